@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Rebuilds the built-in plugins into host/builtin/, where the host embeds them.
+# With --check it builds nothing, and fails if they are stale against their sources.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export LC_ALL=C
+
+target=wasm32-wasip2
+plugins=()
+for defaults in plugins/*/defaults.toml; do
+    plugins+=("$(basename "$(dirname "$defaults")")")
+done
+packages=("${plugins[@]/#/--package=}")
+
+# Compilers do not give the same bytes everywhere, so staleness is judged by what went in (sources,
+# build settings, dependency versions), recorded beside the hash of what came out.
+fingerprint() {
+    {
+        find wit plugins -type f \( -name '*.rs' -o -name '*.toml' -o -name '*.wit' -o -name '*.sh' \) \
+            -not -name tests.rs -not -path '*/tests/*' -print0 | sort -z | xargs -0 sha256sum
+        sed -n '/^\[profile.plugin\]/,/^$/p' Cargo.toml
+        cargo tree --locked --quiet --color never "${packages[@]}" --target "$target" \
+            --edges normal --prefix none | cut -d' ' -f1,2 | sort -u
+    } | sha256sum | sed 's/-$/sources/'
+    (cd host/builtin && sha256sum ./*.wasm ./*.toml)
+}
+
+if [[ "${1:-}" == --check ]]; then
+    if ! fingerprint | cmp -s - host/builtin/fingerprint; then
+        echo "host/builtin/ is stale: run plugins/build.sh and commit the result" >&2
+        exit 1
+    fi
+    exit 0
+fi
+
+if [[ ! -d "$(rustc --print target-libdir --target "$target")" ]]; then
+    rustup target add "$target"
+fi
+
+# Panic messages name source files. Keep this machine's paths out of them.
+cargo fetch --locked --quiet
+flags=("--remap-path-prefix=$PWD=.")
+for registry in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*; do
+    flags+=("--remap-path-prefix=$registry=crates")
+done
+CARGO_ENCODED_RUSTFLAGS="$(IFS=$'\x1f' && echo "${flags[*]}")" \
+    cargo build --locked "${packages[@]}" --target "$target" --profile plugin --target-dir target/builtin
+
+for plugin in "${plugins[@]}"; do
+    install -m 644 "target/builtin/$target/plugin/${plugin//-/_}.wasm" "host/builtin/$plugin.wasm"
+    install -m 644 "plugins/$plugin/defaults.toml" "host/builtin/$plugin.toml"
+done
+fingerprint > host/builtin/fingerprint

@@ -1,0 +1,11 @@
+//! Finds containers in cgroup v1, v2 and hybrid trees, and reads their files.
+
+mod block_io;
+mod files;
+mod find;
+mod layout;
+mod read;
+
+pub use find::{Group, Inodes, confirm_gone, find};
+pub use layout::Layout;
+pub use read::{Reading, read};

@@ -1,0 +1,109 @@
+//! Walks the hierarchies for containers.
+
+use std::collections::BTreeMap;
+
+use gaugebox_sdk::host::{self, ErrorKind};
+use kernel_files::Problems;
+use serde::{Deserialize, Serialize};
+
+use super::layout::{Hierarchy, Layout};
+use crate::identity::{Classifier, Identity};
+
+/// Far deeper than any runtime goes. It bounds a walk that a tenant's own groups would prolong.
+const MAX_DEPTH: usize = 16;
+
+/// A container's cgroup.
+pub struct Group {
+    /// Its path within each hierarchy.
+    pub id: String,
+    pub identity: Identity,
+    pub inodes: Inodes,
+}
+
+/// A group's inode in each hierarchy that has it.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Inodes([Option<u64>; Hierarchy::ALL.len()]);
+
+impl Inodes {
+    pub fn is_in(&self, hierarchy: Hierarchy) -> bool {
+        self.0[hierarchy as usize].is_some()
+    }
+
+    /// A runtime makes a group in one hierarchy after another, so only those in both can differ.
+    pub fn agree_with(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .zip(other.0)
+            .filter_map(|(ours, theirs)| ours.zip(theirs))
+            .all(|(a, b)| a == b)
+    }
+
+    /// Lower for an older group, as cgroup inodes only rise.
+    pub fn age_rank(&self) -> Option<u64> {
+        self.0.into_iter().flatten().next()
+    }
+}
+
+/// Every container, in order of `id`.
+pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -> Vec<Group> {
+    let mut found = BTreeMap::<String, (Identity, Inodes)>::new();
+    for mount in layout.distinct_mounts() {
+        // Says whether to look inside: a service may hold containers, and a container is not entered.
+        walk(mount, problems, |id, inode| {
+            if !found.contains_key(id) {
+                let Some(identity) = classifier.identify(id) else { return true };
+                found.insert(id.into(), (identity, Inodes::default()));
+            }
+            found.get_mut(id).is_some_and(|(identity, inodes)| {
+                for hierarchy in Hierarchy::ALL {
+                    if layout.mount(hierarchy) == Some(mount) {
+                        inodes.0[hierarchy as usize] = Some(inode);
+                    }
+                }
+                identity.is_service()
+            })
+        });
+    }
+    found.into_iter().map(|(id, (identity, inodes))| Group { id, identity, inodes }).collect()
+}
+
+/// Visits groups a level at a time, entering those for which `visit` returns true.
+fn walk(mount: &str, problems: &mut Problems, mut visit: impl FnMut(&str, u64) -> bool) {
+    let mut level = vec![mount.to_owned()];
+    for _ in 0..MAX_DEPTH {
+        let mut below = Vec::new();
+        for directory in &level {
+            let entries = problems.note(host::list_dir(directory)).unwrap_or_default();
+            for entry in entries.iter().filter(|entry| entry.is_dir) {
+                let path = [directory, "/", &entry.name].concat();
+                if visit(&path[mount.len()..], entry.inode) {
+                    below.push(path);
+                }
+            }
+        }
+        if below.is_empty() {
+            return;
+        }
+        // One batch tells which have no subdirectory, for far less than listing each.
+        let is_leaf =
+            host::stat_many(&below).into_iter().map(|info| info.is_ok_and(|it| it.links == 2));
+        level = below
+            .into_iter()
+            .zip(is_leaf)
+            .filter(|(_, leaf)| !leaf)
+            .map(|(path, _)| path)
+            .collect();
+    }
+}
+
+/// For each id, whether every hierarchy says that it has no such group. An error is no such word.
+pub fn confirm_gone(layout: &Layout, ids: &[String]) -> Vec<bool> {
+    let mut gone = vec![layout.is_known(); ids.len()];
+    for mount in layout.distinct_mounts().into_iter().filter(|_| !ids.is_empty()) {
+        let paths: Vec<String> = ids.iter().map(|id| [mount, id].concat()).collect();
+        for (gone, info) in gone.iter_mut().zip(host::stat_many(&paths)) {
+            *gone &= info.is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        }
+    }
+    gone
+}

@@ -1,0 +1,95 @@
+//! Reads the files of many groups, in batches.
+
+use std::collections::HashMap;
+
+use gaugebox_sdk::host;
+use kernel_files::Problems;
+
+use super::files::{self, File};
+use super::find::Group;
+use super::layout::{Hierarchy, Layout};
+use crate::identity::Runtime;
+use crate::usage::Usage;
+
+/// Enough that a call to the host costs little, and few enough that the texts fit in little memory.
+const GROUPS_PER_BATCH: usize = 128;
+
+/// What a group's files say. Later files may depend on earlier ones.
+#[derive(Default)]
+pub struct Reading {
+    pub usage: Usage,
+    /// One of its processes.
+    pub pid: Option<u32>,
+    /// `memory.use_hierarchy` is 0.
+    pub(super) is_flat: bool,
+    /// The file of operation counts that goes with the file of byte counts that had data.
+    pub(super) follow_up: Option<&'static File>,
+}
+
+/// One reading a group.
+pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<Reading> {
+    let mut readings: Vec<Reading> = groups.iter().map(|_| Reading::default()).collect();
+    for (groups, readings) in
+        groups.chunks(GROUPS_PER_BATCH).zip(readings.chunks_mut(GROUPS_PER_BATCH))
+    {
+        let mut batch = Batch { layout, groups, wanted: Vec::new(), paths: Vec::new() };
+        for (index, group) in groups.iter().enumerate() {
+            for (hierarchy, file) in files::of(group, layout) {
+                batch.add(index, hierarchy, file);
+            }
+        }
+        batch.read(readings, problems);
+
+        for (index, (group, reading)) in groups.iter().zip(readings.iter()).enumerate() {
+            if let Some(file) = reading.follow_up {
+                batch.add(index, Hierarchy::Blkio, file);
+            }
+            if reading.pid.is_none() && group.identity.runtime == Runtime::Podman {
+                batch.add(index, files::process_hierarchy(group), &files::PODMAN_PROCESSES);
+            }
+        }
+        batch.read(readings, problems);
+    }
+    name_devices(&mut readings, problems);
+    readings
+}
+
+struct Batch<'a> {
+    layout: &'a Layout,
+    groups: &'a [Group],
+    /// The group and the file of each path.
+    wanted: Vec<(usize, &'static File)>,
+    paths: Vec<String>,
+}
+
+impl Batch<'_> {
+    fn add(&mut self, index: usize, hierarchy: Hierarchy, file: &'static File) {
+        if let Some(mount) = self.layout.mount(hierarchy) {
+            self.wanted.push((index, file));
+            self.paths.push([mount, &self.groups[index].id, "/", file.name].concat());
+        }
+    }
+
+    fn read(&mut self, readings: &mut [Reading], problems: &mut Problems) {
+        for ((index, file), text) in self.wanted.drain(..).zip(host::read_many(&self.paths)) {
+            if let Some(text) = problems.note(text) {
+                (file.parse)(&text, &mut readings[index]);
+            }
+        }
+        self.paths.clear();
+    }
+}
+
+fn name_devices(readings: &mut [Reading], problems: &mut Problems) {
+    let mut devices = readings.iter_mut().flat_map(|reading| &mut reading.usage.devices).peekable();
+    if devices.peek().is_none() {
+        return;
+    }
+    let diskstats = problems.note(host::read("/proc/diskstats")).unwrap_or_default();
+    let names: HashMap<_, _> =
+        kernel_files::disks(&diskstats).map(|disk| ((disk.major, disk.minor), disk.name)).collect();
+    for device in devices {
+        let name = device.number.split_once(':').and_then(|number| names.get(&number));
+        device.path = name.map(|name| ["/dev/", name].concat()).unwrap_or_default();
+    }
+}

@@ -1,0 +1,93 @@
+//! One container's life: what is remembered of it, and its live and final records.
+
+use std::time::Duration;
+
+use gaugebox_sdk::stats::{RunningStats, Window};
+use gaugebox_sdk::{Record, Report};
+use serde::{Deserialize, Serialize};
+
+use crate::cgroups::{Group, Inodes};
+use crate::identity::Identity;
+use crate::usage::{Metric, Usage};
+
+#[derive(Serialize, Deserialize)]
+pub struct Container {
+    pub identity: Identity,
+    inodes: Inodes,
+    /// Its counters and peak as last seen.
+    totals: Usage,
+    lifetime: RunningStats,
+    recent: Window,
+}
+
+impl Container {
+    pub fn new(group: &Group) -> Self {
+        Self {
+            identity: group.identity.clone(),
+            inodes: group.inodes,
+            totals: Usage::default(),
+            lifetime: RunningStats::default(),
+            recent: Window::default(),
+        }
+    }
+
+    /// False if the group at its path was made again.
+    pub fn is_still(&self, group: &Group, usage: &Usage) -> bool {
+        let cpu = self.totals.get(Metric::CpuSeconds).zip(usage.get(Metric::CpuSeconds));
+        self.inodes.agree_with(&group.inodes) && cpu.is_none_or(|(before, now)| now >= before)
+    }
+
+    pub fn update(&mut self, group: &Group, usage: &Usage) {
+        self.inodes = group.inodes;
+        self.totals.keep_totals_of(usage);
+    }
+
+    pub fn sample_memory(&mut self, usage: &Usage, now: f64, window: Duration, scheduled: bool) {
+        if scheduled && let Some(bytes) = usage.get(Metric::WorkingSet) {
+            self.lifetime.add(bytes);
+            self.recent.add(now, bytes);
+        }
+        self.recent.forget_before(now - window.as_secs_f64());
+    }
+
+    pub fn report_live(&self, id: &str, usage: &Usage, now: f64, report: &mut Report) {
+        let labels = self.identity.labels(id);
+        usage.report(&labels, false, report);
+        self.add_lifetime(&mut report.record(&labels))
+            .gauge(
+                "container_memory_window_min_bytes",
+                "Least memory sampled lately.",
+                self.recent.min(),
+            )
+            .gauge(
+                "container_memory_window_max_bytes",
+                "Most memory sampled lately.",
+                self.recent.max(),
+            )
+            .gauge("container_last_seen", "Unix time at which it was read.", now.floor());
+    }
+
+    pub fn report_finished(&self, id: &str, now: f64, report: &mut Report) {
+        let labels = self.identity.labels(id);
+        self.totals.report(&labels, true, report);
+        self.add_lifetime(&mut report.finished_record(&labels)).gauge(
+            "container_finished_timestamp_seconds",
+            "Unix time at which it was found to be gone.",
+            now,
+        );
+    }
+
+    #[rustfmt::skip]
+    fn add_lifetime<'a, 'r>(&self, record: &'a mut Record<'r>) -> &'a mut Record<'r> {
+        let stats = &self.lifetime;
+        if stats.count() > 0 {
+            let help = "Samples of its physical memory, one each interval of its life.";
+            record.summary("container_memory_observed_bytes", help, stats.count() as f64, stats.sum(), &[]);
+        }
+        record
+            .gauge("container_memory_observed_min_bytes", "Least memory ever sampled.", stats.min())
+            .gauge("container_memory_observed_max_bytes", "Most memory ever sampled.", stats.max())
+            .gauge("container_memory_observed_mean_bytes", "Mean of the memory samples.", stats.mean())
+            .gauge("container_memory_observed_stddev_bytes", "Standard deviation of the memory samples.", stats.stddev())
+    }
+}

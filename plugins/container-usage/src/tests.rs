@@ -1,0 +1,60 @@
+mod formulas;
+mod life;
+mod naming;
+
+use gaugebox_sdk::testing::{Collected, FakeHost, Running};
+
+use crate::ContainerUsage;
+
+/// A 64-digit id made of one digit.
+fn hex(digit: char) -> String {
+    digit.to_string().repeat(64)
+}
+
+/// Writes files into the group at `path` below the cgroup root.
+fn write(host: &FakeHost, path: &str, files: &[(&str, &str)]) {
+    for (name, text) in files {
+        host.write(&format!("/sys/fs/cgroup{path}/{name}"), text);
+    }
+}
+
+/// Writes a v2 group with this working set and CPU time.
+fn run(host: &FakeHost, id: &str, bytes: u64, cpu_seconds: u64) {
+    let (current, cpu) = (format!("{}\n", bytes + 7), format!("usage_usec {cpu_seconds}000000\n"));
+    let files =
+        [("memory.current", &*current), ("memory.stat", "inactive_file 7\n"), ("cpu.stat", &cpu)];
+    write(host, id, &files);
+}
+
+fn start(host: &FakeHost) -> Running<ContainerUsage> {
+    host.start(r#"{"cgroups": ["/jobs/*"]}"#).unwrap()
+}
+
+fn collect(host: &FakeHost) -> Collected {
+    start(host).collect().unwrap()
+}
+
+#[test]
+fn a_machine_without_containers_is_ok_empty_and_saves_nothing() {
+    let host = FakeHost::new();
+    for _ in ["no cgroup tree", "an empty one"] {
+        let collected = collect(&host);
+        assert!(collected.is_empty() && collected.warnings().is_empty() && host.state().is_none());
+        write(&host, "", &[("cgroup.controllers", "memory\n")]);
+    }
+}
+
+#[test]
+fn a_bad_config_names_the_key() {
+    let host = FakeHost::new();
+    for (config, expected) in [
+        (r#"{"cgroup": []}"#, "unknown field `cgroup`"),
+        (r#"{"cgroups": ["jobs/*"]}"#, "config.cgroups: `jobs/*` must start with /"),
+        (r#"{"cgroups": ["/jobs/[a"]}"#, "config.cgroups: `/jobs/[a`"),
+        (r#"{"window": "0s"}"#, "config.window"),
+        (r#"{"docker-dir": "docker"}"#, "config.docker-dir: must be absolute"),
+    ] {
+        let error = host.start::<ContainerUsage>(config).err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}

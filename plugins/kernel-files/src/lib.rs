@@ -1,0 +1,141 @@
+//! Readers for the kernel files that several built-in plugins share.
+
+mod problems;
+
+use gaugebox_sdk::host;
+pub use problems::Problems;
+
+/// Identifies this boot. Counters saved under another have started again.
+pub fn boot_id() -> Option<String> {
+    host::read("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().to_owned())
+}
+
+/// A count as the kernel prints it.
+pub fn number(text: &str) -> Option<f64> {
+    text.trim_ascii().parse::<u64>().ok().map(|count| count as f64)
+}
+
+/// The `name number` lines of a file such as `vmstat` or `memory.stat`. Other lines are skipped.
+pub fn counts(text: &str) -> impl Iterator<Item = (&str, f64)> {
+    text.lines().filter_map(|line| {
+        let (name, value) = line.split_once(' ')?;
+        Some((name, number(value)?))
+    })
+}
+
+/// The values of the given `name number` lines, read in one pass.
+pub fn pick<const N: usize>(text: &str, names: [&str; N]) -> [Option<f64>; N] {
+    let mut values = [None; N];
+    for (name, value) in text.lines().filter_map(|line| line.split_once(' ')) {
+        if let Some(index) = names.iter().position(|&wanted| wanted == name) {
+            values[index] = number(value);
+        }
+    }
+    values
+}
+
+/// Seconds lost to a shortage, from a pressure file.
+#[derive(Debug, Default, PartialEq)]
+pub struct Pressure {
+    /// While some task waited.
+    pub some: Option<f64>,
+    /// While every task waited.
+    pub full: Option<f64>,
+}
+
+impl Pressure {
+    pub fn parse(text: &str) -> Self {
+        let seconds = |kind: &str| {
+            let line = text.lines().find(|line| line.starts_with(kind))?;
+            let micros = line.split(' ').find_map(|field| field.strip_prefix("total="))?;
+            Some(number(micros)? / 1e6)
+        };
+        Self { some: seconds("some "), full: seconds("full ") }
+    }
+}
+
+/// The rows of `net/dev`: an interface with its 8 receive and then 8 transmit counters.
+pub fn interfaces(text: &str) -> impl Iterator<Item = (&str, [f64; 16])> {
+    text.lines().filter_map(|line| {
+        // A name may hold colons, and no space need follow the last one.
+        let (name, columns) = line.rsplit_once(':')?;
+        let mut columns = columns.split_ascii_whitespace();
+        let mut counters = [0.0; 16];
+        for counter in &mut counters {
+            *counter = number(columns.next()?)?;
+        }
+        Some((name.trim_ascii(), counters))
+    })
+}
+
+/// One row of `/proc/diskstats`.
+pub struct Disk<'a> {
+    pub major: &'a str,
+    pub minor: &'a str,
+    pub name: &'a str,
+    /// 11, 15 or 17 of them, by the kernel's age.
+    pub columns: std::str::SplitAsciiWhitespace<'a>,
+}
+
+pub fn disks(text: &str) -> impl Iterator<Item = Disk<'_>> {
+    text.lines().filter_map(|line| {
+        let mut columns = line.split_ascii_whitespace();
+        let (major, minor, name) = (columns.next()?, columns.next()?, columns.next()?);
+        Some(Disk { major, minor, name, columns })
+    })
+}
+
+/// Undoes escapes that are `prefix` and then one byte as `digits` digits in `radix`: `\040` in a
+/// mount point, or `\x2d` in a unit's name. U+FFFD stands in for bytes that are not UTF-8.
+pub fn unescape(text: &str, prefix: &str, digits: usize, radix: u32) -> String {
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once(prefix) {
+        bytes.extend_from_slice(before.as_bytes());
+        let code = after.get(..digits).filter(|code| code.chars().all(|c| c.is_digit(radix)));
+        rest = match code.and_then(|code| u8::from_str_radix(code, radix).ok()) {
+            Some(byte) => {
+                bytes.push(byte);
+                &after[digits..]
+            }
+            None => {
+                bytes.extend_from_slice(prefix.as_bytes());
+                after
+            }
+        };
+    }
+    bytes.extend_from_slice(rest.as_bytes());
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn picking_matches_whole_names_and_skips_what_is_no_count() {
+        let text = "file_mapped 7\nfile 3\nanon NaN\n\nlast 18446744073709551615";
+        let picked = pick(text, ["file", "anon", "absent", "last"]);
+        assert_eq!(picked, [Some(3.0), None, None, Some(u64::MAX as f64)]);
+    }
+
+    #[test]
+    fn pressure_may_lack_either_line() {
+        let some = Pressure::parse("some avg10=0.00 avg60=0.00 avg300=0.00 total=1500000\n");
+        assert_eq!(some, Pressure { some: Some(1.5), full: None });
+        assert_eq!(Pressure::parse(""), Pressure::default());
+    }
+
+    #[test]
+    fn interface_names_may_hold_colons_and_touch_their_first_counter() {
+        let text = "Inter-| Receive\n face |bytes\n  br0:1:9 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16\n cut: 1 2\n";
+        let rows: Vec<_> = interfaces(text).map(|(name, row)| (name, row[0], row[15])).collect();
+        assert_eq!(rows, [("br0:1", 9.0, 16.0)]);
+    }
+
+    #[test]
+    fn broken_escapes_stay_as_they_are() {
+        assert_eq!(unescape(r"vm\x2done\xc3\xa9\xe9", r"\x", 2, 16), "vm-oneé\u{fffd}");
+        assert_eq!(unescape(r"a\040b\9\+12\é\04", r"\", 3, 8), r"a b\9\+12\é\04");
+    }
+}

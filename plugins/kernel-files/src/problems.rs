@@ -1,0 +1,35 @@
+use gaugebox_sdk::Report;
+use gaugebox_sdk::host::{Error, ErrorKind};
+
+/// A missing permission fails a file of every container alike, so only a few are named.
+const MOST_NAMED: usize = 5;
+
+/// The host errors of one call that deserve a warning. A file that this kernel lacks, or that went
+/// with its process or cgroup, deserves none.
+#[derive(Default)]
+pub struct Problems {
+    named: Vec<Error>,
+    others: usize,
+}
+
+impl Problems {
+    /// The value, if there is one.
+    pub fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        match result {
+            Ok(value) => return Some(value),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) if self.named.len() < MOST_NAMED => self.named.push(error),
+            Err(_) => self.others += 1,
+        }
+        None
+    }
+
+    pub fn warn(self, report: &mut Report) {
+        for error in self.named {
+            report.warn(format_args!("cannot read {error}"));
+        }
+        if self.others > 0 {
+            report.warn(format_args!("cannot read {} more files", self.others));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Time that each CPU spent in each mode, as counters that never fall.
+
+use std::collections::BTreeMap;
+
+use gaugebox_sdk::state::State;
+use serde::{Deserialize, Serialize};
+
+use super::{Collector, Scrape};
+
+pub const PATH: &str = "/proc/stat";
+/// `USER_HZ`, which is 100 on every architecture that runs gaugebox.
+pub const TICKS_PER_SECOND: f64 = 100.0;
+
+const MODES: [&str; 8] = ["user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal"];
+const GUEST_MODES: [&str; 2] = ["user", "nice"];
+const IDLE: usize = 3;
+const IOWAIT: usize = 4;
+/// A smaller fall in idle time is the kernel moving time between idle and iowait.
+const RESET_TICKS: u64 = 300;
+
+/// The `cpuN` lines as `(N, ticks)`. The line for all CPUs together has an empty `N`.
+pub fn parse(stat: &str) -> impl Iterator<Item = (&str, Vec<u64>)> {
+    stat.lines().map_while(|line| line.strip_prefix("cpu")).filter_map(|line| {
+        let (cpu, ticks) = line.split_once(' ')?;
+        Some((cpu, ticks.split_ascii_whitespace().map_while(|n| n.parse().ok()).collect()))
+    })
+}
+
+/// The highest ticks served for each CPU.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cpu {
+    boot_id: Option<String>,
+    ticks: BTreeMap<String, Vec<u64>>,
+}
+
+impl State for Cpu {
+    const VERSION: u32 = 1;
+}
+
+impl Cpu {
+    pub fn restore() -> Self {
+        let (saved, boot_id) = (Self::load(), kernel_files::boot_id());
+        if saved.boot_id == boot_id { saved } else { Self { boot_id, ticks: BTreeMap::new() } }
+    }
+}
+
+impl Collector for Cpu {
+    fn paths(&self) -> &'static [&'static str] {
+        &[PATH]
+    }
+
+    fn collect(&mut self, scrape: &mut Scrape) {
+        // Iowait is the counter that the kernel takes time back from. Saving only when it moves, or
+        // when some counter is being held, spares a quiet machine a disk write on every call.
+        let mut worth_saving = false;
+        for (cpu, ticks) in parse(scrape.files.text(PATH)).filter(|(cpu, _)| !cpu.is_empty()) {
+            let served = self.ticks.entry(cpu.to_owned()).or_default();
+            worth_saving |= served.get(IOWAIT) != ticks.get(IOWAIT);
+            hold_back_falls(served, &ticks);
+            worth_saving |= *served != ticks;
+
+            let mut seconds = served.iter().map(|&ticks| ticks as f64 / TICKS_PER_SECOND);
+            for mode in MODES {
+                scrape.report.record(&[("cpu", cpu), ("mode", mode)]).counter(
+                    "node_cpu_seconds_total",
+                    "Time that a CPU spent in a mode.",
+                    seconds.next(),
+                );
+            }
+            for mode in GUEST_MODES {
+                scrape.report.record(&[("cpu", cpu), ("mode", mode)]).counter(
+                    "node_cpu_guest_seconds_total",
+                    "The part of a mode's time in which a CPU ran virtual machines.",
+                    seconds.next(),
+                );
+            }
+        }
+        if worth_saving && let Err(error) = self.save() {
+            scrape.report.warn(error);
+        }
+    }
+}
+
+fn hold_back_falls(served: &mut Vec<u64>, ticks: &[u64]) {
+    let idle = served.get(IDLE).zip(ticks.get(IDLE));
+    if idle.is_some_and(|(before, now)| before.saturating_sub(*now) >= RESET_TICKS) {
+        served.clear();
+    }
+    served.resize(ticks.len(), 0);
+    for (served, &now) in served.iter_mut().zip(ticks) {
+        *served = now.max(*served);
+    }
+}

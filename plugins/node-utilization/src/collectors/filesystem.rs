@@ -1,0 +1,99 @@
+use std::collections::BTreeMap;
+
+use gaugebox_sdk::host;
+
+use super::{Collector, Scrape};
+
+const PATH: &str = "/proc/1/mountinfo";
+
+// What node_exporter leaves out by default.
+const SKIPPED_TREES: [&str; 3] = ["/dev", "/proc", "/sys"];
+const SKIPPED_BELOW: [&str; 3] =
+    ["/run/credentials/", "/var/lib/docker/", "/var/lib/containers/storage/"];
+#[rustfmt::skip]
+const SKIPPED_TYPES: [&str; 25] = [
+    "autofs", "binfmt_misc", "bpf", "cgroup", "cgroup2", "configfs", "debugfs", "devpts",
+    "devtmpfs", "erofs", "fusectl", "hugetlbfs", "iso9660", "mqueue", "nsfs", "overlay", "proc",
+    "procfs", "pstore", "rpc_pipefs", "securityfs", "selinuxfs", "squashfs", "sysfs", "tracefs",
+];
+
+struct Mount<'a> {
+    device: &'a str,
+    fstype: &'a str,
+    read_only: bool,
+}
+
+pub struct Filesystem;
+
+impl Collector for Filesystem {
+    fn paths(&self) -> &'static [&'static str] {
+        &[PATH]
+    }
+
+    fn collect(&mut self, scrape: &mut Scrape) {
+        // Of the mounts on one point only the last can be measured, as it covers the others.
+        let mounts: BTreeMap<&str, Mount> =
+            scrape.files.text(PATH).lines().filter_map(parse).collect();
+        for (point, mount) in mounts {
+            if is_skipped(point, mount.fstype) {
+                continue;
+            }
+            let (point, device) = (unescape(point), unescape(mount.device));
+            let usage = scrape.problems.note(host::disk_usage(&point));
+            let labels = [("device", &*device), ("fstype", mount.fstype), ("mountpoint", &point)];
+            let mut record = scrape.report.record(&labels);
+            record
+                .gauge(
+                    "node_filesystem_readonly",
+                    "1 if it is read-only.",
+                    f64::from(mount.read_only),
+                )
+                .gauge(
+                    "node_filesystem_device_error",
+                    "1 if it cannot be measured.",
+                    f64::from(usage.is_none()),
+                );
+            let Some(usage) = usage else { continue };
+            record
+                .gauge("node_filesystem_size_bytes", "Size.", usage.size_bytes)
+                .gauge(
+                    "node_filesystem_free_bytes",
+                    "Free space, with root's reserve.",
+                    usage.free_bytes,
+                )
+                .gauge(
+                    "node_filesystem_avail_bytes",
+                    "Space that any user can fill.",
+                    usage.available_bytes,
+                )
+                .gauge("node_filesystem_files", "Inodes.", usage.inodes)
+                .gauge("node_filesystem_files_free", "Free inodes.", usage.free_inodes);
+        }
+    }
+}
+
+/// Reads `id parent dev root POINT OPTIONS [tags...] - TYPE DEVICE SUPERBLOCK-OPTIONS`.
+fn parse(line: &str) -> Option<(&str, Mount<'_>)> {
+    let (mount, superblock) = line.split_once(" - ")?;
+    let (mut mount, mut superblock) = (mount.split(' '), superblock.split(' '));
+    let (point, options) = (mount.nth(4)?, mount.next()?);
+    let (fstype, device) = (superblock.next()?, superblock.next()?);
+    // A disk error makes the superblock read-only, and leaves the mount's own options as they were.
+    let mut all_options =
+        options.split(',').chain(superblock.flat_map(|options| options.split(',')));
+    let read_only = all_options.any(|option| option == "ro");
+    Some((point, Mount { device, fstype, read_only }))
+}
+
+fn is_skipped(point: &str, fstype: &str) -> bool {
+    let is_within = |tree| {
+        point.strip_prefix(tree).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    SKIPPED_TYPES.contains(&fstype)
+        || SKIPPED_TREES.into_iter().any(is_within)
+        || SKIPPED_BELOW.into_iter().any(|tree| point.starts_with(tree))
+}
+
+fn unescape(field: &str) -> String {
+    kernel_files::unescape(field, "\\", 3, 8)
+}

@@ -1,0 +1,70 @@
+//! What udev's database says of each disk. Part of the `diskstats` collector.
+
+use gaugebox_sdk::{Report, host};
+use kernel_files::Disk;
+
+use super::Scrape;
+
+#[rustfmt::skip]
+const ATA_PROPERTIES: [(&str, &str, &str); 3] = [
+    ("ID_ATA_WRITE_CACHE", "node_disk_ata_write_cache", "1 if the disk has a write cache."),
+    ("ID_ATA_WRITE_CACHE_ENABLED", "node_disk_ata_write_cache_enabled", "1 if its write cache is on."),
+    ("ID_ATA_ROTATION_RATE_RPM", "node_disk_ata_rotation_rate_rpm", "Turns a minute; 0 for solid state."),
+];
+
+pub fn describe(disks: &[Disk], scrape: &mut Scrape) {
+    let path = |disk: &Disk| format!("/run/udev/data/b{}:{}", disk.major, disk.minor);
+    let paths: Vec<String> = disks.iter().map(path).collect();
+    for (disk, entry) in disks.iter().zip(host::read_many(&paths)) {
+        describe_one(disk, &scrape.problems.note(entry).unwrap_or_default(), scrape.report);
+    }
+}
+
+fn describe_one(disk: &Disk, entry: &str, report: &mut Report) {
+    let properties: Vec<(&str, &str)> =
+        entry.lines().filter_map(|line| line.strip_prefix("E:")?.split_once('=')).collect();
+    let get =
+        |key: &str| properties.iter().find(|(name, _)| *name == key).map_or("", |pair| pair.1);
+    let device = ("device", disk.name);
+
+    let serials = ["SCSI_IDENT_SERIAL", "ID_SERIAL_SHORT", "ID_SERIAL"].map(get);
+    let labels = [
+        device,
+        ("major", disk.major),
+        ("minor", disk.minor),
+        ("path", get("ID_PATH")),
+        ("wwn", get("ID_WWN")),
+        ("model", get("ID_MODEL")),
+        ("serial", serials.into_iter().find(|serial| !serial.is_empty()).unwrap_or_default()),
+        ("revision", get("ID_REVISION")),
+    ];
+    report.record(&labels).gauge("node_disk_info", "A disk's identity, in labels.", 1.0);
+
+    if !get("ID_FS_TYPE").is_empty() {
+        let labels = [
+            device,
+            ("type", get("ID_FS_TYPE")),
+            ("usage", get("ID_FS_USAGE")),
+            ("uuid", get("ID_FS_UUID")),
+            ("version", get("ID_FS_VERSION")),
+        ];
+        report.record(&labels).gauge("node_disk_filesystem_info", "What a disk holds.", 1.0);
+    }
+    if !get("DM_NAME").is_empty() {
+        let labels = [
+            device,
+            ("name", get("DM_NAME")),
+            ("uuid", get("DM_UUID")),
+            ("vg_name", get("DM_VG_NAME")),
+            ("lv_name", get("DM_LV_NAME")),
+            ("lv_layer", get("DM_LV_LAYER")),
+        ];
+        report.record(&labels).gauge("node_disk_device_mapper_info", "A mapped disk's names.", 1.0);
+    }
+    if !get("ID_ATA").is_empty() {
+        let mut record = report.record(&[device]);
+        for (key, name, help) in ATA_PROPERTIES {
+            record.gauge(name, help, kernel_files::number(get(key)));
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The files of one call, read in one batch.
+
+use gaugebox_sdk::host::{self, ErrorKind};
+use kernel_files::Problems;
+
+/// Process 1's view is the host's, even from inside a container. Where it is hidden, the reader's
+/// own view has to do.
+const FALLBACKS: [(&str, &str); 2] =
+    [("/proc/1/net/dev", "/proc/net/dev"), ("/proc/1/mountinfo", "/proc/self/mountinfo")];
+
+pub struct Files<'a> {
+    paths: &'a [String],
+    texts: Vec<Option<String>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn read(paths: &'a [String], problems: &mut Problems) -> Self {
+        let texts = paths.iter().zip(host::read_many(paths)).map(|(path, result)| {
+            problems.note(result.or_else(|error| {
+                match FALLBACKS.iter().find(|(preferred, _)| preferred == path) {
+                    Some((_, fallback)) => host::read(fallback).map_err(|second| {
+                        if second.kind() == ErrorKind::NotFound { error } else { second }
+                    }),
+                    None => Err(error),
+                }
+            }))
+        });
+        Self { paths, texts: texts.collect() }
+    }
+
+    /// The file's text, which is empty if it could not be read.
+    pub fn text(&self, path: &str) -> &str {
+        let index = self.paths.iter().position(|known| known == path);
+        index.and_then(|index| self.texts[index].as_deref()).unwrap_or_default()
+    }
+}

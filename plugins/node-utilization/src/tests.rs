@@ -1,0 +1,209 @@
+use std::time::Duration;
+
+use gaugebox_sdk::host::{DiskUsage, ErrorKind};
+use gaugebox_sdk::testing::{Collected, FakeHost, Running};
+
+use crate::NodeUtilization;
+
+const DISK: DiskUsage = DiskUsage {
+    size_bytes: 100.0,
+    free_bytes: 60.0,
+    available_bytes: 50.0,
+    inodes: 10.0,
+    free_inodes: 4.0,
+};
+
+fn start(host: &FakeHost) -> Running<NodeUtilization> {
+    host.start("{}").unwrap()
+}
+
+fn collect(host: &FakeHost) -> Collected {
+    start(host).collect().unwrap()
+}
+
+/// Gives one CPU these ticks, and returns the seconds that are served for them.
+fn idle_and_iowait(
+    host: &FakeHost,
+    node: &mut Running<NodeUtilization>,
+    ticks: (u64, u64),
+) -> (f64, f64) {
+    host.write("/proc/stat", format!("cpu0 1 2 3 {} {} 6 7 8 9 10\n", ticks.0, ticks.1));
+    let collected = node.collect().unwrap();
+    let seconds = |mode| collected.value("node_cpu_seconds_total", &[("mode", mode)]).unwrap();
+    (seconds("idle"), seconds("iowait"))
+}
+
+#[test]
+fn falling_iowait_is_held_and_only_a_fall_of_three_idle_seconds_is_a_reset() {
+    let host = FakeHost::new();
+    let node = &mut start(&host);
+    assert_eq!(idle_and_iowait(&host, node, (1000, 9000)), (10.0, 90.0));
+    assert_eq!(idle_and_iowait(&host, node, (1000, 8999)), (10.0, 90.0));
+    assert_eq!(idle_and_iowait(&host, node, (1000, 9002)), (10.0, 90.02));
+    assert_eq!(idle_and_iowait(&host, node, (701, 5)), (10.0, 90.02));
+    assert_eq!(idle_and_iowait(&host, node, (700, 5)), (7.0, 0.05));
+}
+
+#[test]
+fn held_counters_survive_a_restart_but_not_a_reboot() {
+    let host = FakeHost::new();
+    host.write("/proc/sys/kernel/random/boot_id", "first\n");
+    idle_and_iowait(&host, &mut start(&host), (1000, 9000));
+    assert_eq!(idle_and_iowait(&host, &mut start(&host), (1000, 8999)), (10.0, 90.0));
+    host.write("/proc/sys/kernel/random/boot_id", "second\n");
+    assert_eq!(idle_and_iowait(&host, &mut start(&host), (2000, 50)), (20.0, 0.5));
+}
+
+#[test]
+fn state_of_version_1_opens() {
+    let host = FakeHost::new();
+    host.set_state(
+        b"\x01\0\0\0\x82\xa7boot_id\xc0\xa5ticks\x81\xa10\x95\x01\x02\x03\x04\xcd\x23\x28",
+    );
+    assert_eq!(idle_and_iowait(&host, &mut start(&host), (1000, 8999)), (10.0, 90.0));
+}
+
+#[test]
+fn what_this_kernel_lacks_is_left_out_without_a_warning() {
+    let host = FakeHost::new();
+    host.write("/proc/pressure/cpu", "some avg10=0.00 avg60=0.00 avg300=0.00 total=2500000\n");
+    let collected = collect(&host);
+    assert_eq!(collected.value("node_pressure_cpu_waiting_seconds_total", &[]), Some(2.5));
+    for absent in ["node_pressure_irq_stalled_seconds_total", "node_load1", "node_uname_info"] {
+        assert_eq!(collected.value(absent, &[]), None);
+    }
+    assert_eq!(collected.warnings(), [""; 0]);
+}
+
+#[test]
+fn a_refused_file_is_a_warning() {
+    let host = FakeHost::new();
+    host.fail("/proc/vmstat", ErrorKind::Denied);
+    assert_eq!(collect(&host).warnings(), ["cannot read /proc/vmstat: permission denied"]);
+}
+
+#[test]
+fn diskstats_rows_of_14_18_and_20_columns_all_parse() {
+    let host = FakeHost::new();
+    let old = "1 2 3 4 5 6 7 8 9 10 11";
+    host.write(
+        "/proc/diskstats",
+        format!("8 0 sda {old}\n8 16 sdb {old} 12 13 14 15\n8 32 sdc {old} 12 13 14 15 16 17\n"),
+    );
+    let collected = collect(&host);
+    assert_eq!(collected.count("node_disk_written_bytes_total", &[]), 3);
+    assert_eq!(collected.count("node_disk_discards_completed_total", &[]), 2);
+    assert_eq!(collected.count("node_disk_flush_requests_total", &[]), 1);
+    let sdc = |name| collected.value(name, &[("device", "sdc")]);
+    assert_eq!(sdc("node_disk_written_bytes_total"), Some(7.0 * 512.0));
+    assert_eq!(sdc("node_disk_flush_requests_time_seconds_total"), Some(0.017));
+}
+
+#[test]
+fn udev_describes_disks() {
+    let host = FakeHost::new();
+    host.write("/proc/diskstats", "8 0 sda 1 2 3 4 5 6 7 8 9 10 11\n");
+    host.write(
+        "/run/udev/data/b8:0",
+        "S:disk/by-id/x\nE:ID_MODEL=Spinner\nE:ID_SERIAL=long\nE:ID_SERIAL_SHORT=S1\nE:ID_ATA=1\n\
+         E:ID_ATA_ROTATION_RATE_RPM=7200\nE:ID_FS_TYPE=xfs\n",
+    );
+    let collected = collect(&host);
+    assert_eq!(collected.count("node_disk_info", &[("model", "Spinner"), ("serial", "S1")]), 1);
+    assert_eq!(collected.count("node_disk_filesystem_info", &[("type", "xfs")]), 1);
+    assert_eq!(collected.count("node_disk_device_mapper_info", &[]), 0);
+    assert_eq!(collected.value("node_disk_ata_rotation_rate_rpm", &[]), Some(7200.0));
+}
+
+#[test]
+fn process_ones_network_is_preferred_to_the_readers_own() {
+    let host = FakeHost::new();
+    let row = |name| format!("{name}: {}\n", ["1"; 16].join(" "));
+    host.write("/proc/1/net/dev", row("host0"));
+    host.write("/proc/net/dev", row("own0"));
+    let has =
+        |device| collect(&host).count("node_network_receive_bytes_total", &[("device", device)]);
+    assert_eq!((has("host0"), has("own0")), (1, 0));
+    host.fail("/proc/1/net/dev", ErrorKind::Denied);
+    assert_eq!((has("host0"), has("own0")), (0, 1));
+    assert_eq!(collect(&host).warnings(), [""; 0]);
+}
+
+#[test]
+fn mounts_are_unescaped_and_a_hung_one_costs_only_its_own_series() {
+    let host = FakeHost::new();
+    host.write(
+        "/proc/1/mountinfo",
+        "1 0 8:1 / / rw shared:1 - rootfs rootfs rw\n\
+         2 1 8:1 / / rw shared:1 - ext4 /dev/sda1 ro,errors=remount-ro\n\
+         3 1 8:2 / /my\\040disk rw - xfs /dev/sda2 rw\n\
+         4 1 0:9 / /hung rw - nfs filer:/x rw\n\
+         5 1 0:4 / /dev/shm rw - tmpfs tmpfs rw\n\
+         6 1 0:5 / /development rw - overlay overlay rw\n",
+    );
+    host.mount("/", DISK);
+    host.mount("/my disk", DISK);
+    host.fail("/hung", ErrorKind::TimedOut);
+    let collected = collect(&host);
+    let at = |name, point| collected.value(name, &[("mountpoint", point)]);
+    assert_eq!(collected.count("node_filesystem_device_error", &[]), 3);
+    assert_eq!(at("node_filesystem_readonly", "/"), Some(1.0));
+    assert_eq!(at("node_filesystem_readonly", "/my disk"), Some(0.0));
+    assert_eq!(at("node_filesystem_avail_bytes", "/my disk"), Some(50.0));
+    assert_eq!(at("node_filesystem_device_error", "/hung"), Some(1.0));
+    assert_eq!(at("node_filesystem_size_bytes", "/hung"), None);
+    assert_eq!(collected.warnings(), ["cannot read /hung: no answer in time"]);
+}
+
+#[test]
+fn an_old_kernel_gives_its_machine_in_the_release() {
+    let host = FakeHost::new();
+    host.write("/proc/sys/kernel/osrelease", "4.18.0-553.el8.x86_64\n");
+    assert_eq!(collect(&host).count("node_uname_info", &[("machine", "x86_64")]), 1);
+}
+
+#[test]
+fn memory_utilization_follows_yarns_formula() {
+    let host = FakeHost::new();
+    host.write(
+        "/proc/meminfo",
+        "MemTotal: 1000 kB\nMemFree: 100 kB\nMemAvailable: 900 kB\nInactive: 300 kB\n\
+         Inactive(file): 200 kB\nSwapTotal: 80 kB\nSwapFree: 30 kB\nHardwareCorrupted: 4 kB\n\
+         HugePages_Total: 3\nHugepagesize: 32 kB\n",
+    );
+    let collected = collect(&host);
+    assert_eq!(collected.value("node_utilization_pmem_bytes", &[]), Some(600.0 * 1024.0));
+    assert_eq!(collected.value("node_utilization_vmem_bytes", &[]), Some(650.0 * 1024.0));
+}
+
+#[test]
+fn cpu_utilization_is_measured_between_scheduled_calls() {
+    let host = FakeHost::new();
+    let mut node = start(&host);
+    let mut cores = |ticks: &str, scheduled| {
+        host.advance(Duration::from_secs(1));
+        host.write("/proc/stat", format!("cpu  {ticks} 9000 9000\n"));
+        let collected = if scheduled { node.collect() } else { node.collect_unscheduled() };
+        collected.unwrap().value("node_utilization_cpu_cores", &[])
+    };
+    assert_eq!(cores("100 100 100", true), None);
+    assert_eq!(cores("110 100 100", false), None);
+    assert_eq!(cores("300 150 150", true), Some(1.5));
+    assert_eq!(cores("900 150 150", false), Some(1.5));
+}
+
+#[test]
+fn collectors_can_be_chosen_and_a_wrong_name_lists_the_right_ones() {
+    let host = FakeHost::new();
+    host.write("/proc/loadavg", "0.5 0.25 0.125 1/2 3\n");
+    let mut node = host.start::<NodeUtilization>(r#"{"collectors": ["loadavg"]}"#).unwrap();
+    let collected = node.collect().unwrap();
+    assert_eq!(collected.value("node_load15", &[]), Some(0.125));
+    assert_eq!(collected.value("node_time_seconds", &[]), None);
+
+    let error = |config| host.start::<NodeUtilization>(config).err().unwrap().to_string();
+    assert!(
+        error(r#"{"collectors": ["mem"]}"#).contains("no collector `mem`; there are cpu, stat")
+    );
+    assert!(error(r#"{"colectors": []}"#).contains("unknown field `colectors`"));
+}

@@ -1,0 +1,36 @@
+//! Adapts a [`Plugin`] to the two functions of the WIT.
+
+use std::time::Duration;
+
+use crate::__private::source::CallInfo;
+use crate::wit::model;
+use crate::{Call, Plugin, Report, config};
+
+#[doc(hidden)]
+pub struct Instance<P> {
+    plugin: P,
+    report: Report,
+}
+
+#[doc(hidden)]
+impl<P: Plugin> Instance<P> {
+    pub fn new(config: &str) -> Result<Self, String> {
+        let plugin = P::new(config::parse(config)?).map_err(|error| error.to_string())?;
+        Ok(Self { plugin, report: Report::new() })
+    }
+
+    pub fn get_metrics(&mut self, call: CallInfo) -> Result<model::Report, String> {
+        let call = Call {
+            source: call.source,
+            scheduled: call.scheduled,
+            timeout: Duration::from_millis(call.timeout_ms.into()),
+        };
+        match self.plugin.collect(&call, &mut self.report) {
+            Ok(()) => Ok(self.report.take()),
+            Err(error) => {
+                self.report.discard();
+                Err(error.to_string())
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Write a gaugebox plugin in Rust: implement [`Plugin`], [`export!`] it, and build the crate as a
+//! `cdylib` for `wasm32-wasip2`.
+//!
+//! ```
+//! use gaugebox_sdk::{Call, Plugin, Report, Result, config::NoConfig, host};
+//!
+//! struct Entropy;
+//!
+//! impl Plugin for Entropy {
+//!     type Config = NoConfig;
+//!
+//!     fn new(_: NoConfig) -> Result<Self> {
+//!         Ok(Self)
+//!     }
+//!
+//!     fn collect(&mut self, _: &Call, report: &mut Report) -> Result<()> {
+//!         let bits: f64 = host::read("/proc/sys/kernel/random/entropy_avail")?.trim().parse()?;
+//!         report.record(&[]).gauge("entropy_bits", "Entropy in the kernel's pool.", bits);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! gaugebox_sdk::export!(Entropy);
+//!
+//! // Outside WebAssembly the same code runs against a fake host.
+//! let fake = gaugebox_sdk::testing::FakeHost::new();
+//! fake.write("/proc/sys/kernel/random/entropy_avail", "256\n");
+//! let collected = fake.start::<Entropy>("{}")?.collect()?;
+//! assert_eq!(collected.value("entropy_bits", &[]), Some(256.0));
+//! # Ok::<(), gaugebox_sdk::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+pub mod config;
+pub mod host;
+mod instance;
+mod report;
+pub mod state;
+pub mod stats;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+
+use std::time::Duration;
+
+pub use report::{Record, Report};
+
+/// Any error. Its text is what the operator reads, so it should name the cause and the fix.
+pub type Error = Box<dyn std::error::Error>;
+
+/// A result whose error is any [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A source of metrics. One value lives from `new` until the plugin is swapped, traps or times out.
+pub trait Plugin: Sized {
+    /// The source's `config` table. Give it `#[serde(deny_unknown_fields)]`, so that a misspelt key
+    /// is an error.
+    type Config: serde::de::DeserializeOwned;
+
+    /// Starts the plugin. An error fails the source, or leaves the version before it running.
+    fn new(config: Self::Config) -> Result<Self>;
+
+    /// Adds everything that is current to `report`. An error withdraws the source's series until
+    /// a call succeeds; for a partial result use [`Report::warn`].
+    fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()>;
+}
+
+/// Why, and for whom, [`Plugin::collect`] is called.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// The name that the operator gave this source.
+    pub source: String,
+    /// False for an extra call, made for a reader or before a stop. Take samples and close rate
+    /// windows only on scheduled calls.
+    pub scheduled: bool,
+    /// How long the call may take.
+    pub timeout: Duration,
+}
+
+/// Makes a [`Plugin`] the one that this crate exports, with the crate's name, version and
+/// description.
+#[macro_export]
+macro_rules! export {
+    ($plugin:ty) => {
+        // The WIT's export names are not legal symbols for a native linker.
+        #[cfg(not(target_arch = "wasm32"))]
+        const _: fn(&str) -> ::std::result::Result<$crate::__private::Instance<$plugin>, String> =
+            $crate::__private::Instance::new;
+
+        #[cfg(target_arch = "wasm32")]
+        const _: () = {
+            use ::std::{cell::RefCell, result::Result};
+            use $crate::__private::{Instance, bindings, source};
+
+            ::std::thread_local! {
+                static INSTANCE: RefCell<Option<Instance<$plugin>>> = const { RefCell::new(None) };
+            }
+
+            struct Exports;
+
+            impl source::Guest for Exports {
+                fn init(config: String) -> Result<source::PluginInfo, String> {
+                    INSTANCE.set(Some(Instance::new(&config)?));
+                    Ok(source::PluginInfo {
+                        name: env!("CARGO_PKG_NAME").into(),
+                        version: env!("CARGO_PKG_VERSION").into(),
+                        description: env!("CARGO_PKG_DESCRIPTION").into(),
+                    })
+                }
+
+                fn get_metrics(call: source::CallInfo) -> Result<source::Report, String> {
+                    INSTANCE.with_borrow_mut(|instance| {
+                        instance.as_mut().ok_or("init was not called")?.get_metrics(call)
+                    })
+                }
+            }
+
+    bindings::export_plugin!(Exports with_types_in bindings);
+        };
+    };
+}
+
+/// What [`export!`] expands to. No part of the SDK's interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::instance::Instance;
+    pub use bindings::exports::gaugebox::metrics::source;
+
+    #[allow(missing_docs, unsafe_code, clippy::all, clippy::restriction)]
+    pub mod bindings {
+        wit_bindgen::generate!({
+            world: "plugin",
+            pub_export_macro: true,
+            export_macro_name: "export_plugin",
+        });
+    }
+}
+
+use __private::bindings::gaugebox::metrics as wit;

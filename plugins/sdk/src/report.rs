@@ -1,0 +1,154 @@
+//! Builds what one call returns.
+
+use std::mem;
+
+use foldhash::HashSet;
+
+use crate::stats::Histogram;
+use crate::wit::model::{self, Value};
+
+/// What one call returns: records, each a label set with its metrics, and warnings.
+pub struct Report {
+    records: Vec<model::MetricRecord>,
+    warnings: Vec<String>,
+    /// The host remembers help, so each metric's is sent once.
+    described: HashSet<Box<str>>,
+    unsent_help: Vec<model::MetricHelp>,
+}
+
+impl Report {
+    pub(crate) fn new() -> Self {
+        Self {
+            records: Vec::new(),
+            warnings: Vec::new(),
+            described: HashSet::default(),
+            unsent_help: Vec::new(),
+        }
+    }
+
+    /// Starts the record of one thing, such as a disk or a queue, given its `(name, value)` labels.
+    pub fn record(&mut self, labels: &[(&str, &str)]) -> Record<'_> {
+        self.start_record(labels, false)
+    }
+
+    /// Starts the record of a thing that is gone. Report it once: the host keeps serving it for
+    /// the source's `retain` time.
+    pub fn finished_record(&mut self, labels: &[(&str, &str)]) -> Record<'_> {
+        self.start_record(labels, true)
+    }
+
+    /// Says what could not be measured this time, which marks the source degraded.
+    pub fn warn(&mut self, warning: impl ToString) {
+        self.warnings.push(warning.to_string());
+    }
+
+    fn start_record(&mut self, labels: &[(&str, &str)], finished: bool) -> Record<'_> {
+        let labels = labels
+            .iter()
+            .map(|&(name, value)| model::Label { name: name.into(), value: value.into() })
+            .collect();
+        self.records.push(model::MetricRecord { labels, metrics: Vec::new(), finished });
+        Record { index: self.records.len() - 1, report: self }
+    }
+
+    pub(crate) fn take(&mut self) -> model::Report {
+        self.records.retain(|record| !record.metrics.is_empty());
+        model::Report {
+            records: mem::take(&mut self.records),
+            help: mem::take(&mut self.unsent_help),
+            warnings: mem::take(&mut self.warnings),
+        }
+    }
+
+    /// Forgets a failed call's results. Its help goes out with the next report.
+    pub(crate) fn discard(&mut self) {
+        self.records.clear();
+        self.warnings.clear();
+    }
+}
+
+/// The metrics of one thing. Each method takes a metric's full name, its help and its value; a
+/// value of `None` leaves the metric out.
+pub struct Record<'a> {
+    report: &'a mut Report,
+    index: usize,
+}
+
+impl Record<'_> {
+    /// Adds a total that only rises. Its name should end in `_total`.
+    pub fn counter(&mut self, name: &str, help: &str, value: impl Into<Option<f64>>) -> &mut Self {
+        self.add(name, help, value.into().map(Value::Counter))
+    }
+
+    /// Adds a level that rises and falls.
+    pub fn gauge(&mut self, name: &str, help: &str, value: impl Into<Option<f64>>) -> &mut Self {
+        self.add(name, help, value.into().map(Value::Gauge))
+    }
+
+    /// Adds a number of unknown kind.
+    pub fn untyped(&mut self, name: &str, help: &str, value: impl Into<Option<f64>>) -> &mut Self {
+        self.add(name, help, value.into().map(Value::Untyped))
+    }
+
+    /// Adds a histogram.
+    pub fn histogram(&mut self, name: &str, help: &str, histogram: &Histogram) -> &mut Self {
+        let buckets = histogram
+            .buckets()
+            .map(|(upper_bound, count)| model::Bucket { upper_bound, count: count as f64 })
+            .collect();
+        let (count, sum) = (histogram.count() as f64, histogram.sum());
+        self.add(name, help, Some(Value::Histogram(model::Histogram { count, sum, buckets })))
+    }
+
+    /// Adds a summary: the count and sum of all observations, and any `(rank, value)` quantiles.
+    pub fn summary(
+        &mut self,
+        name: &str,
+        help: &str,
+        count: f64,
+        sum: f64,
+        quantiles: &[(f64, f64)],
+    ) -> &mut Self {
+        let quantiles =
+            quantiles.iter().map(|&(rank, value)| model::Quantile { rank, value }).collect();
+        self.add(name, help, Some(Value::Summary(model::Summary { count, sum, quantiles })))
+    }
+
+    fn add(&mut self, name: &str, help: &str, value: Option<Value>) -> &mut Self {
+        let Some(value) = value else { return self };
+        let report = &mut *self.report;
+        if !help.is_empty() && !report.described.contains(name) {
+            report.described.insert(name.into());
+            report.unsent_help.push(model::MetricHelp { name: name.into(), help: help.into() });
+        }
+        report.records[self.index].metrics.push(model::Metric { name: name.into(), value });
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn help_is_sent_once_and_survives_a_failed_call() {
+        let mut report = Report::new();
+        let mut help_entries = Vec::new();
+        for succeeds in [false, true, true] {
+            report.record(&[]).gauge("depth", "Jobs waiting.", 1.0);
+            if succeeds {
+                help_entries.push(report.take().help.len());
+            } else {
+                report.discard();
+            }
+        }
+        assert_eq!(help_entries, [1, 0]);
+    }
+
+    #[test]
+    fn a_record_with_nothing_measured_is_left_out() {
+        let mut report = Report::new();
+        report.record(&[("disk", "sda")]).gauge("depth", "Jobs waiting.", None);
+        assert!(report.take().records.is_empty());
+    }
+}

@@ -1,0 +1,101 @@
+//! A fake host, for unit tests that run natively with `cargo test`.
+//!
+//! It has files, a clock and saved state, all in memory and private to the test's thread. It checks
+//! no grants and validates no reports: `gaugebox once` does that.
+
+mod collected;
+pub(crate) mod imports;
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+pub use collected::Collected;
+use imports::{MACHINE, Machine};
+
+use crate::__private::source::CallInfo;
+use crate::host::{DiskUsage, ErrorKind};
+use crate::instance::Instance;
+use crate::{Plugin, Result};
+
+/// The machine that [`host`](crate::host) sees on this thread.
+pub struct FakeHost {
+    bound_to_its_thread: PhantomData<*const ()>,
+}
+
+impl Default for FakeHost {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl FakeHost {
+    /// Starts with no files and no saved state.
+    pub fn new() -> Self {
+        MACHINE.set(Machine::default());
+        Self { bound_to_its_thread: PhantomData }
+    }
+
+    /// Writes a file, making the directories above it. Each new entry gets a new inode.
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        MACHINE.with_borrow_mut(|machine| machine.write(path, contents.as_ref()));
+    }
+
+    /// Removes a file, or a directory with all that is in it.
+    pub fn remove(&self, path: &str) {
+        MACHINE.with_borrow_mut(|machine| machine.remove(path));
+    }
+
+    /// Makes every access to `path` fail, or, given `None`, work again.
+    pub fn fail(&self, path: &str, kind: impl Into<Option<ErrorKind>>) {
+        MACHINE.with_borrow_mut(|machine| match kind.into() {
+            Some(kind) => machine.failures.insert(path.into(), kind),
+            None => machine.failures.remove(path),
+        });
+    }
+
+    /// Sets what [`host::disk_usage`](crate::host::disk_usage) gives for a mount point.
+    pub fn mount(&self, mount_point: &str, usage: DiskUsage) {
+        MACHINE.with_borrow_mut(|machine| machine.disks.insert(mount_point.into(), usage));
+    }
+
+    /// Moves both clocks on. They stand still otherwise.
+    pub fn advance(&self, time: Duration) {
+        MACHINE.with_borrow_mut(|machine| machine.uptime += time);
+    }
+
+    /// What was last saved.
+    pub fn state(&self) -> Option<Vec<u8>> {
+        imports::load_state()
+    }
+
+    /// Replaces the saved state, as with bytes kept from an earlier version of the plugin.
+    pub fn set_state(&self, state: &[u8]) {
+        MACHINE.with_borrow_mut(|machine| machine.state = Some(state.to_vec()));
+    }
+
+    /// Starts an instance with this JSON config. Starting another is a swap or a restart.
+    pub fn start<P: Plugin>(&self, config: &str) -> Result<Running<P>> {
+        let instance = imports::saving_only_if(|_| false, || Instance::new(config))?;
+        Ok(Running(instance))
+    }
+}
+
+/// An instance of a plugin on the [`FakeHost`].
+pub struct Running<P>(Instance<P>);
+
+impl<P: Plugin> Running<P> {
+    /// Makes a scheduled call.
+    pub fn collect(&mut self) -> Result<Collected> {
+        self.call(true)
+    }
+
+    /// Makes an extra call, as for a reader or before a stop.
+    pub fn collect_unscheduled(&mut self) -> Result<Collected> {
+        self.call(false)
+    }
+
+    fn call(&mut self, scheduled: bool) -> Result<Collected> {
+        let call = CallInfo { source: "test".into(), scheduled, timeout_ms: 5000 };
+        Ok(Collected(imports::saving_only_if(Result::is_ok, || self.0.get_metrics(call))?))
+    }
+}
