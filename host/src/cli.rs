@@ -1,0 +1,125 @@
+//! The command line.
+
+mod check;
+mod once;
+mod run;
+mod status;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+use tokio::runtime::{Builder, Runtime};
+use tracing::level_filters::LevelFilter;
+
+use crate::config::{Config, Flags};
+use crate::snapshot::{Board, Snapshot};
+use crate::sources::{Plan, Services, oneshot};
+use crate::{sandbox, untrusted};
+
+/// A metrics agent whose sources are sandboxed WebAssembly plugins.
+///
+/// Drop a .wasm file into the plugin directory, and its metrics are served beside this machine's
+/// and its containers'.
+#[derive(Parser)]
+#[command(
+    name = "gaugebox",
+    version,
+    after_help = "\
+Examples:
+  gaugebox run                      serve metrics on http://127.0.0.1:9780/metrics
+  gaugebox once node-utilization    print this machine's metrics
+  gaugebox once ./queue.wasm        try a plugin
+  gaugebox status                   see how the running daemon's sources are doing"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Collect every source on its schedule, and serve the result over HTTP
+    ///
+    /// No config is needed. Changes to the config and the plugin directory apply while it runs;
+    /// SIGHUP looks for them at once. SIGTERM or Ctrl-C saves each source's state and stops.
+    Run(run::Args),
+
+    /// Collect once and print the result
+    ///
+    /// Neither loads nor saves state, and works beside a running daemon. Exits with 1 if a source
+    /// failed.
+    Once(once::Args),
+
+    /// Validate the config and the plugins, and list each source's grants
+    ///
+    /// Each plugin is compiled and given its config, but not collected. Exits with 1 if anything is
+    /// wrong.
+    Check(Flags),
+
+    /// Ask the running daemon how its sources are doing
+    ///
+    /// With a source's name, also shows its grants, limits, recent failures and log.
+    Status(status::Args),
+
+    /// The child process that compiles a plugin
+    #[command(hide = true)]
+    Compile,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+        Command::Once(args) => once::run(&args),
+        Command::Check(flags) => check::run(&flags),
+        Command::Status(args) => status::run(&args),
+        Command::Compile => sandbox::compile_stdin_to_stdout(),
+    };
+    outcome.unwrap_or_else(|error| {
+        // If standard error is closed too, the exit status is all that is left to say it with.
+        let _ =
+            writeln!(io::stderr(), "gaugebox: {}", untrusted::escape(&format!("{error:#}"), 4096));
+        ExitCode::FAILURE
+    })
+}
+
+fn start_logging(level: LevelFilter) {
+    let logger = tracing_subscriber::fmt().with_max_level(level).with_target(false);
+    logger.with_writer(io::stderr).log_internal_errors(false).init();
+}
+
+/// The threads that plugins run on. With two, one slow call delays no other; more than four would
+/// only let plugins take more of the machine.
+fn plugin_runtime() -> anyhow::Result<Runtime> {
+    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(cores.clamp(2, 4)).thread_name("sources").enable_all();
+    builder.build().context("cannot start threads")
+}
+
+/// Runs each source of the plan one time.
+fn run_one_time(config: &Config, plan: Plan, goal: oneshot::Goal) -> anyhow::Result<Arc<Snapshot>> {
+    let (services, board) = (Services::new(config, None)?, Arc::new(Board::default()));
+    board.set_labels(config.labels.clone());
+    let runtime = plugin_runtime()?;
+    runtime.block_on(oneshot::run(services, plan, goal, &board));
+    // A thread that is stuck on a hung mount is not waited for.
+    runtime.shutdown_background();
+    Ok(board.snapshot())
+}
+
+fn exit_code(snapshot: &Snapshot) -> ExitCode {
+    let has_failed = snapshot.sources.iter().any(|source| source.state.error().is_some());
+    if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// A reader that stops early, as `head` does, is no error.
+fn print(bytes: &[u8]) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}

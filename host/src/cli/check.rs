@@ -1,0 +1,28 @@
+//! `gaugebox check`
+
+use std::process::ExitCode;
+
+use crate::config::{Config, Flags};
+use crate::formats::sources::SourceStatus;
+use crate::formats::table::Page;
+use crate::sources::oneshot::Goal;
+use crate::sources::{Plan, PluginFiles};
+
+pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
+    let config = Config::load(flags)?;
+    let plan = Plan::new(&config, &PluginFiles::scan(&config.plugin_dir)?)?;
+    let snapshot = super::run_one_time(&config, plan, Goal::Start)?;
+
+    let mut page = Page::default();
+    page.line(&format!("config:  {}", config.location));
+    page.line(&format!("plugins: {}", config.plugin_dir.display()));
+    for source in snapshot.sources.iter().map(SourceStatus::new) {
+        page.line("");
+        page.heading(&source, &source.status);
+        page.grants(&source);
+        page.problems(&source);
+        page.log(&source);
+    }
+    super::print(&page.into_bytes())?;
+    Ok(super::exit_code(&snapshot))
+}

@@ -1,0 +1,93 @@
+//! `gaugebox run`
+
+use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+
+use crate::config::Flags;
+use crate::snapshot::Board;
+use crate::sources::{Services, Supervisor, Watcher};
+use crate::{data_dir, http};
+
+/// How long a stop waits for sources' last calls. `docker stop` kills after 10 seconds.
+const STOP_PATIENCE: Duration = Duration::from_secs(8);
+/// For rendering large replies.
+const HTTP_BLOCKING_THREADS: usize = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The least severe messages to log, on standard error
+    #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = ["error", "warn", "info"])]
+    log_level: String,
+
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    super::start_logging(args.log_level.parse().unwrap_or(LevelFilter::INFO));
+    // HTTP has this thread to itself, so that no plugin can keep a reader waiting.
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let serving = builder
+        .max_blocking_threads(HTTP_BLOCKING_THREADS)
+        .enable_all()
+        .build()
+        .context("cannot start")?;
+    let plugins = super::plugin_runtime()?;
+    let outcome = serving.block_on(serve(args.flags, plugins.handle()));
+    // A thread that is stuck on a hung mount is not waited for.
+    plugins.shutdown_background();
+    serving.shutdown_background();
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result<()> {
+    let mut hang_up = signal(SignalKind::hangup())?;
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+
+    let watcher = Watcher::new(flags)?;
+    let config = watcher.config();
+    let listener = http::bind(&config.listen)?;
+    let data = data_dir::lock(&config.data_dir)?;
+    let services = Services::new(config, Some(data.state_dir.clone()))?;
+    tracing::info!(
+        config = %config.location,
+        plugins = %config.plugin_dir.display(),
+        "serving http://{}/metrics", listener.local_addr()?
+    );
+
+    let board = Arc::new(Board::default());
+    let supervisor = Arc::new(Supervisor::new(services, board.clone(), plugins.clone()));
+    watcher.apply(&supervisor);
+    let (look_now, asked_to_look) = mpsc::channel();
+    let watched = supervisor.clone();
+    std::thread::Builder::new()
+        .name("watcher".into())
+        .spawn(move || watcher.run(&watched, &asked_to_look))?;
+
+    let mut server = tokio::spawn(http::serve(listener, board));
+    loop {
+        tokio::select! {
+            _ = hang_up.recv() => look_now.send(()).context("the config is no longer watched")?,
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            ended = &mut server => return ended?.context("the HTTP server stopped"),
+        }
+    }
+
+    tracing::info!("stopping");
+    tokio::select! {
+        () = supervisor.stop() => {}
+        () = tokio::time::sleep(STOP_PATIENCE) => tracing::warn!("some sources did not end their last call in time"),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    // Only the end of the process frees the lock, as an abandoned write may still be under way.
+    std::mem::forget(data);
+    Ok(())
+}

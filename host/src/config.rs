@@ -1,0 +1,177 @@
+//! The operator's config: flags, the config file and its `conf.d`.
+
+mod files;
+mod source;
+mod table;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{self, Path, PathBuf};
+
+pub use files::Location;
+use source::Settings;
+pub use source::{Limits, SourceSpec};
+use table::Document;
+pub use values::{check_name, listen_address};
+
+use crate::plugins::Builtin;
+
+/// A fault in the config. Its text is one line, with the place, the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", crate::untrusted::line(.0))]
+pub struct Error(String);
+
+/// Settings that can be flags or top-level keys. A flag wins.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Settings (a flag wins over the config key of the same name)")]
+pub struct Flags {
+    /// Config file; conf.d/*.toml beside it is read too [default: ./gaugebox.toml, else
+    /// /etc/gaugebox/gaugebox.toml, else none]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Directory of .wasm plugins; it need not exist [default: plugins.d]
+    #[arg(long, value_name = "DIR")]
+    pub plugin_dir: Option<PathBuf>,
+
+    /// Address that the daemon serves HTTP on [default: 127.0.0.1:9780]
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub listen: Option<String>,
+
+    /// Directory for saved state and compiled plugins [default: $XDG_DATA_HOME/gaugebox, else
+    /// ~/.local/share/gaugebox]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+
+    /// Directory that plugins see as /, such as a host mounted into a container [default: /]
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct Config {
+    pub location: Location,
+    pub plugin_dir: PathBuf,
+    pub listen: String,
+    pub data_dir: PathBuf,
+    pub root: PathBuf,
+    pub labels: BTreeMap<String, String>,
+    defaults: Settings,
+    sources: BTreeMap<String, Settings>,
+}
+
+impl Config {
+    pub fn load(flags: &Flags) -> Result<Self, Error> {
+        let location = Location::find(flags.config.as_deref());
+        let documents: Vec<Document> =
+            location.files()?.iter().map(|path| files::read(path)).collect::<Result<_, _>>()?;
+        Self::from_documents(flags, location, &documents)
+    }
+
+    /// What the flags alone give.
+    pub fn from_flags(flags: &Flags) -> Result<Self, Error> {
+        Self::from_documents(flags, Location::default(), &[])
+    }
+
+    fn from_documents(
+        flags: &Flags,
+        location: Location,
+        documents: &[Document],
+    ) -> Result<Self, Error> {
+        let mut config = Self {
+            plugin_dir: location.base().join("plugins.d"),
+            listen: "127.0.0.1:9780".into(),
+            data_dir: default_data_dir(),
+            root: "/".into(),
+            labels: BTreeMap::new(),
+            defaults: Settings::default(),
+            sources: BTreeMap::new(),
+            location,
+        };
+        for document in documents {
+            config.overlay(document)?;
+        }
+        for (flag, setting) in [
+            (&flags.plugin_dir, &mut config.plugin_dir),
+            (&flags.data_dir, &mut config.data_dir),
+            (&flags.root, &mut config.root),
+        ] {
+            if let Some(path) = flag {
+                *setting = absolute(path);
+            }
+        }
+        config.listen = flags.listen.clone().unwrap_or(config.listen);
+
+        // A grant that names a config value can be checked only now that all files are read.
+        for (name, plugin) in config.sources() {
+            config.spec(name, Builtin::named(plugin))?;
+        }
+        Ok(config)
+    }
+
+    /// A later file overrides an earlier one, key by key.
+    fn overlay(&mut self, document: &Document) -> Result<(), Error> {
+        let mut table = document.parse()?;
+        for (key, setting) in [
+            ("plugin-dir", &mut self.plugin_dir),
+            ("data-dir", &mut self.data_dir),
+            ("root", &mut self.root),
+        ] {
+            if let Some(path) = table.take(key, values::text)? {
+                *setting = self.location.base().join(path);
+            }
+        }
+        if let Some(address) =
+            table.take("listen", |value| listen_address(&values::text(value)?))?
+        {
+            self.listen = address;
+        }
+        source::read_labels(&mut table, &mut self.labels)?;
+        if let Some(mut defaults) = table.take_table("defaults")? {
+            self.defaults.read_limits(&mut defaults)?;
+            defaults.finish()?;
+        }
+        if let Some(mut sources) = table.take_table("sources")? {
+            for name in sources.checked_keys(check_name)? {
+                if let Some(source) = sources.take_table(&name)? {
+                    self.sources.entry(name).or_default().read(source)?;
+                }
+            }
+        }
+        table.finish()
+    }
+
+    /// Each configured source, with the plugin that it names.
+    pub fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.sources.iter().map(|(name, settings)| (&**name, settings.plugin().unwrap_or(name)))
+    }
+
+    /// All that applies to a source, whether or not it is configured. `builtin` is given when its
+    /// plugin is the built-in one, and not a file of that name.
+    pub fn spec(&self, name: &str, builtin: Option<&Builtin>) -> Result<SourceSpec, Error> {
+        let own = self.sources.get(name).cloned().unwrap_or_default();
+        let mut settings = self.defaults.clone();
+        if let Some(namesake) = Builtin::named(own.plugin().unwrap_or(name)) {
+            let document = Document::new(namesake.name.into(), namesake.defaults.into());
+            settings.read(document.parse()?)?;
+            if builtin.is_none() {
+                settings.revoke_grants();
+            }
+        }
+        let spec = own.over(settings).resolve(name, &self.labels, self.location.base());
+        spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    path::absolute(path).unwrap_or_else(|_| path.into())
+}
+
+fn default_data_dir() -> PathBuf {
+    let xdg = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = xdg.or_else(|| Some(env::home_dir()?.join(".local/share")));
+    base.unwrap_or_else(|| "/var/lib".into()).join("gaugebox")
+}

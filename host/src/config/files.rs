@@ -1,0 +1,105 @@
+//! Finds the config files, and reads them however an editor saved them.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use super::table::Document;
+use super::{Error, absolute};
+
+const SEARCHED: [&str; 2] = ["gaugebox.toml", "/etc/gaugebox/gaugebox.toml"];
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// Where the config is, if there is one.
+#[derive(Debug)]
+pub struct Location {
+    file: Option<PathBuf>,
+    base: PathBuf,
+}
+
+impl Default for Location {
+    fn default() -> Self {
+        Self { file: None, base: absolute(Path::new(".")) }
+    }
+}
+
+impl Location {
+    pub fn find(flag: Option<&Path>) -> Self {
+        // One that cannot be looked at counts as there, so that reading it says what is wrong.
+        let is_there = |path: &&Path| path.try_exists().unwrap_or(true);
+        let Some(file) = flag.or_else(|| SEARCHED.iter().map(Path::new).find(is_there)) else {
+            return Self::default();
+        };
+        let file = absolute(file);
+        let parent = file.parent().unwrap_or(&file);
+        Self { base: parent.canonicalize().unwrap_or_else(|_| parent.into()), file: Some(file) }
+    }
+
+    /// Where relative paths start.
+    pub fn base(&self) -> &Path {
+        &self.base
+    }
+
+    /// The config file and `conf.d`.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.file.iter().flat_map(|file| [file.clone(), self.base.join("conf.d")]).collect()
+    }
+
+    /// The files to read, in order.
+    pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
+        let Some(file) = &self.file else { return Ok(Vec::new()) };
+        let directory = self.base.join("conf.d");
+        let mut files = crate::disk::list(&directory, "toml").map_err(|error| {
+            Error(format!(
+                "cannot list {}: {error}; make it a readable directory",
+                directory.display()
+            ))
+        })?;
+        files.insert(0, file.clone());
+        Ok(files)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.file {
+            Some(file) => file.display().fmt(f),
+            None => f.write_str("no config file"),
+        }
+    }
+}
+
+pub fn read(path: &Path) -> Result<Document, Error> {
+    let name = path.display().to_string();
+    let bytes = crate::disk::read_regular(path, MAX_FILE_BYTES).map_err(|error| {
+        let fix = match error.kind() {
+            io::ErrorKind::PermissionDenied => "let this user read it",
+            io::ErrorKind::NotFound if fs::symlink_metadata(path).is_ok() => {
+                "mend or remove the link"
+            }
+            _ => "name a TOML file with --config",
+        };
+        Error(format!("cannot read the config file {name}: {error}; {fix}"))
+    })?;
+    let text = decode(bytes).map_err(|why| Error(format!("{name}{why}; save it as UTF-8")))?;
+    Ok(Document::new(name, text))
+}
+
+pub(super) fn decode(bytes: Vec<u8>) -> Result<String, String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
+        let text = text.ok().filter(|text| rest.is_empty() && !text.contains('\0'));
+        text.ok_or(": the file is UTF-32, or damaged UTF-16")
+    };
+    // TOML starts with ASCII, so a zero byte gives UTF-16 away even without a byte-order mark.
+    let text = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, _, ..] => utf16(u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+            format!(":{line}: this line is not UTF-8")
+        })?,
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}

@@ -1,0 +1,66 @@
+//! The data directory: `lock`, `state/` and `cache/`.
+
+use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, bail};
+
+/// A data directory that this process alone saves state in.
+pub struct Locked {
+    pub state_dir: PathBuf,
+    _lock: File,
+}
+
+pub fn lock(path: &Path) -> anyhow::Result<Locked> {
+    let shown = path.display();
+    let unwritable = |error: io::Error| {
+        anyhow!(
+            "cannot write to the data directory {shown}: {error}; make it writable for this user, \
+             or choose another with --data-dir"
+        )
+    };
+    let state_dir = path.join("state");
+    create_private(&state_dir).map_err(unwritable)?;
+    rustix::fs::access(&state_dir, rustix::fs::Access::WRITE_OK)
+        .map_err(|errno| unwritable(errno.into()))?;
+
+    let lock = File::create(path.join("lock")).map_err(unwritable)?;
+    match lock.try_lock() {
+        Ok(()) => Ok(Locked { state_dir, _lock: lock }),
+        Err(TryLockError::Error(error)) => Err(unwritable(error)),
+        Err(TryLockError::WouldBlock) => bail!(
+            "another gaugebox is running on the data directory {shown}; stop it, or give this one \
+             its own with --data-dir"
+        ),
+    }
+}
+
+/// The place for compiled plugins. They are native code, so nobody else may be able to write there.
+pub fn cache_dir(path: &Path) -> Result<PathBuf, String> {
+    let cache = path.join("cache");
+    let describe = |error: io::Error| format!("cannot use {}: {error}", cache.display());
+    // Were root to make it in another user's directory, that user's daemon could not use it.
+    let user = rustix::process::geteuid();
+    if user.is_root() && !cache.exists() && fs::metadata(path).is_ok_and(|it| it.uid() != 0) {
+        return Err(format!("{} belongs to another user", path.display()));
+    }
+    create_private(&cache).map_err(describe)?;
+    if !is_ours_alone(&fs::metadata(&cache).map_err(describe)?) {
+        return Err(format!(
+            "other users can write to {}; make it this user's, with mode 700",
+            cache.display()
+        ));
+    }
+    Ok(cache)
+}
+
+/// Whether only this user can change a file or directory.
+pub fn is_ours_alone(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
+}
+
+fn create_private(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}

@@ -1,0 +1,181 @@
+//! How a source is doing, as `/v1/sources` gives it and `gaugebox status` reads it. No config value
+//! is in it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::timestamp;
+use crate::grants::Grants;
+use crate::journal::{Refusal, Remedy};
+use crate::snapshot::{Snapshot, Source};
+
+#[derive(Serialize, Deserialize)]
+pub struct SourceList {
+    pub sources: Vec<SourceStatus>,
+    /// Why the config on disk is not the one in use.
+    pub config_error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SourceStatus {
+    pub name: String,
+    pub status: String,
+    pub error: Option<String>,
+    pub warnings: Vec<String>,
+    pub collected_at: Option<String>,
+    pub next_retry_at: Option<String>,
+    pub plugin: Plugin,
+    /// By the key under `allow`.
+    pub grants: BTreeMap<String, Vec<String>>,
+    pub refused: Vec<Refused>,
+    pub limits: Limits,
+    pub cost: Cost,
+    pub recent_failures: Vec<Failure>,
+    pub log: Vec<LogLine>,
+    pub log_lines_dropped: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plugin {
+    pub name: String,
+    pub builtin: bool,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub sha256: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Refused {
+    pub target: String,
+    pub count: u64,
+    /// The config line that would allow it, if any would.
+    pub allow: Option<String>,
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Limits {
+    pub interval_seconds: f64,
+    pub timeout_seconds: f64,
+    pub memory_bytes: u64,
+    pub max_series: u64,
+    pub max_finished_series: u64,
+    pub retain_seconds: f64,
+    pub refresh: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cost {
+    pub collections: u64,
+    pub failures: u64,
+    pub missed_ticks: u64,
+    pub duration_seconds: Option<f64>,
+    pub cpu_seconds: f64,
+    pub memory_bytes: u64,
+    pub series: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub at: String,
+    pub reason: String,
+    pub error: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LogLine {
+    pub at: String,
+    pub text: String,
+}
+
+impl SourceList {
+    pub fn new(snapshot: &Snapshot, config_error: Option<String>) -> Self {
+        Self { sources: snapshot.sources.iter().map(SourceStatus::new).collect(), config_error }
+    }
+}
+
+impl SourceStatus {
+    pub fn new(source: &Source) -> Self {
+        let state = &*source.state;
+        let (spec, cost) = (&*state.spec, state.cost);
+        let (log, log_lines_dropped) = state.journal.lines();
+        let grant = |(key, patterns): (&str, &[String])| {
+            (key.trim_start_matches("allow.").into(), patterns.into())
+        };
+        Self {
+            name: spec.name.clone(),
+            status: source.status().into(),
+            error: state.error().map(String::from),
+            warnings: source.warnings.clone(),
+            collected_at: state.collected_at.map(timestamp),
+            next_retry_at: state.next_retry.map(timestamp),
+            plugin: Plugin {
+                name: spec.plugin.clone(),
+                builtin: state.is_builtin(),
+                version: state.info.as_ref().map(|info| info.version.clone()),
+                description: state.info.as_ref().map(|info| info.description.clone()),
+                sha256: state.sha256.clone(),
+            },
+            grants: spec.grants.by_key().into_iter().map(grant).collect(),
+            refused: state
+                .journal
+                .refusals()
+                .into_iter()
+                .map(|it| Refused::new(it, &spec.grants))
+                .collect(),
+            limits: Limits {
+                interval_seconds: spec.interval.as_secs_f64(),
+                timeout_seconds: spec.limits.timeout.as_secs_f64(),
+                memory_bytes: spec.limits.memory as u64,
+                max_series: spec.rules.max_series as u64,
+                max_finished_series: spec.rules.max_finished_series as u64,
+                retain_seconds: spec.retain.as_secs_f64(),
+                refresh: spec.refresh,
+            },
+            cost: Cost {
+                collections: cost.collections,
+                failures: cost.failures.iter().sum(),
+                missed_ticks: cost.missed_ticks,
+                duration_seconds: cost.duration.map(|duration| duration.as_secs_f64()),
+                cpu_seconds: state.journal.cpu_seconds(),
+                memory_bytes: cost.memory_bytes as u64,
+                series: source.series as u64,
+            },
+            recent_failures: (state.recent_failures.iter())
+                .map(|past| Failure {
+                    at: timestamp(past.at),
+                    reason: past.failure.reason.name().into(),
+                    error: past.failure.message.clone(),
+                })
+                .collect(),
+            log: log
+                .into_iter()
+                .map(|line| LogLine { at: timestamp(line.at), text: line.text })
+                .collect(),
+            log_lines_dropped,
+        }
+    }
+}
+
+impl Refused {
+    fn new(refusal: Refusal, grants: &Grants) -> Self {
+        let (allow, reason) = match refusal.remedy {
+            Remedy::Never(why) => (None, why),
+            Remedy::Grant { key, pattern } => {
+                // A source's own list replaces its built-in one, so the line must hold them all.
+                let granted =
+                    grants.by_key().into_iter().filter(|(it, _)| *it == key).flat_map(|(_, it)| it);
+                (Some(config_line(key, granted.chain([&pattern]))), "not granted")
+            }
+        };
+        Self { target: refusal.target, count: refusal.count, allow, reason: reason.into() }
+    }
+}
+
+/// `key = ["a", "b"]`. A JSON string is also a TOML string.
+pub fn config_line<'a>(key: &str, patterns: impl IntoIterator<Item = &'a String>) -> String {
+    let quoted: Vec<_> =
+        patterns.into_iter().map(|it| serde_json::Value::from(&**it).to_string()).collect();
+    format!("{key} = [{}]", quoted.join(", "))
+}

@@ -1,0 +1,137 @@
+//! What a source has been doing, as it happens: its log, its refused accesses and its CPU time.
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::untrusted;
+
+const KEPT_LINES: usize = 50;
+const KEPT_REFUSALS: usize = 32;
+const LOG_BYTES_PER_SECOND: f64 = 4096.0;
+const LOG_BURST_BYTES: f64 = 65536.0;
+/// What a line costs beyond its text, so that empty lines are limited too.
+const LINE_OVERHEAD_BYTES: usize = 64;
+
+pub struct Journal {
+    source: String,
+    log: Mutex<Log>,
+    refusals: Mutex<Vec<Refusal>>,
+    cpu_nanos: AtomicU64,
+}
+
+struct Log {
+    lines: VecDeque<LogLine>,
+    dropped: u64,
+    allowance: f64,
+    topped_up_at: Instant,
+}
+
+#[derive(Clone)]
+pub struct LogLine {
+    pub at: SystemTime,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// What the plugin asked for.
+    pub target: String,
+    pub remedy: Remedy,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    /// Adding this pattern under this config key would allow it.
+    Grant { key: &'static str, pattern: String },
+    /// Nothing would, for this reason.
+    Never(&'static str),
+}
+
+impl Journal {
+    pub fn new(source: &str) -> Self {
+        let log = Log {
+            lines: VecDeque::new(),
+            dropped: 0,
+            allowance: LOG_BURST_BYTES,
+            topped_up_at: Instant::now(),
+        };
+        Self {
+            source: source.into(),
+            log: Mutex::new(log),
+            refusals: Mutex::default(),
+            cpu_nanos: AtomicU64::new(0),
+        }
+    }
+
+    /// Takes a line that the plugin printed, unless it prints too much.
+    pub fn log(&self, bytes: &[u8]) {
+        let mut log = self.log.lock();
+        let now = Instant::now();
+        let earned = (now - log.topped_up_at).as_secs_f64() * LOG_BYTES_PER_SECOND;
+        (log.allowance, log.topped_up_at) = (LOG_BURST_BYTES.min(log.allowance + earned), now);
+        let cost = (bytes.len() + LINE_OVERHEAD_BYTES) as f64;
+        if cost > log.allowance {
+            log.dropped += 1;
+            return;
+        }
+        log.allowance -= cost;
+        if log.lines.len() == KEPT_LINES {
+            log.lines.pop_front();
+        }
+        let text = untrusted::line(&String::from_utf8_lossy(bytes));
+        log.lines.push_back(LogLine { at: SystemTime::now(), text: text.clone() });
+        drop(log);
+        tracing::info!(source = %self.source, "plugin says: {text}");
+    }
+
+    /// The latest lines, and how many were ever dropped.
+    pub fn lines(&self) -> (Vec<LogLine>, u64) {
+        let log = self.log.lock();
+        (log.lines.iter().cloned().collect(), log.dropped)
+    }
+
+    pub fn refuse(&self, target: &str, remedy: Remedy) {
+        let target = untrusted::line(target);
+        let mut refusals = self.refusals.lock();
+        if let Some(known) =
+            refusals.iter_mut().find(|it| it.target == target && it.remedy == remedy)
+        {
+            known.count += 1;
+        } else if refusals.len() < KEPT_REFUSALS {
+            refusals.push(Refusal { target, remedy, count: 1 });
+        }
+    }
+
+    pub fn refusals(&self) -> Vec<Refusal> {
+        self.refusals.lock().clone()
+    }
+
+    pub fn forget_refusals(&self) {
+        self.refusals.lock().clear();
+    }
+
+    /// Runs `work`, and charges the source with the CPU time that this thread spends on it.
+    pub fn charge<T>(&self, work: impl FnOnce() -> T) -> T {
+        let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+        let before = now();
+        let result = work();
+        self.cpu_nanos.fetch_add(now().saturating_sub(before).as_nanos() as u64, Relaxed);
+        result
+    }
+
+    /// The same for a future, on whichever threads it runs.
+    pub async fn charge_future<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        std::future::poll_fn(|context| self.charge(|| work.as_mut().poll(context))).await
+    }
+
+    pub fn cpu_seconds(&self) -> f64 {
+        self.cpu_nanos.load(Relaxed) as f64 / 1e9
+    }
+}

@@ -1,0 +1,32 @@
+//! A metrics agent whose sources are sandboxed WebAssembly plugins.
+//!
+//! Data flows one way through the modules:
+//!
+//! ```text
+//! plugins + config ─► sources ─► sandbox ─► report ─► snapshot ─► formats ─► http
+//! ```
+//!
+//! Only `sandbox` knows wasmtime, and only `http` knows axum.
+
+mod cli;
+mod config;
+mod data_dir;
+mod disk;
+mod formats;
+mod globs;
+mod grants;
+mod http;
+mod journal;
+mod plugins;
+mod report;
+mod sandbox;
+mod snapshot;
+mod sources;
+mod untrusted;
+
+/// Runs the `gaugebox` command on this process's arguments.
+///
+/// It must be all that the program does: plugins are compiled by running the program again.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

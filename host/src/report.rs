@@ -1,0 +1,159 @@
+//! The metric model: a report as a plugin gave it, and as it is served.
+
+mod help;
+mod labels;
+mod rules;
+mod validate;
+mod warnings;
+
+use std::sync::Arc;
+
+pub use labels::{Labels, check_label_name};
+pub use rules::Rules;
+pub use validate::{Validated, Validator};
+pub use warnings::Warnings;
+
+/// What a plugin returned. Nothing in it is checked yet.
+#[derive(Debug, Default)]
+pub struct RawReport {
+    pub records: Vec<RawRecord>,
+    /// `(metric name, help)`
+    pub help: Vec<(String, String)>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct RawRecord {
+    pub labels: Vec<(String, String)>,
+    pub metrics: Vec<(String, Value)>,
+    pub finished: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Counter(f64),
+    Gauge(f64),
+    Untyped(f64),
+    Histogram(Box<Distribution>),
+    Summary(Box<Distribution>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Distribution {
+    pub count: f64,
+    pub sum: f64,
+    /// A histogram's `(upper bound, count)`, or a summary's `(rank, value)`.
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Value {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Counter(_) => Kind::Counter,
+            Self::Gauge(_) => Kind::Gauge,
+            Self::Untyped(_) => Kind::Untyped,
+            Self::Histogram(_) => Kind::Histogram,
+            Self::Summary(_) => Kind::Summary,
+        }
+    }
+
+    /// How many series it is served as.
+    pub fn series(&self) -> usize {
+        match self {
+            Self::Counter(_) | Self::Gauge(_) | Self::Untyped(_) => 1,
+            Self::Histogram(histogram) => histogram.points.len() + 3,
+            Self::Summary(summary) => summary.points.len() + 2,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Counter,
+    Gauge,
+    Untyped,
+    Histogram,
+    Summary,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Counter => "counter",
+            Self::Gauge => "gauge",
+            Self::Untyped => "untyped",
+            Self::Histogram => "histogram",
+            Self::Summary => "summary",
+        }
+    }
+
+    /// The endings of the further names that a metric of this kind is served under.
+    pub fn suffixes(self) -> &'static [&'static str] {
+        match self {
+            Self::Histogram => &["_bucket", "_sum", "_count"],
+            Self::Summary => &["_sum", "_count"],
+            Self::Counter | Self::Gauge | Self::Untyped => &[],
+        }
+    }
+}
+
+/// The histogram or summary that derives `name`, as `x` does `x_count`.
+pub fn deriving_metric(name: &str, kind_of: impl Fn(&str) -> Option<Kind>) -> Option<(&str, Kind)> {
+    Kind::Histogram.suffixes().iter().find_map(|suffix| {
+        let base = name.strip_suffix(suffix)?;
+        kind_of(base).filter(|kind| kind.suffixes().contains(suffix)).map(|kind| (base, kind))
+    })
+}
+
+/// A validated report. Every name is legal, and every series is unique.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Each label set once.
+    pub records: Vec<Labels>,
+    pub families: Vec<Family>,
+    pub size: Size,
+}
+
+/// All the values of one metric name.
+#[derive(Debug)]
+pub struct Family {
+    pub name: String,
+    pub kind: Kind,
+    pub help: Option<Arc<str>>,
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Debug)]
+pub struct Sample {
+    /// An index into [`Report::records`].
+    pub record: usize,
+    pub value: Value,
+}
+
+/// How large a report is as served.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    pub series: usize,
+    /// Of names and labels. A record's labels are sent once, and served on each of its series.
+    pub bytes: usize,
+}
+
+impl Size {
+    /// What a cap on series allows.
+    pub fn allowed_by(series: usize) -> Self {
+        Self { series, bytes: series.saturating_mul(1024).max(16 << 20) }
+    }
+
+    fn of(name: &str, labels: &Labels, value: &Value) -> Self {
+        let series = value.series();
+        Self { series, bytes: series.saturating_mul(name.len() + labels.as_text().len()) }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self { series: self.series + other.series, bytes: self.bytes.saturating_add(other.bytes) }
+    }
+
+    pub fn fits(self, cap: Self) -> bool {
+        self.series <= cap.series && self.bytes <= cap.bytes
+    }
+}

@@ -1,0 +1,78 @@
+//! Runs plugins. Nothing outside this module knows wasmtime.
+
+mod bindings;
+mod cache;
+mod compile;
+mod epoch;
+mod failure;
+mod files;
+mod imports;
+mod instance;
+mod limiter;
+mod load;
+mod output;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use compile::compile_stdin_to_stdout;
+pub use failure::{Failure, Reason};
+pub use files::OffLimits;
+pub use instance::{Instance, PluginInfo};
+pub use load::{LoadError, Plugin};
+
+use crate::journal::Journal;
+use crate::plugins::Origin;
+
+/// What all sources share.
+pub struct Sandbox {
+    engine: wasmtime::Engine,
+    loader: load::Loader,
+    epochs: epoch::Ticker,
+    root: Arc<files::Root>,
+}
+
+impl Sandbox {
+    /// Plugins see `root` as `/`. Without a cache, each is compiled at every start.
+    pub fn new(root: &Path, cache_dir: Option<PathBuf>) -> anyhow::Result<Self> {
+        let root = Arc::new(files::Root::open(root)?);
+        let describe = |error| anyhow::anyhow!("cannot start the WebAssembly engine: {error:#}");
+        let engine = engine().map_err(describe)?;
+        let loader = load::Loader::new(&engine, cache_dir).map_err(describe)?;
+        Ok(Self { epochs: epoch::Ticker::start(&engine)?, engine, loader, root })
+    }
+
+    /// Reads, compiles and checks a plugin, or shares the one that is already loaded.
+    pub async fn load(&self, origin: &Origin) -> Result<Arc<Plugin>, LoadError> {
+        self.loader.load(origin).await
+    }
+
+    /// Replaces the set of the host's own files, which no grant opens.
+    pub fn protect(&self, off_limits: OffLimits) {
+        self.root.protect(off_limits);
+    }
+}
+
+/// What one source's instances share, so that a new one starts with no clean slate.
+#[derive(Clone)]
+pub struct Tenant {
+    pub journal: Arc<Journal>,
+    stuck: Arc<files::StuckPaths>,
+}
+
+impl Tenant {
+    pub fn new(source: &str) -> Self {
+        Self { journal: Arc::new(Journal::new(source)), stuck: Arc::default() }
+    }
+}
+
+/// The daemon and its compiling child must agree on this.
+fn engine() -> wasmtime::Result<wasmtime::Engine> {
+    let mut config = wasmtime::Config::new();
+    config.epoch_interruption(true);
+    // Traps are unwound by wasmtime itself; the system's tables would only take up memory.
+    config.native_unwind_info(false);
+    // Left to itself, wasmtime reads this from the environment, which the child does not inherit.
+    config.wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable);
+    wasmtime::Engine::new(&config)
+}

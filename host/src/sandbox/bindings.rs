@@ -1,0 +1,57 @@
+//! The WIT's types, and their conversion to the host's own.
+
+use self::gaugebox::metrics::model;
+use crate::report::{Distribution, RawRecord, RawReport, Value};
+
+wasmtime::component::bindgen!({
+    world: "plugin",
+    imports: {
+        "gaugebox:metrics/host.read-files": async,
+        "gaugebox:metrics/host.stat-files": async,
+        "gaugebox:metrics/host.list-dir": async,
+        "gaugebox:metrics/host.get-disk-usage": async,
+    },
+    exports: { default: async },
+});
+
+pub use self::exports::gaugebox::metrics::source;
+pub use self::gaugebox::metrics::host;
+
+impl From<model::Report> for RawReport {
+    fn from(report: model::Report) -> Self {
+        let record = |record: model::MetricRecord| RawRecord {
+            labels: record.labels.into_iter().map(|label| (label.name, label.value)).collect(),
+            metrics: record
+                .metrics
+                .into_iter()
+                .map(|metric| (metric.name, metric.value.into()))
+                .collect(),
+            finished: record.finished,
+        };
+        Self {
+            records: report.records.into_iter().map(record).collect(),
+            help: report.help.into_iter().map(|entry| (entry.name, entry.help)).collect(),
+            warnings: report.warnings,
+        }
+    }
+}
+
+impl From<model::Value> for Value {
+    fn from(value: model::Value) -> Self {
+        match value {
+            model::Value::Counter(value) => Self::Counter(value),
+            model::Value::Gauge(value) => Self::Gauge(value),
+            model::Value::Untyped(value) => Self::Untyped(value),
+            model::Value::Histogram(model::Histogram { count, sum, buckets }) => {
+                let points = buckets.into_iter().map(|it| (it.upper_bound, it.count)).collect();
+                Self::Histogram(Box::new(Distribution { count, sum, points }))
+            }
+            model::Value::Summary(model::Summary { count, sum, quantiles }) => {
+                let points = quantiles.into_iter().map(|it| (it.rank, it.value)).collect();
+                Self::Summary(Box::new(Distribution { count, sum, points }))
+            }
+        }
+    }
+}
+
+impl model::Host for super::imports::Guest {}

@@ -1,0 +1,84 @@
+//! The latest report of every source, merged and immutable.
+
+mod board;
+mod filter;
+mod merge;
+mod own;
+mod state;
+
+use std::sync::{Arc, OnceLock};
+
+pub use board::{Board, Slot};
+use bytes::Bytes;
+pub use filter::Filter;
+use foldhash::HashSet;
+pub use state::{PastFailure, Phase, SourceState};
+
+use crate::report::Report;
+
+/// A report, with room for its renderings, so that each is made at most once.
+#[derive(Default)]
+pub struct Part {
+    pub report: Report,
+    pub text: OnceLock<Text>,
+    pub json: OnceLock<Vec<u8>>,
+}
+
+impl Part {
+    pub fn new(report: Report) -> Arc<Self> {
+        Arc::new(Self { report, ..Self::default() })
+    }
+}
+
+/// A report in the text format, with the offsets at which it can be cut.
+pub struct Text {
+    pub bytes: Vec<u8>,
+    /// For each family, where its header and then each of its samples start. Last, the end.
+    pub cuts: Vec<usize>,
+    /// For each family, its header's index in `cuts`.
+    pub headers: Vec<usize>,
+}
+
+pub struct Snapshot {
+    /// In name order.
+    pub sources: Vec<Source>,
+    /// Every source's live part, then their finished parts, then the host's own.
+    pub views: Vec<View>,
+    /// What is served under each metric name, as `(view, family)`, grouped by name.
+    pub families: Vec<Vec<(usize, usize)>>,
+    /// Whole unfiltered replies, for whoever serves them.
+    pub replies: [OnceLock<Bytes>; 4],
+}
+
+pub struct Source {
+    pub state: Arc<SourceState>,
+    /// Its own warnings, and what it lost to other sources.
+    pub warnings: Vec<String>,
+    /// How many live series are served.
+    pub series: usize,
+    /// Indexes into [`Snapshot::views`].
+    pub views: Vec<usize>,
+}
+
+impl Source {
+    pub fn status(&self) -> &'static str {
+        match self.state.phase {
+            Phase::Starting => "starting",
+            Phase::Running if self.warnings.is_empty() => "ok",
+            Phase::Running => "degraded",
+            Phase::Failed(_) => "failed",
+            Phase::Disabled => "disabled",
+        }
+    }
+}
+
+/// A part as this snapshot serves it.
+pub struct View {
+    pub part: Arc<Part>,
+    /// An index into [`Snapshot::sources`], or `None` for the host's own metrics.
+    pub source: Option<usize>,
+    pub finished: bool,
+    /// The `(family, record)` pairs that gave way to another part. Finished ones still show in
+    /// JSON, where they clash with nothing.
+    pub hidden: HashSet<(usize, usize)>,
+}

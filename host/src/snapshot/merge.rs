@@ -1,0 +1,190 @@
+//! Settles clashes between reports. The winner is fixed: live records before finished ones, then
+//! built-in plugins, then by source name.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::own::{self, HostState};
+use super::{Part, Snapshot, Source, SourceState, View};
+use crate::report::{Family, Kind, Labels, Warnings, deriving_metric};
+use crate::untrusted;
+
+pub fn merge(states: Vec<Arc<SourceState>>, host: &HostState) -> Snapshot {
+    let mut by_rank: Vec<(usize, &SourceState)> =
+        states.iter().map(|state| &**state).enumerate().collect();
+    by_rank.sort_by_key(|(_, state)| !state.is_builtin());
+
+    let mut merger = Merger {
+        states: &states,
+        views: Vec::new(),
+        names: HashMap::default(),
+        groups: Vec::new(),
+        series: HashMap::default(),
+    };
+    merger.names.reserve(
+        states.iter().flat_map(|it| &it.live).map(|it| it.report.families.len()).max().unwrap_or(0),
+    );
+    let source = |state: &Arc<SourceState>| Source {
+        state: state.clone(),
+        warnings: state.warnings.clone(),
+        series: 0,
+        views: Vec::new(),
+    };
+    let mut sources: Vec<Source> = states.iter().map(source).collect();
+
+    for &(index, state) in &by_rank {
+        let Some(live) = &state.live else { continue };
+        let mut clashes = Warnings::default();
+        sources[index].views.push(merger.views.len());
+        sources[index].series = merger.add(index, live, false, &[], &mut clashes);
+        sources[index].warnings.extend(clashes.into_lines());
+    }
+    for &(index, state) in by_rank.iter().filter(|(_, state)| !state.finished.is_empty()) {
+        let mut seen: HashSet<&Labels> =
+            state.live.iter().flat_map(|live| &live.report.records).collect();
+        for part in &state.finished {
+            let superseded: Vec<bool> =
+                part.report.records.iter().map(|labels| !seen.insert(labels)).collect();
+            sources[index].views.push(merger.views.len());
+            merger.add(index, part, true, &superseded, &mut Warnings::default());
+        }
+    }
+
+    let mut views = merger.views;
+    let mut families: Vec<_> = merger.groups.into_iter().map(|group| group.members).collect();
+    let own = Part::new(own::report(&sources, host));
+    families.extend((0..own.report.families.len()).map(|family| vec![(views.len(), family)]));
+    views.push(View { part: own, source: None, finished: false, hidden: HashSet::default() });
+    Snapshot { sources, views, families, replies: Default::default() }
+}
+
+struct Merger<'a> {
+    states: &'a [Arc<SourceState>],
+    views: Vec<View>,
+    /// Indexes into `groups`.
+    names: HashMap<&'a str, usize>,
+    groups: Vec<Group<'a>>,
+    /// Which source has each `(group, labels)`. Filled only for names that sources share.
+    series: HashMap<(usize, &'a Labels), usize>,
+}
+
+/// Everything that is served under one name.
+struct Group<'a> {
+    kind: Kind,
+    /// The source that had the name first.
+    owner: usize,
+    members: Vec<(usize, usize)>,
+    /// The owner's families, until another source joins and their series must be looked up.
+    unshared: Vec<(&'a Part, &'a Family)>,
+}
+
+impl<'a> Merger<'a> {
+    /// Adds a part, less its `superseded` records, and returns how many of its series are served.
+    fn add(
+        &mut self,
+        source: usize,
+        part: &'a Arc<Part>,
+        finished: bool,
+        superseded: &[bool],
+        clashes: &mut Warnings,
+    ) -> usize {
+        let mut view =
+            View { part: part.clone(), source: Some(source), finished, hidden: HashSet::default() };
+        let mut served = part.report.size.series;
+        for (index, family) in part.report.families.iter().enumerate() {
+            let name = || untrusted::name(&family.name);
+            let group = self.join(source, part, family);
+            match &group {
+                Ok((group, _)) => self.groups[*group].members.push((self.views.len(), index)),
+                Err(why) => clashes
+                    .add(|| format!("dropped `{}`: {why}; rename or exclude one of them", name())),
+            }
+            if matches!(group, Ok((_, false))) && superseded.is_empty() {
+                continue;
+            }
+            for sample in &family.samples {
+                let labels = &part.report.records[sample.record];
+                let is_served = match group {
+                    _ if superseded.get(sample.record) == Some(&true) => false,
+                    Err(_) => false,
+                    Ok((_, false)) => true,
+                    Ok((group, true)) => {
+                        let owner = *self.series.entry((group, labels)).or_insert(source);
+                        if owner != source {
+                            let (labels, owner) = (labels.as_text(), self.states[owner].name());
+                            clashes.add(|| format!(
+                                "dropped `{}{{{}}}`: the source `{owner}` has the same series; set `labels` on one of them",
+                                name(), untrusted::name(labels),
+                            ));
+                        }
+                        owner == source
+                    }
+                };
+                if !is_served {
+                    view.hidden.insert((index, sample.record));
+                    served -= sample.value.series();
+                }
+            }
+        }
+        self.views.push(view);
+        served
+    }
+
+    /// The group that a family belongs in and whether sources share it, or why it may join none.
+    fn join(
+        &mut self,
+        source: usize,
+        part: &'a Part,
+        family: &'a Family,
+    ) -> Result<(usize, bool), String> {
+        let index = match self.names.get(&*family.name) {
+            Some(&index) => index,
+            None => {
+                self.check_derived_names(family)?;
+                self.names.insert(&family.name, self.groups.len());
+                self.groups.push(Group {
+                    kind: family.kind,
+                    owner: source,
+                    members: Vec::new(),
+                    unshared: vec![(part, family)],
+                });
+                return Ok((self.groups.len() - 1, false));
+            }
+        };
+        let group = &mut self.groups[index];
+        if group.kind != family.kind {
+            let (owner, theirs, ours) =
+                (self.states[group.owner].name(), group.kind.name(), family.kind.name());
+            return Err(format!("its type is {ours} here, and {theirs} in the source `{owner}`"));
+        }
+        if group.owner == source && !group.unshared.is_empty() {
+            group.unshared.push((part, family));
+            return Ok((index, false));
+        }
+        for (part, family) in group.unshared.drain(..) {
+            let labels = family.samples.iter().map(|sample| &part.report.records[sample.record]);
+            self.series.extend(labels.map(|labels| ((index, labels), group.owner)));
+        }
+        Ok((index, true))
+    }
+
+    fn check_derived_names(&self, family: &Family) -> Result<(), String> {
+        let group = |name: &str| self.names.get(name).map(|&index| &self.groups[index]);
+        let owner = |name: &str| group(name).map_or("", |group| self.states[group.owner].name());
+        if let Some((base, kind)) = deriving_metric(&family.name, |name| Some(group(name)?.kind)) {
+            let (kind, owner, base) = (kind.name(), owner(base), untrusted::name(base));
+            return Err(format!("the {kind} `{base}` of the source `{owner}` derives that name"));
+        }
+        let mut derived =
+            family.kind.suffixes().iter().map(|suffix| [&family.name, *suffix].concat());
+        match derived.find(|name| group(name).is_some()) {
+            Some(name) => Err(format!(
+                "it derives `{}`, which the source `{}` has",
+                untrusted::name(&name),
+                owner(&name)
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a source publishes.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::Part;
+use crate::config::SourceSpec;
+use crate::journal::Journal;
+use crate::plugins::Origin;
+use crate::sandbox::{Failure, PluginInfo, Reason};
+
+/// A reader of a `refresh` source gets a report no older than this.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct SourceState {
+    pub spec: Arc<SourceSpec>,
+    pub origin: Option<Origin>,
+    pub sha256: Option<String>,
+    pub info: Option<PluginInfo>,
+    pub phase: Phase,
+    pub warnings: Vec<String>,
+    pub live: Option<Arc<Part>>,
+    /// Newest first.
+    pub finished: Vec<Arc<Part>>,
+    /// When it last gave a report.
+    pub collected_at: Option<SystemTime>,
+    /// When its last call ended, if it has an instance to call again.
+    pub called_at: Option<Instant>,
+    pub next_retry: Option<SystemTime>,
+    pub recent_failures: Vec<PastFailure>,
+    pub cost: Cost,
+    pub journal: Arc<Journal>,
+    /// Asks it for an extra call.
+    pub wanted: Arc<Notify>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Phase {
+    Starting,
+    Running,
+    Failed(String),
+    Disabled,
+}
+
+#[derive(Clone)]
+pub struct PastFailure {
+    pub at: SystemTime,
+    pub failure: Failure,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub collections: u64,
+    /// In the order of [`Reason::ALL`].
+    pub failures: [u64; Reason::ALL.len()],
+    pub missed_ticks: u64,
+    pub duration: Option<Duration>,
+    pub memory_bytes: usize,
+}
+
+impl SourceState {
+    pub fn new(spec: Arc<SourceSpec>, journal: Arc<Journal>) -> Self {
+        Self {
+            spec,
+            origin: None,
+            sha256: None,
+            info: None,
+            phase: Phase::Starting,
+            warnings: Vec::new(),
+            live: None,
+            finished: Vec::new(),
+            collected_at: None,
+            called_at: None,
+            next_retry: None,
+            recent_failures: Vec::new(),
+            cost: Cost::default(),
+            journal,
+            wanted: Arc::default(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        match &self.phase {
+            Phase::Failed(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.origin, Some(Origin::Builtin(_)))
+    }
+
+    /// Whether a read that arrived at `time` should have it collected first.
+    pub fn is_stale_at(&self, time: Instant) -> bool {
+        self.spec.refresh && self.called_at.is_some_and(|called| called + FRESH_FOR < time)
+    }
+
+    /// How much work it is to merge and render.
+    pub fn weight(&self) -> usize {
+        const OWN_SERIES: usize = 16;
+        OWN_SERIES
+            + self
+                .live
+                .iter()
+                .chain(&self.finished)
+                .map(|part| part.report.size.series)
+                .sum::<usize>()
+    }
+}

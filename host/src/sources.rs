@@ -1,0 +1,46 @@
+//! Which sources there are, and the life of each: schedule, state, failures and swaps.
+
+mod ledger;
+pub mod oneshot;
+mod plan;
+mod schedule;
+mod source;
+mod state;
+mod supervisor;
+mod version;
+mod watcher;
+
+use std::path::PathBuf;
+
+pub use plan::{Plan, PluginFiles};
+pub use supervisor::Supervisor;
+pub use watcher::Watcher;
+
+use crate::config::Config;
+use crate::sandbox::{OffLimits, Sandbox};
+
+/// What every source needs of the host.
+pub struct Services {
+    pub sandbox: Sandbox,
+    /// Without it, state is neither loaded nor saved.
+    pub state_dir: Option<PathBuf>,
+}
+
+impl Services {
+    pub fn new(config: &Config, state_dir: Option<PathBuf>) -> anyhow::Result<Self> {
+        let cache_dir = crate::data_dir::cache_dir(&config.data_dir)
+            .inspect_err(|why| tracing::warn!("compiled plugins will not be cached: {why}"));
+        let services = Self { sandbox: Sandbox::new(&config.root, cache_dir.ok())?, state_dir };
+        services.protect(config);
+        Ok(services)
+    }
+
+    /// Puts the config files and the data directory beyond any grant.
+    fn protect(&self, config: &Config) {
+        // A file in `conf.d` may be a link to somewhere else.
+        let files = config.location.files().unwrap_or_default();
+        let paths =
+            config.location.paths().into_iter().chain(files).chain([config.data_dir.clone()]);
+        self.sandbox.protect(OffLimits::new(paths));
+    }
+}

@@ -1,0 +1,197 @@
+//! A source's status, costs and finished records: kept, logged and published.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::time::Instant;
+
+use super::plan::Assignment;
+use super::version::{Outcome, Version};
+use crate::journal::Journal;
+use crate::report::{Report, Size};
+use crate::sandbox::Failure;
+use crate::snapshot::{Board, Part, PastFailure, Phase, Slot, SourceState};
+use crate::untrusted;
+
+const RECENT_FAILURES: usize = 10;
+/// A warning may differ on every call, and calls may come 100 times a second.
+const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
+
+pub struct Ledger {
+    pub state: SourceState,
+    slot: Slot,
+    /// Each report's finished records with the time that they came, newest first.
+    finished: VecDeque<(Instant, Arc<Part>)>,
+    report_warnings: Vec<String>,
+    /// Why the version that is running is not the one that is assigned.
+    swap_error: Option<String>,
+    logged: Logged,
+}
+
+struct Logged {
+    phase: Phase,
+    warnings: Vec<String>,
+    quiet_until: Instant,
+}
+
+impl Ledger {
+    pub fn new(board: &Arc<Board>, assignment: &Assignment, journal: Arc<Journal>) -> Self {
+        let mut state = SourceState::new(assignment.spec.clone(), journal);
+        state.origin = assignment.origin.clone().ok();
+        Self {
+            slot: board.add(state.clone()),
+            state,
+            finished: VecDeque::new(),
+            report_warnings: Vec::new(),
+            swap_error: None,
+            logged: Logged {
+                phase: Phase::Starting,
+                warnings: Vec::new(),
+                quiet_until: Instant::now(),
+            },
+        }
+    }
+
+    /// No version is running.
+    pub fn idle(&mut self, assignment: &Assignment, phase: Phase) {
+        let state = &mut self.state;
+        (state.spec, state.origin) = (assignment.spec.clone(), assignment.origin.clone().ok());
+        (state.sha256, state.info, state.live, state.called_at) = (None, None, None, None);
+        (state.phase, state.cost.memory_bytes) = (phase, 0);
+        (self.report_warnings, self.swap_error) = (Vec::new(), None);
+    }
+
+    /// No version is running, because the assigned one failed.
+    pub fn fail_to_start(&mut self, assignment: &Assignment, failure: Failure) {
+        self.idle(assignment, Phase::Failed(failure.message.clone()));
+        self.count_failure(failure);
+    }
+
+    /// The old version runs on, because the assigned one failed.
+    pub fn refuse_swap(&mut self, failure: Failure) {
+        self.swap_error = Some(format!(
+            "the previous version runs on, as its replacement failed: {}",
+            failure.message
+        ));
+        self.count_failure(failure);
+    }
+
+    /// This version is the assigned one.
+    pub fn accept(&mut self, version: &Version) {
+        self.state.spec = version.spec.clone();
+        self.state.origin = Some(version.plugin.origin.clone());
+        self.state.sha256 = Some(version.plugin.sha256.clone());
+        self.state.info.clone_from(&version.info);
+        self.swap_error = None;
+    }
+
+    pub fn record(&mut self, version: &Version, outcome: Outcome) {
+        let state = &mut self.state;
+        state.info.clone_from(&version.info);
+        state.called_at = version.has_instance().then(Instant::now);
+        state.cost.collections += 1;
+        state.cost.duration = Some(outcome.duration);
+        state.cost.memory_bytes = version.memory_bytes();
+        self.report_warnings = outcome.warnings;
+        match outcome.live {
+            Ok(report) => {
+                (state.phase, state.live) = (Phase::Running, Some(Part::new(report)));
+                state.collected_at = Some(SystemTime::now());
+            }
+            Err(failure) => {
+                // Withdrawn, so that no stale value passes as fresh.
+                (state.phase, state.live) = (Phase::Failed(failure.message.clone()), None);
+                self.count_failure(failure);
+            }
+        }
+        self.retain(outcome.finished);
+    }
+
+    /// Serves finished records for `retain`. Past their cap, the oldest go first.
+    pub fn retain(&mut self, finished: Report) {
+        if finished.families.is_empty() {
+            return;
+        }
+        self.finished.push_front((Instant::now(), Part::new(finished)));
+        let (mut size, cap) =
+            (Size::default(), Size::allowed_by(self.state.spec.rules.max_finished_series));
+        let fitting = self.finished.iter().take_while(|(_, part)| {
+            size = size.plus(part.report.size);
+            size.fits(cap)
+        });
+        let fitting = fitting.count();
+        if fitting < self.finished.len() {
+            self.finished.truncate(fitting);
+            self.report_warnings
+                .push("finished records were dropped early; raise max-finished-series".into());
+        }
+    }
+
+    /// When the oldest finished record is due to go.
+    pub fn next_expiry(&self) -> Option<Instant> {
+        self.finished.back().map(|(came, _)| *came + self.state.spec.retain)
+    }
+
+    fn count_failure(&mut self, failure: Failure) {
+        self.state.cost.failures[failure.reason as usize] += 1;
+        let recent = &mut self.state.recent_failures;
+        recent.retain(|past| past.failure != failure);
+        recent.insert(0, PastFailure { at: SystemTime::now(), failure });
+        recent.truncate(RECENT_FAILURES);
+    }
+
+    pub fn publish(&mut self) {
+        let now = Instant::now();
+        while self.next_expiry().is_some_and(|expiry| expiry <= now) {
+            self.finished.pop_back();
+        }
+        self.state.finished = self.finished.iter().map(|(_, part)| part.clone()).collect();
+        self.state.warnings =
+            self.swap_error.iter().chain(&self.report_warnings).cloned().collect();
+        self.log_changes(now);
+        self.slot.publish(self.state.clone());
+    }
+
+    fn log_changes(&mut self, now: Instant) {
+        let (state, logged) = (&self.state, &mut self.logged);
+        let source = || untrusted::name(state.name());
+        let is_new_phase =
+            std::mem::discriminant(&state.phase) != std::mem::discriminant(&logged.phase);
+        let may_repeat = is_new_phase || now >= logged.quiet_until;
+        if state.phase != logged.phase && may_repeat {
+            match &state.phase {
+                Phase::Starting => {}
+                Phase::Running => tracing::info!(source = %source(), "running"),
+                Phase::Disabled => tracing::info!(source = %source(), "disabled"),
+                Phase::Failed(error) => {
+                    tracing::warn!(source = %source(), "failed: {error}");
+                    logged.quiet_until = now + WARNING_LOG_PAUSE;
+                }
+            }
+            logged.phase = state.phase.clone();
+        }
+        if state.warnings != logged.warnings && may_repeat {
+            for warning in
+                state.warnings.iter().filter(|warning| !logged.warnings.contains(warning))
+            {
+                tracing::warn!(source = %source(), "{warning}");
+                logged.quiet_until = now + WARNING_LOG_PAUSE;
+            }
+            logged.warnings.clone_from(&state.warnings);
+        }
+    }
+}
+
+impl Drop for Ledger {
+    /// Should a bug end the source's task, its last values must not go on passing as fresh.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let error =
+                "a fault in gaugebox stopped this source; restart gaugebox, and report its log";
+            (self.state.phase, self.state.live, self.state.called_at) =
+                (Phase::Failed(error.into()), None, None);
+            self.slot.publish(self.state.clone());
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Runs sources one time, for `once` and `check`.
+
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+
+use super::ledger::Ledger;
+use super::plan::Assignment;
+use super::version::Version;
+use super::{Plan, Services};
+use crate::sandbox::{Failure, Reason, Tenant};
+use crate::snapshot::{Board, Phase};
+
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// Call `init`, which is what validates a plugin's own config.
+    Start,
+    Collect,
+}
+
+/// Leaves each source's result on the board.
+pub async fn run(services: Services, plan: Plan, goal: Goal, board: &Arc<Board>) {
+    let services = Arc::new(services);
+    let mut tasks = JoinSet::new();
+    for (name, assignment) in plan.0 {
+        let (services, tenant) = (services.clone(), Tenant::new(&name));
+        let journal = tenant.journal.clone();
+        let mut ledger = Ledger::new(board, &assignment, journal.clone());
+        tasks.spawn(async move {
+            if !assignment.spec.enabled {
+                ledger.idle(&assignment, Phase::Disabled);
+            } else if let Err(failure) =
+                journal.charge_future(reach(services, tenant, &assignment, goal, &mut ledger)).await
+            {
+                ledger.fail_to_start(&assignment, failure);
+            }
+            ledger.publish();
+        });
+    }
+    while tasks.join_next().await.is_some() {}
+}
+
+async fn reach(
+    services: Arc<Services>,
+    tenant: Tenant,
+    assignment: &Assignment,
+    goal: Goal,
+    ledger: &mut Ledger,
+) -> Result<(), Failure> {
+    let origin = assignment.origin.as_ref().map_err(|why| Failure::new(Reason::Load, why))?;
+    let plugin = services
+        .sandbox
+        .load(origin)
+        .await
+        .map_err(|error| Failure::new(Reason::Load, error.message))?;
+    let mut version = Version::new(services, tenant, plugin, assignment.spec.clone()).await?;
+    match goal {
+        Goal::Start => {
+            version.try_init().await?;
+            ledger.accept(&version);
+            ledger.state.phase = Phase::Running;
+        }
+        Goal::Collect => {
+            let outcome = version.collect(true).await;
+            ledger.accept(&version);
+            ledger.record(&version, outcome);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! Works out from the config and the plugin directory which sources should exist.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::config::{self, Config, SourceSpec, check_name};
+use crate::disk::{self, Stamp};
+use crate::grants::Grants;
+use crate::plugins::{BUILTINS, Builtin, Origin};
+
+/// The plugin directory's files, by plugin name.
+#[derive(Default)]
+pub struct PluginFiles(pub BTreeMap<String, Origin>);
+
+impl PluginFiles {
+    pub fn scan(directory: &Path) -> anyhow::Result<Self> {
+        let unreadable = |error: io::Error| {
+            anyhow::anyhow!(
+                "cannot read the plugin directory {}: {error}; make it a readable directory, or choose another with --plugin-dir",
+                directory.display()
+            )
+        };
+        let mut files = Self::default();
+        for path in disk::list(directory, "wasm").map_err(unreadable)? {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            match Stamp::of(&path) {
+                // A link to nothing, or a file that went just now.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                // Loading it will say what is wrong, and be tried again.
+                stamp => drop(files.0.insert(name, Origin::File(path, stamp.unwrap_or_default()))),
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// What one source should be running.
+#[derive(Clone, PartialEq)]
+pub struct Assignment {
+    pub spec: Arc<SourceSpec>,
+    /// Or why there is none.
+    pub origin: Result<Origin, String>,
+    /// What the built-in plugin keeps if it runs on because the file that replaces it is broken.
+    pub builtin_grants: Option<Grants>,
+}
+
+/// By source name.
+pub struct Plan(pub BTreeMap<String, Assignment>);
+
+impl Plan {
+    pub fn new(config: &Config, files: &PluginFiles) -> Result<Self, config::Error> {
+        let mut plugins: BTreeMap<&str, &str> = config.sources().collect();
+        let named: BTreeSet<&str> = plugins.values().copied().collect();
+        let available =
+            BUILTINS.iter().map(|builtin| builtin.name).chain(files.0.keys().map(String::as_str));
+        for plugin in available.filter(|plugin| !named.contains(plugin)) {
+            plugins.entry(plugin).or_insert(plugin);
+        }
+
+        let assign = |(name, plugin): (&str, &str)| {
+            let (file, builtin) = (files.0.get(plugin), Builtin::named(plugin));
+            let origin = match (file, builtin) {
+                (Some(file), _) => check_name(plugin)
+                    .map(|()| file.clone())
+                    .map_err(|why| format!("rename {file}: {why}")),
+                (None, Some(builtin)) => Ok(Origin::Builtin(builtin.name)),
+                (None, None) => Err(format!(
+                    "there is no plugin `{plugin}`; put {plugin}.wasm in {}, or set `plugin` to one that exists",
+                    config.plugin_dir.display()
+                )),
+            };
+            let replaced = builtin.filter(|_| file.is_some());
+            let builtin_grants =
+                replaced.map(|it| config.spec(name, Some(it))).transpose()?.map(|spec| spec.grants);
+            let spec = Arc::new(config.spec(name, builtin.filter(|_| file.is_none()))?);
+            Ok((name.to_owned(), Assignment { spec, origin, builtin_grants }))
+        };
+        Ok(Self(plugins.into_iter().map(assign).collect::<Result<_, _>>()?))
+    }
+}

@@ -1,0 +1,171 @@
+//! One source's task. It alone calls the plugin, so calls never overlap, and no reader that hangs up
+//! can cancel one.
+
+mod swap;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Services;
+use super::ledger::Ledger;
+use super::plan::Assignment;
+use super::schedule::{Backoff, Schedule};
+use super::version::{Outcome, Version};
+use crate::grants::Grants;
+use crate::sandbox::{LoadError, Plugin, Tenant};
+use crate::snapshot::{Board, Phase};
+
+#[derive(Clone, PartialEq)]
+pub enum Order {
+    Run(Assignment),
+    /// It is no longer configured, and neither are its grants.
+    Leave,
+    /// The host is stopping.
+    Stop,
+}
+
+pub struct Source {
+    services: Arc<Services>,
+    tenant: Tenant,
+    ledger: Ledger,
+    assignment: Assignment,
+    running: Option<Running>,
+    /// The assigned plugin, while it is read and compiled. The running version carries on meanwhile.
+    loading: Option<AbortOnDropHandle<Result<Arc<Plugin>, LoadError>>>,
+    /// When to try again an assignment that failed for a reason that may pass.
+    reload_at: Option<Instant>,
+    reload_backoff: Backoff,
+}
+
+struct Running {
+    version: Version,
+    schedule: Schedule,
+    /// When it gets a new instance, having lost its last.
+    restart_at: Option<Instant>,
+    backoff: Backoff,
+}
+
+impl Running {
+    fn due(&self) -> Instant {
+        self.restart_at.unwrap_or(self.schedule.next())
+    }
+}
+
+impl Source {
+    pub fn new(services: Arc<Services>, board: &Arc<Board>, assignment: Assignment) -> Self {
+        let tenant = Tenant::new(&assignment.spec.name);
+        Self {
+            ledger: Ledger::new(board, &assignment, tenant.journal.clone()),
+            services,
+            tenant,
+            assignment,
+            running: None,
+            loading: None,
+            reload_at: None,
+            reload_backoff: Backoff::default(),
+        }
+    }
+
+    pub fn first_order(&self) -> Order {
+        Order::Run(self.assignment.clone())
+    }
+
+    pub async fn run(mut self, mut orders: watch::Receiver<Order>) {
+        let journal = self.tenant.journal.clone();
+        orders.mark_changed();
+        journal.charge_future(async { while self.step(&mut orders).await {} }).await;
+    }
+
+    /// Waits for the next thing to do, and does it. Returns false when the source has ended.
+    async fn step(&mut self, orders: &mut watch::Receiver<Order>) -> bool {
+        let due = self.running.as_ref().map(Running::due);
+        let alarm = [due, self.reload_at, self.ledger.next_expiry()].into_iter().flatten().min();
+        tokio::select! {
+            biased;
+            changed = orders.changed() => {
+                let order = if changed.is_ok() { orders.borrow_and_update().clone() } else { Order::Stop };
+                let Order::Run(assignment) = order else {
+                    self.retire((order == Order::Leave).then(Grants::default).as_ref()).await;
+                    return false;
+                };
+                self.reassign(assignment).await;
+            }
+            Some(loaded) = async { Some(self.loading.as_mut()?.await) } => {
+                self.loading = None;
+                let loaded = loaded.map_err(|error| LoadError { message: error.to_string(), is_permanent: true });
+                self.take_over(loaded.flatten()).await;
+            }
+            Some(()) = async { sleep_until(alarm?).await; Some(()) } => self.on_alarm().await,
+            () = self.ledger.state.wanted.notified() => {
+                // Often the call that the reader wanted has just ended.
+                if !self.ledger.state.is_stale_at(Instant::now()) {
+                    return true;
+                }
+                self.collect(false).await;
+            }
+        }
+        self.publish();
+        true
+    }
+
+    async fn on_alarm(&mut self) {
+        let now = Instant::now();
+        if self.reload_at.take_if(|at| *at <= now).is_some() {
+            self.start_loading();
+        }
+        let Some(running) = self.running.as_mut().filter(|running| running.due() <= now) else {
+            return;
+        };
+        // Ticks that pass during a backoff are not missed: none was meant to be taken.
+        let was_waiting = running.restart_at.is_some();
+        let overdue = running.schedule.skip_to(now).saturating_sub(1);
+        self.collect(true).await;
+
+        let Some(running) = &mut self.running else { return };
+        let overrun = running.schedule.skip_to(Instant::now());
+        self.ledger.state.cost.missed_ticks += overrun + if was_waiting { 0 } else { overdue };
+    }
+
+    async fn collect(&mut self, scheduled: bool) {
+        if let Some(running) = &mut self.running {
+            let outcome = running.version.collect(scheduled).await;
+            self.record(outcome);
+        }
+    }
+
+    fn record(&mut self, outcome: Outcome) {
+        let Some(running) = &mut self.running else { return };
+        running.restart_at = if running.version.has_instance() {
+            running.backoff = Backoff::default();
+            None
+        } else {
+            Some(Instant::now() + running.backoff.next_wait(running.version.spec.interval))
+        };
+        self.ledger.record(&running.version, outcome);
+    }
+
+    /// Ends the running version, after one more call for it to save its state in.
+    async fn retire(&mut self, still_granted: Option<&Grants>) {
+        let Some(Running { mut version, .. }) = self.running.take() else { return };
+        if let Some(grants) = still_granted {
+            version.restrict(grants);
+        }
+        if version.has_instance() {
+            self.ledger.retain(version.collect(false).await.finished);
+        }
+        version.state.flush().await;
+    }
+
+    fn publish(&mut self) {
+        let is_failed = matches!(self.ledger.state.phase, Phase::Failed(_));
+        let next_call = self.running.as_ref().map(Running::due).filter(|_| is_failed);
+        let retry = next_call.into_iter().chain(self.reload_at).min();
+        self.ledger.state.next_retry =
+            retry.map(|at| SystemTime::now() + at.saturating_duration_since(Instant::now()));
+        self.ledger.publish();
+    }
+}

@@ -1,0 +1,141 @@
+//! How a source gets from the version that it runs to the one that it is assigned.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Running, Source};
+use crate::plugins::Origin;
+use crate::sandbox::{Failure, LoadError, Plugin, Reason};
+use crate::snapshot::Phase;
+use crate::sources::plan::Assignment;
+use crate::sources::schedule::{Backoff, Schedule};
+use crate::sources::version::{Outcome, Version};
+use crate::untrusted;
+
+/// Each attempt reads and hashes the file, which is too much to do at the shortest intervals.
+const SHORTEST_RELOAD_WAIT: Duration = Duration::from_secs(1);
+
+impl Source {
+    pub(super) async fn reassign(&mut self, assignment: Assignment) {
+        if assignment.spec.grants != self.assignment.spec.grants {
+            self.tenant.journal.forget_refusals();
+        }
+        self.assignment = assignment;
+        (self.loading, self.reload_at, self.reload_backoff) = (None, None, Backoff::default());
+
+        // A revoked grant ends now, whatever becomes of the swap.
+        if let Some(Running { version, .. }) = &mut self.running {
+            let is_builtin = matches!(version.plugin.origin, Origin::Builtin(_));
+            let as_builtin = self.assignment.builtin_grants.as_ref().filter(|_| is_builtin);
+            version.restrict(as_builtin.unwrap_or(&self.assignment.spec.grants));
+        }
+
+        match &self.assignment.origin {
+            _ if !self.assignment.spec.enabled => {
+                self.ledger.idle(&self.assignment, Phase::Disabled)
+            }
+            Err(why) => {
+                self.ledger.fail_to_start(&self.assignment, Failure::new(Reason::Load, why))
+            }
+            Ok(_) => {
+                if self.running.is_none() && self.ledger.state.phase == Phase::Disabled {
+                    self.ledger.idle(&self.assignment, Phase::Starting);
+                }
+                return self.start_loading();
+            }
+        }
+        // Its series are withdrawn first, as its last call may be slow.
+        self.ledger.publish();
+        self.retire(None).await;
+    }
+
+    pub(super) fn start_loading(&mut self) {
+        let Ok(origin) = self.assignment.origin.clone() else { return };
+        let services = self.services.clone();
+        let loading = tokio::spawn(async move { services.sandbox.load(&origin).await });
+        self.loading = Some(AbortOnDropHandle::new(loading));
+    }
+
+    pub(super) async fn take_over(&mut self, loaded: Result<Arc<Plugin>, LoadError>) {
+        // A version that never got through `init` is not worth falling back on.
+        self.running.take_if(|running| running.version.info.is_none());
+        let (failure, may_pass) = match loaded {
+            Err(error) => (Failure::new(Reason::Load, error.message), !error.is_permanent),
+            Ok(plugin) => match self.swap_to(plugin).await {
+                Ok(()) => return,
+                // The plugin's own word may be about something outside it, such as a daemon that is down.
+                Err(failure) => {
+                    (failure.clone(), matches!(failure.reason, Reason::Init | Reason::Error))
+                }
+            },
+        };
+        if may_pass {
+            let wait = self
+                .reload_backoff
+                .next_wait(self.assignment.spec.interval.max(SHORTEST_RELOAD_WAIT));
+            self.reload_at = Some(Instant::now() + wait);
+        }
+        match self.running {
+            Some(_) => self.ledger.refuse_swap(failure),
+            None => self.ledger.fail_to_start(&self.assignment, failure),
+        }
+    }
+
+    async fn swap_to(&mut self, plugin: Arc<Plugin>) -> Result<(), Failure> {
+        let spec = self.assignment.spec.clone();
+        if let Some(Running { version, .. }) = &mut self.running
+            && (&version.plugin.sha256, &version.spec) == (&plugin.sha256, &spec)
+        {
+            // The file was only touched, or a change that failed has been undone.
+            version.plugin = plugin;
+            version.restrict(&spec.grants);
+            self.ledger.accept(version);
+            return Ok(());
+        }
+
+        let mut next =
+            Version::new(self.services.clone(), self.tenant.clone(), plugin, spec.clone()).await?;
+        let first = self.hand_over(&mut next).await?;
+        if self.running.is_some() {
+            tracing::info!(source = %untrusted::name(&spec.name), sha256 = %next.plugin.sha256, "swapped");
+        }
+        self.ledger.accept(&next);
+        let schedule = Schedule::new(&spec.name, spec.interval, Instant::now());
+        self.running = Some(Running {
+            version: next,
+            schedule,
+            restart_at: None,
+            backoff: Backoff::default(),
+        });
+        self.record(first);
+        Ok(())
+    }
+
+    /// Gives `next` its first call. On an error, the old version is left able to run on.
+    async fn hand_over(&mut self, next: &mut Version) -> Result<Outcome, Failure> {
+        let Some(Running { version: old, .. }) = &mut self.running else {
+            return Ok(next.collect(true).await);
+        };
+        next.try_init().await?;
+
+        let old_worked = self.ledger.state.phase == Phase::Running;
+        if old.has_instance() {
+            self.ledger.retain(old.collect(false).await.finished);
+        }
+        next.state.inherit(&mut old.state);
+        let first = next.collect(true).await;
+
+        // With the same code, the failure comes of what the operator asked for, such as a lower
+        // limit, and the old settings must not outlive that.
+        match first.live {
+            Err(failure) if old_worked && old.plugin.sha256 != next.plugin.sha256 => {
+                old.state.reclaim(&mut next.state);
+                Err(failure)
+            }
+            _ => Ok(first),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Starts, changes and stops sources to match a plan. Each runs in a task of its own.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use super::source::{Order, Source};
+use super::{Plan, Services};
+use crate::config::Config;
+use crate::snapshot::Board;
+use crate::untrusted;
+
+pub struct Supervisor {
+    services: Arc<Services>,
+    board: Arc<Board>,
+    runtime: Handle,
+    tasks: Mutex<Tasks>,
+}
+
+#[derive(Default)]
+struct Tasks {
+    running: HashMap<String, (watch::Sender<Order>, JoinHandle<()>)>,
+    /// Removed, but perhaps still saving their state.
+    leaving: HashMap<String, JoinHandle<()>>,
+    is_stopping: bool,
+}
+
+impl Supervisor {
+    pub fn new(services: Services, board: Arc<Board>, runtime: Handle) -> Self {
+        Self { services: Arc::new(services), board, runtime, tasks: Mutex::default() }
+    }
+
+    pub(super) fn set_config_error(&self, error: Option<String>) {
+        self.board.set_config_error(error);
+    }
+
+    /// A source whose assignment is unchanged is not disturbed.
+    pub(super) fn apply(&self, config: &Config, plan: Plan) {
+        self.services.protect(config);
+        self.board.set_labels(config.labels.clone());
+        let Tasks { running, leaving, is_stopping: false } = &mut *self.tasks.lock() else {
+            return;
+        };
+
+        leaving.retain(|_, task| !task.is_finished());
+        for (name, (orders, task)) in running.extract_if(|name, _| !plan.0.contains_key(name)) {
+            tracing::info!(source = %untrusted::name(&name), "removed");
+            self.board.remove(&name);
+            orders.send_replace(Order::Leave);
+            leaving.insert(name, task);
+        }
+
+        // All are on the board before any runs, or the first to report would make it ready.
+        let mut added = Vec::new();
+        for (name, assignment) in plan.0 {
+            match running.get(&name) {
+                None => {
+                    added.push((name, Source::new(self.services.clone(), &self.board, assignment)))
+                }
+                Some((orders, _)) => {
+                    let order = Order::Run(assignment);
+                    if *orders.borrow() != order {
+                        orders.send_replace(order);
+                    }
+                }
+            }
+        }
+        for (name, source) in added {
+            let (orders, inbox) = watch::channel(source.first_order());
+            let predecessor = leaving.remove(&name);
+            let task = self.runtime.spawn(async move {
+                if let Some(task) = predecessor {
+                    // They share a state file. A panic in it has been reported already.
+                    let _ = task.await;
+                }
+                source.run(inbox).await;
+            });
+            running.insert(name, (orders, task));
+        }
+    }
+
+    /// Has every source collect once more and commit its state.
+    pub async fn stop(&self) {
+        let tasks = std::mem::replace(
+            &mut *self.tasks.lock(),
+            Tasks { is_stopping: true, ..Tasks::default() },
+        );
+        for (orders, _) in tasks.running.values() {
+            orders.send_replace(Order::Stop);
+        }
+        for task in
+            tasks.running.into_values().map(|(_, task)| task).chain(tasks.leaving.into_values())
+        {
+            let _ = task.await;
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Notices changes to the config and the plugin directory.
+//!
+//! It polls, because inotify misses a replaced directory, a link's target and a Kubernetes
+//! ConfigMap swap, and reports a half-written file as closed.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::{Plan, PluginFiles, Supervisor};
+use crate::config::{Config, Flags, Location};
+use crate::disk::Stamp;
+use crate::plugins::Origin;
+
+const POLL: Duration = Duration::from_millis(400);
+/// A file that is being written changes from one look to the next.
+const LOOKS_AT_A_CHANGE: u32 = 2;
+/// A file that is gone gets over a second to come back, so that delete-then-copy is a swap.
+const LOOKS_AT_A_REMOVAL: u32 = 4;
+
+/// A value that takes effect once it has stopped changing.
+#[derive(Default)]
+struct Settling<T> {
+    settled: T,
+    latest: T,
+    looks: u32,
+}
+
+impl<T: Clone + PartialEq> Settling<T> {
+    fn new(value: T) -> Self {
+        Self { settled: value.clone(), latest: value, looks: 0 }
+    }
+
+    /// Returns whether the settled value changed.
+    fn look(&mut self, value: T, looks_needed: u32) -> bool {
+        self.looks = if value == self.latest { self.looks.saturating_add(1) } else { 1 };
+        self.latest = value;
+        let settles = self.looks >= looks_needed && self.latest != self.settled;
+        if settles {
+            self.settled = self.latest.clone();
+        }
+        settles
+    }
+}
+
+type ConfigStamps = Vec<(PathBuf, Stamp)>;
+
+pub struct Watcher {
+    flags: Flags,
+    config: Config,
+    config_stamps: Settling<ConfigStamps>,
+    plugins: BTreeMap<String, Settling<Option<Origin>>>,
+    scan_error: Option<String>,
+}
+
+impl Watcher {
+    /// Reads the config and the plugin directory for the first time.
+    pub fn new(flags: Flags) -> anyhow::Result<Self> {
+        // Stamped before it is read, so that a change in between is not lost.
+        let config_stamps = Settling::new(stamp_config(&flags));
+        let config = Config::load(&flags)?;
+        let files = PluginFiles::scan(&config.plugin_dir)?.0.into_iter();
+        let plugins = files.map(|(name, origin)| (name, Settling::new(Some(origin)))).collect();
+        Ok(Self { flags, config, config_stamps, plugins, scan_error: None })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn apply(&self, supervisor: &Supervisor) {
+        let settled = self
+            .plugins
+            .iter()
+            .filter_map(|(name, file)| Some((name.clone(), file.settled.clone()?)));
+        match Plan::new(&self.config, &PluginFiles(settled.collect())) {
+            Ok(plan) => supervisor.apply(&self.config, plan),
+            Err(error) => tracing::error!("{error}"),
+        }
+    }
+
+    /// Polls until `look_now` is closed. A message on it applies whatever is there, at once.
+    pub fn run(mut self, supervisor: &Arc<Supervisor>, look_now: &Receiver<()>) {
+        loop {
+            let at_once = match look_now.recv_timeout(POLL) {
+                Ok(()) => true,
+                Err(RecvTimeoutError::Timeout) => false,
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+            let plugin_dir = self.config.plugin_dir.clone();
+            let config_changed = self.look_at_config(supervisor, at_once);
+            let plugins_changed =
+                self.look_at_plugins(at_once || plugin_dir != self.config.plugin_dir);
+            if config_changed || plugins_changed {
+                self.apply(supervisor);
+            }
+        }
+    }
+
+    fn look_at_config(&mut self, supervisor: &Supervisor, at_once: bool) -> bool {
+        let stamps = stamp_config(&self.flags);
+        let is_removal = stamps.len() < self.config_stamps.settled.len();
+        if !self.config_stamps.look(stamps, looks_needed(at_once, is_removal)) && !at_once {
+            return false;
+        }
+        let loaded = Config::load(&self.flags);
+        supervisor.set_config_error(loaded.as_ref().err().map(ToString::to_string));
+        match loaded {
+            Ok(mut config) => {
+                tracing::info!("reloaded the config");
+                let old = &self.config;
+                if (&config.listen, &config.data_dir, &config.root)
+                    != (&old.listen, &old.data_dir, &old.root)
+                {
+                    tracing::warn!("a change to listen, data-dir or root takes a restart");
+                    (config.listen, config.data_dir, config.root) =
+                        (old.listen.clone(), old.data_dir.clone(), old.root.clone());
+                }
+                self.config = config;
+            }
+            Err(error) => tracing::error!("keeping the old config: {error}"),
+        }
+        // Even a bad config has new files to protect.
+        true
+    }
+
+    fn look_at_plugins(&mut self, at_once: bool) -> bool {
+        let mut found = match PluginFiles::scan(&self.config.plugin_dir) {
+            Ok(files) => files.0,
+            Err(error) => {
+                let error = Some(error.to_string());
+                if error != self.scan_error {
+                    tracing::error!(
+                        "keeping the plugins as they are: {}",
+                        error.as_deref().unwrap_or_default()
+                    );
+                }
+                self.scan_error = error;
+                return false;
+            }
+        };
+        self.scan_error = None;
+        for name in found.keys() {
+            if !self.plugins.contains_key(name) {
+                self.plugins.insert(name.clone(), Settling::default());
+            }
+        }
+        let mut changed = false;
+        self.plugins.retain(|name, file| {
+            let origin = found.remove(name);
+            let looks = looks_needed(at_once, origin.is_none());
+            changed |= file.look(origin, looks);
+            file.settled.is_some() || file.latest.is_some()
+        });
+        changed
+    }
+}
+
+fn looks_needed(at_once: bool, is_removal: bool) -> u32 {
+    match (at_once, is_removal) {
+        (true, _) => 1,
+        (false, true) => LOOKS_AT_A_REMOVAL,
+        (false, false) => LOOKS_AT_A_CHANGE,
+    }
+}
+
+fn stamp_config(flags: &Flags) -> ConfigStamps {
+    let location = Location::find(flags.config.as_deref());
+    let files = location.files().unwrap_or_else(|_| location.paths());
+    files.into_iter().filter_map(|path| Some((path.clone(), Stamp::of(&path).ok()?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_value_that_holds_still_takes_effect() {
+        let mut size = Settling::new(0);
+        let changes = [1, 2, 2, 2, 0, 2, 2].map(|seen| size.look(seen, 2));
+        assert_eq!(changes, [false, false, true, false, false, false, false]);
+    }
+}

@@ -1,0 +1,46 @@
+//! Makes text from a plugin, a file or a request fit for a log line or a terminal.
+
+/// Enough for any message that a person would read.
+const MAX_BYTES: usize = 1000;
+
+/// One line of bounded length, with control characters written as escapes.
+pub fn line(text: &str) -> String {
+    escape(text, MAX_BYTES)
+}
+
+/// A name, short enough to leave room for the message around it.
+pub fn name(text: &str) -> String {
+    escape(text, 120)
+}
+
+pub fn escape(text: &str, max_bytes: usize) -> String {
+    let mut safe = String::with_capacity(text.len().min(max_bytes));
+    for c in text.chars() {
+        if safe.len() >= max_bytes {
+            safe.push('…');
+            break;
+        }
+        // The two ranges separate lines or reverse the text around them.
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_escaped_and_the_rest_is_kept() {
+        assert_eq!(line("é\"<b>\n\x1b[2J\u{202e}"), r#"é"<b>\n\u{1b}[2J\u{202e}"#);
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        assert_eq!(escape("ééé", 3), "éé…");
+    }
+}
