@@ -1,0 +1,146 @@
+//! `run`, `once`, `check` and `status`, as an operator meets them.
+
+use std::net::TcpListener;
+
+use crate::support::*;
+
+#[track_caller]
+fn assert_one_line_error(machine: &Machine, args: &[&str], cause: &str, fix: &str) {
+    let ran = machine.run(args);
+    assert_eq!((ran.code, ran.stderr.lines().count()), (Some(1), 1), "{}", ran.stderr);
+    assert_contains(&ran.stderr, cause);
+    assert_contains(&ran.stderr, fix);
+}
+
+#[test]
+fn a_start_that_cannot_work_gives_one_line_with_the_cause_and_the_fix() {
+    let machine = Machine::new("listen = '127.0.0.1:0'");
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    assert_one_line_error(
+        &machine,
+        &["run", "--listen", &address],
+        "Address already in use",
+        "--listen",
+    );
+    machine.write("file", "");
+    assert_one_line_error(
+        &machine,
+        &["run", "--data-dir=file/data"],
+        "cannot write to the data directory",
+        "--data-dir",
+    );
+    assert_one_line_error(&machine, &["run", "--root=missing"], "No such file", "--root");
+    assert_one_line_error(
+        &machine,
+        &["run", "--plugin-dir=file"],
+        "Not a directory",
+        "--plugin-dir",
+    );
+    assert_one_line_error(&machine, &["run", "--config=missing.toml"], "missing.toml", "--config");
+
+    let _running = machine.start();
+    assert_one_line_error(&machine, &["run"], "another gaugebox is running", "--data-dir");
+    machine.write("conf.d/late.toml", "[defaults]\ntimeout = 10");
+    for command in ["run", "once", "check"] {
+        assert_one_line_error(&machine, &[command], "late.toml:2: defaults.timeout", "\"10s\"");
+    }
+}
+
+#[test]
+fn the_example_plugin_runs_with_the_example_config() {
+    let config = std::fs::read_to_string(repository().join("examples/gaugebox.toml")).unwrap();
+    let machine = Machine::new("");
+    machine.write("gaugebox.toml", config);
+    machine.write("build/queue.wasm", guest("queue"));
+    for job in ["a", "b"] {
+        machine.write(format!("root/var/spool/mail/{job}"), "");
+    }
+    let metrics = machine.once(&["build/queue.wasm", "--root=root"]);
+    assert_eq!(metrics.get("queue_depth", &[("team", "post")]), Some(2.0));
+    assert_eq!(metrics.select("gaugebox_source_up", &[]).len(), 1);
+}
+
+#[test]
+fn once_prints_each_format_and_exits_1_if_a_source_failed() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\n[sources.mail]\nplugin = 'queue'\nconfig.directory = '/spool'",
+    );
+    machine.write("plugins.d/queue.wasm", guest("queue"));
+
+    let table = machine.run(&["once"]);
+    assert_eq!(table.code, Some(1));
+    assert_contains(&table.stdout, "mail (queue.wasm 0.1.0): failed");
+    assert_contains(
+        &table.stdout,
+        r#"to allow it, under [sources.mail]: allow.read = ["/spool/*"]"#,
+    );
+    assert_contains(&table.stdout, r#"puppet_info{source="puppet",version="1"}  1"#);
+
+    let json = machine.run(&["once", "puppet", "--format=json"]);
+    let sources = &serde_json::from_str::<serde_json::Value>(&json.stdout).unwrap()["sources"];
+    assert_eq!(
+        (json.code, sources.as_array().unwrap().len(), &sources[0]["status"]),
+        (Some(0), 1, &"ok".into())
+    );
+    assert_one_line_error(&machine, &["once", "pupet"], "there is no source `pupet`", "puppet");
+}
+
+#[test]
+fn once_works_without_a_usable_data_directory() {
+    let machine = Machine::with_puppet("");
+    let ran = machine.run(&["once", "--data-dir=gaugebox.toml/data"]);
+    assert_eq!(ran.code, Some(0));
+    assert_contains(&ran.stdout, "puppet_info");
+}
+
+#[test]
+fn check_lists_grants_and_finds_a_bad_plugin_config_without_collecting() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\nallow.read = ['/var/spool/**']\nconfig.fault = 'trap'",
+    );
+    let good = machine.run(&["check"]);
+    assert_eq!(good.code, Some(0), "{}", good.stdout);
+    assert_contains(&good.stdout, r#"allow.read = ["/var/spool/**"]"#);
+
+    machine.configure("[sources.node-utilization]\nconfig.colectors = []");
+    let bad = machine.run(&["check"]);
+    assert_eq!(bad.code, Some(1));
+    assert_contains(&bad.stdout, "unknown field `colectors`, expected `collectors`");
+}
+
+#[test]
+fn status_shows_failures_refusals_and_the_next_retry() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\nconfig = { probes = [['read', '/etc/hostname']], fault = 'trap' }",
+    );
+    let daemon = machine.start();
+    let status = |args: &[&str]| {
+        machine.run(&[&["status", "--listen", &daemon.address], args].concat()).stdout
+    };
+    let overview = status(&[]);
+    assert!(
+        overview.lines().any(|line| line.split_whitespace().take(2).eq(["puppet", "failed"])),
+        "{overview}"
+    );
+    for expected in [
+        "get-metrics trapped",
+        "next retry",
+        r#"allow.read = ["/etc/hostname"]"#,
+        "told to",
+        "timeout 5s",
+    ] {
+        assert_contains(&status(&["puppet"]), expected);
+    }
+
+    // Bound but not listening, so that no other test's server can take the port.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = closed.local_addr().unwrap().to_string();
+    assert_one_line_error(
+        &machine,
+        &["status", "--listen", &address],
+        "no answer from gaugebox",
+        "gaugebox run",
+    );
+}

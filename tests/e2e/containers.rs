@@ -1,0 +1,315 @@
+//! `container-usage`, on fixture trees and on real cgroups.
+
+mod own_cgroup;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
+
+use own_cgroup::OwnCgroup;
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const CONFIG: &str = "[sources.container-usage]";
+const TREE: &str = "root/sys/fs/cgroup";
+const MIB: f64 = 1024.0 * 1024.0;
+const PRESSURE: &str = "some avg10=0.00 total=2000\nfull avg10=0.00 total=1000\n";
+
+const V2_FILES: [(&str, &str); 19] = [
+    ("memory.current", "1000\n"),
+    ("memory.stat", "anon 600\nfile 400\nfile_mapped 50\ninactive_file 100\n"),
+    (
+        "cpu.stat",
+        "usage_usec 3000\nuser_usec 2000\nsystem_usec 1000\nnr_periods 2\nnr_throttled 1\nthrottled_usec 5\n",
+    ),
+    ("memory.swap.current", "0\n"),
+    ("memory.peak", "1200\n"),
+    ("memory.max", "max\n"),
+    ("memory.swap.max", "max\n"),
+    ("memory.min", "0\n"),
+    ("memory.events", "high 0\nmax 0\noom_kill 0\n"),
+    ("../memory.events", "oom_kill 0\n"),
+    ("cpu.max", "5000 100000\n"),
+    ("cpu.weight", "100\n"),
+    ("pids.current", "1\n"),
+    ("pids.max", "max\n"),
+    ("io.stat", "8:0 rbytes=1 wbytes=2 rios=3 wios=4\n"),
+    ("cpu.pressure", PRESSURE),
+    ("memory.pressure", PRESSURE),
+    ("io.pressure", PRESSURE),
+    ("cgroup.procs", "7\n"),
+];
+
+fn write_group(machine: &Machine, path: impl AsRef<Path>, files: &[(&str, &str)]) {
+    for (name, text) in files {
+        machine.write(Path::new(TREE).join(&path).join(name), text);
+    }
+}
+
+/// A reply with a live and a finished container, which between them have every metric.
+pub fn every_metric() -> Exposition {
+    let machine = Machine::new("root = 'root'\n[sources.container-usage]\ninterval = '20ms'");
+    machine.write("root/proc/7/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
+    write_group(&machine, format!("docker/{:064}", 1), &V2_FILES);
+    write_group(&machine, "system.slice/ends.service", &V2_FILES);
+    let daemon = machine.start();
+    machine.remove(&format!("{TREE}/system.slice"));
+    daemon.wait_for_metrics(|metrics| {
+        ["container_finished_timestamp_seconds", "containers_utilization_cpu_cores"]
+            .iter()
+            .all(|it| metrics.types.contains_key(*it))
+    })
+}
+
+/// Copies some of a capture's hierarchies to a tree of their own.
+fn collect_capture(capture: &Path, hierarchies: &[&str]) -> Exposition {
+    let machine = Machine::new(CONFIG);
+    fs::create_dir_all(machine.path(TREE)).unwrap();
+    let sources = hierarchies.iter().map(|name| capture.join("sys/fs/cgroup").join(name));
+    let mut copy = Command::new("cp");
+    assert!(
+        copy.args(["-r", "--no-preserve=mode"])
+            .args(sources)
+            .arg(machine.path(TREE))
+            .status()
+            .unwrap()
+            .success()
+    );
+    machine.once(&["--root=root"])
+}
+
+#[test]
+fn real_captures_give_their_known_values() {
+    let Some(captures) = reference_data("cgroup") else { return };
+    let memory = |metrics: &Exposition, name| {
+        let labels = [("runtime", "docker"), ("name", name)];
+        ["memory_usage_bytes", "memory_working_set_bytes", "spec_memory_limit_bytes"]
+            .map(|metric| metrics.get(&format!("container_{metric}"), &labels).unwrap())
+    };
+    let v1 =
+        collect_capture(&captures.join("docker"), &["memory", "cpu", "cpuacct", "cpuset", "blkio"]);
+    assert_eq!(memory(&v1, "b29faf21b7ef"), [295_997_440.0, 255_889_408.0, 0.0]);
+    let read = [("major", "253"), ("minor", "1"), ("operation", "Read")];
+    assert_eq!(v1.get("container_blkio_device_usage_total", &read), Some(1_638_912.0));
+
+    let v2 = collect_capture(&captures.join("docker"), &["system.slice"]);
+    assert_eq!(memory(&v2, "1c8fa019edd4"), [9_125_888.0, 8_855_552.0, 0.0]);
+
+    let hybrid = collect_capture(&captures.join("ubuntu1804"), &["memory", "blkio", "unified"]);
+    for metric in ["container_memory_usage_bytes", "container_cpu_usage_seconds_total"] {
+        assert_eq!(hybrid.select(metric, &[]).len(), 1);
+        assert!(hybrid.get(metric, &[("name", "networkd-dispatcher.service")]) > Some(0.0));
+    }
+}
+
+#[test]
+fn real_io_stat_files_give_their_counters_to_the_right_devices() {
+    let Some(captures) = reference_data("cgroup/io_statfiles") else { return };
+    let machine = Machine::new(CONFIG);
+    for name in ["ubuntu", "ubuntu2"] {
+        let text = fs::read_to_string(captures.join(name).join("io.stat")).unwrap();
+        write_group(&machine, format!("{name}.service"), &[("io.stat", &text)]);
+    }
+    let metrics = machine.once(&["--root=root"]);
+    let reads = metrics.select("container_blkio_device_usage_total", &[("operation", "Read")]);
+    let reads: Vec<_> = reads
+        .iter()
+        .map(|(it, bytes)| format!("{}:{} {bytes}", it["major"], it["minor"]))
+        .collect();
+    assert_eq!(reads, ["7:3 21017600", "7:4 556032", "253:0 45931053056", "259:0 48963873792"]);
+}
+
+#[test]
+fn names_with_a_backslash_or_a_stray_byte_are_found_and_read() {
+    let machine = Machine::new(CONFIG);
+    for name in [
+        &br"machine.slice/vm\x2done.scope"[..],
+        b"caf\xe9/a.service",
+        b"system.slice/plain.service",
+    ] {
+        write_group(&machine, OsStr::from_bytes(name), &V2_FILES[..1]);
+    }
+    assert_eq!(
+        machine.once(&["--root=root"]).lines("container_memory_usage_bytes"),
+        [
+            "container_memory_usage_bytes{container_id=\"a.service\",id=\"/caf\u{fffd}/a.service\",name=\"a.service\",runtime=\"systemd\"} 1000",
+            r#"container_memory_usage_bytes{container_id="vm-one.scope",id="/machine.slice/vm\\x2done.scope",name="vm-one.scope",runtime="systemd"} 1000"#,
+            r#"container_memory_usage_bytes{container_id="plain.service",id="/system.slice/plain.service",name="plain.service",runtime="systemd"} 1000"#,
+        ]
+    );
+}
+
+#[test]
+fn pod_and_docker_names_are_read_under_the_builtin_grants() {
+    let machine = Machine::new("[sources.container-usage]\nconfig.docker-dir = '/srv/docker/'");
+    let id = format!("{:064}", 1);
+    write_group(&machine, format!("kubepods/pod{:032}/docker-{id}.scope", 2), &V2_FILES[..1]);
+    machine.write("root/var/log/pods/0.log", "not granted");
+    machine
+        .link("/var/log/pods/0.log", &format!("root/var/log/containers/web-0_shop_app-{id}.log"));
+    machine.write(
+        format!("root/srv/docker/containers/{id}/config.v2.json"),
+        r#"{"Name":"/k8s_app","Config":{"Image":"app:1"}}"#,
+    );
+    let labels = [
+        ("pod", "web-0"),
+        ("namespace", "shop"),
+        ("container", "app"),
+        ("name", "k8s_app"),
+        ("image", "app:1"),
+    ];
+    assert_eq!(
+        machine.once(&["--root=root"]).get("container_memory_usage_bytes", &labels),
+        Some(1000.0)
+    );
+}
+
+fn watching(cgroup: &OwnCgroup) -> Machine {
+    let settings = "interval = '50ms'\nretain = '5s'";
+    Machine::new(&format!(
+        "[sources.container-usage]\n{settings}\nconfig.cgroups = ['{}']",
+        cgroup.id
+    ))
+}
+
+#[test]
+fn a_real_process_is_followed_from_100_to_300_mib_and_to_its_end() {
+    let Some(cgroup) = OwnCgroup::create("grows") else { return };
+    // `tail` holds all of a line that never ends.
+    let mut process = cgroup.run("tail");
+    let mut hold_more = |mib| {
+        (0..mib).for_each(|_| process.stdin.as_mut().unwrap().write_all(&[0; 1 << 20]).unwrap())
+    };
+    hold_more(100);
+    let machine = watching(&cgroup);
+    let daemon = machine.start();
+    let id = [("id", &*cgroup.id)];
+    let is_near = |bytes: Option<f64>, mib: f64| {
+        bytes.is_some_and(|bytes| (bytes / MIB - mib).abs() < mib * 0.05)
+    };
+    daemon.wait_for_metrics(|metrics| {
+        is_near(metrics.get("container_memory_working_set_bytes", &id), 100.0)
+    });
+    hold_more(200);
+    daemon.wait_for_metrics(|metrics| {
+        is_near(metrics.get("container_memory_observed_max_bytes", &id), 300.0)
+    });
+    assert!(
+        daemon.open_files().iter().any(|file| file.contains(&cgroup.id)),
+        "its files are kept open"
+    );
+
+    // A runtime removes the group as its process exits. With the daemon paused, no call can fall
+    // between the two and sample an empty group.
+    daemon.signal(Signal::STOP);
+    drop(process.stdin.take());
+    assert!(process.wait().unwrap().success());
+    cgroup.remove();
+    daemon.signal(Signal::CONT);
+
+    let ended = "container_finished_timestamp_seconds";
+    let metrics = daemon.wait_for_metrics(|metrics| metrics.get(ended, &id).is_some());
+    assert!(
+        is_near(metrics.get("container_memory_observed_min_bytes", &id), 100.0),
+        "{}",
+        metrics.text
+    );
+    assert!(
+        is_near(metrics.get("container_memory_observed_max_bytes", &id), 300.0),
+        "{}",
+        metrics.text
+    );
+    assert_eq!(metrics.get("container_memory_working_set_bytes", &id), None);
+    let is_its = |record: &serde_json::Value| record["labels"]["id"] == *cgroup.id;
+    let records: Vec<_> = daemon.records("container-usage").into_iter().filter(is_its).collect();
+    assert!(!records.is_empty() && records.iter().all(|record| record["finished"] == true));
+
+    daemon.wait_for_metrics(|metrics| metrics.get(ended, &id).is_none());
+    let served_for =
+        std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64() - metrics.get(ended, &id).unwrap();
+    assert!(served_for >= 5.0, "it went after {served_for} s");
+    assert!(!daemon.records("container-usage").iter().any(is_its));
+    assert!(!daemon.open_files().iter().any(|file| file.contains(&cgroup.id)));
+}
+
+#[test]
+fn a_real_group_made_again_under_its_name_is_a_new_container() {
+    let Some(cgroup) = OwnCgroup::create("again") else { return };
+    let machine = watching(&cgroup);
+    let daemon = machine.start();
+    daemon.signal(Signal::STOP);
+    cgroup.remove();
+    cgroup.make();
+    let mut process = cgroup.run("cat");
+    daemon.signal(Signal::CONT);
+
+    let id = [("id", &*cgroup.id)];
+    let metrics =
+        daemon.wait_for_metrics(|metrics| metrics.get("container_processes", &id) == Some(1.0));
+    assert_eq!(metrics.get("container_finished_timestamp_seconds", &id), None);
+    let is_finished = |record: &serde_json::Value| {
+        record["labels"]["id"] == *cgroup.id && record["finished"] == true
+    };
+    assert!(daemon.records("container-usage").iter().any(is_finished));
+    daemon.wait_for_metrics(|metrics| metrics.get("container_memory_usage_bytes", &id) > Some(0.0));
+    drop(process.stdin.take());
+    process.wait().unwrap();
+}
+
+#[test]
+fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
+    const WAVES: usize = 100;
+    const EACH: usize = 100;
+    let machine = Machine::new(
+        "root = 'root'\n[sources.container-usage]\ninterval = '20ms'\nretain = '10ms'",
+    );
+    fs::create_dir_all(machine.path(TREE)).unwrap();
+    let daemon = machine.start();
+    // Between calls, and with the client's connection left aside.
+    let descriptors =
+        || daemon.open_files().iter().filter(|file| !file.starts_with("socket:")).count();
+    let descriptors_before = (0..20).map(|_| descriptors()).min().unwrap();
+
+    let wait_for_count = |metric: &str, count| {
+        wait_for(|| {
+            let served = Exposition::parse(daemon.get(&format!("/metrics?metric={metric}")).text());
+            (served.series.len() == count).then_some(()).ok_or(served.text)
+        });
+    };
+    let mut after_first_waves = (0, None);
+    for wave in 0..WAVES {
+        for index in wave * EACH..(wave + 1) * EACH {
+            write_group(&machine, format!("../../../../staged/{index:064}"), &V2_FILES[..3]);
+        }
+        fs::rename(machine.path("staged"), machine.path(format!("{TREE}/docker"))).unwrap();
+        wait_for_count("container_last_seen", EACH);
+        machine.remove(&format!("{TREE}/docker"));
+        wait_for_count("container_*", 0);
+        // Guest memory never shrinks, so the mark to return to is that of one wave.
+        if wave == 4 {
+            after_first_waves = (
+                daemon.resident_kib(),
+                daemon.source("container-usage")["cost"]["memory_bytes"].as_u64(),
+            );
+        }
+    }
+
+    let source = daemon.wait_for_status("container-usage", "ok");
+    assert_eq!((&source["cost"]["series"], &source["cost"]["failures"]), (&0.into(), &0.into()));
+    let (resident, guest) =
+        (daemon.resident_kib(), source["cost"]["memory_bytes"].as_u64().unwrap());
+    assert!(resident <= after_first_waves.0 + 3072, "{resident} KiB, from {after_first_waves:?}");
+    assert!(
+        guest <= after_first_waves.1.unwrap() + (512 << 10),
+        "{guest} bytes, from {after_first_waves:?}"
+    );
+    wait_for(|| {
+        (descriptors() <= descriptors_before).then_some(()).ok_or(daemon.open_files().join(" "))
+    });
+    let state = machine.path("data/gaugebox/state/container-usage.container-usage.state");
+    assert!(fs::metadata(state).unwrap().len() < 100);
+}

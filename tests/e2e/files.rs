@@ -1,0 +1,190 @@
+//! File access under grants and `--root`.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Has the puppet try each `(operation, path)`, and compares what it got.
+#[track_caller]
+fn assert_probes(
+    machine: &Machine,
+    top: &str,
+    grants: &str,
+    cases: &[(&str, &str, &str)],
+) -> Daemon {
+    let probes: Vec<_> = cases.iter().map(|&(operation, path, _)| [operation, path]).collect();
+    machine.configure(&format!(
+        "{top}\n[sources.puppet]\n{grants}\nconfig.probes = {}",
+        json!(probes)
+    ));
+    let daemon = machine.start();
+    let metrics = daemon.metrics();
+    for &(operation, path, expected) in cases {
+        let found =
+            metrics.select("probe", &[("operation", operation), ("path", &machine.expand(path))]);
+        assert_eq!(found[0].0["result"], expected, "{operation} {path}");
+    }
+    daemon
+}
+
+#[test]
+fn a_plugin_reaches_what_is_granted_and_nothing_else() {
+    let machine = Machine::with_puppet("");
+    for (name, text) in [
+        ("spool/a", "granted"),
+        ("spool/sub/b", "deep"),
+        ("spool2/c", "sibling"),
+        ("secret", "secret"),
+    ] {
+        machine.write(format!("root/var/{name}"), text);
+    }
+    machine.write("outside", "outside the root");
+    machine.link("a", "root/var/spool/near");
+    machine.link("/var/spool/sub", "root/var/spool/absolute");
+    machine.link("../secret", "root/var/spool/out");
+    machine.link("../../../outside", "root/var/spool/escape");
+    machine.link("spool/a", "root/var/way-in");
+    rustix::fs::mkfifoat(rustix::fs::CWD, machine.path("root/var/spool/pipe"), 0o600.into())
+        .unwrap();
+
+    let daemon = assert_probes(
+        &machine,
+        "root = 'root'",
+        "allow.read = ['/var/spool/**']",
+        &[
+            ("read", "/var/spool/a", "granted"),
+            ("read", "/var//spool/./near", "granted"),
+            ("read", "/var/spool/absolute/b", "deep"),
+            ("read", "/var/spool/missing", "not-found"),
+            ("read", "/var/spool/escape", "not-found"),
+            ("read", "/var/spool/pipe", "not a regular file"),
+            ("read", "/var/spool/sub", "not a regular file"),
+            ("read", "/var/secret", "denied"),
+            ("read", "/var/missing", "denied"),
+            ("read", "/var/spool/../secret", "denied"),
+            ("read", "/var/spool2/c", "denied"),
+            ("read", "/var/spool/out", "denied"),
+            ("read", "/var/way-in", "denied"),
+            ("read", "var/spool/a", "denied"),
+            ("wasi", "/var/secret", "unreachable through WASI"),
+            ("stat", "/var/spool/a", "7 bytes"),
+            ("stat", "/var", "directory"),
+            ("stat", "/var/spool/out", "denied"),
+            ("list", "/", "[var/]"),
+            ("list", "/var", "[spool/]"),
+            ("list", "/var/spool", "[a absolute/ escape near out pipe sub/]"),
+            ("list", "/var/spool2", "denied"),
+            ("disk", "/var/spool2", "denied"),
+        ],
+    );
+    let refused = json!({"target": "/var/secret", "count": 1, "reason": "not granted", "allow": r#"allow.read = ["/var/spool/**", "/var/secret"]"#});
+    assert_eq!(daemon.source("puppet")["refused"][0], refused);
+}
+
+#[test]
+fn the_kernels_links_are_followed_only_where_a_grant_spells_them_out() {
+    let machine = Machine::with_puppet("");
+    for name in ["sys/devices/eth0/mtu", "sys/devices/other/secret", "etc/mtu"] {
+        machine.write(format!("root/{name}"), "1500");
+    }
+    machine.link("../../devices/eth0", "root/sys/class/net/eth0");
+    machine.link("../other", "root/sys/devices/eth0/peer");
+    machine.link("/etc", "root/sys/class/net/leaves");
+    assert_probes(
+        &machine,
+        "root = 'root'",
+        "allow.read = ['/sys/class/net/*/**']",
+        &[
+            ("read", "/sys/class/net/eth0/mtu", "1500"),
+            ("list", "/sys/class/net/eth0", "[mtu peer/]"),
+            ("read", "/sys/class/net/eth0/peer/secret", "denied"),
+            ("read", "/sys/class/net/leaves/mtu", "denied"),
+            ("read", "/sys/devices/eth0/mtu", "denied"),
+        ],
+    );
+}
+
+#[test]
+fn no_grant_opens_secrets_the_config_or_the_data_directory() {
+    let machine = Machine::with_puppet("");
+    machine.write("elsewhere/linked.toml", "");
+    machine.link("../elsewhere/linked.toml", "conf.d/linked.toml");
+    machine.write("elsewhere/environ", "only a name");
+    assert_probes(
+        &machine,
+        "",
+        "allow.read = ['/**']",
+        &[
+            ("read", "$HERE/elsewhere/environ", "only a name"),
+            ("read", "/proc/self/comm", "gaugebox\n"),
+            ("read", "/proc/self/environ", "denied"),
+            ("read", "/proc/thread-self/mem", "denied"),
+            ("read", "$HERE/gaugebox.toml", "denied"),
+            ("read", "$HERE/elsewhere/linked.toml", "denied"),
+            ("read", "$HERE/data/gaugebox/lock", "denied"),
+            ("list", "$HERE/data/gaugebox/state", "denied"),
+            ("read", "/proc/self/cwd/gaugebox.toml", "denied"),
+        ],
+    );
+}
+
+#[test]
+fn a_disk_can_be_measured_without_being_readable() {
+    let machine = Machine::with_puppet("");
+    machine.write("root/mnt/file", "");
+    let usage = rustix::fs::statvfs(machine.path("root")).unwrap();
+    let size = (usage.f_blocks * usage.f_frsize).to_string();
+    assert_probes(
+        &machine,
+        "root = 'root'",
+        "allow.disk-usage = ['/**']",
+        &[
+            ("disk", "/mnt", &size),
+            ("disk", "/", &size),
+            ("list", "/mnt", "denied"),
+            ("read", "/mnt/file", "denied"),
+        ],
+    );
+}
+
+#[test]
+fn a_file_over_the_limit_is_too_large() {
+    let machine = Machine::with_puppet("");
+    for (name, size) in [("at", 16 << 20), ("over", (16 << 20) + 1)] {
+        fs::File::create(machine.path(name)).unwrap().set_len(size).unwrap();
+    }
+    assert_probes(
+        &machine,
+        "",
+        "allow.read = ['at', 'over']",
+        &[("size", "$HERE/at", "16777216"), ("size", "$HERE/over", "too-large")],
+    );
+}
+
+#[test]
+fn kernel_files_stay_open_while_they_are_read_and_ordinary_ones_do_not() {
+    let settings = "interval = '20ms'\nallow.read = ['script', '/proc/*/comm']\nconfig.follow = '$HERE/script'";
+    let machine = Machine::with_puppet(&format!("[sources.puppet]\n{settings}"));
+    let mut process =
+        std::process::Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let (short_lived, own) =
+        (format!("/proc/{}/comm", process.id()), format!("/proc/{}/comm", std::process::id()));
+    machine.write("script", json!({"probes": [["read", short_lived], ["read", own]]}).to_string());
+    let daemon = machine.start();
+    let is_open = |path: &str| daemon.open_files().iter().any(|file| file.starts_with(path));
+    let wait_until_closed =
+        |path: &str| wait_for(|| (!is_open(path)).then_some(()).ok_or(path.into()));
+    assert!(is_open(&short_lived) && is_open(&own));
+    wait_until_closed(&machine.expand("$HERE/script"));
+
+    drop(process.stdin.take());
+    process.wait().unwrap();
+    daemon.wait_for_metrics(|it| {
+        it.get("probe", &[("path", &short_lived), ("result", "not-found")]).is_some()
+    });
+    assert!(!is_open(&short_lived) && is_open(&own));
+    machine.write("script", "{}");
+    wait_until_closed(&own);
+}

@@ -1,0 +1,218 @@
+//! Adding, swapping and removing plugins while the daemon runs.
+
+use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use crate::support::*;
+
+const MAIL: &str = "plugins.d/mail.wasm";
+
+fn wait_for_version(daemon: &Daemon, source: &str, version: &str) {
+    daemon.wait_for_metrics(|it| {
+        it.get("puppet_info", &[("source", source), ("version", version)]).is_some()
+    });
+}
+
+#[test]
+fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
+    let machine = Machine::with_puppet(
+        "defaults.interval = '50ms'\n[sources.node-utilization]\n[sources.steady]\nplugin = 'puppet'\nconfig.count = true",
+    );
+    let daemon = machine.start();
+    let is_done = AtomicBool::new(false);
+    let read_until_done = || {
+        let (mut versions, mut calls) = (Vec::new(), 0.0);
+        loop {
+            let was_done = is_done.load(SeqCst);
+            let metrics = daemon.metrics();
+            assert!(metrics.get("node_load1", &[]).is_some());
+            let calls_now = metrics.get("instance_calls", &[("source", "steady")]).unwrap();
+            assert!(
+                calls_now >= std::mem::replace(&mut calls, calls_now),
+                "the steady source was restarted"
+            );
+            assert!(!daemon.records("steady").is_empty());
+            daemon.get("/readyz");
+            let mail = metrics.select("puppet_info", &[("source", "mail")]);
+            versions
+                .push(mail.first().map_or("none".into(), |(labels, _)| labels["version"].clone()));
+            if was_done {
+                versions.dedup();
+                return versions;
+            }
+        }
+    };
+
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(read_until_done);
+        let operator = scope.spawn(|| {
+            machine.write(MAIL, puppet("1"));
+            wait_for_version(&daemon, "mail", "1");
+            machine.write(MAIL, puppet("2"));
+            wait_for_version(&daemon, "mail", "2");
+            machine.remove(MAIL);
+            fs::write(machine.path(MAIL), puppet("3")).unwrap();
+            wait_for_version(&daemon, "mail", "3");
+            machine.remove(MAIL);
+            daemon.wait_for_source("mail", serde_json::Value::is_null);
+        });
+        let operated = operator.join();
+        is_done.store(true, SeqCst);
+        operated.unwrap();
+        assert_eq!(reader.join().unwrap().join(" ").trim_start_matches("none "), "1 2 3 none");
+    });
+    assert_eq!(daemon.source("steady")["cost"]["failures"], 0);
+}
+
+#[test]
+fn a_broken_replacement_leaves_the_old_version_running() {
+    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '20ms'\nconfig.count = true");
+    let daemon = machine.start();
+    let working = puppet("1");
+    let mut calls = 0.0;
+    for (replacement, why) in [
+        (b"<html>404</html>".to_vec(), "is not WebAssembly"),
+        (working[..working.len() / 2].to_vec(), "is not a valid WebAssembly component"),
+        (wat::parse_str("(component)").unwrap(), "exports nothing"),
+        (puppet("init-fails"), "init failed: this version refuses to start"),
+        (puppet("traps"), "get-metrics trapped"),
+    ] {
+        machine.write("plugins.d/puppet.wasm", replacement);
+        let source =
+            daemon.wait_for_source("puppet", |source| source["warnings"].to_string().contains(why));
+        assert_eq!(
+            (&source["status"], &source["plugin"]["version"]),
+            (&"degraded".into(), &"1".into())
+        );
+        let metrics = daemon.wait_for_metrics(|it| it.get("calls_total", &[]).unwrap() > calls);
+        calls = metrics.get("calls_total", &[]).unwrap();
+        assert_eq!(
+            metrics.get("instance_calls", &[]),
+            Some(calls),
+            "the same instance, with all its state"
+        );
+    }
+    machine.write("plugins.d/puppet.wasm", working);
+    daemon.wait_for_status("puppet", "ok");
+}
+
+#[test]
+fn a_file_that_is_no_plugin_is_a_failed_source_that_says_what_was_expected() {
+    let machine = Machine::new("");
+    let component = |body: &str| wat::parse_str(format!("(component {body})")).unwrap();
+    let source_export =
+        r#"(instance $none) (export "gaugebox:metrics/source@1.0.0" (instance $none))"#;
+    let cases = [
+        ("text", b"#!/bin/sh".to_vec(), "is not WebAssembly"),
+        ("empty", Vec::new(), "is empty"),
+        ("module", wat::parse_str("(module)").unwrap(), "is a core module"),
+        (
+            "other",
+            component(r#"(instance $none) (export "a:b/c" (instance $none))"#),
+            "exports a:b/c",
+        ),
+        ("hollow", component(source_export), "does not fit gaugebox's WIT"),
+        (
+            "needy",
+            component(&format!(
+                r#"(import "a:b/c" (instance (export "f" (func)))) {source_export}"#
+            )),
+            "a:b/c",
+        ),
+    ];
+    for (name, bytes, _) in &cases {
+        machine.write(format!("plugins.d/{name}.wasm"), bytes);
+    }
+    let daemon = machine.start();
+    for (name, _, why) in cases {
+        let error = daemon.wait_for_status(name, "failed")["error"].to_string();
+        assert_contains(&error, why);
+        assert_contains(&error, "exports gaugebox:metrics/source@1.0.0");
+    }
+}
+
+#[test]
+fn odd_entries_in_the_directory_fail_alone_or_are_passed_over() {
+    let machine = Machine::with_puppet("");
+    for name in [".hidden.wasm", "notes.txt", "Bad Name.wasm", "folder.wasm/file", "huge.wasm"] {
+        machine.write(format!("plugins.d/{name}"), "");
+    }
+    fs::File::create(machine.path("plugins.d/huge.wasm")).unwrap().set_len((64 << 20) + 1).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, machine.path("plugins.d/pipe.wasm"), 0o600.into())
+        .unwrap();
+    machine.link("nowhere", "plugins.d/dangling.wasm");
+
+    let daemon = machine.start();
+    let sources = daemon.get("/v1/sources").json();
+    let failed =
+        sources["sources"].as_array().unwrap().iter().filter(|it| it["status"] == "failed");
+    assert_eq!(
+        failed.map(|it| &it["name"]).collect::<Vec<_>>(),
+        ["Bad Name", "folder", "huge", "pipe"]
+    );
+    for (name, why) in
+        [("Bad%20Name", "rename"), ("huge", "64 MiB"), ("pipe", "not a regular file")]
+    {
+        assert_contains(&daemon.source(name)["error"].to_string(), why);
+    }
+    assert_eq!(daemon.source("puppet")["status"], "ok");
+}
+
+#[test]
+fn a_directory_that_appears_and_is_swapped_by_a_link_is_followed() {
+    let machine = Machine::new("[sources.mail]");
+    let daemon = machine.start();
+    assert_contains(&daemon.source("mail")["error"].to_string(), "put mail.wasm in");
+
+    // As Kubernetes updates a ConfigMap.
+    for version in ["1", "2"] {
+        machine.write(format!("plugins.d/..{version}/mail.wasm"), puppet(version));
+        machine.link(format!("..{version}"), "plugins.d/..data");
+        if version == "1" {
+            machine.link("..data/mail.wasm", MAIL);
+        }
+        wait_for_version(&daemon, "mail", version);
+    }
+    machine.remove("plugins.d");
+    daemon.wait_for_status("mail", "failed");
+    assert!(daemon.metrics().lines("puppet_info").is_empty());
+}
+
+#[test]
+fn a_file_named_as_a_builtin_replaces_it_without_its_grants_unless_it_is_broken() {
+    const FILE: &str = "plugins.d/node-utilization.wasm";
+    let machine = Machine::new("[sources.node-utilization]\ninterval = '20ms'");
+    let daemon = machine.start();
+    machine.write(FILE, "broken");
+    daemon.wait_for_source("node-utilization", |it| {
+        it["warnings"].to_string().contains("is not WebAssembly")
+    });
+    daemon.wait_for_a_call("node-utilization");
+    assert!(daemon.metrics().get("node_load1", &[]).is_some());
+
+    machine.write(FILE, puppet("1"));
+    wait_for_version(&daemon, "node-utilization", "1");
+    assert_eq!(daemon.source("node-utilization")["grants"]["read"], serde_json::json!([]));
+    machine.remove(FILE);
+    daemon.wait_for_metrics(|metrics| metrics.get("node_load1", &[]).is_some());
+}
+
+#[test]
+fn compiled_code_is_cached_and_a_damaged_entry_is_compiled_again() {
+    let machine = Machine::bare();
+    machine.configure("");
+    machine.write(MAIL, puppet("1"));
+    let compiles = || {
+        let daemon = machine.start();
+        assert_eq!(daemon.source("mail")["status"], "ok");
+        daemon.log().matches("compiling").count()
+    };
+    assert_eq!([compiles(), compiles()], [1, 0]);
+
+    let entry =
+        fs::read_dir(machine.path("data/gaugebox/cache")).unwrap().next().unwrap().unwrap().path();
+    let mut code = fs::read(&entry).unwrap();
+    code[20_000] ^= 1;
+    fs::write(entry, code).unwrap();
+    assert_eq!([compiles(), compiles()], [1, 0]);
+}

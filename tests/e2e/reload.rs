@@ -1,0 +1,77 @@
+//! Changing the config while the daemon runs.
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const TWO_SOURCES: &str = "defaults.interval = '20ms'
+    [sources.a]
+    plugin = 'puppet'
+    config.count = true
+    [sources.b]
+    plugin = 'puppet'
+    config.count = true";
+
+#[test]
+fn a_change_in_conf_d_reaches_that_source_alone_and_keeps_its_state() {
+    let machine = Machine::with_puppet(TWO_SOURCES);
+    let daemon = machine.start();
+    machine.write("conf.d/a.toml", "sources.a.labels.team = 'post'");
+    let metrics =
+        daemon.wait_for_metrics(|it| it.get("calls_total", &[("team", "post")]).is_some());
+    let calls = |source| {
+        ["calls_total", "instance_calls"]
+            .map(|name| metrics.get(name, &[("source", source)]).unwrap())
+    };
+    assert!(calls("a")[0] > calls("a")[1], "a new instance, with the old one's state");
+    assert_eq!(calls("b")[0], calls("b")[1]);
+
+    machine.write("conf.d/a.toml", "sources.a.enabled = false");
+    daemon.wait_for_status("a", "disabled");
+    assert!(!daemon.metrics().text.contains("source=\"a\""));
+    machine.remove("conf.d");
+    daemon.wait_for_metrics(|it| it.get("calls_total", &[("source", "a")]) > Some(calls("a")[0]));
+}
+
+#[test]
+fn a_bad_config_leaves_the_old_one_in_use() {
+    let machine = Machine::with_puppet(TWO_SOURCES);
+    let daemon = machine.start();
+    machine.configure("[sources.a]\nintervl = '1s'");
+    daemon.wait_for_metrics(|metrics| metrics.get("gaugebox_config_valid", &[]) == Some(0.0));
+    daemon.wait_for_a_call("b");
+    let why =
+        "gaugebox.toml:2: unknown key `sources.a.intervl`; the nearest valid key is `interval`";
+    assert_contains(&daemon.log(), why);
+    assert_contains(&machine.run(&["status", "--listen", &daemon.address]).stdout, why);
+
+    machine.configure("[sources.a]\nplugin = 'puppet'");
+    daemon.signal(Signal::HUP);
+    daemon.wait_for_source("b", serde_json::Value::is_null);
+    assert_eq!(daemon.metrics().get("gaugebox_config_valid", &[]), Some(1.0));
+}
+
+#[test]
+fn a_revoked_grant_ends_even_though_the_swap_fails() {
+    let source = "[sources.puppet]\ninterval = '20ms'\nconfig.probes = [['size', '/proc/loadavg'], ['size', '/proc/uptime']]";
+    let machine = Machine::with_puppet(&format!("{source}\nallow.read = ['/proc/loadavg']"));
+    let daemon = machine.start();
+    let denied = |metrics: &Exposition| metrics.select("probe", &[("result", "denied")]).len();
+    assert_eq!(denied(&daemon.metrics()), 1);
+
+    // The old version gains nothing of what is granted to the new one, either.
+    machine.configure(&format!("{source}\nallow.read = ['/proc/uptime']\nconfig.unknown = 1"));
+    daemon.wait_for_status("puppet", "degraded");
+    daemon.wait_for_a_call("puppet");
+    assert_eq!(denied(&daemon.metrics()), 2);
+}
+
+#[test]
+fn a_lower_limit_applies_even_though_it_fails_the_source() {
+    let machine = Machine::with_puppet("[sources.puppet]\nconfig.count = true\nmax-series = 3");
+    let daemon = machine.start();
+    assert_eq!(daemon.source("puppet")["cost"]["series"], 3);
+    machine.configure("[sources.puppet]\nconfig.count = true\nmax-series = 2");
+    let error = daemon.wait_for_status("puppet", "failed")["error"].to_string();
+    assert_contains(&error, "the report has 3 series, and max-series is 2");
+}

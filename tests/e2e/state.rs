@@ -1,0 +1,86 @@
+//! Saved state, across stops, kills and damage.
+
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const FILE: &str = "data/gaugebox/state/puppet.puppet.state";
+
+fn counting(interval: &str) -> Machine {
+    Machine::with_puppet(&format!("[sources.puppet]\ninterval = '{interval}'\nconfig.count = true"))
+}
+
+fn calls(daemon: &Daemon) -> f64 {
+    daemon.metrics().get("calls_total", &[]).unwrap()
+}
+
+#[test]
+fn a_clean_stop_collects_once_more_and_commits() {
+    let machine = counting("1h");
+    for (signal, expected) in [(Signal::TERM, 1.0), (Signal::INT, 3.0), (Signal::TERM, 5.0)] {
+        let mut daemon = machine.start();
+        assert_eq!(calls(&daemon), expected);
+        assert!(daemon.stop(signal).success());
+    }
+}
+
+#[test]
+fn a_swap_collects_the_old_version_once_more_and_hands_its_state_on() {
+    let machine = counting("1h");
+    let daemon = machine.start();
+    machine.write("plugins.d/puppet.wasm", puppet("2"));
+    daemon.wait_for_source("puppet", |source| source["plugin"]["version"] == "2");
+    assert_eq!(calls(&daemon), 3.0);
+}
+
+#[test]
+fn a_served_counter_never_goes_back_after_a_kill() {
+    let machine = counting("10ms");
+    let mut served = 0.0;
+    for _ in 0..5 {
+        let mut daemon = machine.start();
+        assert!(calls(&daemon) > served);
+        daemon.wait_for_a_call("puppet");
+        served = calls(&daemon);
+        daemon.stop(Signal::KILL);
+    }
+}
+
+#[test]
+fn once_neither_loads_nor_saves_state_and_works_beside_the_daemon() {
+    let machine = counting("1h");
+    let _daemon = machine.start();
+    let saved = fs::read(machine.path(FILE)).unwrap();
+    for _ in 0..2 {
+        assert_eq!(machine.once(&[]).get("calls_total", &[]), Some(1.0));
+    }
+    assert_eq!(fs::read(machine.path(FILE)).unwrap(), saved);
+}
+
+#[test]
+fn a_damaged_file_is_set_aside_with_a_warning() {
+    let machine = counting("1h");
+    machine.write(FILE, "scribble");
+    let daemon = machine.start();
+    let warning = daemon.source("puppet")["warnings"][0].as_str().unwrap().to_owned();
+    let (_, kept) = warning.split_once("is damaged; the file is kept as ").unwrap();
+    assert_eq!(fs::read(kept).unwrap(), b"scribble");
+    assert_eq!(calls(&daemon), 1.0);
+}
+
+#[test]
+fn state_that_cannot_be_written_degrades_the_source_until_it_can() {
+    let machine = counting("20ms");
+    let daemon = machine.start();
+    fs::rename(machine.path("data/gaugebox/state"), machine.path("away")).unwrap();
+    assert_contains(
+        &daemon.wait_for_status("puppet", "degraded")["warnings"].to_string(),
+        "cannot save state",
+    );
+    let served = calls(&daemon);
+    fs::rename(machine.path("away"), machine.path("data/gaugebox/state")).unwrap();
+    daemon.wait_for_status("puppet", "ok");
+    assert!(calls(&daemon) > served);
+}

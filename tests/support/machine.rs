@@ -1,0 +1,119 @@
+//! A directory that gaugebox runs in, with its config, plugins, data and any fixtures.
+
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::{Daemon, Exposition, Server, puppet};
+
+const BUILTINS: [&str; 2] = ["node-utilization", "container-usage"];
+
+pub struct Machine {
+    directory: TempDir,
+}
+
+/// How a command ended.
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Machine {
+    /// With nothing in it, not even compiled plugins.
+    pub fn bare() -> Self {
+        Self { directory: TempDir::new().unwrap() }
+    }
+
+    /// With this config, and a compile cache that all tests share.
+    pub fn new(config: &str) -> Self {
+        let (machine, cache) =
+            (Self::bare(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled-plugins"));
+        DirBuilder::new().recursive(true).mode(0o700).create(&cache).unwrap();
+        machine.link(&cache, "data/gaugebox/cache");
+        machine.configure(config);
+        machine
+    }
+
+    /// With this config, and the puppet in its plugin directory.
+    pub fn with_puppet(config: &str) -> Self {
+        let machine = Self::new(config);
+        machine.write("plugins.d/puppet.wasm", puppet("1"));
+        machine
+    }
+
+    /// Writes the config, with `$HERE` standing for this directory. A built-in that it does not
+    /// mention is disabled.
+    pub fn configure(&self, config: &str) {
+        let unused = BUILTINS.iter().filter(|name| !config.contains(*name));
+        let disabled: String =
+            unused.map(|name| format!("\n[sources.{name}]\nenabled = false\n")).collect();
+        self.write("gaugebox.toml", self.expand(config) + &disabled);
+    }
+
+    pub fn expand(&self, text: &str) -> String {
+        text.replace("$HERE", self.path("").to_str().unwrap().trim_end_matches('/'))
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.directory.path().canonicalize().unwrap().join(name)
+    }
+
+    /// Replaces a file in one step, so that nothing reads half of it.
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let (path, temporary) = (self.with_parent(name), self.path(".writing"));
+        fs::write(&temporary, contents).unwrap();
+        fs::rename(temporary, path).unwrap();
+    }
+
+    pub fn link(&self, target: impl AsRef<Path>, name: &str) {
+        let temporary = self.path(".linking");
+        symlink(target, &temporary).unwrap();
+        fs::rename(temporary, self.with_parent(name)).unwrap();
+    }
+
+    pub fn remove(&self, name: &str) {
+        fs::remove_file(self.path(name)).or_else(|_| fs::remove_dir_all(self.path(name))).unwrap();
+    }
+
+    fn with_parent(&self, name: impl AsRef<Path>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    }
+
+    pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gaugebox"));
+        command.args(args).current_dir(self.path("")).env("XDG_DATA_HOME", self.path("data"));
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Ran {
+        let output = self.command(args).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Collects once, which must give no failure and no warning.
+    #[track_caller]
+    pub fn once(&self, args: &[&str]) -> Exposition {
+        let ran = self.run(&[&["once", "--format=prometheus"], args].concat());
+        assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
+        Exposition::parse(&ran.stdout)
+    }
+
+    /// Starts the daemon, without waiting for its sources.
+    pub fn launch(&self) -> Daemon {
+        Daemon(Server::start(&mut self.command(["run", "--listen=127.0.0.1:0"])))
+    }
+
+    pub fn start(&self) -> Daemon {
+        let daemon = self.launch();
+        daemon.wait_until_ready();
+        daemon
+    }
+}

@@ -1,0 +1,44 @@
+//! What the end-to-end tests and the benchmark share. Each uses a part of it.
+#![allow(dead_code, unused_imports)]
+
+mod daemon;
+mod exposition;
+mod guests;
+mod machine;
+mod outside;
+mod server;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub use daemon::Daemon;
+pub use exposition::Exposition;
+pub use guests::{guest, puppet};
+pub use machine::Machine;
+pub use outside::{CORE_COLLECTORS, node_exporter, reference_data, skip, tool};
+pub use server::{Reply, Server};
+
+/// Only a broken test waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Polls until `look` gives a value. Its last error says what was seen instead.
+#[track_caller]
+pub fn wait_for<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match look() {
+            Ok(value) => return value,
+            Err(seen) => assert!(Instant::now() < deadline, "gave up waiting; last saw: {seen}"),
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}

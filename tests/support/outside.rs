@@ -1,0 +1,74 @@
+//! What some tests need from outside the project. Without it they skip aloud, or fail in CI.
+
+use std::env;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Server, repository};
+
+/// Says that the running test is skipped, and why.
+pub fn skip(why: &str) {
+    assert!(env::var_os("CI").is_none(), "CI may skip no test, but {why}");
+    // The test harness captures `eprintln!`, but not this.
+    let test = std::thread::current();
+    writeln!(std::io::stderr(), "SKIPPED {}: {why}", test.name().unwrap_or("a test")).unwrap();
+}
+
+/// A program that `tests/fetch-tools.sh` has unpacked, or that is on the `PATH`.
+pub fn tool(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let directories =
+        [repository().join("target/tools/usr/bin")].into_iter().chain(env::split_paths(&path));
+    let found = directories.map(|directory| directory.join(name)).find(|program| program.is_file());
+    if found.is_none() {
+        skip(&format!("{name} is missing; run tests/fetch-tools.sh, or put it on the PATH"));
+    }
+    found
+}
+
+/// Other projects' test data, which is not part of this one. It skips in CI too, as no script can
+/// install it.
+pub fn reference_data(name: &str) -> Option<PathBuf> {
+    let root = env::var_os("GAUGEBOX_TEST_DATA")
+        .map_or_else(|| repository().join("../shared/data"), PathBuf::from);
+    let found = root.join(name).canonicalize().ok();
+    if found.is_none() {
+        let why = "set GAUGEBOX_TEST_DATA as docs/development.md says";
+        writeln!(std::io::stderr(), "SKIPPED a test that needs the reference data {name}: {why}")
+            .unwrap();
+    }
+    found
+}
+
+/// The collectors that `node-utilization` shares with node_exporter.
+pub const CORE_COLLECTORS: [&str; 11] = [
+    "cpu",
+    "stat",
+    "meminfo",
+    "loadavg",
+    "vmstat",
+    "diskstats",
+    "netdev",
+    "filesystem",
+    "pressure",
+    "uname",
+    "time",
+];
+
+/// Runs node_exporter on those collectors, leaving out the devices and mounts that its authors do
+/// by default. Debian's build has other defaults.
+pub fn node_exporter(program: &Path) -> Server {
+    let mut command = Command::new(program);
+    command.args([
+        "--web.listen-address=127.0.0.1:0",
+        "--web.disable-exporter-metrics",
+        "--collector.disable-defaults",
+    ]);
+    command.args(CORE_COLLECTORS.map(|name| format!("--collector.{name}"))).args([
+        r"--collector.diskstats.device-exclude=^(z?ram|loop|fd|(h|s|v|xv)d[a-z]|nvme\d+n\d+p)\d+$",
+        "--collector.filesystem.mount-points-exclude=^/(dev|proc|run/credentials/.+|sys|var/lib/docker/.+|var/lib/containers/storage/.+)($|/)",
+        "--collector.netdev.device-exclude=^$",
+    ]);
+    Server::start(&mut command)
+}
