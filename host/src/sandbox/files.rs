@@ -17,8 +17,8 @@ pub use root::{OffLimits, Root};
 use rustix::io::Errno;
 use tokio::time::Instant;
 
-use super::Tenant;
 use super::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
+use super::{Sandbox, Tenant};
 use crate::grants::Grants;
 
 const MAX_BATCH_BYTES: usize = 64 << 20;
@@ -30,9 +30,10 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(root: Arc<Root>, tenant: Tenant, grants: Grants, memory_limit: usize) -> Self {
+    pub fn new(sandbox: &Sandbox, tenant: Tenant, grants: Grants, memory_limit: usize) -> Self {
+        let (root, clock) = (sandbox.root.clone(), sandbox.epochs.clone());
         Self {
-            access: Arc::new(Access { root, tenant, grants, ceiling: None }),
+            access: Arc::new(Access { root, clock, tenant, grants, ceiling: None }),
             kept: Arc::default(),
             // A guest can survive `too-large`, but not a result that overflows its memory.
             batch_bytes: MAX_BATCH_BYTES.min(memory_limit / 2),
@@ -94,6 +95,9 @@ impl From<Errno> for IoError {
                 "permission denied; gaugebox runs as uid {}, which needs read access or CAP_DAC_READ_SEARCH",
                 rustix::process::geteuid().as_raw()
             )),
+            Errno::LOOP => {
+                Self::Denied("a loop of links, or a link in /proc to another tree".into())
+            }
             other => Self::Other(other.to_string()),
         }
     }

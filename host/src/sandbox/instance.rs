@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use bytesize::ByteSize;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use super::bindings::{self, source};
@@ -43,8 +43,7 @@ impl Instance {
         state: Option<Bytes>,
     ) -> Result<(Self, PluginInfo), Failure> {
         let limits = spec.limits;
-        let mut files =
-            Files::new(sandbox.root.clone(), tenant.clone(), spec.grants.clone(), limits.memory);
+        let mut files = Files::new(sandbox, tenant.clone(), spec.grants.clone(), limits.memory);
         files.restrict(ceiling);
         let mut store = new_store(sandbox, Guest::new(files, limits.memory, state, tenant), limits);
 
@@ -131,9 +130,8 @@ async fn call<T>(
     let deadline = Instant::now() + limits.timeout;
     store.data_mut().deadline = deadline;
     store.set_epoch_deadline(1);
-    let _ticking = epochs.keep_ticking();
-    let outcome =
-        timeout_at(deadline, body(store)).await.unwrap_or_else(|_| Err(Trap::Interrupt.into()));
+    let outcome = epochs.until(deadline, body(store)).await;
+    let outcome = outcome.unwrap_or_else(|| Err(Trap::Interrupt.into()));
     store.data().end_log_lines();
     outcome.map_err(|error| explain(&error, limits, function))
 }

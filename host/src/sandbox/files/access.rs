@@ -9,10 +9,12 @@ use super::root::{Found, Root};
 use crate::grants::{self, Grants, PathGrants};
 use crate::journal::Remedy;
 use crate::sandbox::Tenant;
+use crate::sandbox::epoch::Ticker;
 
 #[derive(Clone)]
 pub struct Access {
     pub root: Arc<Root>,
+    pub clock: Ticker,
     pub tenant: Tenant,
     pub grants: Grants,
     /// What the config grants now, to an instance that was started under other grants.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::IoError;
 use super::access::Access;
@@ -122,19 +122,15 @@ where
     }));
     let mut attempt =
         Attempt { progress: progress.clone(), paths, stuck: &batch.access.tenant.stuck };
-    let batch = batch.clone();
+    let shared = batch.clone();
     let mut thread = tokio::task::spawn_blocking(move || {
-        batch.access.tenant.journal.charge(|| work(&batch, start, &progress));
+        shared.access.tenant.journal.charge(|| work(&shared, start, &progress));
     });
 
     let mut done = 0;
-    while timeout(
-        deadline.saturating_duration_since(Instant::now()) / PATIENCE_DIVISOR,
-        &mut thread,
-    )
-    .await
-    .is_err()
-    {
+    let patience =
+        || Instant::now() + deadline.saturating_duration_since(Instant::now()) / PATIENCE_DIVISOR;
+    while batch.access.clock.until(patience(), &mut thread).await.is_none() {
         let done_now = attempt.progress.lock().results.len();
         if std::mem::replace(&mut done, done_now) == done_now {
             break;
@@ -168,18 +164,13 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::sandbox::Tenant;
-    use crate::sandbox::files::Root;
+    use crate::sandbox::files::Files;
+    use crate::sandbox::{Sandbox, Tenant};
 
     #[tokio::test]
     async fn a_hung_path_costs_only_itself_and_one_thread_until_it_returns() {
-        let root = Arc::new(Root::open("/".as_ref()).unwrap());
-        let access = Arc::new(Access {
-            root,
-            tenant: Tenant::new("test"),
-            grants: Default::default(),
-            ceiling: None,
-        });
+        let sandbox = Sandbox::new("/".as_ref(), None).unwrap();
+        let access = Files::new(&sandbox, Tenant::new("test"), Default::default(), 0).access;
         let (mount, entered) =
             (Arc::new(tokio::sync::Mutex::new(())), Arc::new(AtomicUsize::new(0)));
         let answered = async || {

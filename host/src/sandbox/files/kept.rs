@@ -23,7 +23,7 @@ const KERNEL_FILE_SYSTEMS: [u64; 4] = [0x9fa0, 0x6265_6572, 0x0027_e0eb, 0x6367_
 /// cgroup v1 answers these from a list that it makes once for each open file.
 const NEVER_KEPT: [&str; 3] = ["/cgroup.procs", "/cgroup.threads", "/tasks"];
 
-static FREE_PLACES: LazyLock<AtomicUsize> = LazyLock::new(|| {
+pub static FREE_PLACES: LazyLock<AtomicUsize> = LazyLock::new(|| {
     let limit = getrlimit(Resource::Nofile);
     // If it cannot be raised, fewer files are kept.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
