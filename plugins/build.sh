@@ -18,7 +18,7 @@ fingerprint() {
     {
         find wit plugins -type f \( -name '*.rs' -o -name '*.toml' -o -name '*.wit' -o -name '*.sh' \) \
             -not -name tests.rs -not -path '*/tests/*' -print0 | sort -z | xargs -0 sha256sum
-        sed -n '/^\[profile.plugin\]/,/^$/p' Cargo.toml
+        sed -n -E '/^\[profile\.(release|plugin)\]/,/^$/p' Cargo.toml
         cargo tree --locked --quiet --color never "${packages[@]}" --target "$target" \
             --edges normal --prefix none | cut -d' ' -f1,2 | sort -u
     } | sha256sum | sed 's/-$/sources/'
@@ -51,3 +51,9 @@ for plugin in "${plugins[@]}"; do
     install -m 644 "plugins/$plugin/defaults.toml" "host/builtin/$plugin.toml"
 done
 fingerprint > host/builtin/fingerprint
+
+# Every build of them stays in the repository's history, and in every binary.
+if (($(cat host/builtin/*.wasm | wc -c) > 2000000)); then
+    echo "the built-in plugins come to more than 2 MB together: make them smaller" >&2
+    exit 1
+fi

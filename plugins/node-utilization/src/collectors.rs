@@ -42,7 +42,7 @@ const ALL: [(&str, Start); 12] = [
     ("meminfo", || Box::new(meminfo::Meminfo::default())),
     ("loadavg", || Box::new(loadavg::Loadavg)),
     ("vmstat", || Box::new(vmstat::Vmstat)),
-    ("diskstats", || Box::new(diskstats::Diskstats)),
+    ("diskstats", || Box::new(diskstats::Diskstats::default())),
     ("netdev", || Box::new(netdev::Netdev)),
     ("filesystem", || Box::new(filesystem::Filesystem)),
     ("pressure", || Box::new(pressure::Pressures)),

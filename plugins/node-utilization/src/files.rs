@@ -34,3 +34,22 @@ impl<'a> Files<'a> {
         index.and_then(|index| self.texts[index].as_deref()).unwrap_or_default()
     }
 }
+
+/// How long to go on using files that seldom change, as each call to the host has its cost.
+#[derive(Default)]
+pub struct Lease {
+    until: f64,
+}
+
+impl Lease {
+    /// A minute, unless a read failed: its warning must be given on every call.
+    pub fn after<'a, T: 'a>(reads: impl IntoIterator<Item = &'a Result<T, host::Error>>) -> Self {
+        let mut errors = reads.into_iter().filter_map(|read| read.as_ref().err());
+        let is_sound = errors.all(|error| error.kind() == ErrorKind::NotFound);
+        Self { until: if is_sound { host::monotonic_seconds() + 60.0 } else { 0.0 } }
+    }
+
+    pub fn is_over(&self) -> bool {
+        host::monotonic_seconds() >= self.until
+    }
+}

@@ -58,7 +58,7 @@ fn held_counters_survive_a_restart_but_not_a_reboot() {
 fn state_of_version_1_opens() {
     let host = FakeHost::new();
     host.set_state(
-        b"\x01\0\0\0\x82\xa7boot_id\xc0\xa5ticks\x81\xa10\x95\x01\x02\x03\x04\xcd\x23\x28",
+        b"\x01\0\0\0\xa2\x67boot_id\xf6\x65ticks\xa1\x610\x85\x01\x02\x03\x04\x19\x23\x28",
     );
     assert_eq!(idle_and_iowait(&host, &mut start(&host), (1000, 8999)), (10.0, 90.0));
 }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use crate::Result;
 use crate::host::{self, imports};
 
-/// What a plugin keeps. It is stored as a little-endian `u32` version, then MessagePack with named
+/// What a plugin keeps. It is stored as a little-endian `u32` version, then CBOR with named
 /// fields, so a field added with `#[serde(default)]` needs no new version.
 ///
 /// ```
@@ -56,7 +56,7 @@ pub trait State: Default + Serialize + DeserializeOwned {
     /// that call succeeds, before it serves the report.
     fn save(&self) -> Result<()> {
         let mut bytes = Self::VERSION.to_le_bytes().to_vec();
-        rmp_serde::encode::write_named(&mut bytes, self)?;
+        self.serialize(&mut minicbor_serde::Serializer::new(&mut bytes))?;
         Ok(imports::save_state(&bytes).map_err(|cause| host::Error::new("saved state", cause))?)
     }
 }
@@ -75,7 +75,7 @@ impl Saved<'_> {
 
     /// Reads it as the type that that version had.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(rmp_serde::from_slice(self.body)?)
+        Ok(minicbor_serde::from_slice(self.body)?)
     }
 }
 
@@ -112,7 +112,7 @@ mod tests {
     fn the_stored_form_does_not_change() {
         let fake = FakeHost::new();
         First { millis: 7 }.save().unwrap();
-        assert_eq!(fake.state().unwrap(), b"\x01\0\0\0\x81\xa6millis\x07");
+        assert_eq!(fake.state().unwrap(), b"\x01\0\0\0\xa1\x66millis\x07");
     }
 
     #[test]

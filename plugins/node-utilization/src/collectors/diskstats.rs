@@ -1,4 +1,5 @@
-use super::{Collector, Scrape, udev};
+use super::udev::Udev;
+use super::{Collector, Scrape};
 
 const PATH: &str = "/proc/diskstats";
 
@@ -34,7 +35,10 @@ const COLUMNS: [(&str, Unit, &str); 17] = [
     ("node_disk_flush_requests_time_seconds_total", Millis, "Time that flushes took, summed."),
 ];
 
-pub struct Diskstats;
+#[derive(Default)]
+pub struct Diskstats {
+    udev: Udev,
+}
 
 impl Collector for Diskstats {
     fn paths(&self) -> &'static [&'static str] {
@@ -44,7 +48,7 @@ impl Collector for Diskstats {
     fn collect(&mut self, scrape: &mut Scrape) {
         let rows = kernel_files::disks(scrape.files.text(PATH));
         let disks: Vec<_> = rows.filter(|disk| !is_partition_or_virtual(disk.name)).collect();
-        udev::describe(&disks, scrape);
+        self.udev.describe(&disks, scrape);
         for disk in disks {
             let mut record = scrape.report.record(&[("device", disk.name)]);
             for (&(name, unit, help), column) in COLUMNS.iter().zip(disk.columns) {

@@ -2,25 +2,24 @@ use gaugebox_sdk::host;
 use tz::TimeZone;
 
 use super::{Collector, Scrape};
+use crate::files::Lease;
 
 const AVAILABLE: &str = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
 const CURRENT: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-/// A zone file costs more to read and parse than all the rest, and seldom changes.
-const ZONE_LIFE_SECONDS: f64 = 60.0;
 
 #[derive(Default)]
 pub struct Time {
     zone: Option<TimeZone>,
-    zone_read_at: Option<f64>,
+    lease: Lease,
 }
 
 impl Time {
     fn refresh_zone(&mut self, scrape: &mut Scrape) {
-        let now = host::monotonic_seconds();
-        if self.zone_read_at.is_none_or(|then| now - then >= ZONE_LIFE_SECONDS) {
-            let file = scrape.problems.note(host::read_bytes("/etc/localtime"));
-            self.zone = file.and_then(|bytes| TimeZone::from_tz_data(&bytes).ok());
-            self.zone_read_at = self.zone.is_some().then_some(now);
+        if self.lease.is_over() {
+            let file = host::read_bytes("/etc/localtime");
+            self.lease = Lease::after([&file]);
+            self.zone =
+                scrape.problems.note(file).and_then(|bytes| TimeZone::from_tz_data(&bytes).ok());
         }
     }
 }

@@ -4,6 +4,7 @@ use gaugebox_sdk::{Report, host};
 use kernel_files::Disk;
 
 use super::Scrape;
+use crate::files::Lease;
 
 #[rustfmt::skip]
 const ATA_PROPERTIES: [(&str, &str, &str); 3] = [
@@ -12,11 +13,30 @@ const ATA_PROPERTIES: [(&str, &str, &str); 3] = [
     ("ID_ATA_ROTATION_RATE_RPM", "node_disk_ata_rotation_rate_rpm", "Turns a minute; 0 for solid state."),
 ];
 
-pub fn describe(disks: &[Disk], scrape: &mut Scrape) {
-    let path = |disk: &Disk| format!("/run/udev/data/b{}:{}", disk.major, disk.minor);
-    let paths: Vec<String> = disks.iter().map(path).collect();
-    for (disk, entry) in disks.iter().zip(host::read_many(&paths)) {
-        describe_one(disk, &scrape.problems.note(entry).unwrap_or_default(), scrape.report);
+/// The entries of the disks that were there at the last call.
+#[derive(Default)]
+pub struct Udev {
+    paths: Vec<String>,
+    entries: Vec<String>,
+    lease: Lease,
+}
+
+impl Udev {
+    pub fn describe(&mut self, disks: &[Disk], scrape: &mut Scrape) {
+        let path = |disk: &Disk| format!("/run/udev/data/b{}:{}", disk.major, disk.minor);
+        let paths: Vec<String> = disks.iter().map(path).collect();
+        if paths != self.paths || self.lease.is_over() {
+            let files = host::read_many(&paths);
+            self.lease = Lease::after(&files);
+            self.entries = files
+                .into_iter()
+                .map(|file| scrape.problems.note(file).unwrap_or_default())
+                .collect();
+            self.paths = paths;
+        }
+        for (disk, entry) in disks.iter().zip(&self.entries) {
+            describe_one(disk, entry, scrape.report);
+        }
     }
 }
 
