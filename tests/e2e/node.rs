@@ -44,7 +44,7 @@ fn with_no_config_it_serves_this_machines_real_values() {
 #[test]
 fn a_real_prometheus_scrapes_it() {
     let Some(prometheus) = tool("prometheus") else { return };
-    let machine = Machine::new(CONFIG);
+    let machine = Machine::new("[sources.node-utilization]\ninterval = '200ms'");
     let daemon = machine.start();
     let job = format!(
         "{{job_name: gaugebox, scrape_interval: 1s, static_configs: [{{targets: ['{}']}}]}}",
@@ -84,17 +84,16 @@ fn promtool_objects_only_to_inherited_names() {
         daemon.wait_for_metrics(|metrics| metrics.get("node_utilization_cpu_cores", &[]).is_some());
     let containers = crate::containers::every_metric();
 
-    let is_inherited = |name: &str| {
-        name.starts_with("node_memory_")
-            || ["container_memory_failcnt", "container_threads_max"].contains(&name)
-    };
+    let is_inherited =
+        |name: &str| name.starts_with("node_memory_") || name == "container_memory_failcnt";
     for text in [node.text, containers.text] {
         machine.write("metrics.prom", text);
         let input = fs::File::open(machine.path("metrics.prom")).unwrap();
         let output =
             Command::new(&promtool).args(["check", "metrics"]).stdin(input).output().unwrap();
         let objections = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert!(!objections.is_empty(), "promtool did not read the metrics");
+        // 3 means that it could parse them, and has remarks.
+        assert!(matches!(output.status.code(), Some(0 | 3)), "{objections}");
         for objection in objections.lines() {
             assert!(
                 is_inherited(objection.split(' ').next().unwrap()) && !objection.contains("help"),

@@ -27,8 +27,8 @@ pub fn tool(name: &str) -> Option<PathBuf> {
     found
 }
 
-/// Other projects' test data, which is not part of this one. It skips in CI too, as no script can
-/// install it.
+/// Other projects' test data, which is not part of this one. Without it a test skips, even in
+/// CI, as no package holds it.
 pub fn reference_data(name: &str) -> Option<PathBuf> {
     let root = env::var_os("GAUGEBOX_TEST_DATA")
         .map_or_else(|| repository().join("../shared/data"), PathBuf::from);
