@@ -7,5 +7,5 @@ mod layout;
 mod read;
 
 pub use find::{Group, Inodes, confirm_gone, find};
-pub use layout::Layout;
+pub use layout::{Hierarchy, Layout};
 pub use read::{Reading, read};

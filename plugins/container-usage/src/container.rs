@@ -6,6 +6,7 @@ use gaugebox_sdk::stats::{RunningStats, Window};
 use gaugebox_sdk::{Record, Report};
 use serde::{Deserialize, Serialize};
 
+use crate::cgroups::Hierarchy::Cpuacct;
 use crate::cgroups::{Group, Inodes};
 use crate::identity::Identity;
 use crate::usage::{Metric, Usage};
@@ -34,11 +35,17 @@ impl Container {
     /// False if the group at its path was made again.
     pub fn is_still(&self, group: &Group, usage: &Usage) -> bool {
         let cpu = self.totals.get(Metric::CpuSeconds).zip(usage.get(Metric::CpuSeconds));
+        // On a hybrid tree, v1's count takes over from v2's when the group joins that controller.
+        let cpu = cpu.filter(|_| self.inodes.is_in(Cpuacct) == group.inodes.is_in(Cpuacct));
         self.inodes.agree_with(&group.inodes) && cpu.is_none_or(|(before, now)| now >= before)
     }
 
     pub fn update(&mut self, group: &Group, usage: &Usage) {
         self.inodes = group.inodes;
+        // The operator's globs can make a scope a container, or stop doing so.
+        if self.identity.is_service() != group.identity.is_service() {
+            self.identity = group.identity.clone();
+        }
         self.totals.keep_totals_of(usage);
     }
 

@@ -18,6 +18,11 @@ pub enum Runtime {
 }
 
 impl Runtime {
+    /// Whether it makes containers proper, and not just groups of the machine's own processes.
+    pub fn is_oci(self) -> bool {
+        matches!(self, Self::Docker | Self::Containerd | Self::Crio | Self::Podman)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Docker => "docker",
@@ -110,8 +115,10 @@ impl Classifier {
             let name = kernel_files::unescape(leaf, r"\x", 2, 16);
             Identity::new(runtime, &name, &name)
         };
-        // What runs inside a service is already counted in it.
-        let is_unit = |kind| leaf.ends_with(kind) && !parent.contains(".service");
+        // What runs inside a unit is already counted in it.
+        let is_nested =
+            parent.split('/').any(|it| it.ends_with(".service") || it.ends_with(".scope"));
+        let is_unit = |kind| leaf.ends_with(kind) && !is_nested;
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
 
         if let Some(identity) = oci_container(parent, leaf).or_else(|| yarn_container(leaf)) {
@@ -146,7 +153,9 @@ fn oci_container(parent: &str, leaf: &str) -> Option<Identity> {
     };
     let runtime = match prefix.trim_end_matches(['-', ':']) {
         "docker" => Runtime::Docker,
-        "" if parent.ends_with("/docker") => Runtime::Docker,
+        "" if parent.split('/').any(|it| it == "docker") => Runtime::Docker,
+        // A Podman pod, which holds containers.
+        "" if parent.ends_with("/libpod_parent") => return None,
         "" | "cri-containerd" | "nerdctl" => Runtime::Containerd,
         // Under systemd, a `crio-ID` that is no scope is the pod's empty sandbox.
         "crio" if stem == leaf && parent.ends_with(".slice") => return None,
@@ -198,6 +207,7 @@ mod tests {
         let pod = "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{U_D}.slice";
         for (path, runtime, pod_uid) in [
             ("/docker/{ID}", "docker", ""),
+            ("/docker/buildx/{ID}", "docker", ""),
             ("/system.slice/docker-{ID}.scope", "docker", ""),
             ("/kubepods/besteffort/pod{UID}/{ID}", "containerd", UID),
             ("/kubepods/pod{UID}/crio-{ID}", "crio", UID),
@@ -255,6 +265,8 @@ mod tests {
             "/kubepods.slice/kubepods-pod{U_D}.slice/crio-{ID}",
             "/user.slice/user-7.slice/session-1.scope",
             "/user.slice/user-7.slice/user@7.service/app.slice/dbus.service",
+            "/machine.slice/machine-web.scope/payload/system.slice/nginx.service",
+            "/libpod_parent/{ID}",
             "/batch/nightly/step",
             "/hadoop-yarn/container_x_1_1_1",
             &format!("/docker/{}x", "é".repeat(40)),

@@ -48,6 +48,8 @@ struct Known {
     containers: BTreeMap<String, Container>,
     /// The cgroups that have held a container.
     parents: BTreeSet<String>,
+    #[serde(default)]
+    utilization: Utilization,
 }
 
 impl State for Known {
@@ -60,7 +62,6 @@ struct ContainerUsage {
     window: Duration,
     boot_id: Option<String>,
     known: Known,
-    utilization: Utilization,
 }
 
 impl Plugin for ContainerUsage {
@@ -76,7 +77,6 @@ impl Plugin for ContainerUsage {
             window: config.window,
             boot_id: kernel_files::boot_id(),
             known: Known::load(),
-            utilization: Utilization::default(),
         })
     }
 
@@ -114,7 +114,7 @@ impl Plugin for ContainerUsage {
         for (group, usage) in &live {
             self.known.containers[&group.id].report_live(&group.id, usage, now, report);
         }
-        self.utilization.report(&live, call.scheduled, report);
+        self.known.utilization.report(&live, call.scheduled, problems.is_empty(), report);
         parents::report(&mut self.known.parents, &live, &layout, report, &mut problems);
 
         problems.warn(report);
@@ -135,6 +135,9 @@ impl ContainerUsage {
             && self.boot_id.is_some()
             && self.known.boot_id != self.boot_id;
         self.known.boot_id.clone_from(&self.boot_id);
+        if rebooted {
+            self.known.utilization = Utilization::default();
+        }
 
         let is_found = |id: &String| found.binary_search_by(|group| group.id.cmp(id)).is_ok();
         let missing = self.known.containers.keys().filter(|id| rebooted || !is_found(id));

@@ -6,24 +6,19 @@ use gaugebox_sdk::host;
 use kernel_files::Problems;
 
 use crate::cgroups::{Group, Reading};
-use crate::identity::Runtime;
 
 /// What cAdvisor leaves out: loopback, and the host's ends of other containers' links.
 const SKIPPED_PREFIXES: [&str; 3] = ["veth", "docker", "nerdctl"];
 
 pub fn read(groups: &[Group], readings: &mut [Reading], problems: &mut Problems) {
-    // Services and YARN containers use the machine's network, which is not theirs to count.
-    let has_network =
-        |group: &Group| !matches!(group.identity.runtime, Runtime::Systemd | Runtime::Yarn);
     let mut readers: Vec<(&Group, &mut Reading)> = groups.iter().zip(readings).collect();
-    readers.retain(|(group, reading)| has_network(group) && reading.pid.is_some());
+    // The other kinds use the machine's network, which is not theirs to count.
+    readers.retain(|(group, reading)| group.identity.runtime.is_oci() && reading.pid.is_some());
 
     // A pod's containers share one network. It is counted once, on the oldest: the sandbox.
     readers.sort_by_key(|(group, _)| group.inodes.age_rank());
     let mut pods = HashSet::new();
-    readers.retain(|(group, _)| {
-        group.identity.pod_uid.is_empty() || pods.insert(&group.identity.pod_uid)
-    });
+    readers.retain(|(group, _)| pod_of(group).is_none_or(|pod| pods.insert(pod)));
 
     let pids = readers.iter().filter_map(|(_, reading)| reading.pid);
     let paths: Vec<String> = pids.map(|pid| format!("/proc/{pid}/net/dev")).collect();
@@ -34,4 +29,11 @@ pub fn read(groups: &[Group], readings: &mut [Reading], problems: &mut Problems)
             }
         }
     }
+}
+
+fn pod_of(group: &Group) -> Option<&str> {
+    let (parent, _) = group.id.rsplit_once('/')?;
+    let is_podman_pod = parent.contains("libpod_pod_") || parent.contains("/libpod_parent/");
+    let uid = Some(&*group.identity.pod_uid).filter(|uid| !uid.is_empty());
+    uid.or(is_podman_pod.then_some(parent))
 }

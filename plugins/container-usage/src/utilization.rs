@@ -1,28 +1,43 @@
 //! What all live containers use together, services aside.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use gaugebox_sdk::{Report, host};
+use serde::{Deserialize, Serialize};
 
 use crate::cgroups::Group;
 use crate::usage::{Metric, Usage};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Utilization {
+    /// When the last scheduled call was made: in Unix time, and if this instance took it, by the
+    /// clock that cannot be set.
     sampled_at: f64,
+    #[serde(skip)]
+    sampled_at_monotonic: Option<f64>,
     /// Each container's CPU seconds at the last scheduled call.
-    cpu_seconds: HashMap<String, f64>,
+    cpu_seconds: BTreeMap<String, f64>,
+    /// Whether that call, in this instance, could read everything. If so, what it did not see is new.
+    #[serde(skip)]
+    saw_all: bool,
     cpu_cores: Option<f64>,
 }
 
 impl Utilization {
-    pub fn report(&mut self, live: &[(Group, Usage)], scheduled: bool, report: &mut Report) {
+    pub fn report(
+        &mut self,
+        live: &[(Group, Usage)],
+        scheduled: bool,
+        sees_all: bool,
+        report: &mut Report,
+    ) {
         let containers = || live.iter().filter(|(group, _)| !group.identity.is_service());
         if scheduled {
             let cpu = |(group, usage): &(Group, Usage)| {
                 Some((group.id.clone(), usage.get(Metric::CpuSeconds)?))
             };
             self.close_window(containers().filter_map(cpu).collect());
+            self.saw_all = sees_all;
         }
         if containers().next().is_some() {
             let memory = containers().filter_map(|(_, usage)| usage.get(Metric::WorkingSet));
@@ -41,16 +56,18 @@ impl Utilization {
         }
     }
 
-    fn close_window(&mut self, cpu_seconds: HashMap<String, f64>) {
-        let now = host::monotonic_seconds();
+    fn close_window(&mut self, cpu_seconds: BTreeMap<String, f64>) {
+        let (now, monotonic) = (host::unix_seconds(), host::monotonic_seconds());
         let used = cpu_seconds.iter().filter_map(|(id, &seconds)| {
-            let before = *self.cpu_seconds.get(id)?;
+            let before = self.cpu_seconds.get(id).copied().or(self.saw_all.then_some(0.0))?;
             // A fall means a new container under the old name, which began at 0.
             Some(if seconds >= before { seconds - before } else { seconds })
         });
-        let elapsed = now - self.sampled_at;
+        let elapsed =
+            self.sampled_at_monotonic.map_or(now - self.sampled_at, |then| monotonic - then);
         self.cpu_cores =
             used.reduce(|a, b| a + b).filter(|_| elapsed > 0.0).map(|used| used / elapsed);
-        (self.sampled_at, self.cpu_seconds) = (now, cpu_seconds);
+        (self.sampled_at, self.sampled_at_monotonic) = (now, Some(monotonic));
+        self.cpu_seconds = cpu_seconds;
     }
 }

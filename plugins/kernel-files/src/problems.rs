@@ -24,6 +24,10 @@ impl Problems {
         None
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.named.is_empty()
+    }
+
     pub fn warn(self, report: &mut Report) {
         for error in self.named {
             report.warn(format_args!("cannot read {error}"));

@@ -9,12 +9,12 @@ const FALLBACKS: [(&str, &str); 2] =
     [("/proc/1/net/dev", "/proc/net/dev"), ("/proc/1/mountinfo", "/proc/self/mountinfo")];
 
 pub struct Files<'a> {
-    paths: &'a [String],
+    paths: &'a [&'a str],
     texts: Vec<Option<String>>,
 }
 
 impl<'a> Files<'a> {
-    pub fn read(paths: &'a [String], problems: &mut Problems) -> Self {
+    pub fn read(paths: &'a [&'a str], problems: &mut Problems) -> Self {
         let texts = paths.iter().zip(host::read_many(paths)).map(|(path, result)| {
             problems.note(result.or_else(|error| {
                 match FALLBACKS.iter().find(|(preferred, _)| preferred == path) {
@@ -30,7 +30,7 @@ impl<'a> Files<'a> {
 
     /// The file's text, which is empty if it could not be read.
     pub fn text(&self, path: &str) -> &str {
-        let index = self.paths.iter().position(|known| known == path);
+        let index = self.paths.iter().position(|&known| known == path);
         index.and_then(|index| self.texts[index].as_deref()).unwrap_or_default()
     }
 }

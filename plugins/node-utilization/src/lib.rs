@@ -20,7 +20,7 @@ struct Config {
 struct NodeUtilization {
     collectors: Vec<Box<dyn Collector>>,
     /// What all the collectors read, so that one call to the host serves them.
-    paths: Vec<String>,
+    paths: Vec<&'static str>,
 }
 
 impl Plugin for NodeUtilization {
@@ -29,7 +29,7 @@ impl Plugin for NodeUtilization {
     fn new(config: Config) -> Result<Self> {
         let collectors = collectors::select(config.collectors.as_deref())?;
         let paths = collectors.iter().flat_map(|collector| collector.paths());
-        let mut paths: Vec<String> = paths.map(|&path| path.to_owned()).collect();
+        let mut paths: Vec<&str> = paths.copied().collect();
         paths.sort();
         paths.dedup();
         Ok(Self { collectors, paths })

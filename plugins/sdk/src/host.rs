@@ -78,27 +78,27 @@ impl std::error::Error for Error {}
 
 /// Reads a whole file as text. U+FFFD stands in for bytes that are not UTF-8.
 pub fn read(path: &str) -> Result<String, Error> {
-    read_many(&[path.to_owned()]).remove(0)
+    read_many(&[path]).remove(0)
 }
 
 /// Reads many files as text in one call, which is far cheaper than one call each. Gives one result
 /// a path.
-pub fn read_many(paths: &[String]) -> Vec<Result<String, Error>> {
+pub fn read_many(paths: &[impl AsRef<str>]) -> Vec<Result<String, Error>> {
     let text = |bytes| {
         String::from_utf8(bytes)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     };
-    name_errors(paths, imports::read_files(paths)).map(|bytes| bytes.map(text)).collect()
+    batch(paths, imports::read_files).map(|bytes| bytes.map(text)).collect()
 }
 
 /// Reads a whole file as it is.
 pub fn read_bytes(path: &str) -> Result<Vec<u8>, Error> {
-    imports::read_files(&[path.to_owned()]).remove(0).map_err(|cause| Error::new(path, cause))
+    imports::read_files(&[path]).remove(0).map_err(|cause| Error::new(path, cause))
 }
 
 /// Describes many files or directories in one call. Gives one result a path.
-pub fn stat_many(paths: &[String]) -> Vec<Result<FileInfo, Error>> {
-    name_errors(paths, imports::stat_files(paths)).collect()
+pub fn stat_many(paths: &[impl AsRef<str>]) -> Vec<Result<FileInfo, Error>> {
+    batch(paths, imports::stat_files).collect()
 }
 
 /// Lists, in name order, those entries of a directory that are granted or lead to granted files.
@@ -126,12 +126,11 @@ pub fn monotonic_seconds() -> f64 {
     imports::monotonic().as_secs_f64()
 }
 
-fn name_errors<T>(
-    paths: &[String],
-    results: Vec<Result<T, IoError>>,
+fn batch<T>(
+    paths: &[impl AsRef<str>],
+    call: fn(&[&str]) -> Vec<Result<T, IoError>>,
 ) -> impl Iterator<Item = Result<T, Error>> {
-    let named = |(result, path): (Result<T, IoError>, &String)| {
-        result.map_err(|cause| Error::new(path, cause))
-    };
-    results.into_iter().zip(paths).map(named)
+    let paths: Vec<&str> = paths.iter().map(AsRef::as_ref).collect();
+    let results = call(&paths).into_iter().zip(paths);
+    results.map(|(result, path)| result.map_err(|cause| Error::new(path, cause)))
 }

@@ -45,7 +45,7 @@ use std::time::Duration;
 pub use report::{Record, Report};
 
 /// Any error. Its text is what the operator reads, so it should name the cause and the fix.
-pub type Error = Box<dyn std::error::Error>;
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// A result whose error is any [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -89,18 +89,30 @@ macro_rules! export {
 
         #[cfg(target_arch = "wasm32")]
         const _: () = {
+            // Named out here, where none of the other macro's names can shadow the caller's.
+            type GaugeboxInstance = $crate::__private::Instance<$plugin>;
+            $crate::__export_instance!(GaugeboxInstance);
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_instance {
+    ($instance:ty) => {
+        const _: () = {
             use ::std::{cell::RefCell, result::Result};
-            use $crate::__private::{Instance, bindings, source};
+            use $crate::__private::{bindings, source};
 
             ::std::thread_local! {
-                static INSTANCE: RefCell<Option<Instance<$plugin>>> = const { RefCell::new(None) };
+                static INSTANCE: RefCell<Option<$instance>> = const { RefCell::new(None) };
             }
 
             struct Exports;
 
             impl source::Guest for Exports {
                 fn init(config: String) -> Result<source::PluginInfo, String> {
-                    INSTANCE.set(Some(Instance::new(&config)?));
+                    INSTANCE.set(Some(<$instance>::new(&config)?));
                     Ok(source::PluginInfo {
                         name: env!("CARGO_PKG_NAME").into(),
                         version: env!("CARGO_PKG_VERSION").into(),
@@ -130,6 +142,7 @@ pub mod __private {
     pub mod bindings {
         wit_bindgen::generate!({
             world: "plugin",
+            ownership: Borrowing { duplicate_if_necessary: true },
             pub_export_macro: true,
             export_macro_name: "export_plugin",
         });

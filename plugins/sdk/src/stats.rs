@@ -104,6 +104,9 @@ impl Window {
 }
 
 /// Counts observations in buckets.
+///
+/// It has no default, so a [`State`](crate::state::State) holds it in an `Option` or a map. A saved
+/// one keeps its bounds: to change them, raise the state's version.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Histogram {
     /// `(upper bound, observations above the bound before it)`, rising.

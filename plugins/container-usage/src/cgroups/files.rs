@@ -111,8 +111,14 @@ const V2_PRESSURE: &[File] = &[
 
 const PROCESSES: &[File] = &[file("cgroup.procs", processes)];
 
-/// Podman may keep its processes one group further down.
-pub static PODMAN_PROCESSES: File = file("container/cgroup.procs", processes);
+/// Where a container's processes are when its own group has none: crun, and then systemd or Docker
+/// inside it, each move them a level down.
+pub const PROCESSES_BELOW: &[File] = &[
+    file("container/cgroup.procs", processes),
+    file("container/init.scope/cgroup.procs", any_process),
+    file("init.scope/cgroup.procs", any_process),
+    file("init/cgroup.procs", any_process),
+];
 
 /// The files to read for a group. In a hybrid tree, v2 supplies what v1 does not.
 pub fn of(group: &Group, layout: &Layout) -> impl Iterator<Item = (Hierarchy, &'static File)> {
@@ -199,8 +205,13 @@ fn pressure(text: &str, to: &mut Reading, metrics: [Metric; 2]) {
 
 fn processes(text: &str, to: &mut Reading) {
     to.usage.set(Processes, Some(text.lines().count() as f64));
+    any_process(text, to);
+}
+
+fn any_process(text: &str, to: &mut Reading) {
     // A process in another PID namespace is listed as 0.
-    to.pid = text.lines().filter_map(|pid| pid.parse().ok()).filter(|&pid| pid != 0).min();
+    to.pid =
+        to.pid.or(text.lines().filter_map(|pid| pid.parse().ok()).filter(|&pid| pid != 0).min());
 }
 
 fn v1_bytes(text: &str, to: &mut Reading, counts: &'static File) {

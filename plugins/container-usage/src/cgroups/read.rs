@@ -8,7 +8,6 @@ use kernel_files::Problems;
 use super::files::{self, File};
 use super::find::Group;
 use super::layout::{Hierarchy, Layout};
-use crate::identity::Runtime;
 use crate::usage::Usage;
 
 /// Enough that a call to the host costs little, and few enough that the texts fit in little memory.
@@ -44,8 +43,10 @@ pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<R
             if let Some(file) = reading.follow_up {
                 batch.add(index, Hierarchy::Blkio, file);
             }
-            if reading.pid.is_none() && group.identity.runtime == Runtime::Podman {
-                batch.add(index, files::process_hierarchy(group), &files::PODMAN_PROCESSES);
+            if reading.pid.is_none() && group.identity.runtime.is_oci() {
+                for file in files::PROCESSES_BELOW {
+                    batch.add(index, files::process_hierarchy(group), file);
+                }
             }
         }
         batch.read(readings, problems);

@@ -134,8 +134,7 @@ fn v1_block_io_comes_from_the_first_family_with_data_and_unnamed_devices_are_sum
 #[test]
 fn utilization_sums_containers_and_leaves_services_aside() {
     let host = FakeHost::new();
-    let mut plugin = start(&host);
-    let mut totals = |cpu_seconds: u64| {
+    let totals = |plugin: &mut Running<ContainerUsage>, cpu_seconds: u64| {
         for id in ["/jobs/a", "/jobs/b", "/system.slice/db.service"] {
             run(&host, id, 100, cpu_seconds);
         }
@@ -144,6 +143,10 @@ fn utilization_sums_containers_and_leaves_services_aside() {
         ["cpu_cores", "pmem_bytes"]
             .map(|name| collected.value(&format!("containers_utilization_{name}"), &[]))
     };
-    assert_eq!(totals(50), [None, Some(200.0)]);
-    assert_eq!(totals(55), [Some(1.0), Some(200.0)]);
+    let plugin = &mut start(&host);
+    assert_eq!(totals(plugin, 50), [None, Some(200.0)]);
+    assert_eq!(totals(plugin, 55), [Some(1.0), Some(200.0)]);
+    run(&host, "/jobs/new", 50, 5);
+    assert_eq!(totals(plugin, 55), [Some(0.5), Some(250.0)]);
+    assert_eq!(totals(&mut start(&host), 65), [Some(2.0), Some(250.0)]);
 }

@@ -104,6 +104,15 @@ fn a_new_inode_a_fall_in_cpu_time_or_a_reboot_each_mean_a_new_container() {
 }
 
 #[test]
+fn joining_the_v1_cpu_controller_is_no_ending() {
+    let host = FakeHost::new();
+    write(&host, "/unified/db.service", &[("cpu.stat", "usage_usec 50000000\n")]);
+    collect(&host);
+    write(&host, "/cpu,cpuacct/db.service", &[("cpuacct.usage", "1\n")]);
+    assert_eq!(collect(&host).finished_value(ENDED, &[]), None);
+}
+
+#[test]
 fn a_group_that_the_globs_no_longer_name_is_forgotten_without_ending() {
     let host = FakeHost::new();
     run(&host, "/jobs/a", 100, 1);

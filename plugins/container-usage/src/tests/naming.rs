@@ -46,14 +46,31 @@ fn a_pod_is_named_from_log_files_and_its_network_is_counted_once() {
 }
 
 #[test]
-fn podmans_processes_are_found_one_group_down() {
+fn processes_are_found_below_a_containers_own_group() {
+    for (prefix, child, processes) in
+        [("libpod", "container", 1.0), ("crio", "container", 1.0), ("docker", "init.scope", 0.0)]
+    {
+        let host = FakeHost::new();
+        let id = format!("/machine.slice/{prefix}-{}.scope", hex('a'));
+        write(&host, &id, &[("cgroup.procs", ""), (&format!("{child}/cgroup.procs"), "5\n")]);
+        host.write("/proc/5/net/dev", NET_DEV);
+        let collected = collect(&host);
+        assert_eq!(collected.value("container_processes", &[]), Some(processes));
+        assert_eq!(collected.value("container_network_receive_bytes_total", &[]), Some(1.0));
+    }
+}
+
+#[test]
+fn a_podman_pod_is_entered_and_no_shared_network_is_counted_twice() {
     let host = FakeHost::new();
-    let id = format!("/machine.slice/libpod-{}.scope", hex('a'));
-    write(&host, &id, &[("cgroup.procs", ""), ("container/cgroup.procs", "5\n")]);
     host.write("/proc/5/net/dev", NET_DEV);
+    let member = |digit| format!("/libpod_parent/{}/libpod-{}", hex('f'), hex(digit));
+    for id in [&member('a'), &member('b'), "/jobs/a", "/db.service"] {
+        write(&host, id, &[("cgroup.procs", "5\n")]);
+    }
     let collected = collect(&host);
-    assert_eq!(collected.value("container_processes", &[]), Some(1.0));
-    assert_eq!(collected.value("container_network_receive_bytes_total", &[]), Some(1.0));
+    assert_eq!(collected.count(SEEN, &[("runtime", "podman")]), 2);
+    assert_eq!(collected.count("container_network_receive_bytes_total", &[]), 1);
 }
 
 #[test]

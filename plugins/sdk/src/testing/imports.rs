@@ -109,11 +109,11 @@ pub(super) fn saving_only_if<T>(keep: impl FnOnce(&T) -> bool, call: impl FnOnce
     result
 }
 
-pub fn read_files(paths: &[String]) -> Vec<Result<Vec<u8>, IoError>> {
+pub fn read_files(paths: &[&str]) -> Vec<Result<Vec<u8>, IoError>> {
     MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.read(path)).collect())
 }
 
-pub fn stat_files(paths: &[String]) -> Vec<Result<FileInfo, IoError>> {
+pub fn stat_files(paths: &[&str]) -> Vec<Result<FileInfo, IoError>> {
     MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.stat(path)).collect())
 }
 
