@@ -17,7 +17,7 @@ use tracing::level_filters::LevelFilter;
 use crate::config::{Config, Flags};
 use crate::snapshot::{Board, Snapshot};
 use crate::sources::{Plan, Services, oneshot};
-use crate::{sandbox, untrusted};
+use crate::{allocator, sandbox, untrusted};
 
 /// A metrics agent whose sources are sandboxed WebAssembly plugins.
 ///
@@ -96,7 +96,7 @@ fn plugin_runtime() -> anyhow::Result<Runtime> {
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(cores.clamp(2, 4)).thread_name("sources").enable_all();
-    builder.build().context("cannot start threads")
+    builder.on_thread_park(allocator::release_if_shrunk).build().context("cannot start threads")
 }
 
 /// Runs each source of the plan one time.

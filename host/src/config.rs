@@ -14,10 +14,12 @@ use std::path::{self, Path, PathBuf};
 pub use files::Location;
 use source::Settings;
 pub use source::{Limits, SourceSpec};
-use table::Document;
+use table::{Document, Table};
 pub use values::{check_name, listen_address};
 
 use crate::plugins::Builtin;
+
+const DEFAULT_LISTEN: &str = "127.0.0.1:9780";
 
 /// A fault in the config. Its text is one line, with the place, the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -71,9 +73,12 @@ impl Config {
         Self::from_documents(flags, location, &documents)
     }
 
-    /// What the flags alone give.
-    pub fn from_flags(flags: &Flags) -> Result<Self, Error> {
-        Self::from_documents(flags, Location::default(), &[])
+    /// The address to listen on, as far as a config that may be bad still tells it.
+    pub fn listen_despite_errors(flags: &Flags) -> String {
+        let files = Location::find(flags.config.as_deref()).files().unwrap_or_default();
+        let listen = |path: &PathBuf| take_listen(&mut files::read(path).ok()?.salvage()).ok()?;
+        let configured = || files.iter().rev().find_map(listen);
+        flags.listen.clone().or_else(configured).unwrap_or(DEFAULT_LISTEN.into())
     }
 
     fn from_documents(
@@ -83,7 +88,7 @@ impl Config {
     ) -> Result<Self, Error> {
         let mut config = Self {
             plugin_dir: location.base().join("plugins.d"),
-            listen: "127.0.0.1:9780".into(),
+            listen: DEFAULT_LISTEN.into(),
             data_dir: default_data_dir(),
             root: "/".into(),
             labels: BTreeMap::new(),
@@ -124,9 +129,7 @@ impl Config {
                 *setting = self.location.base().join(path);
             }
         }
-        if let Some(address) =
-            table.take("listen", |value| listen_address(&values::text(value)?))?
-        {
+        if let Some(address) = take_listen(&mut table)? {
             self.listen = address;
         }
         source::read_labels(&mut table, &mut self.labels)?;
@@ -158,12 +161,16 @@ impl Config {
             let document = Document::new(namesake.name.into(), namesake.defaults.into());
             settings.read(document.parse()?)?;
             if builtin.is_none() {
-                settings.revoke_grants();
+                settings.distrust();
             }
         }
         let spec = own.over(settings).resolve(name, &self.labels, self.location.base());
         spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
     }
+}
+
+fn take_listen(table: &mut Table) -> Result<Option<String>, Error> {
+    table.take("listen", |value| listen_address(&values::text(value)?))
 }
 
 fn absolute(path: &Path) -> PathBuf {

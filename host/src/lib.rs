@@ -8,6 +8,7 @@
 //!
 //! Only `sandbox` knows wasmtime, and only `http` knows axum.
 
+mod allocator;
 mod cli;
 mod config;
 mod data_dir;

@@ -134,7 +134,7 @@ pub struct Sample {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Size {
     pub series: usize,
-    /// Of names and labels. A record's labels are sent once, and served on each of its series.
+    /// Of names and labels. A record's labels are held once, and served on each of its series.
     pub bytes: usize,
 }
 

@@ -61,7 +61,7 @@ fn measure(subjects: &mut [Subject], encoding: &str) {
         for (subject, before) in subjects.iter_mut().zip(before).filter(|_| round > 0) {
             let used = subject.cpu_micros() - before;
             subject.cpu.push(used / SCRAPES_PER_ROUND as f64);
-            subject.resident_mib.push(subject.server.resident_kib() as f64 / 1024.0);
+            subject.resident_mib.push(subject.server.memory_kib("Rss") as f64 / 1024.0);
         }
     }
 }

@@ -262,10 +262,10 @@ fn a_real_group_made_again_under_its_name_is_a_new_container() {
 
 #[test]
 fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
-    const WAVES: usize = 100;
-    const EACH: usize = 100;
+    const WAVES: usize = 20;
+    const EACH: usize = 500;
     let machine = Machine::new(
-        "root = 'root'\n[sources.container-usage]\ninterval = '20ms'\nretain = '10ms'",
+        "root = 'root'\n[sources.container-usage]\ninterval = '20ms'\nretain = '10ms'\ntimeout = '1m'",
     );
     fs::create_dir_all(machine.path(TREE)).unwrap();
     let daemon = machine.start();
@@ -280,7 +280,9 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
             (served.series.len() == count).then_some(()).ok_or(served.text)
         });
     };
-    let mut after_first_waves = (0, None);
+    let guest_bytes = || daemon.source("container-usage")["cost"]["memory_bytes"].as_u64().unwrap();
+    wait_for_count("container_*", 0);
+    let (heap_before, guest_before) = (daemon.memory_kib("Anonymous"), guest_bytes());
     for wave in 0..WAVES {
         for index in wave * EACH..(wave + 1) * EACH {
             write_group(&machine, format!("../../../../staged/{index:064}"), &V2_FILES[..3]);
@@ -289,27 +291,20 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
         wait_for_count("container_last_seen", EACH);
         machine.remove(&format!("{TREE}/docker"));
         wait_for_count("container_*", 0);
-        // Guest memory never shrinks, so the mark to return to is that of one wave.
-        if wave == 4 {
-            after_first_waves = (
-                daemon.resident_kib(),
-                daemon.source("container-usage")["cost"]["memory_bytes"].as_u64(),
-            );
-        }
     }
 
     let source = daemon.wait_for_status("container-usage", "ok");
     assert_eq!((&source["cost"]["series"], &source["cost"]["failures"]), (&0.into(), &0.into()));
-    let (resident, guest) =
-        (daemon.resident_kib(), source["cost"]["memory_bytes"].as_u64().unwrap());
-    assert!(resident <= after_first_waves.0 + 3072, "{resident} KiB, from {after_first_waves:?}");
-    assert!(
-        guest <= after_first_waves.1.unwrap() + (512 << 10),
-        "{guest} bytes, from {after_first_waves:?}"
-    );
+    assert!(guest_bytes() <= guest_before + (512 << 10), "{source}");
+    // A wave takes several times this much. What stays is the allocator's own bookkeeping.
+    wait_for(|| {
+        wait_for_count("container_*", 0);
+        let heap = daemon.memory_kib("Anonymous");
+        (heap <= heap_before + 4096).then_some(()).ok_or(format!("{heap} KiB, from {heap_before}"))
+    });
     wait_for(|| {
         (descriptors() <= descriptors_before).then_some(()).ok_or(daemon.open_files().join(" "))
     });
     let state = machine.path("data/gaugebox/state/container-usage.container-usage.state");
-    assert!(fs::metadata(state).unwrap().len() < 100);
+    assert!(fs::metadata(state).unwrap().len() < 200);
 }

@@ -188,3 +188,34 @@ fn kernel_files_stay_open_while_they_are_read_and_ordinary_ones_do_not() {
     machine.write("script", "{}");
     wait_until_closed(&own);
 }
+
+#[test]
+fn the_data_directory_is_known_by_another_path_too() {
+    let machine = Machine::with_puppet("");
+    machine.write("data/gaugebox/state/other.state", "another source's");
+    let probes = json!([["read", "/data/gaugebox/state/other.state"], ["read", "/open"]]);
+    machine.configure(&format!("[sources.puppet]\nallow.read = ['/**']\nconfig.probes = {probes}"));
+    machine.write("open", "open");
+    machine.write("host/mount-point", "");
+
+    // As in a container that has the host mounted into it. The mount ends with the process.
+    let script = r#"mount --bind . host && exec "$0" "$@""#;
+    let mut unshare = std::process::Command::new("unshare");
+    unshare.args([
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_gaugebox"),
+    ]);
+    unshare.args(["once", "--root=host", "--data-dir=data/gaugebox", "--format=prometheus"]);
+    let output = unshare.current_dir(machine.path("")).output();
+    let Some(output) = output.ok().filter(|it| !it.stdout.is_empty()) else {
+        return skip("it cannot make a mount namespace");
+    };
+    let metrics = Exposition::parse(str::from_utf8(&output.stdout).unwrap());
+    let results: Vec<_> =
+        metrics.select("probe", &[]).iter().map(|(labels, _)| &labels["result"]).collect();
+    assert_eq!(results, ["denied", "open"]);
+}

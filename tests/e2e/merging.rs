@@ -200,7 +200,7 @@ fn the_operators_labels_win_and_filters_come_before_the_cap() {
 
 #[test]
 fn a_long_label_on_many_series_is_refused_before_it_is_rendered() {
-    let metrics: Vec<_> = (0..200).map(|index| format!("gauge m{index} 1")).collect();
+    let metrics: Vec<_> = (0..20_000).map(|index| format!("histogram m{index} 1 1")).collect();
     let wide = script(&[(&format!("note={}", "x".repeat(1 << 20)), &metrics.join("; "))]);
     let (_machine, daemon) = start("", &[("a", "", wide)]);
     assert_contains(&daemon.source("a")["error"].to_string(), "shorten them, or raise max-series");

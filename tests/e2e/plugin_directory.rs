@@ -216,3 +216,18 @@ fn compiled_code_is_cached_and_a_damaged_entry_is_compiled_again() {
     fs::write(entry, code).unwrap();
     assert_eq!([compiles(), compiles()], [1, 0]);
 }
+
+#[test]
+fn a_swap_that_failed_for_a_passing_reason_is_tried_again() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\ninterval = '20ms'\ntimeout = '1s'\n\
+         allow.read = ['busy']\nconfig.hang-while = '$HERE/busy'",
+    );
+    let daemon = machine.start();
+    machine.write("busy", "2");
+    machine.write("plugins.d/puppet.wasm", puppet("2"));
+    let refused = daemon.wait_for_status("puppet", "degraded");
+    assert_contains(&refused["warnings"].to_string(), "took longer than 1s");
+    machine.remove("busy");
+    wait_for_version(&daemon, "puppet", "2");
+}

@@ -37,13 +37,13 @@ fn a_change_in_conf_d_reaches_that_source_alone_and_keeps_its_state() {
 fn a_bad_config_leaves_the_old_one_in_use() {
     let machine = Machine::with_puppet(TWO_SOURCES);
     let daemon = machine.start();
-    machine.configure("[sources.a]\nintervl = '1s'");
+    machine.configure(&format!("listen = '{}'\nsources.a.intervl = '1s'", daemon.address));
     daemon.wait_for_metrics(|metrics| metrics.get("gaugebox_config_valid", &[]) == Some(0.0));
     daemon.wait_for_a_call("b");
     let why =
         "gaugebox.toml:2: unknown key `sources.a.intervl`; the nearest valid key is `interval`";
     assert_contains(&daemon.log(), why);
-    assert_contains(&machine.run(&["status", "--listen", &daemon.address]).stdout, why);
+    assert_contains(&machine.run(&["status"]).stdout, why);
 
     machine.configure("[sources.a]\nplugin = 'puppet'");
     daemon.signal(Signal::HUP);
@@ -61,7 +61,9 @@ fn a_revoked_grant_ends_even_though_the_swap_fails() {
 
     // The old version gains nothing of what is granted to the new one, either.
     machine.configure(&format!("{source}\nallow.read = ['/proc/uptime']\nconfig.unknown = 1"));
-    daemon.wait_for_status("puppet", "degraded");
+    let described = daemon.wait_for_status("puppet", "degraded");
+    assert_contains(&described["warnings"].to_string(), "runs on under its old config");
+    assert_eq!(described["grants"]["read"], serde_json::json!(["/proc/uptime"]));
     daemon.wait_for_a_call("puppet");
     assert_eq!(denied(&daemon.metrics()), 2);
 }
@@ -74,4 +76,7 @@ fn a_lower_limit_applies_even_though_it_fails_the_source() {
     machine.configure("[sources.puppet]\nconfig.count = true\nmax-series = 2");
     let error = daemon.wait_for_status("puppet", "failed")["error"].to_string();
     assert_contains(&error, "the report has 3 series, and max-series is 2");
+    machine.configure("[sources.puppet]\nmemory = '512KiB'");
+    daemon
+        .wait_for_source("puppet", |it| it["error"].to_string().contains("init needed more than"));
 }

@@ -74,13 +74,15 @@ fn a_damaged_file_is_set_aside_with_a_warning() {
 fn state_that_cannot_be_written_degrades_the_source_until_it_can() {
     let machine = counting("20ms");
     let daemon = machine.start();
-    fs::rename(machine.path("data/gaugebox/state"), machine.path("away")).unwrap();
+    let obstacle = machine.path(format!("{FILE}.tmp"));
+    wait_for(|| fs::create_dir(&obstacle).map_err(|error| error.to_string()));
     assert_contains(
         &daemon.wait_for_status("puppet", "degraded")["warnings"].to_string(),
         "cannot save state",
     );
     let served = calls(&daemon);
-    fs::rename(machine.path("away"), machine.path("data/gaugebox/state")).unwrap();
+    // The directory goes too, and must be made again.
+    fs::rename(machine.path("data/gaugebox/state"), machine.path("away")).unwrap();
     daemon.wait_for_status("puppet", "ok");
     assert!(calls(&daemon) > served);
 }

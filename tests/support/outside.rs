@@ -10,9 +10,13 @@ use super::{Server, repository};
 /// Says that the running test is skipped, and why.
 pub fn skip(why: &str) {
     assert!(env::var_os("CI").is_none(), "CI may skip no test, but {why}");
+    say_skipped(why);
+}
+
+fn say_skipped(why: &str) {
+    let line = format!("SKIPPED {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
     // The test harness captures `eprintln!`, but not this.
-    let test = std::thread::current();
-    writeln!(std::io::stderr(), "SKIPPED {}: {why}", test.name().unwrap_or("a test")).unwrap();
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// A program that `tests/fetch-tools.sh` has unpacked, or that is on the `PATH`.
@@ -34,9 +38,7 @@ pub fn reference_data(name: &str) -> Option<PathBuf> {
         .map_or_else(|| repository().join("../shared/data"), PathBuf::from);
     let found = root.join(name).canonicalize().ok();
     if found.is_none() {
-        let why = "set GAUGEBOX_TEST_DATA as docs/development.md says";
-        writeln!(std::io::stderr(), "SKIPPED a test that needs the reference data {name}: {why}")
-            .unwrap();
+        say_skipped(&format!("it needs the data {name}; see docs/development.md"));
     }
     found
 }

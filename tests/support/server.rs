@@ -102,9 +102,11 @@ impl Server {
         links.map(|target| target.display().to_string()).collect()
     }
 
-    pub fn resident_kib(&self) -> u64 {
+    /// A field of its `smaps_rollup`, such as `Rss`.
+    pub fn memory_kib(&self, field: &str) -> u64 {
         let rollup = fs::read_to_string(self.proc("smaps_rollup")).unwrap();
-        let line = rollup.lines().find_map(|line| line.strip_prefix("Rss:")).unwrap();
+        let line =
+            rollup.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap();
         line.trim_end_matches("kB").trim().parse().unwrap()
     }
 }

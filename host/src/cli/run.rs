@@ -11,7 +11,7 @@ use tracing::level_filters::LevelFilter;
 use crate::config::Flags;
 use crate::snapshot::Board;
 use crate::sources::{Services, Supervisor, Watcher};
-use crate::{data_dir, http};
+use crate::{allocator, data_dir, http};
 
 /// How long a stop waits for sources' last calls. `docker stop` kills after 10 seconds.
 const STOP_PATIENCE: Duration = Duration::from_secs(8);
@@ -32,6 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     super::start_logging(args.log_level.parse().unwrap_or(LevelFilter::INFO));
     // HTTP has this thread to itself, so that no plugin can keep a reader waiting.
     let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.on_thread_park(allocator::release_if_shrunk);
     let serving = builder
         .max_blocking_threads(HTTP_BLOCKING_THREADS)
         .enable_all()

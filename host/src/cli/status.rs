@@ -8,7 +8,6 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::{Request, header};
 use hyper_util::rt::TokioIo;
-use tracing::level_filters::LevelFilter;
 
 use crate::config::{Config, Flags};
 use crate::formats::sources::SourceList;
@@ -27,13 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    super::start_logging(LevelFilter::WARN);
     // A daemon runs on under its old config, and that is just when its status is wanted.
-    let config = Config::load(&args.flags).or_else(|error| {
-        tracing::warn!("not using the config: {error}");
-        Config::from_flags(&args.flags)
-    })?;
-    let address = config.listen;
+    let address = Config::listen_despite_errors(&args.flags);
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let list = runtime.block_on(async { tokio::time::timeout(PATIENCE, fetch(&address)).await? });

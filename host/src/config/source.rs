@@ -21,6 +21,8 @@ pub struct SourceSpec {
     pub interval: Duration,
     pub retain: Duration,
     pub refresh: bool,
+    /// Whether it may get a new instance just to free the memory of the old one.
+    pub reclaim_memory: bool,
     pub limits: Limits,
     pub rules: Rules,
     pub grants: Grants,
@@ -46,6 +48,7 @@ pub struct Settings {
     max_finished_series: Option<usize>,
     retain: Option<Duration>,
     refresh: Option<bool>,
+    reclaim_memory: Option<bool>,
     labels: BTreeMap<String, String>,
     include: Option<Globs>,
     exclude: Option<Globs>,
@@ -60,8 +63,9 @@ impl Settings {
         self.plugin.as_deref()
     }
 
-    pub fn revoke_grants(&mut self) {
-        (self.allow_read, self.allow_disk_usage) = (None, None);
+    /// Drops what a built-in plugin's defaults say of its own code, for a file that replaces it.
+    pub fn distrust(&mut self) {
+        (self.allow_read, self.allow_disk_usage, self.reclaim_memory) = (None, None, None);
     }
 
     /// Reads the keys that `[defaults]` may have too.
@@ -90,6 +94,7 @@ impl Settings {
             }
         })?;
         table.take_into("enabled", &mut self.enabled, values::switch)?;
+        table.take_into("reclaim-memory", &mut self.reclaim_memory, values::switch)?;
         read_labels(&mut table, &mut self.labels)?;
         table.take_into("include", &mut self.include, values::globs)?;
         table.take_into("exclude", &mut self.exclude, values::globs)?;
@@ -124,6 +129,7 @@ impl Settings {
             max_finished_series: self.max_finished_series.or(base.max_finished_series),
             retain: self.retain.or(base.retain),
             refresh: self.refresh.or(base.refresh),
+            reclaim_memory: self.reclaim_memory.or(base.reclaim_memory),
             labels: base.labels.into_iter().chain(self.labels).collect(),
             include: self.include.or(base.include),
             exclude: self.exclude.or(base.exclude),
@@ -160,6 +166,7 @@ impl Settings {
             interval: self.interval.unwrap_or(Duration::from_secs(10)),
             retain: self.retain.unwrap_or(Duration::from_mins(2)),
             refresh: self.refresh.unwrap_or(false),
+            reclaim_memory: self.reclaim_memory.unwrap_or(false),
             limits: Limits {
                 timeout: self.timeout.unwrap_or(Duration::from_secs(5)),
                 memory: self.memory.unwrap_or(128 << 20),

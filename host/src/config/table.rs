@@ -24,12 +24,16 @@ impl Document {
                 &format!("not valid TOML: {}", error.message()),
             )
         })?;
-        Ok(Table {
-            document: self,
-            prefix: String::new(),
-            entries: entries.into_inner(),
-            asked: Vec::new(),
-        })
+        Ok(self.table(entries.into_inner()))
+    }
+
+    /// Whatever can be made of it, errors or not.
+    pub fn salvage(&self) -> Table<'_> {
+        self.table(DeTable::parse_recoverable(&self.text).0.into_inner())
+    }
+
+    fn table<'a>(&'a self, entries: DeTable<'a>) -> Table<'a> {
+        Table { document: self, prefix: String::new(), entries, asked: Vec::new() }
     }
 
     fn error(&self, span: Range<usize>, message: &str) -> Error {

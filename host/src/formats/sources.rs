@@ -117,12 +117,12 @@ impl SourceStatus {
                 description: state.info.as_ref().map(|info| info.description.clone()),
                 sha256: state.sha256.clone(),
             },
-            grants: spec.grants.by_key().into_iter().map(grant).collect(),
+            grants: state.configured.grants.by_key().into_iter().map(grant).collect(),
             refused: state
                 .journal
                 .refusals()
                 .into_iter()
-                .map(|it| Refused::new(it, &spec.grants))
+                .map(|it| Refused::new(it, &state.configured.grants))
                 .collect(),
             limits: Limits {
                 interval_seconds: spec.interval.as_secs_f64(),

@@ -7,7 +7,7 @@ use super::labels::{Labels, check_label_name};
 use crate::globs::Globs;
 use crate::untrusted;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rules {
     pub labels: BTreeMap<String, String>,
     pub include: Globs,

@@ -1,5 +1,7 @@
 //! Turns what a plugin returned into what may be served. A bad metric costs only itself.
 
+use std::cell::LazyCell;
+
 use foldhash::fast::RandomState;
 use indexmap::map::Entry;
 
@@ -74,7 +76,10 @@ impl Validator {
         let mut report = Report { records: Vec::with_capacity(records.len()), ..Report::default() };
         // `None` marks a name that is filtered out or illegal, so that it is judged once.
         let mut families = IndexMap::<String, Option<Vec<Sample>>>::default();
-        for (record, (labels, metrics)) in records.into_iter().enumerate() {
+        for (labels, metrics) in records {
+            let (record, mut is_used) = (report.records.len(), false);
+            // Looked up once: a record may have long labels and many metrics.
+            let taken = LazyCell::new(|| ["le", "quantile"].map(|name| labels.get(name).is_some()));
             for (name, value) in metrics {
                 let mut entry = match families.entry(name) {
                     Entry::Occupied(entry) => entry,
@@ -84,8 +89,11 @@ impl Validator {
                     }
                 };
                 let Some(samples) = entry.get_mut() else { continue };
-                match check_sample(samples, record, &labels, &value) {
-                    Ok(()) => samples.push(Sample { record, value }),
+                match check_sample(samples, record, || *taken, &value) {
+                    Ok(()) => {
+                        samples.push(Sample { record, value });
+                        is_used = true;
+                    }
                     Err(why) => warnings.add(|| {
                         let (name, labels) =
                             (untrusted::name(entry.key()), untrusted::name(labels.as_text()));
@@ -93,11 +101,18 @@ impl Validator {
                     }),
                 }
             }
-            report.records.push(labels);
+            if is_used {
+                report.records.push(labels);
+            }
         }
 
         drop_derived_names(&mut families, warnings);
-        report.families.reserve(families.len());
+        // A finished report is kept, and may take no more room than what it serves.
+        report.records.shrink_to_fit();
+        report
+            .families
+            .reserve_exact(families.values().flatten().filter(|it| !it.is_empty()).count());
+        report.size.bytes = report.records.iter().map(|labels| labels.as_text().len()).sum();
         for (name, samples) in families {
             let samples = samples.unwrap_or_default();
             let Some(kind) = samples.first().map(|sample| sample.value.kind()) else { continue };
@@ -130,7 +145,7 @@ fn is_served(name: &str, rules: &Rules, warnings: &mut Warnings) -> bool {
 fn check_sample(
     earlier: &[Sample],
     record: usize,
-    labels: &Labels,
+    has_le_and_quantile: impl Fn() -> [bool; 2],
     value: &Value,
 ) -> Result<(), &'static str> {
     // Records come one label set at a time, so a repeat can only be of the last sample.
@@ -152,10 +167,10 @@ fn check_sample(
         Value::Histogram(it) | Value::Summary(it) if !(0.0..f64::INFINITY).contains(&it.count) => {
             Err("its count must be a finite number, 0 or more")
         }
-        Value::Histogram(_) if labels.get("le").is_some() => {
+        Value::Histogram(_) if has_le_and_quantile()[0] => {
             Err("a histogram's buckets use the label `le`; rename yours")
         }
-        Value::Summary(_) if labels.get("quantile").is_some() => {
+        Value::Summary(_) if has_le_and_quantile()[1] => {
             Err("a summary uses the label `quantile`; rename yours")
         }
         Value::Histogram(histogram) => check_buckets(histogram),
@@ -236,6 +251,7 @@ fn truncate_finished(records: &mut Records, rules: &Rules, warnings: &mut Warnin
     let (mut size, cap) = (Size::default(), Size::allowed_by(rules.max_finished_series));
     let fitting = records.iter().take_while(|(labels, metrics)| {
         let served = metrics.iter().filter(|(name, _)| rules.keep_metric(name));
+        size.bytes += labels.as_text().len();
         size = served.map(|(name, value)| Size::of(name, labels, value)).fold(size, Size::plus);
         size.fits(cap)
     });
@@ -244,5 +260,27 @@ fn truncate_finished(records: &mut Records, rules: &Rules, warnings: &mut Warnin
         let lost = records.len() - fitting;
         warnings.add(|| format!("dropped {lost} finished records; raise max-finished-series"));
         records.truncate(fitting);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::RawRecord;
+
+    #[test]
+    fn labels_that_serve_nothing_are_not_kept() {
+        let record = |value: &str, name: &str| RawRecord {
+            labels: vec![("note".into(), value.into())],
+            metrics: vec![(name.into(), Value::Gauge(1.0))],
+            finished: true,
+        };
+        let records = vec![record("unserved", "not legal"), record("served", "legal")];
+        let rules = Rules { max_finished_series: 2, ..Rules::default() };
+        let kept = Validator::default()
+            .validate(RawReport { records, ..RawReport::default() }, &rules)
+            .finished;
+        assert_eq!(kept.records.len(), 1);
+        assert_eq!(kept.records[kept.families[0].samples[0].record].get("note").unwrap(), "served");
     }
 }

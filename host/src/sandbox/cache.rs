@@ -49,6 +49,7 @@ impl Cache {
     }
 
     pub fn store(&self, sha256: &str, code: &[u8]) -> io::Result<()> {
+        data_dir::create_private(&self.directory)?;
         self.make_room(code.len() as u64)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         file.write_all(code)?;

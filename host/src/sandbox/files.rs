@@ -3,6 +3,7 @@
 mod access;
 mod batch;
 mod kept;
+mod off_limits;
 mod read;
 mod root;
 mod survey;
@@ -13,7 +14,8 @@ use std::sync::atomic::AtomicUsize;
 use access::Access;
 pub use batch::StuckPaths;
 use kept::KeptFiles;
-pub use root::{OffLimits, Root};
+pub use off_limits::OffLimits;
+pub use root::Root;
 use rustix::io::Errno;
 use tokio::time::Instant;
 

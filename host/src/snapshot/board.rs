@@ -12,6 +12,8 @@ use tokio::time::{Instant, timeout_at};
 use super::own::HostState;
 use super::{Filter, Phase, Snapshot, SourceState, merge};
 
+/// Fewer series than this leave too little memory behind to be worth giving back.
+const BURST_SERIES: usize = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -25,9 +27,35 @@ struct Contents {
     sources: BTreeMap<String, Arc<SourceState>>,
     host: HostState,
     is_ready: bool,
+    /// Roughly how many series a snapshot would hold, and the most that it has lately.
+    weight: usize,
+    peak_weight: usize,
     version: u64,
     /// Of this version, once it is merged.
     snapshot: Option<Arc<Snapshot>>,
+}
+
+impl Contents {
+    fn put(&mut self, state: SourceState) {
+        self.weight += state.weight();
+        let old = self.sources.insert(state.name().into(), Arc::new(state));
+        self.unload(old);
+    }
+
+    fn unload(&mut self, old: Option<Arc<SourceState>>) {
+        self.weight -= old.map_or(0, |state| state.weight());
+        self.peak_weight = self.peak_weight.max(self.weight);
+        if self.peak_weight >= self.weight + self.weight.max(BURST_SERIES) {
+            self.peak_weight = self.weight;
+            crate::allocator::note_shrink();
+        }
+    }
+
+    /// It stays ready, so that a new plugin does not take the machine out of service.
+    fn check_readiness(&mut self) {
+        self.is_ready =
+            self.is_ready || self.sources.values().all(|it| it.phase != Phase::Starting);
+    }
 }
 
 /// One source's place on the board.
@@ -37,25 +65,27 @@ impl Slot {
     /// Does nothing once the source is removed, even if another has its name by now.
     pub fn publish(&self, state: SourceState) {
         self.0.change(|contents| {
-            let place = contents.sources.get_mut(state.name());
-            if let Some(place) = place.filter(|old| Arc::ptr_eq(&old.journal, &state.journal)) {
-                *place = Arc::new(state);
+            let place = contents.sources.get(state.name());
+            if place.is_some_and(|old| Arc::ptr_eq(&old.journal, &state.journal)) {
+                contents.put(state);
+                contents.check_readiness();
             }
-            // It stays ready, so that a new plugin does not take the machine out of service.
-            contents.is_ready = contents.is_ready
-                || contents.sources.values().all(|it| it.phase != Phase::Starting);
         });
     }
 }
 
 impl Board {
     pub fn add(self: &Arc<Self>, state: SourceState) -> Slot {
-        self.change(|contents| drop(contents.sources.insert(state.name().into(), Arc::new(state))));
+        self.change(|contents| contents.put(state));
         Slot(self.clone())
     }
 
     pub fn remove(&self, name: &str) {
-        self.change(|contents| drop(contents.sources.remove(name)));
+        self.change(|contents| {
+            let old = contents.sources.remove(name);
+            contents.unload(old);
+            contents.check_readiness();
+        });
     }
 
     /// Sets the labels of the host's own metrics.
@@ -88,7 +118,7 @@ impl Board {
 
     /// Roughly how many series a snapshot would hold.
     pub fn weight(&self) -> usize {
-        self.contents.lock().sources.values().map(|state| state.weight()).sum()
+        self.contents.lock().weight
     }
 
     /// The current snapshot, if it is already merged.

@@ -18,6 +18,8 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct SourceState {
     pub spec: Arc<SourceSpec>,
+    /// Ahead of `spec` until a swap succeeds. Its grants bound the running version all the same.
+    pub configured: Arc<SourceSpec>,
     pub origin: Option<Origin>,
     pub sha256: Option<String>,
     pub info: Option<PluginInfo>,
@@ -65,6 +67,7 @@ pub struct Cost {
 impl SourceState {
     pub fn new(spec: Arc<SourceSpec>, journal: Arc<Journal>) -> Self {
         Self {
+            configured: spec.clone(),
             spec,
             origin: None,
             sha256: None,

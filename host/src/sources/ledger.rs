@@ -57,6 +57,7 @@ impl Ledger {
     pub fn idle(&mut self, assignment: &Assignment, phase: Phase) {
         let state = &mut self.state;
         (state.spec, state.origin) = (assignment.spec.clone(), assignment.origin.clone().ok());
+        state.configured = assignment.spec.clone();
         (state.sha256, state.info, state.live, state.called_at) = (None, None, None, None);
         (state.phase, state.cost.memory_bytes) = (phase, 0);
         (self.report_warnings, self.swap_error) = (Vec::new(), None);
@@ -70,16 +71,17 @@ impl Ledger {
 
     /// The old version runs on, because the assigned one failed.
     pub fn refuse_swap(&mut self, failure: Failure) {
-        self.swap_error = Some(format!(
-            "the previous version runs on, as its replacement failed: {}",
-            failure.message
-        ));
+        let config =
+            if self.state.spec == self.state.configured { "" } else { " under its old config" };
+        let why = &failure.message;
+        self.swap_error =
+            Some(format!("the previous version runs on{config}, as its replacement failed: {why}"));
         self.count_failure(failure);
     }
 
     /// This version is the assigned one.
     pub fn accept(&mut self, version: &Version) {
-        self.state.spec = version.spec.clone();
+        (self.state.spec, self.state.configured) = (version.spec.clone(), version.spec.clone());
         self.state.origin = Some(version.plugin.origin.clone());
         self.state.sha256 = Some(version.plugin.sha256.clone());
         self.state.info.clone_from(&version.info);
@@ -108,8 +110,16 @@ impl Ledger {
         self.retain(outcome.finished);
     }
 
+    /// Takes what lasts of an outgoing version's last call. Its live series would be outdated at once.
+    pub fn record_last(&mut self, outcome: Outcome) {
+        if let Err(failure) = outcome.live {
+            self.count_failure(failure);
+        }
+        self.retain(outcome.finished);
+    }
+
     /// Serves finished records for `retain`. Past their cap, the oldest go first.
-    pub fn retain(&mut self, finished: Report) {
+    fn retain(&mut self, finished: Report) {
         if finished.families.is_empty() {
             return;
         }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use crate::config::{self, Config, SourceSpec, check_name};
 use crate::disk::{self, Stamp};
-use crate::grants::Grants;
 use crate::plugins::{BUILTINS, Builtin, Origin};
 
 /// The plugin directory's files, by plugin name.
@@ -42,8 +41,17 @@ pub struct Assignment {
     pub spec: Arc<SourceSpec>,
     /// Or why there is none.
     pub origin: Result<Origin, String>,
-    /// What the built-in plugin keeps if it runs on because the file that replaces it is broken.
-    pub builtin_grants: Option<Grants>,
+    /// What would apply to the built-in plugin, which runs on if the file that replaces it is broken.
+    builtin_spec: Option<Arc<SourceSpec>>,
+}
+
+impl Assignment {
+    /// What the config says now for a plugin that was started before.
+    pub fn spec_for(&self, origin: &Origin) -> &Arc<SourceSpec> {
+        let as_builtin =
+            self.builtin_spec.as_ref().filter(|_| matches!(origin, Origin::Builtin(_)));
+        as_builtin.unwrap_or(&self.spec)
+    }
 }
 
 /// By source name.
@@ -72,10 +80,10 @@ impl Plan {
                 )),
             };
             let replaced = builtin.filter(|_| file.is_some());
-            let builtin_grants =
-                replaced.map(|it| config.spec(name, Some(it))).transpose()?.map(|spec| spec.grants);
+            let builtin_spec =
+                replaced.map(|it| config.spec(name, Some(it))).transpose()?.map(Arc::new);
             let spec = Arc::new(config.spec(name, builtin.filter(|_| file.is_none()))?);
-            Ok((name.to_owned(), Assignment { spec, origin, builtin_grants }))
+            Ok((name.to_owned(), Assignment { spec, origin, builtin_spec }))
         };
         Ok(Self(plugins.into_iter().map(assign).collect::<Result<_, _>>()?))
     }

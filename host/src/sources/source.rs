@@ -155,7 +155,7 @@ impl Source {
             version.restrict(grants);
         }
         if version.has_instance() {
-            self.ledger.retain(version.collect(false).await.finished);
+            self.ledger.record_last(version.collect(false).await);
         }
         version.state.flush().await;
     }

@@ -160,7 +160,11 @@ fn decode(file: &[u8]) -> Result<&[u8], &'static str> {
 
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let temporary = path.with_added_extension("tmp");
-    let mut file = File::create(&temporary)?;
+    let mut file = File::create(&temporary).or_else(|_| {
+        // Someone may have cleared the directory away.
+        path.parent().map(crate::data_dir::create_private).transpose()?;
+        File::create(&temporary)
+    })?;
     file.write_all(
         &[&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(bytes).to_le_bytes()]
             .concat(),

@@ -12,6 +12,9 @@ use crate::grants::Grants;
 use crate::report::{Report, Validated, Validator};
 use crate::sandbox::{Failure, Instance, Plugin, PluginInfo, Reason, Tenant};
 
+/// A smaller instance is not worth replacing for its memory.
+const RECLAIM_FROM_BYTES: usize = 3 << 19;
+
 pub struct Version {
     pub plugin: Arc<Plugin>,
     pub spec: Arc<SourceSpec>,
@@ -21,6 +24,8 @@ pub struct Version {
     services: Arc<Services>,
     tenant: Tenant,
     instance: Option<Instance>,
+    /// The most series that the instance has reported at once.
+    peak_series: usize,
     ceiling: Option<Grants>,
     validator: Validator,
 }
@@ -51,6 +56,7 @@ impl Version {
             services,
             tenant,
             instance: None,
+            peak_series: 0,
             ceiling: None,
             validator: Validator::default(),
         })
@@ -89,7 +95,7 @@ impl Version {
             self.state.bytes(),
         )
         .await?;
-        self.info = Some(info);
+        (self.info, self.peak_series) = (Some(info), 0);
         Ok(instance)
     }
 
@@ -118,6 +124,21 @@ impl Version {
         let committed =
             self.state.commit(saved, self.spec.limits.timeout, &self.tenant.journal).await;
         validated.warnings.extend(committed.err().or(self.state.notice.take()));
+        if let Ok(live) = &validated.live {
+            self.reclaim_memory(live.size.series + validated.finished.size.series).await;
+        }
         Ok(validated)
+    }
+
+    /// WebAssembly memory never shrinks, so only a new instance gives back what a burst took.
+    async fn reclaim_memory(&mut self, series: usize) {
+        self.peak_series = self.peak_series.max(series);
+        if self.spec.reclaim_memory
+            && series * 4 < self.peak_series
+            && self.memory_bytes() >= RECLAIM_FROM_BYTES
+            && let Ok(instance) = self.start().await
+        {
+            self.instance = Some(instance);
+        }
     }
 }

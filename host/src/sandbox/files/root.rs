@@ -3,42 +3,25 @@
 use std::ffi::OsString;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::anyhow;
 use parking_lot::RwLock;
-use rustix::fs::{Dir, Mode, OFlags, ResolveFlags, Stat};
+use rustix::fs::{AtFlags, Dir, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::{Errno, Result};
 
+use super::OffLimits;
+use super::access::kernel_tree;
 use crate::grants::segments;
 
 /// Files in procfs that hold some process's memory or secrets, or the kernel's.
 const SECRET_PROC_FILES: [&str; 3] = ["mem", "environ", "kcore"];
 
-/// The host's own files and directories.
-#[derive(Default)]
-pub struct OffLimits {
-    paths: Vec<PathBuf>,
-    /// `(device, inode)`, by which they are known through a hard link or a bind mount too.
-    identities: Vec<(u64, u64)>,
-}
-
-impl OffLimits {
-    pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        let mut off_limits = Self::default();
-        for path in paths {
-            off_limits.identities.extend(path.metadata().map(|it| (it.dev(), it.ino())));
-            off_limits.paths.push(path.canonicalize().unwrap_or(path));
-        }
-        off_limits
-    }
-}
-
 pub struct Root {
     directory: OwnedFd,
     real_path: PathBuf,
-    off_limits: RwLock<OffLimits>,
+    off_limits: RwLock<Arc<OffLimits>>,
 }
 
 /// A file that is found but not yet open: an `O_PATH` descriptor, which no FIFO or device can block.
@@ -87,7 +70,7 @@ impl Root {
     }
 
     pub fn protect(&self, off_limits: OffLimits) {
-        *self.off_limits.write() = off_limits;
+        *self.off_limits.write() = Arc::new(off_limits);
     }
 
     /// Finds a normalized path.
@@ -156,9 +139,15 @@ impl Root {
         if SECRET_PROC_FILES.contains(&name) && is_in_procfs() {
             return true;
         }
-        let (real, off_limits) = (self.real_path.join(&resolved[1..]), self.off_limits.read());
-        off_limits.identities.contains(&(stat.st_dev, stat.st_ino))
-            || off_limits.paths.iter().any(|path| real.starts_with(path))
+        let off_limits = self.off_limits.read().clone();
+        let identity = |stat: &Stat| (stat.st_dev, stat.st_ino);
+        let ancestors =
+            resolved.rmatch_indices('/').filter_map(|(end, _)| resolved.get(1..end)).filter_map(
+                |path| rustix::fs::statat(&self.directory, path, AtFlags::SYMLINK_NOFOLLOW).ok(),
+            );
+        off_limits.has_path(&self.real_path.join(&resolved[1..]))
+            || (kernel_tree(resolved).is_none()
+                && off_limits.has_any(identity(stat), ancestors.map(|it| identity(&it))))
     }
 }
 

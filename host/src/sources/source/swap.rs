@@ -7,7 +7,6 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Running, Source};
-use crate::plugins::Origin;
 use crate::sandbox::{Failure, LoadError, Plugin, Reason};
 use crate::snapshot::Phase;
 use crate::sources::plan::Assignment;
@@ -28,9 +27,9 @@ impl Source {
 
         // A revoked grant ends now, whatever becomes of the swap.
         if let Some(Running { version, .. }) = &mut self.running {
-            let is_builtin = matches!(version.plugin.origin, Origin::Builtin(_));
-            let as_builtin = self.assignment.builtin_grants.as_ref().filter(|_| is_builtin);
-            version.restrict(as_builtin.unwrap_or(&self.assignment.spec.grants));
+            let now = self.assignment.spec_for(&version.plugin.origin);
+            version.restrict(&now.grants);
+            self.ledger.state.configured = now.clone();
         }
 
         match &self.assignment.origin {
@@ -66,10 +65,11 @@ impl Source {
             Err(error) => (Failure::new(Reason::Load, error.message), !error.is_permanent),
             Ok(plugin) => match self.swap_to(plugin).await {
                 Ok(()) => return,
-                // The plugin's own word may be about something outside it, such as a daemon that is down.
-                Err(failure) => {
-                    (failure.clone(), matches!(failure.reason, Reason::Init | Reason::Error))
-                }
+                // These may come of something outside it: a daemon that is down, or a busy moment.
+                Err(failure) => (
+                    failure.clone(),
+                    matches!(failure.reason, Reason::Init | Reason::Error | Reason::Timeout),
+                ),
             },
         };
         if may_pass {
@@ -119,19 +119,25 @@ impl Source {
         let Some(Running { version: old, .. }) = &mut self.running else {
             return Ok(next.collect(true).await);
         };
-        next.try_init().await?;
+        // With the same code, a failure comes of what the operator asked for. A config that the
+        // plugin refuses is a mistake, but the old settings must not outlive a lower limit.
+        let is_new_code = old.plugin.sha256 != next.plugin.sha256;
+        if let Err(failure) = next.try_init().await
+            && (is_new_code || !matches!(failure.reason, Reason::Memory | Reason::Timeout))
+        {
+            return Err(failure);
+        }
 
-        let old_worked = self.ledger.state.phase == Phase::Running;
+        let mut old_works = false;
         if old.has_instance() {
-            self.ledger.retain(old.collect(false).await.finished);
+            let last = old.collect(false).await;
+            old_works = last.live.is_ok();
+            self.ledger.record_last(last);
         }
         next.state.inherit(&mut old.state);
         let first = next.collect(true).await;
-
-        // With the same code, the failure comes of what the operator asked for, such as a lower
-        // limit, and the old settings must not outlive that.
         match first.live {
-            Err(failure) if old_worked && old.plugin.sha256 != next.plugin.sha256 => {
+            Err(failure) if old_works && is_new_code => {
                 old.state.reclaim(&mut next.state);
                 Err(failure)
             }

@@ -25,6 +25,8 @@ static VERSION: &str = "puppet-version:1_______________";
 struct Script {
     /// A file with another script as JSON, read on each call, so that no swap is needed to change it.
     follow: Option<String>,
+    /// A file that makes calls hang for as long as it holds this version.
+    hang_while: Option<String>,
     records: Vec<Record>,
     help: Vec<(String, String)>,
     warnings: Vec<String>,
@@ -83,6 +85,12 @@ impl Guest for Puppet {
         if let Some(path) = script.follow {
             let json = host::read_files(&[path]).remove(0).map_err(|error| error.to_string())?;
             script = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
+        }
+
+        let holds_this_version =
+            |path: &String| probe("read", path).is_ok_and(|it| it == version());
+        while script.hang_while.as_ref().is_some_and(holds_this_version) {
+            std::thread::sleep(Duration::from_millis(20));
         }
 
         let mut records: Vec<_> = script.records.into_iter().map(record).collect();
