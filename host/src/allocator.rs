@@ -1,7 +1,7 @@
 //! Gives freed memory back to the system after a burst of large reports.
 //!
-//! glibc's allocator keeps most of it for good. mimalloc gives it back when asked, but each thread
-//! must ask for its own, and asking all the time would cost page faults on every scrape.
+//! glibc's allocator keeps most of it for good. mimalloc gives it back, but what one thread frees
+//! of another's waits until that thread asks. Asking all the time would slow every scrape.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -16,6 +16,12 @@ const RELEASE_FOR: Duration = Duration::from_mins(2);
 const RELEASE_EVERY: Duration = Duration::from_millis(250);
 
 static LAST_SHRINK: Mutex<Option<Instant>> = Mutex::new(None);
+
+/// Has wholly free pages returned at once. By default they wait for a later allocation, and an
+/// agent is idle most of the time.
+pub fn configure() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+}
 
 /// Says that much less memory is in use than a while ago.
 pub fn note_shrink() {

@@ -24,7 +24,8 @@ const V2_FILES: [(&str, &str); 19] = [
     ("memory.stat", "anon 600\nfile 400\nfile_mapped 50\ninactive_file 100\n"),
     (
         "cpu.stat",
-        "usage_usec 3000\nuser_usec 2000\nsystem_usec 1000\nnr_periods 2\nnr_throttled 1\nthrottled_usec 5\n",
+        "usage_usec 3000\nuser_usec 2000\nsystem_usec 1000\nnr_periods 2\nnr_throttled 1\n\
+         throttled_usec 5\n",
     ),
     ("memory.swap.current", "0\n"),
     ("memory.peak", "1200\n"),
@@ -265,7 +266,8 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
     const WAVES: usize = 20;
     const EACH: usize = 500;
     let machine = Machine::new(
-        "root = 'root'\n[sources.container-usage]\ninterval = '20ms'\nretain = '10ms'\ntimeout = '1m'",
+        "root = 'root'\n[sources.container-usage]\ninterval = '20ms'\nretain = '10ms'\n\
+         timeout = '1m'",
     );
     fs::create_dir_all(machine.path(TREE)).unwrap();
     let daemon = machine.start();

@@ -7,7 +7,8 @@ use crate::support::*;
 /// A daemon whose puppet follows a script that the test can change between calls.
 fn scripted(settings: &str) -> (Machine, Daemon) {
     let machine = Machine::with_puppet(&format!(
-        "[sources.puppet]\ninterval = '20ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'\n{settings}"
+        "[sources.puppet]\ninterval = '20ms'\nallow.read = ['script']\n\
+         config.follow = '$HERE/script'\n{settings}"
     ));
     machine.write("script", r#"{"count": true}"#);
     let daemon = machine.start();

@@ -8,7 +8,8 @@ use crate::support::*;
 fn start(top: &str, sources: &[(&str, &str, Value)]) -> (Machine, Daemon) {
     let table = |(name, settings, _): &(&str, &str, Value)| {
         format!(
-            "\n[sources.{name}]\nplugin = 'puppet'\nallow.read = ['*.json']\nconfig.follow = '$HERE/{name}.json'\n{settings}"
+            "\n[sources.{name}]\nplugin = 'puppet'\nallow.read = ['*.json']\n\
+             config.follow = '$HERE/{name}.json'\n{settings}"
         )
     };
     let machine =

@@ -110,7 +110,8 @@ fn it_has_the_series_of_a_real_node_exporter_beside_it() {
     let theirs = Exposition::parse(peer.get("/metrics").text());
     let ours = Machine::new(CONFIG).once(&[]);
 
-    // The first two are about the exporter itself, and the others need netlink or per-CPU sysfs files.
+    // The first two are about the exporter itself, and the others need netlink or per-CPU sysfs
+    // files.
     let unserved =
         ["node_scrape_", "node_exporter_", "_nohandler_", "_throttles_", "node_cpu_isolated"];
     let compared = theirs.series.iter().filter(|((name, _), _)| {

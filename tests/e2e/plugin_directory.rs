@@ -16,7 +16,8 @@ fn wait_for_version(daemon: &Daemon, source: &str, version: &str) {
 #[test]
 fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
     let machine = Machine::with_puppet(
-        "defaults.interval = '50ms'\n[sources.node-utilization]\n[sources.steady]\nplugin = 'puppet'\nconfig.count = true",
+        "defaults.interval = '50ms'\n[sources.node-utilization]\n[sources.steady]\n\
+         plugin = 'puppet'\nconfig.count = true",
     );
     let daemon = machine.start();
     let is_done = AtomicBool::new(false);

@@ -21,7 +21,8 @@ const HTTP_BLOCKING_THREADS: usize = 2;
 #[derive(clap::Args)]
 pub struct Args {
     /// The least severe messages to log, on standard error
-    #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = ["error", "warn", "info"])]
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    #[arg(value_parser = ["error", "warn", "info"])]
     log_level: String,
 
     #[command(flatten)]
@@ -29,6 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    allocator::configure();
     super::start_logging(args.log_level.parse().unwrap_or(LevelFilter::INFO));
     // HTTP has this thread to itself, so that no plugin can keep a reader waiting.
     let mut builder = tokio::runtime::Builder::new_current_thread();
@@ -84,7 +86,9 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     tracing::info!("stopping");
     tokio::select! {
         () = supervisor.stop() => {}
-        () = tokio::time::sleep(STOP_PATIENCE) => tracing::warn!("some sources did not end their last call in time"),
+        () = tokio::time::sleep(STOP_PATIENCE) => {
+            tracing::warn!("some sources did not end their last call in time");
+        }
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

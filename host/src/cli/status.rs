@@ -32,7 +32,10 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let list = runtime.block_on(async { tokio::time::timeout(PATIENCE, fetch(&address)).await? });
     let list = list.map_err(|error| {
-        anyhow!("no answer from gaugebox at {address}: {error:#}; start it with `gaugebox run`, or give its address with --listen")
+        anyhow!(
+            "no answer from gaugebox at {address}: {error:#}; start it with `gaugebox run`, or \
+             give its address with --listen"
+        )
     })?;
 
     let mut page = Page::default();

@@ -102,7 +102,8 @@ fn later_files_override_key_by_key() {
     let config = parse(&[
         "labels = { rack = 'r7', row = 'a', site = 'x' }\nplugin-dir = 'wasm'\n\
          [sources.a]\ninterval = '1s'\ntimeout = '1s'\nconfig = { x = 1, y = [0x10, 1_0.5] }",
-        "labels.rack = 'r8'\n[sources.a]\ntimeout = '2s'\nconfig.x = true\nlabels = { row = 'b', site = '' }",
+        "labels.rack = 'r8'\n[sources.a]\ntimeout = '2s'\nconfig.x = true\n\
+         labels = { row = 'b', site = '' }",
     ])
     .unwrap();
     let spec = config.spec("a", None).unwrap();

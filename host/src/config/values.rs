@@ -116,7 +116,8 @@ pub fn check_name(name: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "`{}` is not a valid name; use up to {MAX_NAME_BYTES} of a-z, 0-9, _ and -, starting with a letter or digit",
+        "`{}` is not a valid name; \
+         use up to {MAX_NAME_BYTES} of a-z, 0-9, _ and -, starting with a letter or digit",
         crate::untrusted::name(name)
     ))
 }

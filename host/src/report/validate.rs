@@ -232,7 +232,8 @@ fn within_cap(report: Report, max_series: usize) -> Result<Report, String> {
     let (size, cap) = (report.size, Size::allowed_by(max_series));
     if size.series > cap.series {
         Err(format!(
-            "the report has {} series, and max-series is {max_series}; raise it, or filter with `exclude`",
+            "the report has {} series, and max-series is {max_series}; \
+             raise it, or filter with `exclude`",
             size.series
         ))
     } else if size.bytes > cap.bytes {

@@ -47,7 +47,8 @@ pub async fn compile(wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
         ))),
         _ if matches!(signal, Some(Signal::XCPU | Signal::ABORT)) => {
             Err(LoadError::permanent(format!(
-                "needs more than {MAX_MEMORY_GIB} GiB or {MAX_CPU_SECONDS} CPU seconds to compile; build it smaller"
+                "needs more than {MAX_MEMORY_GIB} GiB or {MAX_CPU_SECONDS} CPU seconds to \
+                 compile; build it smaller"
             )))
         }
         _ => Err(transient(io::Error::other(format!("{} {said}", output.status)))),
@@ -66,7 +67,8 @@ pub fn compile_stdin_to_stdout() -> anyhow::Result<ExitCode> {
         let current = Some(inherited.current.map_or(limit, |current| current.min(limit)));
         setrlimit(resource, Rlimit { current, ..inherited })?;
     }
-    // Collecting and serving come first. A filter on system calls may forbid this, at no great cost.
+    // Collecting and serving come first. A filter on system calls may forbid this, at no great
+    // cost.
     let _ = rustix::process::nice(10);
 
     let mut wasm = Vec::new();

@@ -94,7 +94,8 @@ impl From<Errno> for IoError {
                 Self::NotFound
             }
             Errno::ACCESS | Errno::PERM => Self::Denied(format!(
-                "permission denied; gaugebox runs as uid {}, which needs read access or CAP_DAC_READ_SEARCH",
+                "permission denied; \
+                 gaugebox runs as uid {}, which needs read access or CAP_DAC_READ_SEARCH",
                 rustix::process::geteuid().as_raw()
             )),
             Errno::LOOP => {

@@ -35,7 +35,7 @@ pub struct LoadError {
 }
 
 impl LoadError {
-    pub(super) fn permanent(message: String) -> Self {
+    pub fn permanent(message: String) -> Self {
         Self { message, is_permanent: true }
     }
 
@@ -155,7 +155,8 @@ impl Loader {
         }
         let mismatch = |error| {
             LoadError::permanent(format!(
-                "does not fit gaugebox's WIT ({error:#}); {EXPECTED}, and imports only gaugebox:metrics/host and WASI 0.2"
+                "does not fit gaugebox's WIT ({error:#}); \
+                 {EXPECTED}, and imports only gaugebox:metrics/host and WASI 0.2"
             ))
         };
         let linked = self.linker.instantiate_pre(component).map_err(mismatch)?;

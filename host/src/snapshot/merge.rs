@@ -109,17 +109,7 @@ impl<'a> Merger<'a> {
                     _ if superseded.get(sample.record) == Some(&true) => false,
                     Err(_) => false,
                     Ok((_, false)) => true,
-                    Ok((group, true)) => {
-                        let owner = *self.series.entry((group, labels)).or_insert(source);
-                        if owner != source {
-                            let (labels, owner) = (labels.as_text(), self.states[owner].name());
-                            clashes.add(|| format!(
-                                "dropped `{}{{{}}}`: the source `{owner}` has the same series; set `labels` on one of them",
-                                name(), untrusted::name(labels),
-                            ));
-                        }
-                        owner == source
-                    }
+                    Ok((group, true)) => self.claim(source, group, family, labels, clashes),
                 };
                 if !is_served {
                     view.hidden.insert((index, sample.record));
@@ -129,6 +119,29 @@ impl<'a> Merger<'a> {
         }
         self.views.push(view);
         served
+    }
+
+    /// Whether a series under a shared name is this source's to serve.
+    fn claim(
+        &mut self,
+        source: usize,
+        group: usize,
+        family: &Family,
+        labels: &'a Labels,
+        clashes: &mut Warnings,
+    ) -> bool {
+        let owner = *self.series.entry((group, labels)).or_insert(source);
+        if owner != source {
+            clashes.add(|| {
+                let [name, labels] = [&family.name, labels.as_text()].map(untrusted::name);
+                let owner = self.states[owner].name();
+                format!(
+                    "dropped `{name}{{{labels}}}`: the source `{owner}` has the same series; set \
+                     `labels` on one of them"
+                )
+            });
+        }
+        owner == source
     }
 
     /// The group that a family belongs in and whether sources share it, or why it may join none.

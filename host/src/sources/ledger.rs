@@ -110,7 +110,8 @@ impl Ledger {
         self.retain(outcome.finished);
     }
 
-    /// Takes what lasts of an outgoing version's last call. Its live series would be outdated at once.
+    /// Takes what lasts of an outgoing version's last call. Its live series would be outdated at
+    /// once.
     pub fn record_last(&mut self, outcome: Outcome) {
         if let Err(failure) = outcome.live {
             self.count_failure(failure);

@@ -17,7 +17,8 @@ impl PluginFiles {
     pub fn scan(directory: &Path) -> anyhow::Result<Self> {
         let unreadable = |error: io::Error| {
             anyhow::anyhow!(
-                "cannot read the plugin directory {}: {error}; make it a readable directory, or choose another with --plugin-dir",
+                "cannot read the plugin directory {}: {error}; \
+                 make it a readable directory, or choose another with --plugin-dir",
                 directory.display()
             )
         };
@@ -41,7 +42,8 @@ pub struct Assignment {
     pub spec: Arc<SourceSpec>,
     /// Or why there is none.
     pub origin: Result<Origin, String>,
-    /// What would apply to the built-in plugin, which runs on if the file that replaces it is broken.
+    /// What would apply to the built-in plugin, which runs on if the file that replaces it is
+    /// broken.
     builtin_spec: Option<Arc<SourceSpec>>,
 }
 
@@ -75,7 +77,8 @@ impl Plan {
                     .map_err(|why| format!("rename {file}: {why}")),
                 (None, Some(builtin)) => Ok(Origin::Builtin(builtin.name)),
                 (None, None) => Err(format!(
-                    "there is no plugin `{plugin}`; put {plugin}.wasm in {}, or set `plugin` to one that exists",
+                    "there is no plugin `{plugin}`; \
+                     put {plugin}.wasm in {}, or set `plugin` to one that exists",
                     config.plugin_dir.display()
                 )),
             };

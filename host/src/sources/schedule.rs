@@ -18,8 +18,8 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// The name sets the grid's offset, which spreads sources over the interval. The source has just
-    /// been collected, so the first tick is at least half an interval away.
+    /// The name sets the grid's offset, which spreads sources over the interval. The source has
+    /// just been collected, so the first tick is at least half an interval away.
     pub fn new(name: &str, interval: Duration, now: Instant) -> Self {
         let mut hasher = DefaultHasher::new();
         name.hash(&mut hasher);

@@ -1,5 +1,5 @@
-//! One source's task. It alone calls the plugin, so calls never overlap, and no reader that hangs up
-//! can cancel one.
+//! One source's task. It alone calls the plugin, so calls never overlap, and no reader that hangs
+//! up can cancel one.
 
 mod swap;
 
@@ -34,7 +34,8 @@ pub struct Source {
     ledger: Ledger,
     assignment: Assignment,
     running: Option<Running>,
-    /// The assigned plugin, while it is read and compiled. The running version carries on meanwhile.
+    /// The assigned plugin, while it is read and compiled. The running version carries on
+    /// meanwhile.
     loading: Option<AbortOnDropHandle<Result<Arc<Plugin>, LoadError>>>,
     /// When to try again an assignment that failed for a reason that may pass.
     reload_at: Option<Instant>,
@@ -87,7 +88,7 @@ impl Source {
         tokio::select! {
             biased;
             changed = orders.changed() => {
-                let order = if changed.is_ok() { orders.borrow_and_update().clone() } else { Order::Stop };
+                let order = changed.map_or(Order::Stop, |()| orders.borrow_and_update().clone());
                 let Order::Run(assignment) = order else {
                     self.retire((order == Order::Leave).then(Grants::default).as_ref()).await;
                     return false;
@@ -96,7 +97,7 @@ impl Source {
             }
             Some(loaded) = async { Some(self.loading.as_mut()?.await) } => {
                 self.loading = None;
-                let loaded = loaded.map_err(|error| LoadError { message: error.to_string(), is_permanent: true });
+                let loaded = loaded.map_err(|panic| LoadError::permanent(panic.to_string()));
                 self.take_over(loaded.flatten()).await;
             }
             Some(()) = async { sleep_until(alarm?).await; Some(()) } => self.on_alarm().await,

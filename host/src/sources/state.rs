@@ -43,9 +43,10 @@ impl SavedState {
         };
         if let Some(path) = path {
             let shown = path.display().to_string();
+            let fix = "make it readable, or remove it to start afresh";
             let loaded = tokio::task::spawn_blocking(move || read_or_set_aside(&path)).await;
             (state.bytes, state.notice) = (loaded.unwrap_or_else(|error| Err(error.into())))
-                .map_err(|error| format!("cannot read {shown}: {error}; make it readable, or remove it to start afresh"))?;
+                .map_err(|error| format!("cannot read {shown}: {error}; {fix}"))?;
         }
         Ok(state)
     }

@@ -99,7 +99,8 @@ impl Version {
         Ok(instance)
     }
 
-    /// Calls the plugin, starting an instance if there is none. State is committed before this returns.
+    /// Calls the plugin, starting an instance if there is none. State is committed before this
+    /// returns.
     pub async fn collect(&mut self, scheduled: bool) -> Outcome {
         let started = Instant::now();
         let (live, finished, warnings) = match self.call(scheduled).await {

@@ -14,11 +14,11 @@ use crate::config::{Config, Flags, Location};
 use crate::disk::Stamp;
 use crate::plugins::Origin;
 
-const POLL: Duration = Duration::from_millis(400);
+const POLL: Duration = Duration::from_millis(500);
 /// A file that is being written changes from one look to the next.
 const LOOKS_AT_A_CHANGE: u32 = 2;
-/// A file that is gone gets over a second to come back, so that delete-then-copy is a swap.
-const LOOKS_AT_A_REMOVAL: u32 = 4;
+/// A file that is gone gets a second to come back, so that delete-then-copy is a swap.
+const LOOKS_AT_A_REMOVAL: u32 = 3;
 
 /// A value that takes effect once it has stopped changing.
 #[derive(Default)]

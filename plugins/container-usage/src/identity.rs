@@ -135,7 +135,8 @@ impl Classifier {
     }
 }
 
-/// Login sessions, systemd itself, and the monitor that stands beside each CRI-O or Podman container.
+/// Login sessions, systemd itself, and the monitor that stands beside each CRI-O or Podman
+/// container.
 fn is_helper_scope(parent: &str, leaf: &str) -> bool {
     parent.starts_with("/user.slice") || leaf == "init.scope" || leaf.contains("-conmon-")
 }

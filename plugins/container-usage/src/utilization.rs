@@ -17,7 +17,8 @@ pub struct Utilization {
     sampled_at_monotonic: Option<f64>,
     /// Each container's CPU seconds at the last scheduled call.
     cpu_seconds: BTreeMap<String, f64>,
-    /// Whether that call, in this instance, could read everything. If so, what it did not see is new.
+    /// Whether that call, in this instance, could read everything. If so, what it did not see is
+    /// new.
     #[serde(skip)]
     saw_all: bool,
     cpu_cores: Option<f64>,

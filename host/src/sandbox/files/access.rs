@@ -90,7 +90,8 @@ impl Access {
     }
 
     /// `/proc` and `/sys` link within themselves, as in `/proc/net` and `/sys/class/net/*`. Such a
-    /// link is followed where a grant spells it out. Below a `**` it could lead anywhere in the tree.
+    /// link is followed where a grant spells it out. Below a `**` it could lead anywhere in the
+    /// tree.
     fn is_kernels_own_link(
         &self,
         grants: &PathGrants,

@@ -24,7 +24,8 @@ pub struct Root {
     off_limits: RwLock<Arc<OffLimits>>,
 }
 
-/// A file that is found but not yet open: an `O_PATH` descriptor, which no FIFO or device can block.
+/// A file that is found but not yet open: an `O_PATH` descriptor, which no FIFO or device can
+/// block.
 pub struct Found {
     pub fd: OwnedFd,
     /// Its path with every link followed, if there was one.
@@ -63,7 +64,8 @@ impl Root {
         match root.locate(b"/", ResolveFlags::empty()) {
             Ok(_) => Ok(root),
             Err(Errno::NOSYS | Errno::PERM) => Err(anyhow!(
-                "the sandbox needs the openat2 system call; use Linux 5.6 or later, and allow it in any seccomp filter"
+                "the sandbox needs the openat2 system call; \
+                 use Linux 5.6 or later, and allow it in any seccomp filter"
             )),
             Err(errno) => Err(unusable(errno.into())),
         }

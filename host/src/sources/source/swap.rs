@@ -100,7 +100,8 @@ impl Source {
             Version::new(self.services.clone(), self.tenant.clone(), plugin, spec.clone()).await?;
         let first = self.hand_over(&mut next).await?;
         if self.running.is_some() {
-            tracing::info!(source = %untrusted::name(&spec.name), sha256 = %next.plugin.sha256, "swapped");
+            let (source, sha256) = (untrusted::name(&spec.name), &next.plugin.sha256);
+            tracing::info!(%source, %sha256, "swapped");
         }
         self.ledger.accept(&next);
         let schedule = Schedule::new(&spec.name, spec.interval, Instant::now());

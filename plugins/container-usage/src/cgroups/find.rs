@@ -48,7 +48,8 @@ impl Inodes {
 pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -> Vec<Group> {
     let mut found = BTreeMap::<String, (Identity, Inodes)>::new();
     for mount in layout.distinct_mounts() {
-        // Says whether to look inside: a service may hold containers, and a container is not entered.
+        // Says whether to look inside: a service may hold containers, and a container is not
+        // entered.
         walk(mount, problems, |id, inode| {
             if !found.contains_key(id) {
                 let Some(identity) = classifier.identify(id) else { return true };

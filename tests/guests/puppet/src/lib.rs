@@ -23,7 +23,8 @@ static VERSION: &str = "puppet-version:1_______________";
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Script {
-    /// A file with another script as JSON, read on each call, so that no swap is needed to change it.
+    /// A file with another script as JSON, read on each call, so that no swap is needed to change
+    /// it.
     follow: Option<String>,
     /// A file that makes calls hang for as long as it holds this version.
     hang_while: Option<String>,
