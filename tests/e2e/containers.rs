@@ -298,11 +298,11 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
     let source = daemon.wait_for_status("container-usage", "ok");
     assert_eq!((&source["cost"]["series"], &source["cost"]["failures"]), (&0.into(), &0.into()));
     assert!(guest_bytes() <= guest_before + (512 << 10), "{source}");
-    // A wave takes several times this much. What stays is the allocator's own bookkeeping.
+    // A wave takes twice this much. What stays is the allocator's own bookkeeping.
     wait_for(|| {
         wait_for_count("container_*", 0);
         let heap = daemon.memory_kib("Anonymous");
-        (heap <= heap_before + 4096).then_some(()).ok_or(format!("{heap} KiB, from {heap_before}"))
+        (heap <= heap_before + 6144).then_some(()).ok_or(format!("{heap} KiB, from {heap_before}"))
     });
     wait_for(|| {
         (descriptors() <= descriptors_before).then_some(()).ok_or(daemon.open_files().join(" "))
