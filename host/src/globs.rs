@@ -22,6 +22,11 @@ impl Globs {
     pub fn matches(&self, name: &str) -> bool {
         !self.is_empty() && self.set.is_match(name)
     }
+
+    /// As a list of what to include, in which no globs means everything.
+    pub fn selects(&self, name: &str) -> bool {
+        self.is_empty() || self.matches(name)
+    }
 }
 
 impl PartialEq for Globs {

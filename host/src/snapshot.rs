@@ -78,7 +78,14 @@ pub struct View {
     /// An index into [`Snapshot::sources`], or `None` for the host's own metrics.
     pub source: Option<usize>,
     pub finished: bool,
-    /// The `(family, record)` pairs that gave way to another part. Finished ones still show in
-    /// JSON, where they clash with nothing.
+    /// The `(family, record)` pairs that gave way to another part.
     pub hidden: HashSet<(usize, usize)>,
+}
+
+impl View {
+    /// Whether a sample shows in a format that lists each source's records apart. There a finished
+    /// one clashes with nothing.
+    pub fn lists(&self, family: usize, record: usize) -> bool {
+        self.finished || !self.hidden.contains(&(family, record))
+    }
 }

@@ -75,7 +75,7 @@ fn render_records(snapshot: &Snapshot, view: &View, filter: &Filter) -> Vec<u8> 
         report.families.iter().enumerate().filter(|(_, it)| filter.wants_metric(&it.name))
     {
         for sample in &family.samples {
-            let is_served = view.finished || !view.hidden.contains(&(index, sample.record));
+            let is_served = view.lists(index, sample.record);
             if is_served && wanted.as_ref().is_none_or(|wanted| wanted[sample.record]) {
                 records[sample.record].metrics.push((&family.name, &sample.value));
             }

@@ -125,11 +125,7 @@ impl Page {
             families.sort_by_key(|(_, family)| &family.name);
             let mut text = Vec::new();
             for (index, family) in families {
-                for sample in family
-                    .samples
-                    .iter()
-                    .filter(|it| view.finished || !view.hidden.contains(&(index, it.record)))
-                {
+                for sample in family.samples.iter().filter(|it| view.lists(index, it.record)) {
                     write_sample(
                         &mut text,
                         &family.name,

@@ -19,7 +19,7 @@ pub struct Rules {
 
 impl Rules {
     pub(super) fn keep_metric(&self, name: &str) -> bool {
-        (self.include.is_empty() || self.include.matches(name)) && !self.exclude.matches(name)
+        self.include.selects(name) && !self.exclude.matches(name)
     }
 
     /// A record's labels as served, or `None` if the record is filtered out.

@@ -29,7 +29,7 @@ impl Filter {
     }
 
     pub fn wants_metric(&self, name: &str) -> bool {
-        self.metrics.is_empty() || self.metrics.matches(name)
+        self.metrics.selects(name)
     }
 
     /// For each record of a view, whether it is wanted. `None` if all are.

@@ -40,7 +40,7 @@ const PER_SOURCE: [(&str, &str, Measure); 9] = [
 ];
 
 pub fn report(sources: &[Source], host: &HostState) -> Report {
-    let mut own = Builder { report: Report::default(), host };
+    let mut own = Builder { report: Report::default(), global: global_labels(&host.labels) };
     let version = own.record(&[("version", env!("CARGO_PKG_VERSION"))]);
     own.family(
         "gaugebox_build_info",
@@ -77,34 +77,30 @@ pub fn report(sources: &[Source], host: &HostState) -> Report {
     own.report
 }
 
+/// The host's own labels are a promise, so in a clash it is the operator's that is renamed.
+fn global_labels(labels: &BTreeMap<String, String>) -> Vec<(String, &str)> {
+    let rename = |name: &String| {
+        let mut renamed = name.clone();
+        if matches!(&**name, "source" | "reason" | "version") {
+            while labels.contains_key(&renamed) {
+                renamed.insert_str(0, "exported_");
+            }
+        }
+        renamed
+    };
+    let set = labels.iter().filter(|(_, value)| !value.is_empty());
+    set.map(|(name, value)| (rename(name), &**value)).collect()
+}
+
 struct Builder<'a> {
     report: Report,
-    host: &'a HostState,
+    global: Vec<(String, &'a str)>,
 }
 
 impl Builder<'_> {
-    /// The host's own labels are a promise, so in a clash it is the operator's that is renamed.
     fn record(&mut self, own: &[(&str, &str)]) -> usize {
-        let global = &self.host.labels;
-        let rename = |name: &String| {
-            let mut renamed = name.clone();
-            if matches!(&**name, "source" | "reason" | "version") {
-                while global.contains_key(&renamed) {
-                    renamed.insert_str(0, "exported_");
-                }
-            }
-            renamed
-        };
-        let added: Vec<_> = global
-            .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| (rename(name), value))
-            .collect();
-        let mut pairs: Vec<_> = added
-            .iter()
-            .map(|(name, value)| (&**name, &***value))
-            .chain(own.iter().copied())
-            .collect();
+        let global = self.global.iter().map(|(name, value)| (&**name, *value));
+        let mut pairs: Vec<_> = global.chain(own.iter().copied()).collect();
         self.report.records.push(Labels::new(&mut pairs));
         self.report.records.len() - 1
     }

@@ -45,6 +45,11 @@ impl Drop for Stuck {
     }
 }
 
+/// What a batch does with each path.
+pub trait Call<T>: Fn(&Access, &str) -> Result<T, IoError> + Send + Sync + 'static {}
+
+impl<T, F: Fn(&Access, &str) -> Result<T, IoError> + Send + Sync + 'static> Call<T> for F {}
+
 struct Batch<F> {
     access: Arc<Access>,
     paths: Vec<String>,
@@ -85,16 +90,12 @@ impl<T> Drop for Attempt<'_, T> {
 }
 
 /// Gives one result a path.
-pub async fn run<T, F>(
+pub async fn run<T: Send + 'static>(
     access: &Arc<Access>,
     mut paths: Vec<String>,
     deadline: Instant,
-    call: F,
-) -> Vec<Result<T, IoError>>
-where
-    T: Send + 'static,
-    F: Fn(&Access, &str) -> Result<T, IoError> + Send + Sync + 'static,
-{
+    call: impl Call<T>,
+) -> Vec<Result<T, IoError>> {
     let asked = paths.len();
     paths.truncate(MAX_PATHS);
     let batch = Arc::new(Batch { access: access.clone(), paths, call });
@@ -106,15 +107,11 @@ where
     results
 }
 
-async fn attempt<T, F>(
-    batch: &Arc<Batch<F>>,
+async fn attempt<T: Send + 'static>(
+    batch: &Arc<Batch<impl Call<T>>>,
     start: usize,
     deadline: Instant,
-) -> Vec<Result<T, IoError>>
-where
-    T: Send + 'static,
-    F: Fn(&Access, &str) -> Result<T, IoError> + Send + Sync + 'static,
-{
+) -> Vec<Result<T, IoError>> {
     let paths = &batch.paths[start..];
     let progress = Arc::new(Mutex::new(Progress {
         results: Vec::with_capacity(paths.len()),
@@ -139,10 +136,7 @@ where
     attempt.end()
 }
 
-fn work<T, F>(batch: &Batch<F>, start: usize, progress: &Mutex<Progress<T>>)
-where
-    F: Fn(&Access, &str) -> Result<T, IoError>,
-{
+fn work<T>(batch: &Batch<impl Call<T>>, start: usize, progress: &Mutex<Progress<T>>) {
     for path in &batch.paths[start..] {
         let is_abandoned = progress.lock().abandoned.is_some();
         let result = if is_abandoned {
