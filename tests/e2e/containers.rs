@@ -11,6 +11,7 @@ use std::process::Command;
 
 use own_cgroup::OwnCgroup;
 use rustix::process::Signal;
+use serde_json::Value;
 
 use crate::support::*;
 
@@ -169,10 +170,9 @@ fn pod_and_docker_names_are_read_under_the_builtin_grants() {
     );
 }
 
-fn watching(cgroup: &OwnCgroup) -> Machine {
-    let settings = "interval = '50ms'\nretain = '5s'";
+fn watching(cgroup: &OwnCgroup, retain: &str) -> Machine {
     Machine::new(&format!(
-        "[sources.container-usage]\n{settings}\nconfig.cgroups = ['{}']",
+        "[sources.container-usage]\ninterval = '50ms'\nretain = '{retain}'\nconfig.cgroups = ['{}']",
         cgroup.id
     ))
 }
@@ -186,7 +186,7 @@ fn a_real_process_is_followed_from_100_to_300_mib_and_to_its_end() {
         (0..mib).for_each(|_| process.stdin.as_mut().unwrap().write_all(&[0; 1 << 20]).unwrap())
     };
     hold_more(100);
-    let machine = watching(&cgroup);
+    let machine = watching(&cgroup, "5s");
     let daemon = machine.start();
     let id = [("id", &*cgroup.id)];
     let is_near = |bytes: Option<f64>, mib: f64| {
@@ -225,7 +225,7 @@ fn a_real_process_is_followed_from_100_to_300_mib_and_to_its_end() {
         metrics.text
     );
     assert_eq!(metrics.get("container_memory_working_set_bytes", &id), None);
-    let is_its = |record: &serde_json::Value| record["labels"]["id"] == *cgroup.id;
+    let is_its = |record: &Value| record["labels"]["id"] == *cgroup.id;
     let records: Vec<_> = daemon.records("container-usage").into_iter().filter(is_its).collect();
     assert!(!records.is_empty() && records.iter().all(|record| record["finished"] == true));
 
@@ -240,7 +240,7 @@ fn a_real_process_is_followed_from_100_to_300_mib_and_to_its_end() {
 #[test]
 fn a_real_group_made_again_under_its_name_is_a_new_container() {
     let Some(cgroup) = OwnCgroup::create("again") else { return };
-    let machine = watching(&cgroup);
+    let machine = watching(&cgroup, "1h");
     let daemon = machine.start();
     daemon.signal(Signal::STOP);
     cgroup.remove();
@@ -248,14 +248,17 @@ fn a_real_group_made_again_under_its_name_is_a_new_container() {
     let mut process = cgroup.run("cat");
     daemon.signal(Signal::CONT);
 
+    // A call that was paused between listing and reading leaves this to the next one.
+    let is_finished =
+        |record: &Value| record["labels"]["id"] == *cgroup.id && record["finished"] == true;
+    wait_for(|| {
+        let records = daemon.records("container-usage");
+        records.iter().any(is_finished).then_some(()).ok_or(format!("{records:?}"))
+    });
     let id = [("id", &*cgroup.id)];
     let metrics =
         daemon.wait_for_metrics(|metrics| metrics.get("container_processes", &id) == Some(1.0));
     assert_eq!(metrics.get("container_finished_timestamp_seconds", &id), None);
-    let is_finished = |record: &serde_json::Value| {
-        record["labels"]["id"] == *cgroup.id && record["finished"] == true
-    };
-    assert!(daemon.records("container-usage").iter().any(is_finished));
     daemon.wait_for_metrics(|metrics| metrics.get("container_memory_usage_bytes", &id) > Some(0.0));
     drop(process.stdin.take());
     process.wait().unwrap();
@@ -282,9 +285,10 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
             (served.series.len() == count).then_some(()).ok_or(served.text)
         });
     };
-    let guest_bytes = || daemon.source("container-usage")["cost"]["memory_bytes"].as_u64().unwrap();
+    let guest_bytes = |source: &Value| source["cost"]["memory_bytes"].as_u64().unwrap();
     wait_for_count("container_*", 0);
-    let (heap_before, guest_before) = (daemon.memory_kib("Anonymous"), guest_bytes());
+    let guest_before = guest_bytes(&daemon.source("container-usage"));
+    let heap_before = daemon.memory_kib("Anonymous");
     for wave in 0..WAVES {
         for index in wave * EACH..(wave + 1) * EACH {
             write_group(&machine, format!("../../../../staged/{index:064}"), &V2_FILES[..3]);
@@ -295,9 +299,11 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
         wait_for_count("container_*", 0);
     }
 
-    let source = daemon.wait_for_status("container-usage", "ok");
+    // The instance is replaced on the call after the one that reports the last finished records.
+    let source = daemon.wait_for_source("container-usage", |source| {
+        source["status"] == "ok" && guest_bytes(source) <= guest_before + (512 << 10)
+    });
     assert_eq!((&source["cost"]["series"], &source["cost"]["failures"]), (&0.into(), &0.into()));
-    assert!(guest_bytes() <= guest_before + (512 << 10), "{source}");
     // A wave takes twice this much. What stays is the allocator's own bookkeeping.
     wait_for(|| {
         wait_for_count("container_*", 0);
@@ -308,5 +314,8 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
         (descriptors() <= descriptors_before).then_some(()).ok_or(daemon.open_files().join(" "))
     });
     let state = machine.path("data/gaugebox/state/container-usage.container-usage.state");
-    assert!(fs::metadata(state).unwrap().len() < 200);
+    wait_for(|| {
+        let bytes = fs::metadata(&state).unwrap().len();
+        (bytes < 200).then_some(()).ok_or(format!("{bytes} bytes of state"))
+    });
 }

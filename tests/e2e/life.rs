@@ -31,8 +31,8 @@ fn a_failed_source_is_withdrawn_and_recovers_unaided() {
     ] {
         let before = daemon.metrics();
         machine.write("script", json!({"count": true, "fault": fault}).to_string());
-        let source = daemon.wait_for_status("puppet", "failed");
-        assert_contains(source["error"].as_str().unwrap(), why);
+        let source = daemon.wait_for_source("puppet", |it| it["error"].to_string().contains(why));
+        assert_eq!(source["status"], "failed");
         assert!(source["next_retry_at"].is_string());
         let failed = daemon.metrics();
         assert_eq!(

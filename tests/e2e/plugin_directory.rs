@@ -3,6 +3,8 @@
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use parking_lot::Mutex;
+
 use crate::support::*;
 
 const MAIL: &str = "plugins.d/mail.wasm";
@@ -20,11 +22,10 @@ fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
          plugin = 'puppet'\nconfig.count = true",
     );
     let daemon = machine.start();
-    let is_done = AtomicBool::new(false);
+    let (is_done, versions_read) = (AtomicBool::new(false), Mutex::new(Vec::new()));
     let read_until_done = || {
-        let (mut versions, mut calls) = (Vec::new(), 0.0);
-        loop {
-            let was_done = is_done.load(SeqCst);
+        let mut calls = 0.0;
+        while !is_done.load(SeqCst) {
             let metrics = daemon.metrics();
             assert!(metrics.get("node_load1", &[]).is_some());
             let calls_now = metrics.get("instance_calls", &[("source", "steady")]).unwrap();
@@ -35,33 +36,39 @@ fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
             assert!(!daemon.records("steady").is_empty());
             daemon.get("/readyz");
             let mail = metrics.select("puppet_info", &[("source", "mail")]);
+            let mut versions = versions_read.lock();
             versions
                 .push(mail.first().map_or("none".into(), |(labels, _)| labels["version"].clone()));
-            if was_done {
-                versions.dedup();
-                return versions;
-            }
+            versions.dedup();
         }
+    };
+    let wait_until_read = |expected: &str| {
+        wait_for(|| {
+            let read = versions_read.lock().join(" ");
+            (read == expected).then_some(()).ok_or(read)
+        });
     };
 
     std::thread::scope(|scope| {
-        let reader = scope.spawn(read_until_done);
+        scope.spawn(read_until_done);
         let operator = scope.spawn(|| {
-            machine.write(MAIL, puppet("1"));
-            wait_for_version(&daemon, "mail", "1");
-            machine.write(MAIL, puppet("2"));
-            wait_for_version(&daemon, "mail", "2");
+            let [first, second, third] = ["1", "2", "3"].map(puppet);
+            wait_until_read("none");
+            machine.write(MAIL, first);
+            wait_until_read("none 1");
+            machine.write(MAIL, second);
+            wait_until_read("none 1 2");
             machine.remove(MAIL);
-            fs::write(machine.path(MAIL), puppet("3")).unwrap();
-            wait_for_version(&daemon, "mail", "3");
+            fs::write(machine.path(MAIL), third).unwrap();
+            wait_until_read("none 1 2 3");
             machine.remove(MAIL);
-            daemon.wait_for_source("mail", serde_json::Value::is_null);
+            wait_until_read("none 1 2 3 none");
         });
         let operated = operator.join();
         is_done.store(true, SeqCst);
         operated.unwrap();
-        assert_eq!(reader.join().unwrap().join(" ").trim_start_matches("none "), "1 2 3 none");
     });
+    assert!(daemon.source("mail").is_null());
     assert_eq!(daemon.source("steady")["cost"]["failures"], 0);
 }
 

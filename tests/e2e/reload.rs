@@ -42,7 +42,7 @@ fn a_bad_config_leaves_the_old_one_in_use() {
     daemon.wait_for_a_call("b");
     let why =
         "gaugebox.toml:2: unknown key `sources.a.intervl`; the nearest valid key is `interval`";
-    assert_contains(&daemon.log(), why);
+    daemon.wait_for_log(why);
     assert_contains(&machine.run(&["status"]).stdout, why);
 
     machine.configure("[sources.a]\nplugin = 'puppet'");

@@ -61,6 +61,14 @@ impl Server {
         fs::read_to_string(self.log.path()).unwrap()
     }
 
+    #[track_caller]
+    pub fn wait_for_log(&self, part: &str) {
+        wait_for(|| {
+            let log = self.log();
+            if log.contains(part) { Ok(()) } else { Err(log) }
+        });
+    }
+
     pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)]) -> Reply {
         let request = ureq::http::Request::builder()
             .method(method)
