@@ -6,6 +6,7 @@ mod run;
 mod status;
 
 use std::io::{self, Write};
+use std::net::ToSocketAddrs;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -66,7 +67,7 @@ enum Command {
 
     /// The child process that compiles a plugin
     #[command(hide = true)]
-    Compile,
+    Compile(sandbox::CompileLimits),
 }
 
 pub fn main() -> ExitCode {
@@ -75,7 +76,7 @@ pub fn main() -> ExitCode {
         Command::Once(args) => once::run(&args),
         Command::Check(flags) => check::run(&flags),
         Command::Status(args) => status::run(&args),
-        Command::Compile => sandbox::compile_stdin_to_stdout(),
+        Command::Compile(limits) => sandbox::compile_stdin_to_stdout(limits),
     };
     outcome.unwrap_or_else(|error| {
         // If standard error is closed too, the exit status is all that is left to say it with.
@@ -96,12 +97,17 @@ fn plugin_runtime() -> anyhow::Result<Runtime> {
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(cores.clamp(2, 4)).thread_name("sources").enable_all();
+    // Each source has a cap of its own. This one is only high, so that sources on a hung mount do
+    // not use it up for the rest.
+    builder.max_blocking_threads(16_384);
     builder.on_thread_park(allocator::release_if_shrunk).build().context("cannot start threads")
 }
 
 /// Runs each source of the plan one time.
 fn run_one_time(config: &Config, plan: Plan, goal: oneshot::Goal) -> anyhow::Result<Arc<Snapshot>> {
-    let (services, board) = (Services::new(config, None)?, Arc::new(Board::default()));
+    // A daemon may be running there.
+    let listener = config.listen.to_socket_addrs().into_iter().flatten().collect();
+    let (services, board) = (Services::new(config, listener, None)?, Arc::new(Board::default()));
     board.set_labels(config.labels.clone());
     let runtime = plugin_runtime()?;
     runtime.block_on(oneshot::run(services, plan, goal, &board));

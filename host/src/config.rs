@@ -1,6 +1,11 @@
 //! The operator's config: flags, the config file and its `conf.d`.
 
+mod allow;
+mod credentials;
+mod expand;
 mod files;
+mod limits;
+mod server;
 mod source;
 mod table;
 #[cfg(test)]
@@ -12,8 +17,10 @@ use std::env;
 use std::path::{self, Path, PathBuf};
 
 pub use files::Location;
+pub use limits::Limits;
+pub use server::ServerSettings;
 use source::Settings;
-pub use source::{Limits, SourceSpec};
+pub use source::SourceSpec;
 use table::{Document, Table};
 pub use values::{check_name, listen_address};
 
@@ -61,6 +68,7 @@ pub struct Config {
     pub data_dir: PathBuf,
     pub root: PathBuf,
     pub labels: BTreeMap<String, String>,
+    pub server: ServerSettings,
     defaults: Settings,
     sources: BTreeMap<String, Settings>,
 }
@@ -92,6 +100,7 @@ impl Config {
             data_dir: default_data_dir(),
             root: "/".into(),
             labels: BTreeMap::new(),
+            server: ServerSettings::default(),
             defaults: Settings::default(),
             sources: BTreeMap::new(),
             location,
@@ -133,6 +142,9 @@ impl Config {
             self.listen = address;
         }
         source::read_labels(&mut table, &mut self.labels)?;
+        if let Some(server) = table.take_table("server")? {
+            self.server.read(server, self.location.base())?;
+        }
         if let Some(mut defaults) = table.take_table("defaults")? {
             self.defaults.read_limits(&mut defaults)?;
             defaults.finish()?;
@@ -150,6 +162,13 @@ impl Config {
     /// Each configured source, with the plugin that it names.
     pub fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
         self.sources.iter().map(|(name, settings)| (&**name, settings.plugin().unwrap_or(name)))
+    }
+
+    /// The credential and token files that it names.
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        let of_sources = self.sources.values().flat_map(Settings::credential_files);
+        let of_sources = of_sources.map(|file| self.location.base().join(file));
+        of_sources.chain(self.server.write_token_file.clone()).collect()
     }
 
     /// All that applies to a source, whether or not it is configured. `builtin` is given when its

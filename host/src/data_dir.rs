@@ -1,7 +1,10 @@
 //! The data directory: `lock`, `state/` and `cache/`.
 
 use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
-use std::io;
+use std::io::{
+    self,
+    ErrorKind::{QuotaExceeded, StorageFull},
+};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -10,7 +13,7 @@ use anyhow::{anyhow, bail};
 /// A data directory that this process alone saves state in.
 pub struct Locked {
     pub state_dir: PathBuf,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 pub fn lock(path: &Path) -> anyhow::Result<Locked> {
@@ -22,13 +25,23 @@ pub fn lock(path: &Path) -> anyhow::Result<Locked> {
         )
     };
     let state_dir = path.join("state");
-    create_private(&state_dir).map_err(unwritable)?;
-    rustix::fs::access(&state_dir, rustix::fs::Access::WRITE_OK)
-        .map_err(|errno| unwritable(errno.into()))?;
-
-    let lock = File::create(path.join("lock")).map_err(unwritable)?;
+    let prepare = || {
+        create_private(&state_dir)?;
+        rustix::fs::access(&state_dir, rustix::fs::Access::WRITE_OK)?;
+        File::create(path.join("lock"))
+    };
+    let lock = match prepare() {
+        // A full disk is just when metrics are wanted.
+        Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded) => {
+            tracing::warn!(
+                "cannot lock the data directory {shown}: {error}; free some space, and restart"
+            );
+            return Ok(Locked { state_dir, _lock: None });
+        }
+        lock => lock.map_err(unwritable)?,
+    };
     match lock.try_lock() {
-        Ok(()) => Ok(Locked { state_dir, _lock: lock }),
+        Ok(()) => Ok(Locked { state_dir, _lock: Some(lock) }),
         Err(TryLockError::Error(error)) => Err(unwritable(error)),
         Err(TryLockError::WouldBlock) => bail!(
             "another gaugebox is running on the data directory {shown}; stop it, or give this one \

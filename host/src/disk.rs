@@ -64,7 +64,7 @@ pub fn read_regular(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
         file.take(max_bytes + 1).read_to_end(&mut bytes)?;
     }
     if metadata.len().max(bytes.len() as u64) > max_bytes {
-        let why = format!("it is over the limit of {} MiB", max_bytes >> 20);
+        let why = format!("it is over the limit of {}", bytesize::ByteSize(max_bytes));
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }
     Ok(bytes)

@@ -1,9 +1,13 @@
 //! The HTTP API. Nothing outside this module knows axum.
 
+mod access;
+mod connections;
 mod error;
+mod events;
 mod gzip;
 mod metrics;
 mod query;
+mod stream;
 
 use std::io;
 use std::sync::Arc;
@@ -13,12 +17,12 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
-use axum::routing::get;
-use axum::serve::ListenerExt;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use error::ApiError;
 use serde_json::json;
 
+use crate::config::ServerSettings;
 use crate::formats::sources::{SourceList, SourceStatus};
 use crate::snapshot::{Board, Snapshot};
 use crate::untrusted;
@@ -37,12 +41,25 @@ pub fn bind(address: &str) -> anyhow::Result<std::net::TcpListener> {
     })
 }
 
-pub async fn serve(listener: std::net::TcpListener, board: Arc<Board>) -> io::Result<()> {
+/// Finds at the start what would otherwise fail each request.
+pub fn check(settings: &ServerSettings) -> anyhow::Result<()> {
+    let token = settings.write_token_file.as_deref().map(crate::credentials::read_secret);
+    token.transpose().map(drop).map_err(|why| anyhow!("server.write-token-file: {why}"))
+}
+
+pub async fn serve(
+    listener: std::net::TcpListener,
+    settings: ServerSettings,
+    board: Arc<Board>,
+) -> io::Result<()> {
     listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
-        // Without it the end of a reply can wait for an acknowledgement; nothing worse.
-        let _ = stream.set_nodelay(true);
-    });
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let wrong_method = |right: &'static str| {
+        async move || {
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {right}"))
+        }
+    };
+    let events = post(events::post).fallback(wrong_method("POST"));
     let routes = Router::new()
         .route("/metrics", get(metrics::text))
         .route("/v1/snapshot", get(metrics::json))
@@ -50,12 +67,14 @@ pub async fn serve(listener: std::net::TcpListener, board: Arc<Board>) -> io::Re
         .route("/v1/sources/{name}", get(source))
         .route("/healthz", get(async || Json(json!({"status": "ok"}))))
         .route("/readyz", get(ready))
+        .method_not_allowed_fallback(wrong_method("GET"))
+        .route(
+            "/v1/sources/{name}/events",
+            events.with_state((board.clone(), Arc::new(settings.clone()))),
+        )
         .fallback(no_route)
-        .method_not_allowed_fallback(async || {
-            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes GET")
-        })
         .with_state(board);
-    axum::serve(listener, routes.into_make_service()).await
+    connections::accept(listener, &settings, routes).await
 }
 
 async fn sources(
@@ -74,13 +93,12 @@ async fn source(
     State(board): State<Arc<Board>>,
     name: Result<Path<String>, PathRejection>,
 ) -> Result<Json<SourceStatus>, ApiError> {
-    let Path(name) = name.map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, why.body_text()))?;
-    let missing =
-        format!("there is no source `{}`; /v1/sources lists them", untrusted::name(&name));
+    let Path(name) = name?;
+    let missing = ApiError::no_source(&name);
     let status = with_snapshot(board, move |snapshot| {
         snapshot.sources.iter().find(|source| source.state.name() == name).map(SourceStatus::new)
     });
-    status.await?.map(Json).ok_or(ApiError::new(StatusCode::NOT_FOUND, missing))
+    status.await?.map(Json).ok_or(missing)
 }
 
 async fn ready(State(board): State<Arc<Board>>) -> Result<Json<serde_json::Value>, ApiError> {
@@ -94,7 +112,8 @@ async fn ready(State(board): State<Arc<Board>>) -> Result<Json<serde_json::Value
 }
 
 async fn no_route(uri: Uri) -> ApiError {
-    let routes = "/metrics, /v1/snapshot, /v1/sources, /healthz and /readyz";
+    let routes =
+        "/metrics, /v1/snapshot, /v1/sources, /v1/sources/NAME/events, /healthz and /readyz";
     ApiError::new(
         StatusCode::NOT_FOUND,
         format!("there is no {}; the routes are {routes}", untrusted::name(uri.path())),

@@ -1,7 +1,6 @@
 //! What a source has been doing, as it happens: its log, its refused accesses and its CPU time.
 
 use std::collections::VecDeque;
-use std::pin::pin;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -12,8 +11,8 @@ use crate::untrusted;
 
 const KEPT_LINES: usize = 50;
 const KEPT_REFUSALS: usize = 32;
-const LOG_BYTES_PER_SECOND: f64 = 4096.0;
-const LOG_BURST_BYTES: f64 = 65536.0;
+/// A plugin may print this long a time's allowance at once.
+const LOG_BURST_SECONDS: f64 = 16.0;
 /// What a line costs beyond its text, so that empty lines are limited too.
 const LINE_OVERHEAD_BYTES: usize = 64;
 
@@ -27,8 +26,10 @@ pub struct Journal {
 struct Log {
     lines: VecDeque<LogLine>,
     dropped: u64,
-    allowance: f64,
-    topped_up_at: Instant,
+    bytes_per_second: f64,
+    /// What it has printed, less what time has made up for.
+    debt: f64,
+    settled_at: Instant,
 }
 
 #[derive(Clone)]
@@ -58,8 +59,9 @@ impl Journal {
         let log = Log {
             lines: VecDeque::new(),
             dropped: 0,
-            allowance: LOG_BURST_BYTES,
-            topped_up_at: Instant::now(),
+            bytes_per_second: 0.0,
+            debt: 0.0,
+            settled_at: Instant::now(),
         };
         Self {
             source: source.into(),
@@ -69,18 +71,24 @@ impl Journal {
         }
     }
 
+    pub fn set_log_rate(&self, bytes_per_second: usize) {
+        let mut log = self.log.lock();
+        log.bytes_per_second = bytes_per_second as f64;
+        log.debt = log.debt.min(log.bytes_per_second * LOG_BURST_SECONDS);
+    }
+
     /// Takes a line that the plugin printed, unless it prints too much.
     pub fn log(&self, bytes: &[u8]) {
         let mut log = self.log.lock();
         let now = Instant::now();
-        let earned = (now - log.topped_up_at).as_secs_f64() * LOG_BYTES_PER_SECOND;
-        (log.allowance, log.topped_up_at) = (LOG_BURST_BYTES.min(log.allowance + earned), now);
+        let earned = (now - log.settled_at).as_secs_f64() * log.bytes_per_second;
+        (log.debt, log.settled_at) = ((log.debt - earned).max(0.0), now);
         let cost = (bytes.len() + LINE_OVERHEAD_BYTES) as f64;
-        if cost > log.allowance {
+        if log.debt + cost > log.bytes_per_second * LOG_BURST_SECONDS {
             log.dropped += 1;
             return;
         }
-        log.allowance -= cost;
+        log.debt += cost;
         if log.lines.len() == KEPT_LINES {
             log.lines.pop_front();
         }
@@ -117,18 +125,13 @@ impl Journal {
     }
 
     /// Runs `work`, and charges the source with the CPU time that this thread spends on it.
-    pub fn charge<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn charge<T>(&self, work: impl FnOnce() -> T) -> (T, Duration) {
         let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
         let before = now();
         let result = work();
-        self.cpu_nanos.fetch_add(now().saturating_sub(before).as_nanos() as u64, Relaxed);
-        result
-    }
-
-    /// The same for a future, on whichever threads it runs.
-    pub async fn charge_future<T>(&self, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
-        std::future::poll_fn(|context| self.charge(|| work.as_mut().poll(context))).await
+        let spent = now().saturating_sub(before);
+        self.cpu_nanos.fetch_add(spent.as_nanos() as u64, Relaxed);
+        (result, spent)
     }
 
     pub fn cpu_seconds(&self) -> f64 {

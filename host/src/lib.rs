@@ -11,18 +11,25 @@
 mod allocator;
 mod cli;
 mod config;
+mod credentials;
 mod data_dir;
 mod disk;
+mod encoding;
+mod events;
 mod formats;
 mod globs;
 mod grants;
 mod http;
 mod journal;
 mod plugins;
+mod quota;
 mod report;
 mod sandbox;
+#[cfg(test)]
+mod scramble;
 mod snapshot;
 mod sources;
+mod tls;
 mod untrusted;
 
 /// Runs the `gaugebox` command on this process's arguments.

@@ -6,8 +6,6 @@ use std::path::PathBuf;
 
 use crate::disk::{Stamp, read_regular};
 
-const MAX_PLUGIN_BYTES: u64 = 64 << 20;
-
 pub struct Builtin {
     pub name: &'static str,
     wasm: &'static [u8],
@@ -41,12 +39,12 @@ pub enum Origin {
 }
 
 impl Origin {
-    pub fn read(&self) -> io::Result<Cow<'static, [u8]>> {
+    pub fn read(&self, max_bytes: usize) -> io::Result<Cow<'static, [u8]>> {
         match self {
             Self::Builtin(name) => {
                 Ok(Builtin::named(name).ok_or(io::ErrorKind::NotFound)?.wasm.into())
             }
-            Self::File(path, _) => Ok(read_regular(path, MAX_PLUGIN_BYTES)?.into()),
+            Self::File(path, _) => Ok(read_regular(path, max_bytes as u64)?.into()),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Runs plugins. Nothing outside this module knows wasmtime.
 
 mod bindings;
+mod blocking;
 mod cache;
 mod compile;
+mod descriptors;
 mod epoch;
 mod failure;
 mod files;
@@ -10,18 +12,22 @@ mod imports;
 mod instance;
 mod limiter;
 mod load;
-mod output;
+mod network;
+mod tenant;
+mod wasi;
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-pub use compile::compile_stdin_to_stdout;
+pub use compile::{CompileLimits, compile_stdin_to_stdout};
 pub use failure::{Failure, Reason};
 pub use files::OffLimits;
 pub use instance::{Instance, PluginInfo};
 pub use load::{LoadError, Plugin};
+pub use tenant::{Ceiling, Tenant};
 
-use crate::journal::Journal;
+use crate::config::SourceSpec;
 use crate::plugins::Origin;
 
 /// What all sources share.
@@ -30,39 +36,35 @@ pub struct Sandbox {
     loader: load::Loader,
     epochs: epoch::Ticker,
     root: Arc<files::Root>,
+    listener: Arc<network::Listener>,
 }
 
 impl Sandbox {
-    /// Plugins see `root` as `/`. Without a cache, each is compiled at every start.
-    pub fn new(root: &Path, cache_dir: Option<PathBuf>) -> anyhow::Result<Self> {
+    /// Plugins see `root` as `/`, and never reach `listener`. Without a cache, each is compiled at
+    /// every start.
+    pub fn new(
+        root: &Path,
+        listener: Vec<SocketAddr>,
+        cache_dir: Option<PathBuf>,
+    ) -> anyhow::Result<Self> {
+        // This raises the limit on descriptors, which connections need too.
+        LazyLock::force(&descriptors::BUDGET);
+        let listener = Arc::new(network::Listener(listener));
         let root = Arc::new(files::Root::open(root)?);
         let describe = |error| anyhow::anyhow!("cannot start the WebAssembly engine: {error:#}");
         let engine = engine().map_err(describe)?;
         let loader = load::Loader::new(&engine, cache_dir).map_err(describe)?;
-        Ok(Self { epochs: epoch::Ticker::start(&engine)?, engine, loader, root })
+        Ok(Self { epochs: epoch::Ticker::start(&engine)?, engine, loader, root, listener })
     }
 
     /// Reads, compiles and checks a plugin, or shares the one that is already loaded.
-    pub async fn load(&self, origin: &Origin) -> Result<Arc<Plugin>, LoadError> {
-        self.loader.load(origin).await
+    pub async fn load(&self, origin: &Origin, spec: &SourceSpec) -> Result<Arc<Plugin>, LoadError> {
+        self.loader.load(origin, spec).await
     }
 
     /// Replaces the set of the host's own files, which no grant opens.
     pub fn protect(&self, off_limits: OffLimits) {
         self.root.protect(off_limits);
-    }
-}
-
-/// What one source's instances share, so that a new one starts with no clean slate.
-#[derive(Clone)]
-pub struct Tenant {
-    pub journal: Arc<Journal>,
-    stuck: Arc<files::StuckPaths>,
-}
-
-impl Tenant {
-    pub fn new(source: &str) -> Self {
-        Self { journal: Arc::new(Journal::new(source)), stuck: Arc::default() }
     }
 }
 

@@ -12,7 +12,7 @@ pub use board::{Board, Slot};
 use bytes::Bytes;
 pub use filter::Filter;
 use foldhash::HashSet;
-pub use state::{PastFailure, Phase, SourceState};
+pub use state::{EventCounts, PastFailure, Phase, SourceState};
 
 use crate::report::Report;
 

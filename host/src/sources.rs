@@ -1,8 +1,10 @@
 //! Which sources there are, and the life of each: schedule, state, failures and swaps.
 
+mod fairness;
 mod ledger;
 pub mod oneshot;
 mod plan;
+mod replay;
 mod schedule;
 mod source;
 mod state;
@@ -10,6 +12,7 @@ mod supervisor;
 mod version;
 mod watcher;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 pub use plan::{Plan, PluginFiles};
@@ -27,20 +30,25 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn new(config: &Config, state_dir: Option<PathBuf>) -> anyhow::Result<Self> {
+    pub fn new(
+        config: &Config,
+        listener: Vec<SocketAddr>,
+        state_dir: Option<PathBuf>,
+    ) -> anyhow::Result<Self> {
         let cache_dir = crate::data_dir::cache_dir(&config.data_dir)
             .inspect_err(|why| tracing::warn!("compiled plugins will not be cached: {why}"));
-        let services = Self { sandbox: Sandbox::new(&config.root, cache_dir.ok())?, state_dir };
+        let services =
+            Self { sandbox: Sandbox::new(&config.root, listener, cache_dir.ok())?, state_dir };
         services.protect(config);
         Ok(services)
     }
 
-    /// Puts the config files and the data directory beyond any grant.
+    /// Puts the config, credential and token files and the data directory beyond any grant.
     fn protect(&self, config: &Config) {
         // A file in `conf.d` may be a link to somewhere else.
         let files = config.location.files().unwrap_or_default();
         let paths =
             config.location.paths().into_iter().chain(files).chain([config.data_dir.clone()]);
-        self.sandbox.protect(OffLimits::new(paths));
+        self.sandbox.protect(OffLimits::new(paths.chain(config.secret_files())));
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Has the puppet try each `(operation, path)`, and compares what it got.
+/// Each file operation must give the same through the `host` interface and through WASI.
 #[track_caller]
 fn assert_probes(
     machine: &Machine,
@@ -14,19 +14,15 @@ fn assert_probes(
     grants: &str,
     cases: &[(&str, &str, &str)],
 ) -> Daemon {
-    let probes: Vec<_> = cases.iter().map(|&(operation, path, _)| [operation, path]).collect();
-    machine.configure(&format!(
-        "{top}\n[sources.puppet]\n{grants}\nconfig.probes = {}",
-        json!(probes)
-    ));
-    let daemon = machine.start();
-    let metrics = daemon.metrics();
-    for &(operation, path, expected) in cases {
-        let found =
-            metrics.select("probe", &[("operation", operation), ("path", &machine.expand(path))]);
-        assert_eq!(found[0].0["result"], expected, "{operation} {path}");
-    }
-    daemon
+    // WASI has no disk usage, and takes a relative path to start at the root.
+    let shared = cases.iter().filter(|it| it.0 != "disk" && it.1.starts_with(['/', '$']));
+    let shared: Vec<_> = shared.map(|it| (format!("wasi-{}", it.0), it.1, it.2)).collect();
+    let through_wasi = shared.iter().map(|it| (&*it.0, it.1, it.2));
+    machine.assert_probes(
+        top,
+        grants,
+        &cases.iter().copied().chain(through_wasi).collect::<Vec<_>>(),
+    )
 }
 
 #[test]
@@ -64,11 +60,11 @@ fn a_plugin_reaches_what_is_granted_and_nothing_else() {
             ("read", "/var/secret", "denied"),
             ("read", "/var/missing", "denied"),
             ("read", "/var/spool/../secret", "denied"),
+            ("read", "/var/spool/sub/../a", "denied"),
             ("read", "/var/spool2/c", "denied"),
             ("read", "/var/spool/out", "denied"),
             ("read", "/var/way-in", "denied"),
             ("read", "var/spool/a", "denied"),
-            ("wasi", "/var/secret", "unreachable through WASI"),
             ("stat", "/var/spool/a", "7 bytes"),
             ("stat", "/var", "directory"),
             ("stat", "/var/spool/out", "denied"),
@@ -79,7 +75,7 @@ fn a_plugin_reaches_what_is_granted_and_nothing_else() {
             ("disk", "/var/spool2", "denied"),
         ],
     );
-    let refused = json!({"target": "/var/secret", "count": 1, "reason": "not granted", "allow": r#"allow.read = ["/var/spool/**", "/var/secret"]"#});
+    let refused = json!({"target": "/var/secret", "count": 2, "reason": "not granted", "allow": r#"allow.read = ["/var/spool/**", "/var/secret"]"#});
     assert_eq!(daemon.source("puppet")["refused"][0], refused);
 }
 
@@ -111,12 +107,19 @@ fn no_grant_opens_secrets_the_config_or_the_data_directory() {
     let machine = Machine::with_puppet("");
     machine.write("elsewhere/linked.toml", "");
     machine.link("../elsewhere/linked.toml", "conf.d/linked.toml");
+    machine.write("elsewhere/token", "secret");
+    machine.link("elsewhere/token", "token");
+    machine.write("write.token", "secret");
     machine.write("elsewhere/environ", "only a name");
     assert_probes(
         &machine,
         "",
-        "allow.read = ['/**']",
+        "allow.read = ['/**']\n[[sources.other.credentials]]\nurl = 'http://h'\nvalue-file = 'token'\n\
+         [server]\nwrite-token-file = 'write.token'",
         &[
+            ("read", "$HERE/token", "denied"),
+            ("read", "$HERE/elsewhere/token", "denied"),
+            ("read", "$HERE/write.token", "denied"),
             ("read", "$HERE/elsewhere/environ", "only a name"),
             ("read", "/proc/self/comm", "gaugebox\n"),
             ("read", "/proc/self/environ", "denied"),
@@ -150,17 +153,34 @@ fn a_disk_can_be_measured_without_being_readable() {
 }
 
 #[test]
-fn a_file_over_the_limit_is_too_large() {
+fn wasi_reads_a_file_of_any_size_in_pieces_and_changes_none() {
     let machine = Machine::with_puppet("");
-    for (name, size) in [("at", 16 << 20), ("over", (16 << 20) + 1)] {
-        fs::File::create(machine.path(name)).unwrap().set_len(size).unwrap();
-    }
-    assert_probes(
-        &machine,
+    machine.write("files/log", "x".repeat(200_000) + "last");
+    machine.assert_probes(
         "",
-        "allow.read = ['at', 'over']",
-        &[("size", "$HERE/at", "16777216"), ("size", "$HERE/over", "too-large")],
+        "allow.read = ['files/**']\nmax-read-size = '1KiB'",
+        &[
+            ("wasi-size", "$HERE/files/log", "200004"),
+            ("wasi-size-by-polling", "$HERE/files/log", "200004"),
+            ("wasi-tail", "$HERE/files/log", "last"),
+            ("wasi-write", "$HERE/files/log", "read-only"),
+            ("wasi-write", "$HERE/files/new", "read-only"),
+            ("wasi-remove", "$HERE/files/log", "read-only"),
+            ("wasi-list", "$HERE/files", "[log]"),
+        ],
     );
+    assert_eq!(fs::metadata(machine.path("files/log")).unwrap().len(), 200_004);
+}
+
+#[test]
+fn only_granted_environment_variables_are_seen() {
+    let probe = "config.probes = [['wasi-environment', '-']]";
+    let machine =
+        Machine::with_puppet(&format!("[sources.puppet]\nallow.env = ['TZ', 'UNSET']\n{probe}"));
+    let mut command = machine.command(["once", "--format=prometheus"]);
+    let output = command.env("TZ", "Europe/Oslo").env("TZ_SECRET", "1").output().unwrap();
+    let metrics = Exposition::parse(str::from_utf8(&output.stdout).unwrap());
+    assert_eq!(metrics.probe("wasi-environment", "-"), Some("[TZ=Europe/Oslo]"));
 }
 
 #[test]

@@ -4,12 +4,22 @@
 mod support;
 
 mod commands;
+mod compatibility;
+mod compiling;
 mod containers;
+mod credentials;
+mod events;
 mod files;
 mod http;
 mod life;
+mod limits;
 mod merging;
+mod network;
 mod node;
 mod plugin_directory;
+mod random_reports;
 mod reload;
+mod replay;
+mod rogues;
+mod server;
 mod state;

@@ -142,10 +142,9 @@ fn a_file_that_is_no_plugin_is_a_failed_source_that_says_what_was_expected() {
 #[test]
 fn odd_entries_in_the_directory_fail_alone_or_are_passed_over() {
     let machine = Machine::with_puppet("");
-    for name in [".hidden.wasm", "notes.txt", "Bad Name.wasm", "folder.wasm/file", "huge.wasm"] {
+    for name in [".hidden.wasm", "notes.txt", "Bad Name.wasm", "folder.wasm/file"] {
         machine.write(format!("plugins.d/{name}"), "");
     }
-    fs::File::create(machine.path("plugins.d/huge.wasm")).unwrap().set_len((64 << 20) + 1).unwrap();
     rustix::fs::mkfifoat(rustix::fs::CWD, machine.path("plugins.d/pipe.wasm"), 0o600.into())
         .unwrap();
     machine.link("nowhere", "plugins.d/dangling.wasm");
@@ -154,13 +153,8 @@ fn odd_entries_in_the_directory_fail_alone_or_are_passed_over() {
     let sources = daemon.get("/v1/sources").json();
     let failed =
         sources["sources"].as_array().unwrap().iter().filter(|it| it["status"] == "failed");
-    assert_eq!(
-        failed.map(|it| &it["name"]).collect::<Vec<_>>(),
-        ["Bad Name", "folder", "huge", "pipe"]
-    );
-    for (name, why) in
-        [("Bad%20Name", "rename"), ("huge", "64 MiB"), ("pipe", "not a regular file")]
-    {
+    assert_eq!(failed.map(|it| &it["name"]).collect::<Vec<_>>(), ["Bad Name", "folder", "pipe"]);
+    for (name, why) in [("Bad%20Name", "rename"), ("pipe", "not a regular file")] {
         assert_contains(&daemon.source(name)["error"].to_string(), why);
     }
     assert_eq!(daemon.source("puppet")["status"], "ok");
@@ -203,26 +197,6 @@ fn a_file_named_as_a_builtin_replaces_it_without_its_grants_unless_it_is_broken(
     assert_eq!(daemon.source("node-utilization")["grants"]["read"], serde_json::json!([]));
     machine.remove(FILE);
     daemon.wait_for_metrics(|metrics| metrics.get("node_load1", &[]).is_some());
-}
-
-#[test]
-fn compiled_code_is_cached_and_a_damaged_entry_is_compiled_again() {
-    let machine = Machine::bare();
-    machine.configure("");
-    machine.write(MAIL, puppet("1"));
-    let compiles = || {
-        let daemon = machine.start();
-        assert_eq!(daemon.source("mail")["status"], "ok");
-        daemon.log().matches("compiling").count()
-    };
-    assert_eq!([compiles(), compiles()], [1, 0]);
-
-    let entry =
-        fs::read_dir(machine.path("data/gaugebox/cache")).unwrap().next().unwrap().unwrap().path();
-    let mut code = fs::read(&entry).unwrap();
-    code[20_000] ^= 1;
-    fs::write(entry, code).unwrap();
-    assert_eq!([compiles(), compiles()], [1, 0]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Changing the config while the daemon runs.
 
 use rustix::process::Signal;
+use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
@@ -70,13 +71,79 @@ fn a_revoked_grant_ends_even_though_the_swap_fails() {
 
 #[test]
 fn a_lower_limit_applies_even_though_it_fails_the_source() {
-    let machine = Machine::with_puppet("[sources.puppet]\nconfig.count = true\nmax-series = 3");
+    let machine = Machine::with_puppet("[sources.puppet]\nconfig.count = true\nmax-series = 5");
     let daemon = machine.start();
-    assert_eq!(daemon.source("puppet")["cost"]["series"], 3);
-    machine.configure("[sources.puppet]\nconfig.count = true\nmax-series = 2");
+    assert_eq!(daemon.source("puppet")["cost"]["series"], 5);
+    machine.configure("[sources.puppet]\nconfig.count = true\nmax-series = 4");
     let error = daemon.wait_for_status("puppet", "failed")["error"].to_string();
-    assert_contains(&error, "the report has 3 series, and max-series is 2");
+    assert_contains(&error, "the report has 5 series, and max-series is 4");
     machine.configure("[sources.puppet]\nmemory = '512KiB'");
     daemon
         .wait_for_source("puppet", |it| it["error"].to_string().contains("init needed more than"));
+}
+
+#[test]
+fn a_grant_is_revoked_in_the_middle_of_a_call() {
+    // The call lasts for as long as it can read the file.
+    let config = |grants| {
+        format!(
+            "[sources.puppet]\ntimeout = '1h'\nconfig.hang-while = '$HERE/hang'\nallow.read = {grants}"
+        )
+    };
+    let machine = Machine::with_puppet(&config("['hang']"));
+    machine.write("hang", "1");
+    let daemon = machine.launch();
+    daemon.wait_for_source("puppet", |source| source["cost"]["cpu_seconds"].as_f64() > Some(0.02));
+    assert_eq!(daemon.source("puppet")["status"], "starting");
+    machine.configure(&config("[]"));
+    daemon.wait_for_status("puppet", "ok");
+}
+
+#[test]
+fn what_is_already_open_is_cut_off_when_its_grant_is_revoked() {
+    let peer = Origin::tcp();
+    let probes =
+        [("wasi-tail", "$HERE/log"), ("wasi-talk", &*peer.address), ("read", "/proc/self/comm")];
+    let config = |more: &str| {
+        format!(
+            "[sources.puppet]\ninterval = '20ms'\nconfig.probes = {}\n{more}",
+            serde_json::json!(probes)
+        )
+    };
+    let granted =
+        format!("allow.read = ['log', '/proc/self/comm']\nallow.tcp = ['{}']", peer.address);
+    let machine = Machine::with_puppet(&config(&granted));
+    machine.write("log", "open");
+    let daemon = machine.start();
+    let results = |metrics: &Exposition| {
+        probes.map(|(operation, target)| {
+            metrics.probe(operation, &machine.expand(target)).unwrap().to_owned()
+        })
+    };
+    assert_eq!(results(&daemon.metrics()), ["open", "pong", "gaugebox\n"]);
+
+    // The new config is refused, so the instance that holds them runs on.
+    machine.configure(&config("config.unknown = 1"));
+    daemon.wait_for_status("puppet", "degraded");
+    daemon.wait_for_metrics(|metrics| results(metrics) == ["denied", "failed", "denied"]);
+}
+
+#[test]
+fn a_pin_lets_only_its_own_file_run() {
+    let hash = |version| hex::encode(Sha256::digest(puppet(version)));
+    let pinned = |version| format!("sources.puppet.sha256 = '{}'", hash(version).to_uppercase());
+    let machine = Machine::with_puppet(&pinned("1"));
+    let daemon = machine.start();
+
+    machine.write("plugins.d/puppet.wasm", puppet("unpinned"));
+    let source = daemon.wait_for_status("puppet", "degraded");
+    let fix = format!("if you trust it, set sha256 = \"{}\"", hash("unpinned"));
+    assert_contains(source["warnings"][0].as_str().unwrap(), &fix);
+    assert_eq!(source["plugin"]["version"], "1");
+
+    machine.configure(&pinned("2"));
+    assert_contains(daemon.wait_for_status("puppet", "failed")["error"].as_str().unwrap(), &fix);
+    assert_eq!(daemon.metrics().get("puppet_info", &[]), None);
+    machine.write("plugins.d/puppet.wasm", puppet("2"));
+    assert_eq!(daemon.wait_for_status("puppet", "ok")["plugin"]["version"], "2");
 }

@@ -1,6 +1,7 @@
 //! Saved state, across stops, kills and damage.
 
 use std::fs;
+use std::process::Stdio;
 
 use rustix::process::Signal;
 
@@ -39,11 +40,13 @@ fn a_swap_collects_the_old_version_once_more_and_hands_its_state_on() {
 fn a_served_counter_never_goes_back_after_a_kill() {
     let machine = counting("10ms");
     let mut served = 0.0;
-    for _ in 0..5 {
+    for round in 0..50 {
         let mut daemon = machine.start();
         assert!(calls(&daemon) > served);
-        daemon.wait_for_a_call("puppet");
-        served = calls(&daemon);
+        // The kill comes at another point of the cycle each round.
+        for _ in 0..=round {
+            served = calls(&daemon);
+        }
         daemon.stop(Signal::KILL);
     }
 }
@@ -60,14 +63,63 @@ fn once_neither_loads_nor_saves_state_and_works_beside_the_daemon() {
 }
 
 #[test]
-fn a_damaged_file_is_set_aside_with_a_warning() {
+fn a_damaged_or_newer_file_is_set_aside_with_a_warning() {
     let machine = counting("1h");
-    machine.write(FILE, "scribble");
-    let daemon = machine.start();
-    let warning = daemon.source("puppet")["warnings"][0].as_str().unwrap().to_owned();
-    let (_, kept) = warning.split_once("is damaged; the file is kept as ").unwrap();
-    assert_eq!(fs::read(kept).unwrap(), b"scribble");
-    assert_eq!(calls(&daemon), 1.0);
+    let mut kept = Vec::new();
+    for (contents, why) in
+        [("scribble", "is damaged"), ("GBXSTATE\x02\0\0\0new", "a newer gaugebox wrote")]
+    {
+        machine.write(FILE, contents);
+        let daemon = machine.start();
+        let warning = daemon.source("puppet")["warnings"][0].as_str().unwrap().to_owned();
+        let (_, path) = warning.split_once(&format!("{why}; the file is kept as ")).unwrap();
+        kept.push((path.to_owned(), contents));
+        assert_eq!(calls(&daemon), 1.0);
+    }
+    for (path, contents) in kept {
+        assert_eq!(fs::read_to_string(path).unwrap(), contents);
+    }
+}
+
+#[test]
+fn a_full_disk_degrades_the_source_that_saves_and_stops_nothing() {
+    // With one inode, not even the data directory can be made.
+    for room in ["size=64k", "size=64k,nr_inodes=2"] {
+        let machine = Machine::bare();
+        machine.write("plugins.d/puppet.wasm", puppet("1"));
+        machine.configure(
+            "defaults.interval = '20ms'\nsources.puppet.config.count = true\n\
+             sources.stateless.plugin = 'puppet'",
+        );
+        let fill = format!(
+            "mkdir data && mount -t tmpfs -o {room} full data && head -c 64k /dev/zero > data/filler"
+        );
+        let Some(daemon) = machine.launch_after(&fill, Stdio::null()) else { return };
+        let source = daemon.wait_for_status("puppet", "degraded");
+        assert_contains(&source["warnings"].to_string(), "No space left on device");
+        daemon.wait_for_status("stateless", "ok");
+        assert_eq!(daemon.post("puppet", r#"{"kind": "job"}"#).status, 204);
+        daemon.wait_for_metrics(|metrics| metrics.get("events_total", &[]) == Some(1.0));
+
+        let data = daemon.proc("root") + &machine.expand("$HERE/data");
+        let grow = [
+            "--mount=".to_owned() + &daemon.proc("ns/mnt"),
+            "mount".into(),
+            "-oremount,size=1m,nr_inodes=99".into(),
+        ];
+        assert!(
+            machine
+                .program("nsenter")
+                .args(grow)
+                .arg(machine.path("data"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        daemon.wait_for_status("puppet", "ok");
+        let saved = fs::read(data + "/gaugebox/state/puppet.puppet.state").unwrap();
+        assert_contains(&String::from_utf8_lossy(&saved), r#""events":1"#);
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde_json::Value;
 
-use super::{Exposition, Server, wait_for};
+use super::{Exposition, Reply, Server, wait_for};
 
 pub struct Daemon(pub Server);
 
@@ -39,6 +39,21 @@ impl Daemon {
     pub fn source(&self, name: &str) -> Value {
         let reply = self.request("GET", &format!("/v1/sources/{name}"), &[]);
         if reply.status == 404 { Value::Null } else { reply.json() }
+    }
+
+    pub fn post(&self, source: &str, events: impl AsRef<[u8]>) -> Reply {
+        self.send("POST", &format!("/v1/sources/{source}/events"), &[], events.as_ref())
+    }
+
+    /// The config lines that it offers for the source's refused accesses.
+    pub fn remedies(&self, source: &str) -> Vec<String> {
+        let refused = self.source(source)["refused"].take();
+        refused
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|it| Some(it["allow"].as_str()?.into()))
+            .collect()
     }
 
     /// Its records in `/v1/snapshot`.

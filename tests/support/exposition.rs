@@ -61,6 +61,12 @@ impl Exposition {
         found.first().map(|&(_, value)| value)
     }
 
+    /// What came of one of the puppet's probes.
+    pub fn probe(&self, operation: &str, target: &str) -> Option<&str> {
+        let found = self.select("probe", &[("operation", operation), ("path", target)]);
+        found.first().map(|(labels, _)| &*labels["result"])
+    }
+
     /// The lines of the series whose names start so, as served.
     pub fn lines(&self, prefix: &str) -> Vec<&str> {
         self.text.split('\n').filter(|line| line.starts_with(prefix)).collect()

@@ -10,7 +10,7 @@ use super::repository;
 static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     let directory = repository().join("target/guests");
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--locked", "--package=puppet", "--package=queue"])
+        .args(["build", "--locked", "--package=puppet", "--package=queue", "--package=tally"])
         .args(["--target=wasm32-wasip2", "--profile=plugin", "--target-dir"])
         .arg(&directory)
         .current_dir(repository())
@@ -28,7 +28,7 @@ pub fn guest(name: &str) -> Vec<u8> {
     fs::read(BUILT.join(name).with_extension("wasm")).unwrap()
 }
 
-/// The puppet under another version. The versions `init-fails` and `traps` do as they say.
+/// The puppet under another version. The versions `init-fails`, `traps` and `refuses` do as they say.
 pub fn puppet(version: &str) -> Vec<u8> {
     const MARK: &[u8] = b"puppet-version:1_______________";
     let mut wasm = guest("puppet");

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -87,8 +87,17 @@ impl Machine {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gaugebox"));
-        command.args(args).current_dir(self.path("")).env("XDG_DATA_HOME", self.path("data"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_gaugebox"));
+        command.args(args);
+        command
+    }
+
+    pub fn program(&self, path: &str) -> Command {
+        let mut command = Command::new(path);
+        command
+            .current_dir(self.path(""))
+            .env("XDG_DATA_HOME", self.path("data"))
+            .stdin(Stdio::null());
         command
     }
 
@@ -104,6 +113,22 @@ impl Machine {
         let ran = self.run(&[&["once", "--format=prometheus"], args].concat());
         assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
         Exposition::parse(&ran.stdout)
+    }
+
+    /// Starts a daemon whose puppet tries each `(operation, target)`, and compares what it got.
+    #[track_caller]
+    pub fn assert_probes(&self, top: &str, settings: &str, cases: &[(&str, &str, &str)]) -> Daemon {
+        let probes: Vec<_> =
+            cases.iter().map(|&(operation, target, _)| [operation, target]).collect();
+        let probes = serde_json::json!(probes);
+        self.configure(&format!("{top}\n[sources.puppet]\nconfig.probes = {probes}\n{settings}"));
+        let daemon = self.start();
+        let metrics = daemon.metrics();
+        for &(operation, target, expected) in cases {
+            let found = metrics.probe(operation, &self.expand(target));
+            assert_eq!(found, Some(expected), "{operation} {target}: {}", daemon.source("puppet"));
+        }
+        daemon
     }
 
     /// Starts the daemon, without waiting for its sources.

@@ -1,11 +1,15 @@
 //! What the end-to-end tests and the benchmark share. Each uses a part of it.
 #![allow(dead_code, unused_imports)]
 
+pub mod bare;
 mod daemon;
 mod exposition;
 mod guests;
 mod machine;
+mod mounts;
+mod origin;
 mod outside;
+mod rogues;
 mod server;
 
 use std::path::Path;
@@ -15,7 +19,9 @@ pub use daemon::Daemon;
 pub use exposition::Exposition;
 pub use guests::{guest, puppet};
 pub use machine::Machine;
+pub use origin::Origin;
 pub use outside::{CORE_COLLECTORS, node_exporter, reference_data, skip, tool};
+pub use rogues::rogues;
 pub use server::{Reply, Server};
 
 /// Only a broken test waits this long.

@@ -1,7 +1,7 @@
 //! A child process that serves HTTP on a loopback port of its own choosing.
 
 use std::fs::{self, File};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -37,8 +37,7 @@ impl Server {
     /// The command must listen on `127.0.0.1:0`, and log the address that it got.
     pub fn start(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let child =
-            command.stdin(Stdio::null()).stderr(File::create(log.path()).unwrap()).spawn().unwrap();
+        let child = command.stderr(File::create(log.path()).unwrap()).spawn().unwrap();
         let client =
             ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
         let mut server = Self { child, log, client, address: String::new() };
@@ -70,12 +69,22 @@ impl Server {
     }
 
     pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)]) -> Reply {
+        self.send(method, path, headers, ())
+    }
+
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: impl ureq::AsSendBody,
+    ) -> Reply {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("http://{}{path}", self.address));
         let request =
             headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
-        let (head, body) = self.client.run(request.body(()).unwrap()).unwrap().into_parts();
+        let (head, body) = self.client.run(request.body(body).unwrap()).unwrap().into_parts();
         let body = body.into_with_config().read_to_vec().unwrap();
         Reply { status: head.status.as_u16(), headers: head.headers, body }
     }
@@ -108,6 +117,10 @@ impl Server {
             .unwrap()
             .filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
         links.map(|target| target.display().to_string()).collect()
+    }
+
+    pub fn threads(&self) -> usize {
+        fs::read_dir(self.proc("task")).unwrap().count()
     }
 
     /// A field of its `smaps_rollup`, such as `Rss`.

@@ -10,6 +10,7 @@ use crate::sources::{Plan, PluginFiles};
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     let config = Config::load(flags)?;
+    crate::http::check(&config.server)?;
     let plan = Plan::new(&config, &PluginFiles::scan(&config.plugin_dir)?)?;
     let snapshot = super::run_one_time(&config, plan, Goal::Start)?;
 

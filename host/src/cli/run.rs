@@ -55,9 +55,11 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
 
     let watcher = Watcher::new(flags)?;
     let config = watcher.config();
-    let listener = http::bind(&config.listen)?;
+    let (listener, settings) = (http::bind(&config.listen)?, config.server.clone());
+    http::check(&settings)?;
     let data = data_dir::lock(&config.data_dir)?;
-    let services = Services::new(config, Some(data.state_dir.clone()))?;
+    let services =
+        Services::new(config, vec![listener.local_addr()?], Some(data.state_dir.clone()))?;
     tracing::info!(
         config = %config.location,
         plugins = %config.plugin_dir.display(),
@@ -73,7 +75,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
         .name("watcher".into())
         .spawn(move || watcher.run(&watched, &asked_to_look))?;
 
-    let mut server = tokio::spawn(http::serve(listener, board));
+    let mut server = tokio::spawn(http::serve(listener, settings, board));
     loop {
         tokio::select! {
             _ = hang_up.recv() => look_now.send(()).context("the config is no longer watched")?,
@@ -85,14 +87,15 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
 
     tracing::info!("stopping");
     tokio::select! {
-        () = supervisor.stop() => {}
+        // The lock is freed here, as a hung mount can keep the process from ending whole.
+        () = supervisor.stop() => return Ok(()),
         () = tokio::time::sleep(STOP_PATIENCE) => {
             tracing::warn!("some sources did not end their last call in time");
         }
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    // Only the end of the process frees the lock, as an abandoned write may still be under way.
+    // An abandoned write may still be under way, so only the end of the process frees the lock.
     std::mem::forget(data);
     Ok(())
 }

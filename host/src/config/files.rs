@@ -1,4 +1,4 @@
-//! Finds the config files, and reads them however an editor saved them.
+//! Finds the config files, and reads them.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
@@ -80,26 +80,7 @@ pub fn read(path: &Path) -> Result<Document, Error> {
         };
         Error(format!("cannot read the config file {name}: {error}; {fix}"))
     })?;
-    let text = decode(bytes).map_err(|why| Error(format!("{name}{why}; save it as UTF-8")))?;
+    let text = crate::encoding::decode(bytes)
+        .map_err(|why| Error(format!("{name}: {why}; save it as UTF-8")))?;
     Ok(Document::new(name, text))
-}
-
-pub(super) fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-        let text = text.ok().filter(|text| rest.is_empty() && !text.contains('\0'));
-        text.ok_or(": the file is UTF-32, or damaged UTF-16")
-    };
-    // TOML starts with ASCII, so a zero byte gives UTF-16 away even without a byte-order mark.
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, _, ..] => utf16(u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-            format!(":{line}: this line is not UTF-8")
-        })?,
-    };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

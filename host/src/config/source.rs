@@ -1,15 +1,18 @@
 //! One source's settings: as written, and with every default filled in.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value as Json};
 
+use super::allow::Allowances;
+use super::limits::{LimitSettings, Limits};
 use super::table::Table;
 use super::{Error, values};
 use crate::globs::Globs;
-use crate::grants::{self, Grants, PathGrants};
+use crate::grants::Grants;
 use crate::report::{Rules, check_label_name};
 
 /// All that a source runs under.
@@ -17,6 +20,8 @@ use crate::report::{Rules, check_label_name};
 pub struct SourceSpec {
     pub name: String,
     pub plugin: String,
+    /// If set, the hash of the only file that it may run.
+    pub sha256: Option<String>,
     pub enabled: bool,
     pub interval: Duration,
     pub retain: Duration,
@@ -25,25 +30,19 @@ pub struct SourceSpec {
     pub reclaim_memory: bool,
     pub limits: Limits,
     pub rules: Rules,
-    pub grants: Grants,
+    pub grants: Arc<Grants>,
     /// The plugin's own config, as JSON. It may hold secrets.
     pub config: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Limits {
-    pub timeout: Duration,
-    pub memory: usize,
 }
 
 /// What one layer says: `[defaults]`, a built-in's defaults, or the source's own table.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     plugin: Option<String>,
+    sha256: Option<String>,
     enabled: Option<bool>,
     interval: Option<Duration>,
-    timeout: Option<Duration>,
-    memory: Option<usize>,
+    limits: LimitSettings,
     max_series: Option<usize>,
     max_finished_series: Option<usize>,
     retain: Option<Duration>,
@@ -53,8 +52,7 @@ pub struct Settings {
     include: Option<Globs>,
     exclude: Option<Globs>,
     exclude_labels: BTreeMap<String, Globs>,
-    allow_read: Option<Vec<String>>,
-    allow_disk_usage: Option<Vec<String>>,
+    allowances: Allowances,
     config: Map<String, Json>,
 }
 
@@ -63,17 +61,20 @@ impl Settings {
         self.plugin.as_deref()
     }
 
+    pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.allowances.credential_files()
+    }
+
     /// Drops what a built-in plugin's defaults say of its own code, for a file that replaces it.
     pub fn distrust(&mut self) {
-        (self.allow_read, self.allow_disk_usage, self.reclaim_memory) = (None, None, None);
+        (self.allowances, self.reclaim_memory) = (Allowances::default(), None);
     }
 
     /// Reads the keys that `[defaults]` may have too.
     pub fn read_limits(&mut self, table: &mut Table) -> Result<(), Error> {
         let millis = Duration::from_millis;
         table.take_into("interval", &mut self.interval, |it| values::duration(it, millis(10)))?;
-        table.take_into("timeout", &mut self.timeout, |it| values::duration(it, millis(1)))?;
-        table.take_into("memory", &mut self.memory, values::memory)?;
+        self.limits.read(table)?;
         table.take_into("max-series", &mut self.max_series, |it| values::count(it, 1))?;
         table.take_into("max-finished-series", &mut self.max_finished_series, |it| {
             values::count(it, 1)
@@ -93,6 +94,7 @@ impl Settings {
                 None => values::check_name(&name).map(|()| name),
             }
         })?;
+        table.take_into("sha256", &mut self.sha256, values::sha256)?;
         table.take_into("enabled", &mut self.enabled, values::switch)?;
         table.take_into("reclaim-memory", &mut self.reclaim_memory, values::switch)?;
         read_labels(&mut table, &mut self.labels)?;
@@ -104,11 +106,7 @@ impl Settings {
                     .extend(labels.take(&name, values::globs)?.map(|globs| (name, globs)));
             }
         }
-        if let Some(mut allow) = table.take_table("allow")? {
-            allow.take_into("read", &mut self.allow_read, path_patterns)?;
-            allow.take_into("disk-usage", &mut self.allow_disk_usage, path_patterns)?;
-            allow.finish()?;
-        }
+        self.allowances.read(&mut table)?;
         if let Some(mut config) = table.take_table("config")? {
             for key in config.checked_keys(|_| Ok(()))? {
                 self.config.extend(config.take(&key, values::json)?.map(|value| (key, value)));
@@ -121,10 +119,10 @@ impl Settings {
     pub fn over(self, base: Self) -> Self {
         Self {
             plugin: self.plugin.or(base.plugin),
+            sha256: self.sha256.or(base.sha256),
             enabled: self.enabled.or(base.enabled),
             interval: self.interval.or(base.interval),
-            timeout: self.timeout.or(base.timeout),
-            memory: self.memory.or(base.memory),
+            limits: self.limits.over(base.limits),
             max_series: self.max_series.or(base.max_series),
             max_finished_series: self.max_finished_series.or(base.max_finished_series),
             retain: self.retain.or(base.retain),
@@ -134,8 +132,7 @@ impl Settings {
             include: self.include.or(base.include),
             exclude: self.exclude.or(base.exclude),
             exclude_labels: base.exclude_labels.into_iter().chain(self.exclude_labels).collect(),
-            allow_read: self.allow_read.or(base.allow_read),
-            allow_disk_usage: self.allow_disk_usage.or(base.allow_disk_usage),
+            allowances: self.allowances.over(base.allowances),
             config: base.config.into_iter().chain(self.config).collect(),
         }
     }
@@ -146,14 +143,7 @@ impl Settings {
         global_labels: &BTreeMap<String, String>,
         base: &Path,
     ) -> Result<SourceSpec, String> {
-        let paths = |key: &str, patterns: Option<Vec<String>>| {
-            path_grants(&patterns.unwrap_or_default(), &self.config, base)
-                .map_err(|why| format!("{key}: {why}"))
-        };
-        let grants = Grants {
-            read: paths(Grants::READ, self.allow_read)?,
-            disk_usage: paths(Grants::DISK_USAGE, self.allow_disk_usage)?,
-        };
+        let grants = Arc::new(self.allowances.resolve(&self.config, base)?);
         // An empty value takes a global label off this source.
         let mut labels: BTreeMap<_, _> =
             global_labels.clone().into_iter().chain(self.labels).collect();
@@ -162,15 +152,13 @@ impl Settings {
         Ok(SourceSpec {
             name: name.into(),
             plugin: self.plugin.unwrap_or_else(|| name.into()),
+            sha256: self.sha256,
             enabled: self.enabled.unwrap_or(true),
             interval: self.interval.unwrap_or(Duration::from_secs(10)),
             retain: self.retain.unwrap_or(Duration::from_mins(2)),
             refresh: self.refresh.unwrap_or(false),
             reclaim_memory: self.reclaim_memory.unwrap_or(false),
-            limits: Limits {
-                timeout: self.timeout.unwrap_or(Duration::from_secs(5)),
-                memory: self.memory.unwrap_or(128 << 20),
-            },
+            limits: self.limits.resolve(),
             rules: Rules {
                 labels,
                 include: self.include.unwrap_or_default(),
@@ -201,51 +189,4 @@ pub fn read_labels(table: &mut Table, labels: &mut BTreeMap<String, String>) -> 
 
 fn label_name(name: &str) -> Result<(), String> {
     check_label_name(name).map_err(|why| format!("the label name `{name}` {why}"))
-}
-
-/// Checks the patterns here, where the line is known, as far as they stand without config values.
-fn path_patterns(value: toml::de::DeValue) -> Result<Vec<String>, String> {
-    let patterns = values::texts(value)?;
-    path_grants(&patterns, &Map::new(), Path::new("/")).map(|_| patterns)
-}
-
-fn path_grants(
-    patterns: &[String],
-    config: &Map<String, Json>,
-    base: &Path,
-) -> Result<PathGrants, String> {
-    let mut expanded = Vec::new();
-    for pattern in patterns {
-        expanded.extend(expand(pattern, config)?);
-    }
-    for pattern in expanded.iter_mut().filter(|pattern| !pattern.starts_with('/')) {
-        *pattern = format!("{}/{pattern}", grants::literal(&base.to_string_lossy()));
-    }
-    PathGrants::new(&expanded)
-}
-
-/// Replaces `{config.KEY}` with that value, or with each item of that list. A pattern whose value
-/// is unset or empty grants nothing.
-fn expand(pattern: &str, config: &Map<String, Json>) -> Result<Vec<String>, String> {
-    let Some((before, rest)) = pattern.split_once("{config.") else {
-        return Ok(vec![pattern.into()]);
-    };
-    let (key, after) =
-        rest.split_once('}').ok_or_else(|| format!("`{pattern}` lacks a closing brace"))?;
-    let values = match config.get(key) {
-        None => &[],
-        Some(Json::Array(items)) => items.as_slice(),
-        Some(value) => std::slice::from_ref(value),
-    };
-    let tails = expand(after, config)?;
-    let mut expanded = Vec::new();
-    for value in values {
-        let value = value
-            .as_str()
-            .ok_or_else(|| format!("config.{key} must be a string or a list of strings"))?;
-        if !value.is_empty() {
-            expanded.extend(tails.iter().map(|tail| [before, value, tail].concat()));
-        }
-    }
-    Ok(expanded)
 }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Error;
+use super::values::describe;
 
 pub struct Document {
     name: String,
@@ -33,7 +35,7 @@ impl Document {
     }
 
     fn table<'a>(&'a self, entries: DeTable<'a>) -> Table<'a> {
-        Table { document: self, prefix: String::new(), entries, asked: Vec::new() }
+        Table { document: self, prefix: String::new(), span: 0..0, entries, asked: Vec::new() }
     }
 
     fn error(&self, span: Range<usize>, message: &str) -> Error {
@@ -46,6 +48,7 @@ pub struct Table<'a> {
     document: &'a Document,
     /// The keys that lead here, each with its dot.
     prefix: String,
+    span: Range<usize>,
     entries: DeTable<'a>,
     /// The valid keys, which are those that were asked for.
     asked: Vec<String>,
@@ -78,21 +81,48 @@ impl<'a> Table<'a> {
     }
 
     pub fn take_table(&mut self, key: &str) -> Result<Option<Self>, Error> {
-        let prefix = format!("{}{key}.", self.prefix);
+        let name = format!("{}{key}", self.prefix);
+        let span = self.entries.get(key).map(Spanned::span).unwrap_or_default();
         let entries = self.take(key, |value| match value {
             DeValue::Table(entries) => Ok(entries),
-            other => Err(format!(
-                "expected a table, written [{}], but found {}",
-                prefix.trim_end_matches('.'),
-                super::values::describe(&other)
-            )),
+            other => {
+                Err(format!("expected a table, written [{name}], but found {}", describe(&other)))
+            }
         })?;
-        Ok(entries.map(|entries| Self {
+        Ok(entries.map(|entries| self.child(&name, span, entries)))
+    }
+
+    pub fn take_tables(&mut self, key: &str) -> Result<Option<Vec<Self>>, Error> {
+        let name = format!("{}{key}", self.prefix);
+        let expected = |found: &DeValue| {
+            format!("expected tables, each written [[{name}]], but found {}", describe(found))
+        };
+        let table = |item: Spanned<DeValue<'a>>| match (item.span(), item.into_inner()) {
+            (span, DeValue::Table(entries)) => Ok((span, entries)),
+            (_, other) => Err(expected(&other)),
+        };
+        let tables: Option<Vec<_>> = self.take(key, |value| match value {
+            DeValue::Array(items) => items.into_iter().map(table).collect(),
+            other => Err(expected(&other)),
+        })?;
+        let child = |(span, entries)| self.child(&name, span, entries);
+        Ok(tables.map(|tables| tables.into_iter().map(child).collect()))
+    }
+
+    fn child(&self, name: &str, span: Range<usize>, entries: DeTable<'a>) -> Self {
+        Self {
             document: self.document,
-            prefix,
+            prefix: format!("{name}."),
+            span,
             entries,
             asked: Vec::new(),
-        }))
+        }
+    }
+
+    /// A fault in the table as a whole.
+    pub fn error(&self, why: &str) -> Error {
+        self.document
+            .error(self.span.clone(), &format!("{}: {why}", self.prefix.trim_end_matches('.')))
     }
 
     /// The keys of a table whose keys the operator chooses.
@@ -110,7 +140,7 @@ impl<'a> Table<'a> {
     }
 
     /// Refuses any key that was not asked for.
-    pub fn finish(self) -> Result<(), Error> {
+    pub fn finish(&self) -> Result<(), Error> {
         let Some(unknown) = self.entries.keys().min_by_key(|key| key.span().start) else {
             return Ok(());
         };

@@ -69,10 +69,41 @@ fn every_kind_of_bad_value_names_its_key_and_the_fix() {
         ("sources.a.allow.read = ['/a/../b']", "0.toml:1: sources.a.allow.read: `/a/../b`"),
         ("sources.a.config.x = nan", "sources.a.config.x: a plugin gets JSON"),
         ("sources.a = { allow.read = ['{config.x}'], config.x = 1 }", "config.x must be a string"),
+        ("defaults.max-read-size = '2GiB'", "must be from \"1KiB\" to \"1GiB\""),
+        ("server.max-connections = 0", "server.max-connections: expected a whole number"),
+        ("sources.a.sha256 = 'abc'", "the 64 hexadecimal digits"),
+        ("sources.a.allow.http = ['h:80']", "allow.http: expected a URL such as"),
+        ("sources.a.allow.http = ['http://h/api/*']", "takes no `*`"),
+        ("sources.a.allow.http = ['http://h/?a=b']", "covers every query"),
+        ("sources.a.allow.http = ['TRACE http://h']", "use another method"),
+        (
+            "sources.a = { allow.http = ['{config.u}'], config.u = 'http://a:hunter2@h' }",
+            "no user or password",
+        ),
+        ("sources.a.allow.tcp = ['redis://:hunter2@h:1']", "expected a host and a port"),
+        ("sources.a.allow.tcp = ['h']", "expected a host and a port"),
+        ("sources.a.allow.env = ['AWS_*']", "whole names"),
+        ("[sources.a.credentials]", "each written [[sources.a.credentials]]"),
+        (
+            "\n[[sources.a.credentials]]\nvalue-file = 't'",
+            "0.toml:2: sources.a.credentials: add `url`",
+        ),
+        (
+            "sources.a.credentials = [{ url = 'http://h', value = 'hunter2' }]",
+            "nearest valid key is `value-file`",
+        ),
+        ("sources.a.credentials = [{ url = 'http://h', header = 'A: hunter2' }]", "a name alone"),
+        ("sources.a.credentials = [{ url = 'http://h', header = 'A' }]", "add `value-file`"),
+        ("sources.a.credentials = [{ url = 'https://h', key-file = 'k' }]", "give both"),
+        (
+            "sources.a.credentials = [{ url = 'http://h', ca-file = 'c' }]",
+            "start the URL with https://",
+        ),
         ("\nlisten = ", "0.toml:2: not valid TOML"),
     ] {
         let error = error(text);
         assert!(error.contains(expected) && !error.contains('\n'), "{text}: {error}");
+        assert!(!error.contains("hunter2"), "{error}");
     }
 }
 
@@ -127,18 +158,41 @@ fn grants_may_name_config_values_and_start_at_the_config_file() {
 }
 
 #[test]
-fn byte_order_marks_crlf_and_utf16_read_as_the_plain_file() {
-    let plain = "labels.site = 'Zürich'\n[defaults]\n";
-    let marked = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
-    for text in [plain, &marked] {
-        let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
-        for bytes in [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            assert_eq!(files::decode(bytes).unwrap(), plain);
-        }
-    }
-    assert_eq!(
-        files::decode(b"a = 1\nb = 'Z\xfcrich'".into()).unwrap_err(),
-        ":2: this line is not UTF-8"
+fn a_url_from_the_config_is_granted_without_its_query() {
+    let spec = spec(
+        "[sources.a]\nconfig.urls = ['http://a:1/', 'HTTPS://B/x?key=1']\n\
+         allow.http = ['{config.urls}/jmx', 'post {config.urls}']",
+        "a",
     );
-    assert!(files::decode(b"\xff\xfe\0\0a\0\0\0".into()).unwrap_err().contains("UTF-32"));
+    assert_eq!(
+        spec.grants.http.patterns(),
+        ["http://a:1/jmx", "https://b/x/jmx", "POST http://a:1/", "POST https://b/x"]
+    );
+}
+
+#[test]
+fn any_text_gives_a_config_or_one_line_of_error() {
+    const SOUND: &str = r#"listen = "[::1]:1"
+        labels = { rack = "r7" }
+        server = { max-body-size = "1MiB", read-timeout = "1.5s", write-token-file = "w" }
+        defaults = { interval = "1h 30m", memory = "64MiB", max-series = 0x10, refresh = true }
+        [sources.a]
+        exclude = ["{a,b}_[0-9]*"]
+        exclude-labels.queue = ["test-*"]
+        allow.read = ["{config.dirs}/**", "/proc/*/stat"]
+        allow.http = ["POST {config.url}/%2F", "https://[::1]:8/a"]
+        allow.tcp = ["db.test:*", "[::1]:6379"]
+        allow.env = ["TZ"]
+        config = { dirs = ["/x", "y"], url = "http://h/?q", at = 1979-05-27T07:32:00Z, n = [1.5] }
+        [[sources.a.credentials]]
+        url = "{config.url}"
+        header = "X-Key"
+        value-file = "t""#;
+    parse(&[SOUND]).unwrap();
+    let texts =
+        crate::scramble::variants(SOUND, 4000).filter_map(|it| crate::encoding::decode(it).ok());
+    let (sound, errors): (Vec<_>, Vec<_>) =
+        texts.map(|text| parse(&[&text]).map(drop)).partition(Result::is_ok);
+    assert!(errors.iter().all(|error| !error.as_ref().unwrap_err().to_string().contains('\n')));
+    assert!(sound.len() > 100 && errors.len() > 1000, "{} and {}", sound.len(), errors.len());
 }

@@ -57,12 +57,21 @@ pub fn duration(value: DeValue, least: Duration) -> Result<Duration, String> {
     }
 }
 
-pub fn memory(value: DeValue) -> Result<usize, String> {
+pub fn size(value: DeValue, least: usize, most: usize) -> Result<usize, String> {
     let size: ByteSize =
         with_unit(value, "MiB")?.parse().map_err(|_| "expected a size, such as \"128MiB\"")?;
-    let bytes =
-        usize::try_from(size.as_u64()).ok().filter(|bytes| (1 << 16..=1 << 40).contains(bytes));
-    bytes.ok_or_else(|| "must be from \"64KiB\" to \"1TiB\"".into())
+    let bytes = usize::try_from(size.as_u64()).ok().filter(|bytes| (least..=most).contains(bytes));
+    let written =
+        |bytes: usize| ByteSize(bytes as u64).to_string().replace(".0", "").replace(' ', "");
+    bytes.ok_or_else(|| format!("must be from \"{}\" to \"{}\"", written(least), written(most)))
+}
+
+pub fn sha256(value: DeValue) -> Result<String, String> {
+    let hash = text(value)?.trim().to_ascii_lowercase();
+    match hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        true => Ok(hash),
+        false => Err("expected the 64 hexadecimal digits that `sha256sum` prints".into()),
+    }
 }
 
 /// A bare number is refused, as nobody could be sure of its unit.

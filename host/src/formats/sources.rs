@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::timestamp;
 use crate::grants::Grants;
 use crate::journal::{Refusal, Remedy};
-use crate::snapshot::{Snapshot, Source};
+use crate::snapshot::{EventCounts, Snapshot, Source};
 
 #[derive(Serialize, Deserialize)]
 pub struct SourceList {
@@ -31,6 +31,7 @@ pub struct SourceStatus {
     pub refused: Vec<Refused>,
     pub limits: Limits,
     pub cost: Cost,
+    pub events: Option<EventCounts>,
     pub recent_failures: Vec<Failure>,
     pub log: Vec<LogLine>,
     pub log_lines_dropped: u64,
@@ -63,6 +64,11 @@ pub struct Limits {
     pub max_finished_series: u64,
     pub retain_seconds: f64,
     pub refresh: bool,
+    pub max_read_bytes: u64,
+    pub max_state_bytes: u64,
+    pub max_open_files: u64,
+    pub max_event_backlog_bytes: u64,
+    pub max_log_bytes_per_second: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,9 +106,8 @@ impl SourceStatus {
         let state = &*source.state;
         let (spec, cost) = (&*state.spec, state.cost);
         let (log, log_lines_dropped) = state.journal.lines();
-        let grant = |(key, patterns): (&str, &[String])| {
-            (key.trim_start_matches("allow.").into(), patterns.into())
-        };
+        let grant =
+            |(key, patterns): (&str, _)| (key.trim_start_matches("allow.").into(), patterns);
         Self {
             name: spec.name.clone(),
             status: source.status().into(),
@@ -132,6 +137,11 @@ impl SourceStatus {
                 max_finished_series: spec.rules.max_finished_series as u64,
                 retain_seconds: spec.retain.as_secs_f64(),
                 refresh: spec.refresh,
+                max_read_bytes: spec.limits.read_bytes as u64,
+                max_state_bytes: spec.limits.state_bytes as u64,
+                max_open_files: spec.limits.open_files as u64,
+                max_event_backlog_bytes: spec.limits.backlog_bytes as u64,
+                max_log_bytes_per_second: spec.limits.log_bytes_per_second as u64,
             },
             cost: Cost {
                 collections: cost.collections,
@@ -142,6 +152,7 @@ impl SourceStatus {
                 memory_bytes: cost.memory_bytes as u64,
                 series: source.series as u64,
             },
+            events: state.event_counts(),
             recent_failures: (state.recent_failures.iter())
                 .map(|past| Failure {
                     at: timestamp(past.at),
@@ -166,7 +177,10 @@ impl Refused {
                 // A source's own list replaces its built-in one, so the line must hold them all.
                 let granted =
                     grants.by_key().into_iter().filter(|(it, _)| *it == key).flat_map(|(_, it)| it);
-                (Some(config_line(key, granted.chain([&pattern]))), "not granted")
+                (
+                    Some(config_line(key, &granted.chain([pattern]).collect::<Vec<_>>())),
+                    "not granted",
+                )
             }
         };
         Self { target: refusal.target, count: refusal.count, allow, reason: reason.into() }
@@ -174,8 +188,8 @@ impl Refused {
 }
 
 /// `key = ["a", "b"]`. A JSON string is also a TOML string.
-pub fn config_line<'a>(key: &str, patterns: impl IntoIterator<Item = &'a String>) -> String {
+pub fn config_line(key: &str, patterns: &[String]) -> String {
     let quoted: Vec<_> =
-        patterns.into_iter().map(|it| serde_json::Value::from(&**it).to_string()).collect();
+        patterns.iter().map(|it| serde_json::Value::from(&**it).to_string()).collect();
     format!("{key} = [{}]", quoted.join(", "))
 }

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 
 use super::sources::{SourceStatus, config_line};
 use super::text::write_sample;
-use crate::snapshot::{Snapshot, Source};
+use crate::snapshot::{EventCounts, Snapshot, Source};
 use crate::untrusted;
 
 /// A longer cell pushes its own row out, and not every row.
@@ -87,6 +87,11 @@ impl Page {
                 ByteSize(cost.memory_bytes),
             ),
         );
+        if let Some(EventCounts { taken, lost, rejected_requests }) = &source.events {
+            let counts =
+                format!("{taken} taken, {lost} lost, {rejected_requests} requests rejected");
+            self.field("events", &counts);
+        }
         self.field(
             "limits",
             &format!(

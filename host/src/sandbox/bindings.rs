@@ -1,20 +1,22 @@
 //! The WIT's types, and their conversion to the host's own.
 
 use self::gaugebox::metrics::model;
+use crate::events::Event;
 use crate::report::{Distribution, RawRecord, RawReport, Value};
 
 wasmtime::component::bindgen!({
-    world: "plugin",
+    world: "event-plugin",
     imports: {
         "gaugebox:metrics/host.read-files": async,
         "gaugebox:metrics/host.stat-files": async,
         "gaugebox:metrics/host.list-dir": async,
         "gaugebox:metrics/host.get-disk-usage": async,
+        "gaugebox:metrics/host.send-request": async,
     },
     exports: { default: async },
 });
 
-pub use self::exports::gaugebox::metrics::source;
+pub use self::exports::gaugebox::metrics::{events, source};
 pub use self::gaugebox::metrics::host;
 
 impl From<model::Report> for RawReport {
@@ -50,6 +52,22 @@ impl From<model::Value> for Value {
                 let points = quantiles.into_iter().map(|it| (it.rank, it.value)).collect();
                 Self::Summary(Box::new(Distribution { count, sum, points }))
             }
+        }
+    }
+}
+
+impl From<&Event> for events::Event {
+    fn from(event: &Event) -> Self {
+        let label = |(name, value): &(_, _)| model::Label {
+            name: String::clone(name),
+            value: String::clone(value),
+        };
+        let field =
+            |(name, value): &(_, f64)| events::Field { name: String::clone(name), value: *value };
+        Self {
+            kind: event.kind.clone(),
+            labels: event.labels.iter().map(label).collect(),
+            fields: event.fields.iter().map(field).collect(),
         }
     }
 }

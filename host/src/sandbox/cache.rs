@@ -1,15 +1,19 @@
-//! Compiled plugins on disk. An entry is wasmtime's native code, then a CRC-32 of it.
+//! Compiled plugins on disk, and the refusals of those that cost too much to compile.
+//!
+//! An entry ends in a CRC-32 of its name and contents, so none can pass for another plugin's.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use rustix::fs::{Mode, OFlags};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
+use super::CompileLimits;
 use crate::data_dir;
 
 /// Past this, the entries that were loaded longest ago are removed.
@@ -31,15 +35,8 @@ impl Cache {
         Self { directory, engine: engine.clone(), engine_key: hasher.finish() }
     }
 
-    /// An entry that is damaged, or that another user could have written, counts as missing.
     pub fn load(&self, sha256: &str) -> Option<Component> {
-        let file = File::open(self.path(sha256)).ok()?;
-        if !data_dir::is_ours_alone(&file.metadata().ok()?) || checksum(&file).ok()? != CRC_RESIDUE
-        {
-            return None;
-        }
-        // Only the order of eviction depends on this.
-        let _ = file.set_modified(SystemTime::now());
+        let file = self.open(&self.code_name(sha256))?;
         let same_file = format!("/proc/self/fd/{}", file.as_raw_fd());
         #[allow(unsafe_code)]
         // SAFETY: this is native code, which must be what `store` wrote and must not change while
@@ -49,17 +46,51 @@ impl Cache {
     }
 
     pub fn store(&self, sha256: &str, code: &[u8]) -> io::Result<()> {
-        data_dir::create_private(&self.directory)?;
-        self.make_room(code.len() as u64)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
-        file.write_all(code)?;
-        file.write_all(&crc32fast::hash(code).to_le_bytes())?;
-        file.persist(self.path(sha256))?;
-        Ok(())
+        self.write(&self.code_name(sha256), code)
     }
 
-    fn path(&self, sha256: &str) -> PathBuf {
-        self.directory.join(format!("{sha256}-{:016x}.cwasm", self.engine_key))
+    pub fn refusal(&self, sha256: &str, limits: CompileLimits) -> Option<String> {
+        let (mut file, mut bytes) = (self.open(&self.refusal_name(sha256, limits))?, Vec::new());
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).ok()?;
+        String::from_utf8(bytes.split_last_chunk::<4>()?.0.into()).ok()
+    }
+
+    pub fn store_refusal(&self, sha256: &str, limits: CompileLimits, why: &str) -> io::Result<()> {
+        self.write(&self.refusal_name(sha256, limits), why.as_bytes())
+    }
+
+    fn code_name(&self, sha256: &str) -> String {
+        format!("{sha256}-{:016x}.cwasm", self.engine_key)
+    }
+
+    fn refusal_name(&self, sha256: &str, limits: CompileLimits) -> String {
+        let CompileLimits { memory_bytes, cpu_seconds } = limits;
+        format!("{sha256}-{:016x}-{memory_bytes}-{cpu_seconds}.refused", self.engine_key)
+    }
+
+    /// An entry that is damaged, or that another user could have written, counts as missing.
+    fn open(&self, name: &str) -> Option<File> {
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOFOLLOW;
+        let file =
+            File::from(rustix::fs::open(self.directory.join(name), flags, Mode::empty()).ok()?);
+        let is_trusted =
+            file.metadata().is_ok_and(|it| it.is_file() && data_dir::is_ours_alone(&it));
+        if !is_trusted || checksum(name.as_bytes().chain(&file)).ok()? != CRC_RESIDUE {
+            return None;
+        }
+        // Only the order of eviction depends on this.
+        let _ = file.set_modified(SystemTime::now());
+        Some(file)
+    }
+
+    fn write(&self, name: &str, contents: &[u8]) -> io::Result<()> {
+        data_dir::create_private(&self.directory)?;
+        self.make_room(contents.len() as u64)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+        file.write_all(contents)?;
+        file.write_all(&checksum(name.as_bytes().chain(contents))?.to_le_bytes())?;
+        file.persist(self.directory.join(name))?;
+        Ok(())
     }
 
     fn make_room(&self, mut total: u64) -> io::Result<()> {
@@ -81,10 +112,10 @@ impl Cache {
     }
 }
 
-fn checksum(mut file: &File) -> io::Result<u32> {
+fn checksum(mut bytes: impl Read) -> io::Result<u32> {
     let (mut hasher, mut buffer) = (crc32fast::Hasher::new(), [0; 32 << 10]);
     loop {
-        match file.read(&mut buffer)? {
+        match bytes.read(&mut buffer)? {
             0 => return Ok(hasher.finalize()),
             length => hasher.update(&buffer[..length]),
         }

@@ -5,62 +5,91 @@ use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, Stdio};
 
+use bytesize::ByteSize;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 
-use super::LoadError;
+use crate::config::Limits;
 
-const MAX_MEMORY_GIB: u64 = 2;
-const MAX_CPU_SECONDS: u64 = 120;
 const THREADS: &str = "2";
 /// The child's exit status when the fault is the plugin's.
 const INVALID: u8 = 3;
+const PANICKED: i32 = 101;
 
-pub async fn compile(wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
-    let transient =
-        |error| LoadError::transient(format!("could not be compiled just now: {error}"));
+#[derive(Clone, Copy, PartialEq, Eq, Hash, clap::Args)]
+pub struct CompileLimits {
+    pub(super) memory_bytes: u64,
+    pub(super) cpu_seconds: u64,
+}
+
+impl From<Limits> for CompileLimits {
+    fn from(limits: Limits) -> Self {
+        Self {
+            memory_bytes: limits.compile_memory as u64,
+            cpu_seconds: limits.compile_cpu_time.as_secs_f64().ceil() as u64,
+        }
+    }
+}
+
+pub enum CompileError {
+    Invalid(String),
+    /// It went past a limit, as this text says.
+    TooCostly(String),
+    /// No fault of the plugin's.
+    Transient(io::Error),
+}
+
+pub async fn compile(wasm: &[u8], limits: CompileLimits) -> Result<Vec<u8>, CompileError> {
+    let CompileLimits { memory_bytes, cpu_seconds } = limits;
     // This path still names the running program after an upgrade has replaced its file.
     let mut child = tokio::process::Command::new("/proc/self/exe")
         .arg0("gaugebox")
-        .arg("compile")
+        .args(["compile".into(), memory_bytes.to_string(), cpu_seconds.to_string()])
         .env_clear()
         .env("RAYON_NUM_THREADS", THREADS)
+        // By default it reserves a gigabyte at a time, all of which counts against the limit.
+        .env("MIMALLOC_ARENA_RESERVE", "32MiB")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true)
         .spawn()
-        .map_err(transient)?;
+        .map_err(CompileError::Transient)?;
     if let Some(mut stdin) = child.stdin.take() {
         // If the child has died, its exit status says more than the broken pipe.
         let _ = stdin.write_all(wasm).await;
     }
-    let output = child.wait_with_output().await.map_err(transient)?;
+    let output = child.wait_with_output().await.map_err(CompileError::Transient)?;
 
     let said =
         String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
     let signal = output.status.signal().and_then(Signal::from_named_raw);
     match output.status.code() {
         Some(0) => Ok(output.stdout),
-        Some(code) if code == i32::from(INVALID) => Err(LoadError::permanent(format!(
-            "is not a valid WebAssembly component ({said}); if it was cut short, copy it again"
+        Some(code) if code == i32::from(INVALID) => Err(CompileError::Invalid(said)),
+        _ if signal == Some(Signal::XCPU) => Err(CompileError::TooCostly(format!(
+            "needs more than {cpu_seconds} CPU seconds to compile; build it smaller, or raise \
+             `compile-cpu-time`"
         ))),
-        _ if matches!(signal, Some(Signal::XCPU | Signal::ABORT)) => {
-            Err(LoadError::permanent(format!(
-                "needs more than {MAX_MEMORY_GIB} GiB or {MAX_CPU_SECONDS} CPU seconds to \
-                 compile; build it smaller"
+        _ if matches!(signal, Some(Signal::ABORT | Signal::SEGV))
+            || output.status.code() == Some(PANICKED) =>
+        {
+            Err(CompileError::TooCostly(format!(
+                "needs more than {} to compile, or crashed the compiler; build it smaller, or \
+                 raise `compile-memory`",
+                ByteSize(memory_bytes)
             )))
         }
-        _ => Err(transient(io::Error::other(format!("{} {said}", output.status)))),
+        _ => Err(CompileError::Transient(io::Error::other(format!("{} {said}", output.status)))),
     }
 }
 
 /// The child's side: a component in, native code out.
-pub fn compile_stdin_to_stdout() -> anyhow::Result<ExitCode> {
+pub fn compile_stdin_to_stdout(limits: CompileLimits) -> anyhow::Result<ExitCode> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     for (resource, limit) in [
-        (Resource::Data, MAX_MEMORY_GIB << 30),
-        (Resource::Cpu, MAX_CPU_SECONDS),
+        (Resource::Data, limits.memory_bytes),
+        (Resource::Cpu, limits.cpu_seconds),
         (Resource::Core, 0),
     ] {
         let inherited = getrlimit(resource);

@@ -1,9 +1,9 @@
 //! A guest's access to files: checked against its grants, in batches, off the async workers.
 
 mod access;
-mod batch;
 mod kept;
 mod off_limits;
+mod open;
 mod read;
 mod root;
 mod survey;
@@ -12,43 +12,27 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use access::Access;
-pub use batch::StuckPaths;
+pub use access::Purpose;
 use kept::KeptFiles;
 pub use off_limits::OffLimits;
+pub use open::{OpenFile, Opened};
 pub use root::Root;
+use rustix::fs::Stat;
 use rustix::io::Errno;
-use tokio::time::Instant;
 
 use super::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
-use super::{Sandbox, Tenant};
-use crate::grants::Grants;
+use super::blocking;
+use super::tenant::Scope;
 
-const MAX_BATCH_BYTES: usize = 64 << 20;
-
+#[derive(Clone)]
 pub struct Files {
     access: Arc<Access>,
     kept: Arc<KeptFiles>,
-    batch_bytes: usize,
 }
 
 impl Files {
-    pub fn new(sandbox: &Sandbox, tenant: Tenant, grants: Grants, memory_limit: usize) -> Self {
-        let (root, clock) = (sandbox.root.clone(), sandbox.epochs.clone());
-        Self {
-            access: Arc::new(Access { root, clock, tenant, grants, ceiling: None }),
-            kept: Arc::default(),
-            // A guest can survive `too-large`, but not a result that overflows its memory.
-            batch_bytes: MAX_BATCH_BYTES.min(memory_limit / 2),
-        }
-    }
-
-    pub fn restrict(&mut self, ceiling: Option<&Grants>) {
-        if self.access.ceiling.as_ref() != ceiling {
-            self.access =
-                Arc::new(Access { ceiling: ceiling.cloned(), ..Access::clone(&self.access) });
-            // They were checked when they were opened.
-            self.kept = Arc::default();
-        }
+    pub fn new(root: Arc<Root>, scope: Arc<Scope>) -> Self {
+        Self { access: Arc::new(Access { root, scope }), kept: Arc::default() }
     }
 
     /// Closes the kept files that were not read since this was last called.
@@ -56,32 +40,58 @@ impl Files {
         self.kept.close_unused();
     }
 
-    pub async fn read(
+    pub async fn read(&self, paths: Vec<String>) -> Vec<Result<Vec<u8>, IoError>> {
+        let (Self { access, kept }, scope) = (self.clone(), &self.access.scope);
+        let budget = AtomicUsize::new(scope.most_bytes_at_once());
+        blocking::run(scope, paths, move |path| read::read(&access, &kept, path, &budget)).await
+    }
+
+    pub async fn describe(&self, paths: Vec<String>) -> Vec<Result<FileInfo, IoError>> {
+        let access = self.access.clone();
+        blocking::run(&self.access.scope, paths, move |path| survey::describe(&access, path)).await
+    }
+
+    pub async fn list(&self, path: String) -> Result<Vec<DirEntry>, IoError> {
+        self.one(path, survey::list).await
+    }
+
+    pub async fn disk_usage(&self, path: String) -> Result<DiskUsage, IoError> {
+        self.one(path, survey::disk_usage).await
+    }
+
+    pub async fn stat(&self, path: String) -> Result<Stat, IoError> {
+        self.one(path, |access, path| Ok(access.check(path, Purpose::Stat)?.stat)).await
+    }
+
+    /// As [`Files::stat`], but what is refused is not recorded.
+    pub async fn stat_quietly(&self, path: String) -> Option<Stat> {
+        self.one(path, |access, path| Ok(access.stat_quietly(path))).await.ok()?
+    }
+
+    pub async fn open(&self, path: String, purpose: Purpose) -> Result<Opened, IoError> {
+        self.one(path, move |access, path| open::open(access, path, purpose)).await
+    }
+
+    pub async fn stat_open(&self, file: Arc<OpenFile>) -> Result<Stat, IoError> {
+        self.one(file.path().into(), move |access, _| file.stat(access)).await
+    }
+
+    pub async fn read_open(
         &self,
-        paths: Vec<String>,
-        deadline: Instant,
-    ) -> Vec<Result<Vec<u8>, IoError>> {
-        let (kept, budget) = (self.kept.clone(), AtomicUsize::new(self.batch_bytes));
-        batch::run(&self.access, paths, deadline, move |access, path| {
-            read::read(access, &kept, path, &budget)
-        })
-        .await
+        file: Arc<OpenFile>,
+        offset: u64,
+        most: usize,
+    ) -> Result<Vec<u8>, IoError> {
+        self.one(file.path().into(), move |access, _| file.read(access, offset, most)).await
     }
 
-    pub async fn stat(
+    async fn one<T: Send + 'static>(
         &self,
-        paths: Vec<String>,
-        deadline: Instant,
-    ) -> Vec<Result<FileInfo, IoError>> {
-        batch::run(&self.access, paths, deadline, survey::stat).await
-    }
-
-    pub async fn list(&self, path: String, deadline: Instant) -> Result<Vec<DirEntry>, IoError> {
-        batch::run(&self.access, vec![path], deadline, survey::list).await.remove(0)
-    }
-
-    pub async fn disk_usage(&self, path: String, deadline: Instant) -> Result<DiskUsage, IoError> {
-        batch::run(&self.access, vec![path], deadline, survey::disk_usage).await.remove(0)
+        path: String,
+        call: impl Fn(&Access, &str) -> Result<T, IoError> + Send + Sync + 'static,
+    ) -> Result<T, IoError> {
+        let access = self.access.clone();
+        blocking::run_one(&self.access.scope, path, move |path| call(&access, path)).await
     }
 }
 

@@ -1,101 +1,82 @@
-//! What a guest can call: the WIT's `host` interface, and a WASI with no files, network or
-//! environment.
+//! What a guest can call: the WIT's `host` interface, and WASI.
+
+use std::sync::Arc;
 
 use bytes::Bytes;
-use tokio::time::Instant;
-use wasmtime::component::{HasSelf, Linker, ResourceTable};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime::component::{HasSelf, Linker};
 
+use super::Sandbox;
 use super::bindings::{self, host};
 use super::files::Files;
 use super::limiter::Limiter;
-use super::output::Output;
-
-const MAX_STATE_BYTES: usize = 16 << 20;
-const MAX_RANDOM_BYTES: u64 = 1 << 20;
-pub const MAX_HANDLES: usize = 4096;
+use super::network::Network;
+use super::tenant::Scope;
+use super::wasi::{self, Wasi};
 
 /// The host's side of one instance.
 pub struct Guest {
+    pub scope: Arc<Scope>,
     pub files: Files,
+    pub network: Arc<Network>,
+    pub wasi: Wasi,
     pub limiter: Limiter,
-    /// When the call under way must end.
-    pub deadline: Instant,
     /// As of the last report.
     pub state: Option<Bytes>,
     /// Saved since then. It counts only if a report follows.
     pub pending_state: Option<Bytes>,
-    outputs: [Output; 2],
-    wasi: WasiCtx,
-    table: ResourceTable,
 }
 
 impl Guest {
-    pub fn new(
-        files: Files,
-        memory_limit: usize,
-        state: Option<Bytes>,
-        tenant: &super::Tenant,
-    ) -> Self {
-        let outputs = [(); 2].map(|()| Output::new(tenant.journal.clone()));
-        let wasi = WasiCtx::builder()
-            .stdout(outputs[0].clone())
-            .stderr(outputs[1].clone())
-            .max_random_size(MAX_RANDOM_BYTES)
-            .allow_tcp(false)
-            .allow_udp(false)
-            .allow_ip_name_lookup(false)
-            .build();
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(MAX_HANDLES);
-        let (limiter, deadline) = (Limiter::new(memory_limit), Instant::now());
-        Self { files, limiter, deadline, state, pending_state: None, outputs, wasi, table }
-    }
-
-    pub fn end_log_lines(&self) {
-        self.outputs.iter().for_each(Output::end_line);
+    pub fn new(sandbox: &Sandbox, scope: Arc<Scope>, state: Option<Bytes>) -> Self {
+        let network = Arc::new(Network::new(scope.clone(), sandbox.listener.clone()));
+        Self {
+            files: Files::new(sandbox.root.clone(), scope.clone()),
+            wasi: Wasi::new(&scope, network.clone()),
+            limiter: Limiter::new(scope.limits.memory),
+            network,
+            scope,
+            state,
+            pending_state: None,
+        }
     }
 }
 
 pub fn linker(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    wasi::add_to_linker(&mut linker)?;
+    bindings::EventPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     Ok(linker)
-}
-
-impl WasiView for Guest {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
-    }
 }
 
 impl host::Host for Guest {
     async fn read_files(&mut self, paths: Vec<String>) -> Vec<Result<Vec<u8>, host::IoError>> {
-        self.files.read(paths, self.deadline).await
+        self.files.read(paths).await
     }
 
     async fn stat_files(
         &mut self,
         paths: Vec<String>,
     ) -> Vec<Result<host::FileInfo, host::IoError>> {
-        self.files.stat(paths, self.deadline).await
+        self.files.describe(paths).await
     }
 
     async fn list_dir(&mut self, path: String) -> Result<Vec<host::DirEntry>, host::IoError> {
-        self.files.list(path, self.deadline).await
+        self.files.list(path).await
     }
 
     async fn get_disk_usage(&mut self, path: String) -> Result<host::DiskUsage, host::IoError> {
-        self.files.disk_usage(path, self.deadline).await
+        self.files.disk_usage(path).await
     }
 
     fn page_size(&mut self) -> u32 {
         rustix::param::page_size() as u32
     }
 
-    fn send_request(&mut self, _: host::HttpRequest) -> Result<host::HttpResponse, host::IoError> {
-        Err(host::IoError::Denied("this version of gaugebox grants no network access".into()))
+    async fn send_request(
+        &mut self,
+        request: host::HttpRequest,
+    ) -> Result<host::HttpResponse, host::IoError> {
+        self.network.send(request).await
     }
 
     fn load_state(&mut self) -> Option<Vec<u8>> {
@@ -103,7 +84,9 @@ impl host::Host for Guest {
     }
 
     fn save_state(&mut self, state: Vec<u8>) -> Result<(), host::IoError> {
-        if state.len() > MAX_STATE_BYTES {
+        if state.len() > self.scope.limits.state_bytes {
+            let why = "it is too large; if it should be, raise `max-state-size`";
+            self.scope.refuse_for_good("saving its state", why);
             return Err(host::IoError::TooLarge);
         }
         self.pending_state = Some(state.into());

@@ -1,18 +1,21 @@
 //! One running copy of a plugin, and the limits on each call into it.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use bytesize::ByteSize;
-use tokio::time::Instant;
+use wasmtime::component::ResourceTableError;
 use wasmtime::{Store, Trap, UpdateDeadline};
 
-use super::bindings::{self, source};
-use super::epoch::Ticker;
-use super::files::Files;
-use super::imports::{Guest, MAX_HANDLES};
+use super::bindings::{events, source};
+use super::imports::Guest;
 use super::limiter::OverMemoryLimit;
+use super::tenant::Scope;
+use super::wasi::{MAX_HANDLES, NoWasiHttp};
 use super::{Failure, Plugin, Reason, Sandbox, Tenant};
 use crate::config::{Limits, SourceSpec};
-use crate::grants::Grants;
+use crate::events::Event;
+use crate::plugins::Origin;
 use crate::report::RawReport;
 use crate::untrusted;
 
@@ -25,43 +28,44 @@ pub struct PluginInfo {
 
 pub struct Instance {
     store: Store<Guest>,
-    exports: bindings::Plugin,
-    epochs: Ticker,
-    source: String,
-    limits: Limits,
+    source: source::Guest,
+    events: Option<events::Guest>,
+    name: String,
     is_usable: bool,
 }
 
 impl Instance {
-    /// Instantiates the plugin and calls its `init`. See [`Instance::restrict`] for `ceiling`.
+    /// Instantiates the plugin and calls its `init`.
     pub async fn start(
         sandbox: &Sandbox,
-        tenant: &Tenant,
+        tenant: &Arc<Tenant>,
         plugin: &Plugin,
         spec: &SourceSpec,
-        ceiling: Option<&Grants>,
         state: Option<Bytes>,
     ) -> Result<(Self, PluginInfo), Failure> {
-        let limits = spec.limits;
-        let mut files = Files::new(sandbox, tenant.clone(), spec.grants.clone(), limits.memory);
-        files.restrict(ceiling);
-        let mut store = new_store(sandbox, Guest::new(files, limits.memory, state, tenant), limits);
+        tenant.journal.set_log_rate(spec.limits.log_bytes_per_second);
+        let is_builtin = matches!(plugin.origin, Origin::Builtin(_));
+        let scope = Scope::new(tenant.clone(), spec, is_builtin, sandbox.epochs.clone());
+        let mut store = new_store(sandbox, Guest::new(sandbox, Arc::new(scope), state));
 
-        let (exports, outcome) = call(&mut store, &sandbox.epochs, limits, "init", async |store| {
-            let exports = plugin.linked.instantiate_async(&mut *store).await?;
-            let outcome = exports.gaugebox_metrics_source().call_init(store, &spec.config).await?;
-            Ok((exports, outcome))
+        let linked = &plugin.linked;
+        let (source, events, info) = call(&mut store, "init", async |store| {
+            let instance = linked.instance.instantiate_async(&mut *store).await?;
+            let source = linked.source.load(&mut *store, &instance)?;
+            let events = linked.events.as_ref().map(|it| it.load(&mut *store, &instance));
+            let info = source.call_init(store, &spec.config).await?;
+            let events = events.transpose()?;
+            Ok(info.map(|info| (source, events, info)))
         })
-        .await?;
-        let info = outcome.map_err(|why| {
+        .await?
+        .map_err(|why| {
             Failure::new(Reason::Init, format!("init failed: {}", untrusted::line(&why)))
         })?;
         let info = PluginInfo {
             version: untrusted::name(&info.version),
             description: untrusted::line(&info.description),
         };
-        let (epochs, source) = (sandbox.epochs.clone(), spec.name.clone());
-        Ok((Self { store, exports, epochs, source, limits, is_usable: true }, info))
+        Ok((Self { store, source, events, name: spec.name.clone(), is_usable: true }, info))
     }
 
     /// Returns the report, and any state that was saved for it.
@@ -69,24 +73,33 @@ impl Instance {
         &mut self,
         scheduled: bool,
     ) -> Result<(RawReport, Option<Bytes>), Failure> {
-        let timeout_ms = self.limits.timeout.as_millis().try_into().unwrap_or(u32::MAX);
-        let info = source::CallInfo { source: self.source.clone(), scheduled, timeout_ms };
-        let exports = self.exports.gaugebox_metrics_source();
-
-        self.is_usable = false;
-        let outcome =
-            call(&mut self.store, &self.epochs, self.limits, "get-metrics", async |store| {
-                exports.call_get_metrics(store, &info).await
-            })
-            .await?;
-        self.is_usable = true;
+        let timeout = self.store.data().scope.limits.timeout;
+        let timeout_ms = timeout.as_millis().try_into().unwrap_or(u32::MAX);
+        let info = source::CallInfo { source: self.name.clone(), scheduled, timeout_ms };
+        let outcome = call(&mut self.store, "get-metrics", async |store| {
+            self.source.call_get_metrics(store, &info).await
+        })
+        .await;
+        self.is_usable = outcome.is_ok();
 
         let guest = self.store.data_mut();
         guest.files.close_unused();
+        let report = outcome?.map_err(|why| Failure::new(Reason::Error, why))?;
         let saved = guest.pending_state.take();
-        let report = outcome.map_err(|why| Failure::new(Reason::Error, why))?;
         guest.state = saved.clone().or(guest.state.take());
         Ok((report.into(), saved))
+    }
+
+    /// The inner error is the plugin's reason for taking none of the batch.
+    pub async fn on_events(&mut self, batch: &[Event]) -> Result<Result<(), String>, Failure> {
+        let Some(events) = &self.events else { return Ok(Err(crate::events::NOT_TAKEN.into())) };
+        let batch: Vec<_> = batch.iter().map(Into::into).collect();
+        let outcome = call(&mut self.store, "on-events", async |store| {
+            events.call_on_events(store, &batch).await
+        })
+        .await;
+        self.is_usable = outcome.is_ok();
+        Ok(outcome?.map_err(|why| untrusted::line(&why)))
     }
 
     /// False after a trap or a timeout, which leave the guest in no known state.
@@ -94,46 +107,48 @@ impl Instance {
         self.is_usable
     }
 
-    /// From now on, allows only what both its own grants and `ceiling` allow.
-    pub fn restrict(&mut self, ceiling: Option<&Grants>) {
-        self.store.data_mut().files.restrict(ceiling);
-    }
-
     pub fn memory_bytes(&self) -> usize {
         self.store.data().limiter.used()
     }
 }
 
-fn new_store(sandbox: &Sandbox, guest: Guest, limits: Limits) -> Store<Guest> {
+fn new_store(sandbox: &Sandbox, guest: Guest) -> Store<Guest> {
+    let memory = guest.scope.limits.memory;
     let mut store = Store::new(&sandbox.engine, guest);
     store.limiter(|guest| &mut guest.limiter);
     // Strings may alias, so a small memory can describe a report of any size.
-    store.set_hostcall_fuel(limits.memory);
+    store.set_hostcall_fuel(memory);
     store.set_max_component_handles(MAX_HANDLES);
-    store.epoch_deadline_callback(|store| {
-        Ok(match Instant::now() < store.data().deadline {
-            true => UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())),
-            false => UpdateDeadline::Interrupt,
+    store.epoch_deadline_callback(|mut store| {
+        store.data_mut().cut_revoked_connections();
+        Ok(match store.data().scope.time_left().is_zero() {
+            false => UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())),
+            true => UpdateDeadline::Interrupt,
         })
     });
     store
 }
 
-/// Epochs stop a guest that runs, and the timer one that waits in the host.
+/// Epochs stop a guest that runs, and the timer one that waits in the host. The inner error is one
+/// that the guest returned, which undoes what it saved in the call.
 async fn call<T>(
     store: &mut Store<Guest>,
-    epochs: &Ticker,
-    limits: Limits,
     function: &str,
-    body: impl AsyncFnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
-) -> Result<T, Failure> {
-    let deadline = Instant::now() + limits.timeout;
-    store.data_mut().deadline = deadline;
+    body: impl AsyncFnOnce(&mut Store<Guest>) -> wasmtime::Result<Result<T, String>>,
+) -> Result<Result<T, String>, Failure> {
+    let guest = store.data_mut();
+    let (scope, saved_before) = (guest.scope.clone(), guest.pending_state.clone());
+    guest.cut_revoked_connections();
     store.set_epoch_deadline(1);
-    let outcome = epochs.until(deadline, body(store)).await;
+    let outcome = scope.clock.until(scope.start_call(), body(store)).await;
     let outcome = outcome.unwrap_or_else(|| Err(Trap::Interrupt.into()));
-    store.data().end_log_lines();
-    outcome.map_err(|error| explain(&error, limits, function))
+
+    let guest = store.data_mut();
+    guest.wasi.end_call();
+    if matches!(outcome, Ok(Err(_))) {
+        guest.pending_state = saved_before;
+    }
+    outcome.map_err(|error| explain(&error, scope.limits, function))
 }
 
 fn explain(error: &wasmtime::Error, limits: Limits, function: &str) -> Failure {
@@ -153,6 +168,15 @@ fn explain(error: &wasmtime::Error, limits: Limits, function: &str) -> Failure {
             Reason::Memory,
             format!("handed the host more than {memory} at once; if it should, raise `memory`"),
         )
+    } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+        || cause.contains("handle limit exceeded")
+    {
+        (
+            Reason::Trap,
+            format!("held over {MAX_HANDLES} handles; it must drop those that it is done with"),
+        )
+    } else if error.is::<NoWasiHttp>() {
+        (Reason::Trap, cause)
     } else if let Some(wasmtime_wasi::I32Exit(status)) = error.downcast_ref() {
         (Reason::Trap, format!("exited with status {status}; it must return instead"))
     } else {

@@ -8,15 +8,18 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
-use wasmtime::component::{Component, Linker};
+use wasmtime::component::{Component, InstancePre, Linker};
 
-use super::bindings::PluginPre;
+use super::bindings::{events, source};
 use super::cache::Cache;
-use super::compile::compile;
+use super::compile::{CompileError, CompileLimits, compile};
 use super::imports::{self, Guest};
+use super::wasi;
+use crate::config::SourceSpec;
 use crate::plugins::Origin;
 
 const EXPORT: &str = "gaugebox:metrics/source@1.0.0";
+const EVENTS_EXPORT: &str = "gaugebox:metrics/events@1.0.0";
 const EXPECTED: &str =
     "a plugin is a WebAssembly component that exports gaugebox:metrics/source@1.0.0";
 const REMEMBERED_REFUSALS: usize = 1024;
@@ -24,7 +27,19 @@ const REMEMBERED_REFUSALS: usize = 1024;
 pub struct Plugin {
     pub origin: Origin,
     pub sha256: String,
-    pub(super) linked: PluginPre<Guest>,
+    pub(super) linked: Linked,
+}
+
+pub(super) struct Linked {
+    pub instance: InstancePre<Guest>,
+    pub source: source::GuestIndices,
+    pub events: Option<events::GuestIndices>,
+}
+
+impl Plugin {
+    pub fn takes_events(&self) -> bool {
+        self.linked.events.is_some()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -39,8 +54,22 @@ impl LoadError {
         Self { message, is_permanent: true }
     }
 
-    pub(super) fn transient(message: String) -> Self {
+    fn transient(message: String) -> Self {
         Self { message, is_permanent: false }
+    }
+}
+
+impl From<CompileError> for LoadError {
+    fn from(error: CompileError) -> Self {
+        match error {
+            CompileError::Invalid(why) => Self::permanent(format!(
+                "is not a valid WebAssembly component ({why}); if it was cut short, copy it again"
+            )),
+            CompileError::TooCostly(why) => Self::permanent(why),
+            CompileError::Transient(error) => {
+                Self::transient(format!("could not be compiled just now: {error}"))
+            }
+        }
     }
 }
 
@@ -48,34 +77,34 @@ impl LoadError {
 type Slot = Arc<tokio::sync::Mutex<Weak<Plugin>>>;
 
 pub struct Loader {
-    linker: Linker<Guest>,
+    linker: Arc<Linker<Guest>>,
     cache: Option<Arc<Cache>>,
     slots: Mutex<HashMap<Origin, Slot>>,
     /// Held while compiling. It keeps the refusals by hash, as one can cost minutes.
-    compiler: tokio::sync::Mutex<HashMap<String, LoadError>>,
+    compiler: tokio::sync::Mutex<HashMap<(String, CompileLimits), LoadError>>,
 }
 
 impl Loader {
     pub fn new(engine: &Engine, cache_dir: Option<PathBuf>) -> wasmtime::Result<Self> {
         Ok(Self {
-            linker: imports::linker(engine)?,
+            linker: Arc::new(imports::linker(engine)?),
             cache: cache_dir.map(|directory| Arc::new(Cache::new(directory, engine))),
             slots: Mutex::default(),
             compiler: tokio::sync::Mutex::default(),
         })
     }
 
-    pub async fn load(&self, origin: &Origin) -> Result<Arc<Plugin>, LoadError> {
+    pub async fn load(&self, origin: &Origin, spec: &SourceSpec) -> Result<Arc<Plugin>, LoadError> {
         let slot = self.slot(origin);
         let mut loaded = slot.lock().await;
-        if let Some(plugin) = loaded.upgrade() {
-            return Ok(plugin);
-        }
-        let plugin = self.load_anew(origin).await;
-        let plugin = Arc::new(plugin.map_err(|error| LoadError {
+        let plugin = match loaded.upgrade() {
+            Some(plugin) => check_pin(spec.sha256.as_deref(), &plugin.sha256).map(|()| plugin),
+            None => self.load_anew(origin, spec).await.map(Arc::new),
+        };
+        let plugin = plugin.map_err(|error| LoadError {
             message: format!("{origin} {}", error.message),
             ..error
-        })?);
+        })?;
         *loaded = Arc::downgrade(&plugin);
         Ok(plugin)
     }
@@ -90,22 +119,29 @@ impl Loader {
         slots.entry(origin.clone()).or_default().clone()
     }
 
-    async fn load_anew(&self, origin: &Origin) -> Result<Plugin, LoadError> {
+    async fn load_anew(&self, origin: &Origin, spec: &SourceSpec) -> Result<Plugin, LoadError> {
         // The file is read once, so that the bytes that are hashed are the ones that are compiled.
-        let (file, cache) = (origin.clone(), self.cache.clone());
+        let (file, cache, pin) = (origin.clone(), self.cache.clone(), spec.sha256.clone());
+        let (max_bytes, limits) = (spec.limits.plugin_bytes, spec.limits.into());
         let (wasm, sha256, cached) = blocking(move || {
-            let wasm = file.read().map_err(unreadable)?;
-            check_header(&wasm)?;
+            let wasm = file.read(max_bytes).map_err(unreadable)?;
             let sha256 = hex::encode(Sha256::digest(&wasm));
-            let cached = cache.and_then(|cache| cache.load(&sha256));
-            Ok((wasm, sha256, cached))
+            check_pin(pin.as_deref(), &sha256)?;
+            check_header(&wasm)?;
+            let cached = cache.as_ref().and_then(|cache| cache.load(&sha256));
+            match cache.filter(|_| cached.is_none()).and_then(|it| it.refusal(&sha256, limits)) {
+                Some(why) => Err(LoadError::permanent(why)),
+                None => Ok((wasm, sha256, cached)),
+            }
         })
         .await?;
         let component = match cached {
             Some(component) => component,
-            None => self.compile(origin, &wasm, &sha256).await?,
+            None => self.compile(origin, &wasm, &sha256, limits).await?,
         };
-        Ok(Plugin { linked: self.link(&component)?, origin: origin.clone(), sha256 })
+        let linker = self.linker.clone();
+        let linked = blocking(move || link(&linker, &component)).await?;
+        Ok(Plugin { linked, origin: origin.clone(), sha256 })
     }
 
     async fn compile(
@@ -113,17 +149,26 @@ impl Loader {
         origin: &Origin,
         wasm: &[u8],
         sha256: &str,
+        limits: CompileLimits,
     ) -> Result<Component, LoadError> {
-        let mut refused = self.compiler.lock().await;
-        if let Some(error) = refused.get(sha256) {
+        let (mut refused, key) = (self.compiler.lock().await, (sha256.to_owned(), limits));
+        if let Some(error) = refused.get(&key) {
             return Err(error.clone());
         }
         tracing::info!("compiling {}", crate::untrusted::line(&origin.to_string()));
-        let code = compile(wasm).await.inspect_err(|error| {
+        let code = compile(wasm, limits).await;
+        if let (Err(CompileError::TooCostly(why)), Some(cache)) = (&code, self.cache.clone()) {
+            let (sha256, why) = (sha256.to_owned(), why.clone());
+            // If this fails, the next start only compiles it again.
+            let _ = tokio::task::spawn_blocking(move || cache.store_refusal(&sha256, limits, &why))
+                .await;
+        }
+        let code = code.map_err(LoadError::from).inspect_err(|error| {
             if error.is_permanent && refused.len() < REMEMBERED_REFUSALS {
-                refused.insert(sha256.into(), error.clone());
+                refused.insert(key, error.clone());
             }
         })?;
+        drop(refused);
 
         let (cache, engine, sha256) =
             (self.cache.clone(), self.linker.engine().clone(), sha256.to_owned());
@@ -144,33 +189,51 @@ impl Loader {
         })
         .await
     }
+}
 
-    fn link(&self, component: &Component) -> Result<PluginPre<Guest>, LoadError> {
-        if component.get_export_index(None, EXPORT).is_none() {
-            let kind = component.component_type();
-            let exports: Vec<&str> =
-                kind.exports(self.linker.engine()).map(|(name, _)| name).take(5).collect();
-            let exports = if exports.is_empty() { "nothing".into() } else { exports.join(", ") };
-            return Err(LoadError::permanent(format!("exports {exports}; {EXPECTED}")));
-        }
-        let mismatch = |error| {
-            LoadError::permanent(format!(
-                "does not fit gaugebox's WIT ({error:#}); \
-                 {EXPECTED}, and imports only gaugebox:metrics/host and WASI 0.2"
-            ))
-        };
-        let linked = self.linker.instantiate_pre(component).map_err(mismatch)?;
-        PluginPre::new(linked).map_err(mismatch)
+fn link(linker: &Linker<Guest>, component: &Component) -> Result<Linked, LoadError> {
+    if component.get_export_index(None, EXPORT).is_none() {
+        let kind = component.component_type();
+        let exports: Vec<&str> =
+            kind.exports(linker.engine()).map(|(name, _)| name).take(5).collect();
+        let exports = if exports.is_empty() { "nothing".into() } else { exports.join(", ") };
+        return Err(LoadError::permanent(format!("exports {exports}; {EXPECTED}")));
     }
+    let link = || {
+        let instance = wasi::with_http_stubs(linker, component)?.instantiate_pre(component)?;
+        let events = component.get_export_index(None, EVENTS_EXPORT);
+        let events = events.map(|_| events::GuestIndices::new(&instance)).transpose()?;
+        wasmtime::error::Ok(Linked {
+            source: source::GuestIndices::new(&instance)?,
+            events,
+            instance,
+        })
+    };
+    link().map_err(|error| {
+        LoadError::permanent(format!(
+            "does not fit gaugebox's WIT ({error:#}); \
+             {EXPECTED}, and imports only gaugebox:metrics/host and WASI 0.2"
+        ))
+    })
 }
 
 fn unreadable(error: io::Error) -> LoadError {
-    LoadError {
-        message: format!("cannot be read: {error}"),
-        is_permanent: matches!(
-            error.kind(),
-            io::ErrorKind::FileTooLarge | io::ErrorKind::InvalidInput
-        ),
+    let message = format!("cannot be read: {error}");
+    match error.kind() {
+        io::ErrorKind::FileTooLarge => {
+            LoadError::permanent(format!("{message}; build it smaller, or raise `max-plugin-size`"))
+        }
+        io::ErrorKind::InvalidInput => LoadError::permanent(message),
+        _ => LoadError::transient(message),
+    }
+}
+
+fn check_pin(pin: Option<&str>, sha256: &str) -> Result<(), LoadError> {
+    match pin.is_none_or(|pin| pin == sha256) {
+        true => Ok(()),
+        false => Err(LoadError::permanent(format!(
+            "is not the file that the source is pinned to; if you trust it, set sha256 = \"{sha256}\""
+        ))),
     }
 }
 

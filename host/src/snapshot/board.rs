@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::own::HostState;
 use super::{Filter, Phase, Snapshot, SourceState, merge};
+use crate::events::Inbox;
 
 /// Fewer series than this leave too little memory behind to be worth giving back.
 const BURST_SERIES: usize = 1000;
@@ -86,6 +87,10 @@ impl Board {
             contents.unload(old);
             contents.check_readiness();
         });
+    }
+
+    pub fn inbox(&self, source: &str) -> Option<Arc<Inbox>> {
+        Some(self.contents.lock().sources.get(source)?.inbox.clone())
     }
 
     /// Sets the labels of the host's own metrics.

@@ -18,7 +18,7 @@ pub struct HostState {
 type Measure = fn(&Source) -> Option<Value>;
 
 #[rustfmt::skip]
-const PER_SOURCE: [(&str, &str, Measure); 9] = [
+const PER_SOURCE: [(&str, &str, Measure); 12] = [
     ("gaugebox_source_up", "1 if the source's last collection succeeded.",
         |it| Some(Gauge((it.state.phase == Phase::Running).into()))),
     ("gaugebox_source_collections_total", "Collections tried.",
@@ -37,6 +37,12 @@ const PER_SOURCE: [(&str, &str, Measure); 9] = [
         |it| Some(Gauge(it.series as f64))),
     ("gaugebox_source_last_success_timestamp_seconds", "Unix time of the last report.",
         |it| Some(Gauge(it.state.collected_at?.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()))),
+    ("gaugebox_source_events_total", "Events that the plugin took.",
+        |it| Some(Counter(it.state.event_counts()?.taken as f64))),
+    ("gaugebox_source_events_lost_total", "Events that the plugin took, and that could not be replayed.",
+        |it| Some(Counter(it.state.event_counts()?.lost as f64))),
+    ("gaugebox_source_event_requests_rejected_total", "Posts of events that were answered with an error.",
+        |it| Some(Counter(it.state.event_counts()?.rejected_requests as f64))),
 ];
 
 pub fn report(sources: &[Source], host: &HostState) -> Report {

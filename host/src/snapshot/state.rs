@@ -1,6 +1,7 @@
 //! What a source publishes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::Notify;
@@ -8,6 +9,7 @@ use tokio::time::Instant;
 
 use super::Part;
 use crate::config::SourceSpec;
+use crate::events::Inbox;
 use crate::journal::Journal;
 use crate::plugins::Origin;
 use crate::sandbox::{Failure, PluginInfo, Reason};
@@ -23,6 +25,7 @@ pub struct SourceState {
     pub origin: Option<Origin>,
     pub sha256: Option<String>,
     pub info: Option<PluginInfo>,
+    pub takes_events: bool,
     pub phase: Phase,
     pub warnings: Vec<String>,
     pub live: Option<Arc<Part>>,
@@ -38,6 +41,7 @@ pub struct SourceState {
     pub journal: Arc<Journal>,
     /// Asks it for an extra call.
     pub wanted: Arc<Notify>,
+    pub inbox: Arc<Inbox>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -60,18 +64,28 @@ pub struct Cost {
     /// In the order of [`Reason::ALL`].
     pub failures: [u64; Reason::ALL.len()],
     pub missed_ticks: u64,
+    pub lost_events: u64,
     pub duration: Option<Duration>,
     pub memory_bytes: usize,
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct EventCounts {
+    pub taken: u64,
+    pub lost: u64,
+    pub rejected_requests: u64,
 }
 
 impl SourceState {
     pub fn new(spec: Arc<SourceSpec>, journal: Arc<Journal>) -> Self {
         Self {
+            inbox: Inbox::new(spec.limits.backlog_bytes),
             configured: spec.clone(),
             spec,
             origin: None,
             sha256: None,
             info: None,
+            takes_events: false,
             phase: Phase::Starting,
             warnings: Vec::new(),
             live: None,
@@ -99,6 +113,15 @@ impl SourceState {
 
     pub fn is_builtin(&self) -> bool {
         matches!(self.origin, Some(Origin::Builtin(_)))
+    }
+
+    /// `None` unless its plugin takes events.
+    pub fn event_counts(&self) -> Option<EventCounts> {
+        self.takes_events.then(|| EventCounts {
+            taken: self.inbox.taken.load(Relaxed),
+            lost: self.cost.lost_events,
+            rejected_requests: self.inbox.rejected.load(Relaxed),
+        })
     }
 
     /// Whether a read that arrived at `time` should have it collected first.

@@ -10,7 +10,7 @@ use super::plan::Assignment;
 use super::version::{Outcome, Version};
 use crate::journal::Journal;
 use crate::report::{Report, Size};
-use crate::sandbox::Failure;
+use crate::sandbox::{Failure, Reason};
 use crate::snapshot::{Board, Part, PastFailure, Phase, Slot, SourceState};
 use crate::untrusted;
 
@@ -85,6 +85,7 @@ impl Ledger {
         self.state.origin = Some(version.plugin.origin.clone());
         self.state.sha256 = Some(version.plugin.sha256.clone());
         self.state.info.clone_from(&version.info);
+        self.state.takes_events = version.plugin.takes_events();
         self.swap_error = None;
     }
 
@@ -108,6 +109,26 @@ impl Ledger {
             }
         }
         self.retain(outcome.finished);
+    }
+
+    /// The instance was lost between collections.
+    pub fn lose_instance(&mut self, failure: Failure) {
+        let state = &mut self.state;
+        (state.phase, state.live) = (Phase::Failed(failure.message.clone()), None);
+        (state.called_at, state.cost.memory_bytes) = (None, 0);
+        self.report_warnings.clear();
+        self.count_failure(failure);
+    }
+
+    /// Each is a number of events that were taken and will never be counted, and why.
+    pub fn lose_events(&mut self, losses: impl Iterator<Item = (usize, String)>) {
+        let Some((events, why)) = losses.reduce(|sum, next| (sum.0 + next.0, sum.1)) else {
+            return;
+        };
+        let failure = Failure::new(Reason::Error, format!("lost {events} events, as {why}"));
+        tracing::warn!(source = %self.state.name(), "{}", failure.message);
+        self.state.cost.lost_events += events as u64;
+        self.count_failure(failure);
     }
 
     /// Takes what lasts of an outgoing version's last call. Its live series would be outdated at

@@ -6,14 +6,16 @@ use tokio::task::JoinSet;
 
 use super::ledger::Ledger;
 use super::plan::Assignment;
+use super::replay::Replay;
 use super::version::Version;
-use super::{Plan, Services};
+use super::{Plan, Services, fairness};
+use crate::credentials::Credential;
 use crate::sandbox::{Failure, Reason, Tenant};
 use crate::snapshot::{Board, Phase};
 
 #[derive(Clone, Copy)]
 pub enum Goal {
-    /// Call `init`, which is what validates a plugin's own config.
+    /// Call `init`, which is what validates a plugin's own config, and read its credentials.
     Start,
     Collect,
 }
@@ -23,14 +25,16 @@ pub async fn run(services: Services, plan: Plan, goal: Goal, board: &Arc<Board>)
     let services = Arc::new(services);
     let mut tasks = JoinSet::new();
     for (name, assignment) in plan.0 {
-        let (services, tenant) = (services.clone(), Tenant::new(&name));
-        let journal = tenant.journal.clone();
-        let mut ledger = Ledger::new(board, &assignment, journal.clone());
+        let (services, tenant) = (services.clone(), Tenant::new(&name, assignment.ceiling()));
+        let mut ledger = Ledger::new(board, &assignment, tenant.journal.clone());
         tasks.spawn(async move {
             if !assignment.spec.enabled {
                 ledger.idle(&assignment, Phase::Disabled);
-            } else if let Err(failure) =
-                journal.charge_future(reach(services, tenant, &assignment, goal, &mut ledger)).await
+            } else if let Err(failure) = fairness::run(
+                &tenant,
+                reach(services, tenant.clone(), &assignment, goal, &mut ledger),
+            )
+            .await
             {
                 ledger.fail_to_start(&assignment, failure);
             }
@@ -42,7 +46,7 @@ pub async fn run(services: Services, plan: Plan, goal: Goal, board: &Arc<Board>)
 
 async fn reach(
     services: Arc<Services>,
-    tenant: Tenant,
+    tenant: Arc<Tenant>,
     assignment: &Assignment,
     goal: Goal,
     ledger: &mut Ledger,
@@ -50,18 +54,21 @@ async fn reach(
     let origin = assignment.origin.as_ref().map_err(|why| Failure::new(Reason::Load, why))?;
     let plugin = services
         .sandbox
-        .load(origin)
+        .load(origin, &assignment.spec)
         .await
         .map_err(|error| Failure::new(Reason::Load, error.message))?;
     let mut version = Version::new(services, tenant, plugin, assignment.spec.clone()).await?;
     match goal {
         Goal::Start => {
+            let credentials =
+                assignment.spec.grants.credentials.iter().try_for_each(Credential::check);
+            credentials.map_err(|why| Failure::new(Reason::Init, why))?;
             version.try_init().await?;
             ledger.accept(&version);
             ledger.state.phase = Phase::Running;
         }
         Goal::Collect => {
-            let outcome = version.collect(true).await;
+            let outcome = version.collect(true, &mut Replay::default()).await;
             ledger.accept(&version);
             ledger.record(&version, outcome);
         }

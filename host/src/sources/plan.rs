@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::config::{self, Config, SourceSpec, check_name};
 use crate::disk::{self, Stamp};
 use crate::plugins::{BUILTINS, Builtin, Origin};
+use crate::sandbox::Ceiling;
 
 /// The plugin directory's files, by plugin name.
 #[derive(Default)]
@@ -48,6 +49,11 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    pub fn ceiling(&self) -> Ceiling {
+        let builtin = self.builtin_spec.as_ref().unwrap_or(&self.spec);
+        Ceiling { builtin: builtin.grants.clone(), file: self.spec.grants.clone() }
+    }
+
     /// What the config says now for a plugin that was started before.
     pub fn spec_for(&self, origin: &Origin) -> &Arc<SourceSpec> {
         let as_builtin =

@@ -1,6 +1,7 @@
 //! One source's task. It alone calls the plugin, so calls never overlap, and no reader that hangs
 //! up can cancel one.
 
+mod intake;
 mod swap;
 
 use std::sync::Arc;
@@ -10,30 +11,31 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Services;
 use super::ledger::Ledger;
 use super::plan::Assignment;
+use super::replay::Replay;
 use super::schedule::{Backoff, Schedule};
 use super::version::{Outcome, Version};
-use crate::grants::Grants;
+use super::{Services, fairness};
+use crate::events::Rejection;
 use crate::sandbox::{LoadError, Plugin, Tenant};
 use crate::snapshot::{Board, Phase};
 
 #[derive(Clone, PartialEq)]
 pub enum Order {
     Run(Assignment),
-    /// It is no longer configured, and neither are its grants.
-    Leave,
-    /// The host is stopping.
+    /// It is no longer configured, or the host is stopping.
     Stop,
 }
 
 pub struct Source {
     services: Arc<Services>,
-    tenant: Tenant,
+    pub tenant: Arc<Tenant>,
     ledger: Ledger,
     assignment: Assignment,
     running: Option<Running>,
+    /// It outlasts versions, so that a mended plugin gets what a broken one took.
+    replay: Replay,
     /// The assigned plugin, while it is read and compiled. The running version carries on
     /// meanwhile.
     loading: Option<AbortOnDropHandle<Result<Arc<Plugin>, LoadError>>>,
@@ -54,17 +56,23 @@ impl Running {
     fn due(&self) -> Instant {
         self.restart_at.unwrap_or(self.schedule.next())
     }
+
+    fn plan_restart(&mut self) {
+        let wait = self.backoff.next_wait(self.version.spec.interval);
+        self.restart_at = Some(Instant::now() + wait);
+    }
 }
 
 impl Source {
     pub fn new(services: Arc<Services>, board: &Arc<Board>, assignment: Assignment) -> Self {
-        let tenant = Tenant::new(&assignment.spec.name);
+        let tenant = Tenant::new(&assignment.spec.name, assignment.ceiling());
         Self {
             ledger: Ledger::new(board, &assignment, tenant.journal.clone()),
             services,
             tenant,
             assignment,
             running: None,
+            replay: Replay::default(),
             loading: None,
             reload_at: None,
             reload_backoff: Backoff::default(),
@@ -76,21 +84,27 @@ impl Source {
     }
 
     pub async fn run(mut self, mut orders: watch::Receiver<Order>) {
-        let journal = self.tenant.journal.clone();
+        let tenant = self.tenant.clone();
         orders.mark_changed();
-        journal.charge_future(async { while self.step(&mut orders).await {} }).await;
+        fairness::run(&tenant, async { while self.step(&mut orders).await {} }).await;
     }
 
     /// Waits for the next thing to do, and does it. Returns false when the source has ended.
     async fn step(&mut self, orders: &mut watch::Receiver<Order>) -> bool {
         let due = self.running.as_ref().map(Running::due);
         let alarm = [due, self.reload_at, self.ledger.next_expiry()].into_iter().flatten().min();
+        // However fast events come, they hold up no tick.
+        let takes_events = self.can_take_events() && alarm.is_none_or(|at| Instant::now() < at);
+        let inbox = self.inbox().clone();
+        let wants_a_call = self.running.as_ref().is_some_and(|it| it.version.has_instance())
+            && self.replay.wants_a_call(inbox.backlog.limit());
+        tokio::task::coop::consume_budget().await;
         tokio::select! {
             biased;
             changed = orders.changed() => {
                 let order = changed.map_or(Order::Stop, |()| orders.borrow_and_update().clone());
                 let Order::Run(assignment) = order else {
-                    self.retire((order == Order::Leave).then(Grants::default).as_ref()).await;
+                    self.stop().await;
                     return false;
                 };
                 self.reassign(assignment).await;
@@ -107,6 +121,13 @@ impl Source {
                     return true;
                 }
                 self.collect(false).await;
+            }
+            () = std::future::ready(()), if wants_a_call => self.collect(false).await,
+            delivery = inbox.next(), if takes_events => {
+                // Otherwise nothing that is served has changed.
+                if !self.take_events(delivery).await {
+                    return true;
+                }
             }
         }
         self.publish();
@@ -133,35 +154,54 @@ impl Source {
 
     async fn collect(&mut self, scheduled: bool) {
         if let Some(running) = &mut self.running {
-            let outcome = running.version.collect(scheduled).await;
+            let outcome = running.version.collect(scheduled, &mut self.replay).await;
             self.record(outcome);
         }
     }
 
     fn record(&mut self, outcome: Outcome) {
         let Some(running) = &mut self.running else { return };
-        running.restart_at = if running.version.has_instance() {
-            running.backoff = Backoff::default();
-            None
-        } else {
-            Some(Instant::now() + running.backoff.next_wait(running.version.spec.interval))
-        };
+        match running.version.has_instance() {
+            true => (running.restart_at, running.backoff) = (None, Backoff::default()),
+            false => running.plan_restart(),
+        }
         self.ledger.record(&running.version, outcome);
     }
 
-    /// Ends the running version, after one more call for it to save its state in.
-    async fn retire(&mut self, still_granted: Option<&Grants>) {
-        let Some(Running { mut version, .. }) = self.running.take() else { return };
-        if let Some(grants) = still_granted {
-            version.restrict(grants);
+    /// Has the running version save its state, with all the events that it has taken. Returns
+    /// whether it works.
+    async fn last_call(&mut self) -> bool {
+        let Some(Running { version, .. }) = &mut self.running else { return false };
+        if !version.has_instance() && self.replay.is_empty() {
+            return false;
         }
-        if version.has_instance() {
-            self.ledger.record_last(version.collect(false).await);
+        loop {
+            let last = version.collect(false, &mut self.replay).await;
+            let works = last.live.is_ok();
+            self.ledger.record_last(last);
+            if !works || self.replay.is_empty() {
+                return works;
+            }
         }
-        version.state.flush().await;
+    }
+
+    async fn retire(&mut self) {
+        self.last_call().await;
+        if let Some(running) = self.running.take() {
+            running.version.state.flush().await;
+        }
+    }
+
+    async fn stop(&mut self) {
+        self.inbox().set_closed(Some(Rejection::unavailable("the source is stopping")));
+        self.retire().await;
+        self.replay.give_up("the source stopped, and its plugin gave no report to commit them");
+        self.ledger.lose_events(self.replay.losses.drain(..));
     }
 
     fn publish(&mut self) {
+        self.inbox().set_closed(self.rejection());
+        self.ledger.lose_events(self.replay.losses.drain(..));
         let is_failed = matches!(self.ledger.state.phase, Phase::Failed(_));
         let next_call = self.running.as_ref().map(Running::due).filter(|_| is_failed);
         let retry = next_call.into_iter().chain(self.reload_at).min();

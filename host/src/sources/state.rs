@@ -12,12 +12,12 @@ use std::time::{Duration, UNIX_EPOCH};
 use bytes::Bytes;
 use tokio::task::JoinHandle;
 
-use crate::config::SourceSpec;
+use crate::config::{Limits, SourceSpec};
 use crate::journal::Journal;
 
 const MAGIC: &[u8; 8] = b"GBXSTATE";
 const FORMAT_VERSION: u32 = 1;
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = Limits::MOST_STATE_BYTES as u64 + 16;
 
 pub struct SavedState {
     /// `None` if state is kept in memory only.
@@ -95,9 +95,9 @@ impl SavedState {
             return Err(failed("the disk does not answer"));
         }
         let (target, journal) = (path.clone(), journal.clone());
-        let writing = self
-            .slow_write
-            .insert(tokio::task::spawn_blocking(move || journal.charge(|| write(&target, &bytes))));
+        let writing = self.slow_write.insert(tokio::task::spawn_blocking(move || {
+            journal.charge(|| write(&target, &bytes)).0
+        }));
         let outcome = tokio::time::timeout(patience, writing)
             .await
             .map_err(|_| failed("the disk does not answer"))?;
@@ -148,8 +148,10 @@ fn read_or_set_aside(path: &Path) -> io::Result<(Option<Bytes>, Option<String>)>
 fn decode(file: &[u8]) -> Result<&[u8], &'static str> {
     let (version, rest) =
         file.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or("is damaged")?;
-    if u32::from_le_bytes(*version) > FORMAT_VERSION {
-        return Err("a newer gaugebox wrote");
+    match u32::from_le_bytes(*version) {
+        FORMAT_VERSION => {}
+        0 => return Err("is damaged"),
+        _ => return Err("a newer gaugebox wrote"),
     }
     match rest.split_first_chunk() {
         Some((checksum, bytes)) if u32::from_le_bytes(*checksum) == crc32fast::hash(bytes) => {
@@ -166,12 +168,12 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
         path.parent().map(crate::data_dir::create_private).transpose()?;
         File::create(&temporary)
     })?;
-    file.write_all(
-        &[&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(bytes).to_le_bytes()]
-            .concat(),
-    )?;
-    file.write_all(bytes)?;
-    fs::rename(temporary, path)
+    let header = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(bytes).to_le_bytes()];
+    let written = file.write_all(&header.concat()).and_then(|()| file.write_all(bytes));
+    written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
+        // On a full disk, half a file would take the room that others need.
+        let _ = fs::remove_file(&temporary);
+    })
 }
 
 #[cfg(test)]

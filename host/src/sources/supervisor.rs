@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use super::source::{Order, Source};
 use super::{Plan, Services};
 use crate::config::Config;
+use crate::sandbox::{Ceiling, Tenant};
 use crate::snapshot::Board;
 use crate::untrusted;
 
@@ -23,10 +24,17 @@ pub struct Supervisor {
 
 #[derive(Default)]
 struct Tasks {
-    running: HashMap<String, (watch::Sender<Order>, JoinHandle<()>)>,
+    running: HashMap<String, Task>,
     /// Removed, but perhaps still saving their state.
     leaving: HashMap<String, JoinHandle<()>>,
     is_stopping: bool,
+}
+
+struct Task {
+    orders: watch::Sender<Order>,
+    /// Its grants are changed from here, as the task may be in a long call.
+    tenant: Arc<Tenant>,
+    handle: JoinHandle<()>,
 }
 
 impl Supervisor {
@@ -47,11 +55,12 @@ impl Supervisor {
         };
 
         leaving.retain(|_, task| !task.is_finished());
-        for (name, (orders, task)) in running.extract_if(|name, _| !plan.0.contains_key(name)) {
+        for (name, task) in running.extract_if(|name, _| !plan.0.contains_key(name)) {
             tracing::info!(source = %untrusted::name(&name), "removed");
             self.board.remove(&name);
-            orders.send_replace(Order::Leave);
-            leaving.insert(name, task);
+            task.tenant.set_ceiling(Ceiling::default());
+            task.orders.send_replace(Order::Stop);
+            leaving.insert(name, task.handle);
         }
 
         // All are on the board before any runs, or the first to report would make it ready.
@@ -61,25 +70,26 @@ impl Supervisor {
                 None => {
                     added.push((name, Source::new(self.services.clone(), &self.board, assignment)))
                 }
-                Some((orders, _)) => {
-                    let order = Order::Run(assignment);
+                Some(Task { orders, tenant, .. }) => {
+                    let (ceiling, order) = (assignment.ceiling(), Order::Run(assignment));
                     if *orders.borrow() != order {
+                        tenant.set_ceiling(ceiling);
                         orders.send_replace(order);
                     }
                 }
             }
         }
         for (name, source) in added {
-            let (orders, inbox) = watch::channel(source.first_order());
-            let predecessor = leaving.remove(&name);
-            let task = self.runtime.spawn(async move {
+            let (orders, received) = watch::channel(source.first_order());
+            let (predecessor, tenant) = (leaving.remove(&name), source.tenant.clone());
+            let handle = self.runtime.spawn(async move {
                 if let Some(task) = predecessor {
                     // They share a state file. A panic in it has been reported already.
                     let _ = task.await;
                 }
-                source.run(inbox).await;
+                source.run(received).await;
             });
-            running.insert(name, (orders, task));
+            running.insert(name, Task { orders, tenant, handle });
         }
     }
 
@@ -89,11 +99,11 @@ impl Supervisor {
             &mut *self.tasks.lock(),
             Tasks { is_stopping: true, ..Tasks::default() },
         );
-        for (orders, _) in tasks.running.values() {
-            orders.send_replace(Order::Stop);
+        for task in tasks.running.values() {
+            task.orders.send_replace(Order::Stop);
         }
         for task in
-            tasks.running.into_values().map(|(_, task)| task).chain(tasks.leaving.into_values())
+            tasks.running.into_values().map(|task| task.handle).chain(tasks.leaving.into_values())
         {
             let _ = task.await;
         }

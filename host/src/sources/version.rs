@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::Services;
+use super::replay::Replay;
 use super::state::SavedState;
 use crate::config::SourceSpec;
-use crate::grants::Grants;
-use crate::report::{Report, Validated, Validator};
+use crate::events::Event;
+use crate::report::{RawReport, Report, Validated, Validator};
 use crate::sandbox::{Failure, Instance, Plugin, PluginInfo, Reason, Tenant};
 
 /// A smaller instance is not worth replacing for its memory.
@@ -22,11 +24,10 @@ pub struct Version {
     pub info: Option<PluginInfo>,
     pub state: SavedState,
     services: Arc<Services>,
-    tenant: Tenant,
+    tenant: Arc<Tenant>,
     instance: Option<Instance>,
     /// The most series that the instance has reported at once.
     peak_series: usize,
-    ceiling: Option<Grants>,
     validator: Validator,
 }
 
@@ -42,7 +43,7 @@ pub struct Outcome {
 impl Version {
     pub async fn new(
         services: Arc<Services>,
-        tenant: Tenant,
+        tenant: Arc<Tenant>,
         plugin: Arc<Plugin>,
         spec: Arc<SourceSpec>,
     ) -> Result<Self, Failure> {
@@ -57,7 +58,6 @@ impl Version {
             tenant,
             instance: None,
             peak_series: 0,
-            ceiling: None,
             validator: Validator::default(),
         })
     }
@@ -71,39 +71,33 @@ impl Version {
         self.instance.as_ref().map_or(0, Instance::memory_bytes)
     }
 
-    /// Takes away whatever `granted` does not include.
-    pub fn restrict(&mut self, granted: &Grants) {
-        self.ceiling = (*granted != self.spec.grants).then(|| granted.clone());
-        if let Some(instance) = &mut self.instance {
-            instance.restrict(self.ceiling.as_ref());
-        }
-    }
-
     /// Runs `init` in an instance that is then thrown away, with whatever it saved.
     pub async fn try_init(&mut self) -> Result<(), Failure> {
         self.start().await.map(drop)
     }
 
     async fn start(&mut self) -> Result<Instance, Failure> {
-        let (sandbox, ceiling) = (&self.services.sandbox, self.ceiling.as_ref());
-        let (instance, info) = Instance::start(
-            sandbox,
-            &self.tenant,
-            &self.plugin,
-            &self.spec,
-            ceiling,
-            self.state.bytes(),
-        )
-        .await?;
+        let (sandbox, state) = (&self.services.sandbox, self.state.bytes());
+        let (instance, info) =
+            Instance::start(sandbox, &self.tenant, &self.plugin, &self.spec, state).await?;
         (self.info, self.peak_series) = (Some(info), 0);
         Ok(instance)
     }
 
-    /// Calls the plugin, starting an instance if there is none. State is committed before this
-    /// returns.
-    pub async fn collect(&mut self, scheduled: bool) -> Outcome {
+    /// The inner error is the plugin's reason for taking none of the batch.
+    pub async fn on_events(&mut self, batch: &[Event]) -> Result<Result<(), String>, Failure> {
+        let mut instance =
+            self.instance.take().ok_or(Failure::new(Reason::Trap, "it has no instance"))?;
+        let verdict = instance.on_events(batch).await?;
+        self.instance = Some(instance);
+        Ok(verdict)
+    }
+
+    /// Calls the plugin, starting an instance and replaying events to it if there is none. State is
+    /// committed before this returns.
+    pub async fn collect(&mut self, scheduled: bool, replay: &mut Replay) -> Outcome {
         let started = Instant::now();
-        let (live, finished, warnings) = match self.call(scheduled).await {
+        let (live, finished, warnings) = match self.call(scheduled, replay).await {
             Ok(Validated { live, finished, warnings }) => {
                 (live.map_err(|why| Failure::new(Reason::Series, why)), finished, warnings)
             }
@@ -112,19 +106,28 @@ impl Version {
         Outcome { live, finished, warnings, duration: started.elapsed() }
     }
 
-    async fn call(&mut self, scheduled: bool) -> Result<Validated, Failure> {
+    async fn call(&mut self, scheduled: bool, replay: &mut Replay) -> Result<Validated, Failure> {
         let mut instance = match self.instance.take() {
             Some(instance) => instance,
-            None => self.start().await?,
+            None => {
+                replay.start_instance(&self.spec.plugin);
+                self.start().await?
+            }
         };
-        let returned = instance.get_metrics(scheduled).await;
+        let is_replaying = replay.start_call();
+        let returned = replay_and_get_metrics(&mut instance, replay, scheduled).await;
         self.instance = instance.is_usable().then_some(instance);
-        let (raw, saved) = returned?;
+        let (raw, saved) = returned.inspect_err(|failure| {
+            if is_replaying && self.instance.is_none() {
+                replay.blame(&failure.message);
+            }
+        })?;
+        replay.commit();
 
         let mut validated = self.validator.validate(raw, &self.spec.rules);
         let committed =
             self.state.commit(saved, self.spec.limits.timeout, &self.tenant.journal).await;
-        validated.warnings.extend(committed.err().or(self.state.notice.take()));
+        validated.warnings.extend(committed.err().into_iter().chain(self.state.notice.take()));
         if let Ok(live) = &validated.live {
             self.reclaim_memory(live.size.series + validated.finished.size.series).await;
         }
@@ -142,4 +145,18 @@ impl Version {
             self.instance = Some(instance);
         }
     }
+}
+
+async fn replay_and_get_metrics(
+    instance: &mut Instance,
+    replay: &mut Replay,
+    scheduled: bool,
+) -> Result<(RawReport, Option<Bytes>), Failure> {
+    while let Some(batch) = replay.next() {
+        if let Err(why) = instance.on_events(&batch.events).await? {
+            replay.drop_last(format!("a new instance refused them: {why}"));
+        }
+        tokio::task::coop::consume_budget().await;
+    }
+    instance.get_metrics(scheduled).await
 }

@@ -51,6 +51,8 @@ pub struct Watcher {
     flags: Flags,
     config: Config,
     config_stamps: Settling<ConfigStamps>,
+    /// A rotated credential is a new file to protect.
+    secret_stamps: Vec<Option<Stamp>>,
     plugins: BTreeMap<String, Settling<Option<Origin>>>,
     scan_error: Option<String>,
 }
@@ -63,7 +65,14 @@ impl Watcher {
         let config = Config::load(&flags)?;
         let files = PluginFiles::scan(&config.plugin_dir)?.0.into_iter();
         let plugins = files.map(|(name, origin)| (name, Settling::new(Some(origin)))).collect();
-        Ok(Self { flags, config, config_stamps, plugins, scan_error: None })
+        Ok(Self {
+            flags,
+            config,
+            config_stamps,
+            secret_stamps: Vec::new(),
+            plugins,
+            scan_error: None,
+        })
     }
 
     pub fn config(&self) -> &Config {
@@ -93,7 +102,7 @@ impl Watcher {
             let config_changed = self.look_at_config(supervisor, at_once);
             let plugins_changed =
                 self.look_at_plugins(at_once || plugin_dir != self.config.plugin_dir);
-            if config_changed || plugins_changed {
+            if self.look_at_secrets() || config_changed || plugins_changed {
                 self.apply(supervisor);
             }
         }
@@ -111,12 +120,14 @@ impl Watcher {
             Ok(mut config) => {
                 tracing::info!("reloaded the config");
                 let old = &self.config;
-                if (&config.listen, &config.data_dir, &config.root)
-                    != (&old.listen, &old.data_dir, &old.root)
+                if (&config.listen, &config.data_dir, &config.root, &config.server)
+                    != (&old.listen, &old.data_dir, &old.root, &old.server)
                 {
-                    tracing::warn!("a change to listen, data-dir or root takes a restart");
-                    (config.listen, config.data_dir, config.root) =
-                        (old.listen.clone(), old.data_dir.clone(), old.root.clone());
+                    tracing::warn!(
+                        "a change to listen, data-dir, root or [server] takes a restart"
+                    );
+                    (config.listen, config.data_dir) = (old.listen.clone(), old.data_dir.clone());
+                    (config.root, config.server) = (old.root.clone(), old.server.clone());
                 }
                 self.config = config;
             }
@@ -124,6 +135,11 @@ impl Watcher {
         }
         // Even a bad config has new files to protect.
         true
+    }
+
+    fn look_at_secrets(&mut self) -> bool {
+        let stamps = self.config.secret_files().iter().map(|path| Stamp::of(path).ok()).collect();
+        std::mem::replace(&mut self.secret_stamps, stamps) != self.secret_stamps
     }
 
     fn look_at_plugins(&mut self, at_once: bool) -> bool {

@@ -34,11 +34,13 @@ pub enum ErrorKind {
     TooLarge,
     /// No answer in time, as from a hung mount.
     TimedOut,
+    /// No connection could be made, or it broke.
+    Unreachable,
     /// Anything else.
     Other,
 }
 
-/// A failed call to the host. Its text names the path and the cause.
+/// A failed call to the host. Its text names the path or URL, and the cause.
 #[derive(Clone, Debug)]
 pub struct Error {
     subject: String,
@@ -57,7 +59,8 @@ impl Error {
             IoError::Denied(_) => ErrorKind::Denied,
             IoError::TooLarge => ErrorKind::TooLarge,
             IoError::TimedOut => ErrorKind::TimedOut,
-            IoError::Unreachable(_) | IoError::Other(_) => ErrorKind::Other,
+            IoError::Unreachable(_) => ErrorKind::Unreachable,
+            IoError::Other(_) => ErrorKind::Other,
         }
     }
 }
@@ -66,7 +69,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = match &self.cause {
             IoError::NotFound => "not found",
-            IoError::TooLarge => "over the host's size limit",
+            IoError::TooLarge => "over a size limit of the source, such as `max-read-size`",
             IoError::TimedOut => "no answer in time",
             IoError::Denied(why) | IoError::Unreachable(why) | IoError::Other(why) => why,
         };

@@ -1,8 +1,10 @@
-//! Adapts a [`Plugin`] to the two functions of the WIT.
+//! Adapts a [`Plugin`] to the functions of the WIT.
 
 use std::time::Duration;
 
+use crate::__private::events;
 use crate::__private::source::CallInfo;
+use crate::events::{Event, EventPlugin};
 use crate::wit::model;
 use crate::{Call, Plugin, Report, config};
 
@@ -32,5 +34,19 @@ impl<P: Plugin> Instance<P> {
                 Err(error.to_string())
             }
         }
+    }
+}
+
+#[doc(hidden)]
+impl<P: EventPlugin> Instance<P> {
+    pub fn on_events(&mut self, batch: Vec<events::Event>) -> Result<(), String> {
+        let count = batch.len();
+        let parse = |(event, number)| {
+            let parsed = self.plugin.parse(&Event(event));
+            parsed.map_err(|why| format!("event {number} of {count}: {why}"))
+        };
+        let parsed: Vec<_> = batch.into_iter().zip(1..).map(parse).collect::<Result<_, _>>()?;
+        parsed.into_iter().for_each(|event| self.plugin.apply(event));
+        Ok(())
     }
 }

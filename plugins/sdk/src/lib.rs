@@ -32,7 +32,9 @@
 #![warn(missing_docs)]
 
 pub mod config;
+pub mod events;
 pub mod host;
+pub mod http;
 mod instance;
 mod report;
 pub mod state;
@@ -78,10 +80,10 @@ pub struct Call {
 }
 
 /// Makes a [`Plugin`] the one that this crate exports, with the crate's name, version and
-/// description.
+/// description. For an [`EventPlugin`](events::EventPlugin), write `export!(Type, events)`.
 #[macro_export]
 macro_rules! export {
-    ($plugin:ty) => {
+    ($plugin:ty $(, $events:ident)?) => {
         // The WIT's export names are not legal symbols for a native linker.
         #[cfg(not(target_arch = "wasm32"))]
         const _: fn(&str) -> ::std::result::Result<$crate::__private::Instance<$plugin>, String> =
@@ -91,7 +93,7 @@ macro_rules! export {
         const _: () = {
             // Named out here, where none of the other macro's names can shadow the caller's.
             type GaugeboxInstance = $crate::__private::Instance<$plugin>;
-            $crate::__export_instance!(GaugeboxInstance);
+            $crate::__export_instance!(GaugeboxInstance $(, $events)?);
         };
     };
 }
@@ -99,7 +101,7 @@ macro_rules! export {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __export_instance {
-    ($instance:ty) => {
+    ($instance:ty $(, $events:ident)?) => {
         const _: () = {
             use ::std::{cell::RefCell, result::Result};
             use $crate::__private::{bindings, source};
@@ -127,7 +129,28 @@ macro_rules! __export_instance {
                 }
             }
 
-    bindings::export_plugin!(Exports with_types_in bindings);
+            bindings::export_plugin!(Exports with_types_in bindings);
+            $($crate::__export_events!($events);)?
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_events {
+    (events) => {
+        const _: () = {
+            use $crate::__private::{event_bindings, events};
+
+            impl events::Guest for Exports {
+                fn on_events(batch: ::std::vec::Vec<events::Event>) -> Result<(), String> {
+                    INSTANCE.with_borrow_mut(|instance| {
+                        instance.as_mut().ok_or("init was not called")?.on_events(batch)
+                    })
+                }
+            }
+
+    event_bindings::export_events!(Exports with_types_in event_bindings);
         };
     };
 }
@@ -137,6 +160,7 @@ macro_rules! __export_instance {
 pub mod __private {
     pub use crate::instance::Instance;
     pub use bindings::exports::gaugebox::metrics::source;
+    pub use event_bindings::exports::gaugebox::metrics::events;
 
     #[allow(missing_docs, unsafe_code, clippy::all, clippy::restriction)]
     pub mod bindings {
@@ -145,6 +169,18 @@ pub mod __private {
             ownership: Borrowing { duplicate_if_necessary: true },
             pub_export_macro: true,
             export_macro_name: "export_plugin",
+        });
+    }
+
+    /// Apart from the rest, so that a plugin exports `events` only if it takes them.
+    #[allow(missing_docs, unsafe_code, clippy::all, clippy::restriction)]
+    pub mod event_bindings {
+        wit_bindgen::generate!({
+            path: "wit",
+            inline: "package gaugebox:sdk; world only-events { export gaugebox:metrics/events@1.0.0; }",
+            generate_all,
+            pub_export_macro: true,
+            export_macro_name: "export_events",
         });
     }
 }

@@ -1,6 +1,6 @@
 //! A fake host, for unit tests that run natively with `cargo test`.
 //!
-//! It has files, a clock and saved state, all in memory and private to the test's thread. It checks
+//! It has files, HTTP replies, a clock and saved state, all in memory and private to the test's thread. It checks
 //! no grants and validates no reports: `gaugebox once` does that.
 
 mod collected;
@@ -13,6 +13,7 @@ pub use collected::Collected;
 use imports::{MACHINE, Machine};
 
 use crate::__private::source::CallInfo;
+use crate::events::{Event, EventPlugin};
 use crate::host::{DiskUsage, ErrorKind};
 use crate::instance::Instance;
 use crate::{Plugin, Result};
@@ -45,12 +46,18 @@ impl FakeHost {
         MACHINE.with_borrow_mut(|machine| machine.remove(path));
     }
 
-    /// Makes every access to `path` fail, or, given `None`, work again.
+    /// Makes every access to a path or URL fail, or, given `None`, work again.
     pub fn fail(&self, path: &str, kind: impl Into<Option<ErrorKind>>) {
         MACHINE.with_borrow_mut(|machine| match kind.into() {
             Some(kind) => machine.failures.insert(path.into(), kind),
             None => machine.failures.remove(path),
         });
+    }
+
+    /// Sets the reply to requests for exactly this URL. Any other is unreachable.
+    pub fn respond(&self, url: &str, status: u16, body: impl AsRef<[u8]>) {
+        let reply = (status, body.as_ref().to_vec());
+        MACHINE.with_borrow_mut(|machine| machine.replies.insert(url.into(), reply));
     }
 
     /// Sets what [`host::disk_usage`](crate::host::disk_usage) gives for a mount point.
@@ -97,5 +104,12 @@ impl<P: Plugin> Running<P> {
     fn call(&mut self, scheduled: bool) -> Result<Collected> {
         let call = CallInfo { source: "test".into(), scheduled, timeout_ms: 5000 };
         Ok(Collected(imports::saving_only_if(Result::is_ok, || self.0.get_metrics(call))?))
+    }
+}
+
+impl<P: EventPlugin> Running<P> {
+    /// Gives it a batch of events. An error is its reason for taking none.
+    pub fn post(&mut self, batch: impl IntoIterator<Item = Event>) -> Result<()> {
+        Ok(self.0.on_events(batch.into_iter().map(|event| event.0).collect())?)
     }
 }

@@ -7,18 +7,11 @@ use rustix::fs::{FileType, Stat};
 use super::IoError;
 use super::root::{Found, Root};
 use crate::grants::{self, Grants, PathGrants};
-use crate::journal::Remedy;
-use crate::sandbox::Tenant;
-use crate::sandbox::epoch::Ticker;
+use crate::sandbox::tenant::Scope;
 
-#[derive(Clone)]
 pub struct Access {
     pub root: Arc<Root>,
-    pub clock: Ticker,
-    pub tenant: Tenant,
-    pub grants: Grants,
-    /// What the config grants now, to an instance that was started under other grants.
-    pub ceiling: Option<Grants>,
+    pub scope: Arc<Scope>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +20,12 @@ pub enum Purpose {
     Stat,
     List,
     DiskUsage,
+}
+
+enum Objection {
+    Path,
+    Link,
+    Secret,
 }
 
 pub struct Allowed {
@@ -49,33 +48,58 @@ impl Allowed {
 impl Access {
     /// Finds a file, if both the path that was asked for and the one that it leads to are granted.
     pub fn check(&self, asked: &str, purpose: Purpose) -> Result<Allowed, IoError> {
-        let path = grants::normalize(asked).map_err(|why| self.refuse_for_good(asked, why))?;
+        let path =
+            grants::normalize(asked).map_err(|why| self.scope.refuse_for_good(asked, why))?;
         // Before the disk is touched, so that a refusal says nothing of what exists.
         if !self.allows(&path, purpose, purpose != Purpose::Read) {
             return Err(self.refuse(&path, &path, purpose));
         }
-        let found = self.root.find(&path)?;
-        let allowed = Allowed { stat: rustix::fs::fstat(&found.fd)?, found, path };
-        let (path, resolved, is_dir) =
-            (&*allowed.path, allowed.resolved(), allowed.file_type().is_dir());
+        let allowed = self.find(path)?;
+        self.judge(&allowed, purpose).map_err(|why| self.explain(&allowed, purpose, why))?;
+        Ok(allowed)
+    }
 
+    /// Checks a file that is already open, against the grants as they are now.
+    pub fn check_again(&self, open: &Allowed) -> Result<(), IoError> {
+        let judged = match self.allows(&open.path, Purpose::Read, false) {
+            true => self.judge(open, Purpose::Read),
+            false => Err(Objection::Path),
+        };
+        judged.map_err(|why| self.explain(open, Purpose::Read, why))
+    }
+
+    pub fn stat_quietly(&self, asked: &str) -> Option<Stat> {
+        let path =
+            grants::normalize(asked).ok().filter(|it| self.allows(it, Purpose::Stat, true))?;
+        let found = self.find(path).ok()?;
+        self.judge(&found, Purpose::Stat).ok().map(|()| found.stat)
+    }
+
+    fn find(&self, path: String) -> Result<Allowed, IoError> {
+        let found = self.root.find(&path)?;
+        Ok(Allowed { stat: rustix::fs::fstat(&found.fd)?, found, path })
+    }
+
+    /// The part of the check that depends on what a granted path has led to.
+    fn judge(&self, file: &Allowed, purpose: Purpose) -> Result<(), Objection> {
+        let (path, resolved, is_dir) = (&*file.path, file.resolved(), file.file_type().is_dir());
         if purpose != Purpose::Read && !is_dir && !self.allows(path, purpose, false) {
-            return Err(self.refuse(path, path, purpose));
+            return Err(Objection::Path);
         }
         // A mount's size tells nothing of the files in it, and the data directory may be a mount.
         if purpose != Purpose::DiskUsage
-            && self.root.is_off_limits(&allowed.found, resolved, &allowed.stat)
+            && self.root.is_off_limits(&file.found, resolved, &file.stat)
         {
-            return Err(self.refuse_for_good(path, "it holds secrets, and no grant opens it"));
+            return Err(Objection::Secret);
         }
         let is_link_allowed = |grants: &PathGrants| {
             grants.allow(resolved, is_dir)
                 || self.is_kernels_own_link(grants, path, resolved, is_dir)
         };
-        if resolved != path && !self.all_grants(purpose, is_link_allowed) {
-            return Err(self.refuse(path, resolved, purpose));
+        match resolved == path || self.all_grants(purpose, is_link_allowed) {
+            true => Ok(()),
+            false => Err(Objection::Link),
         }
-        Ok(allowed)
     }
 
     pub fn allows(&self, path: &str, purpose: Purpose, is_dir: bool) -> bool {
@@ -83,10 +107,9 @@ impl Access {
     }
 
     fn all_grants(&self, purpose: Purpose, allow: impl Fn(&PathGrants) -> bool) -> bool {
-        let allow = |grants: &Grants| {
+        self.scope.allows(|grants| {
             allow(&grants.read) || (purpose == Purpose::DiskUsage && allow(&grants.disk_usage))
-        };
-        allow(&self.grants) && self.ceiling.as_ref().is_none_or(allow)
+        })
     }
 
     /// `/proc` and `/sys` link within themselves, as in `/proc/net` and `/sys/class/net/*`. Such a
@@ -109,6 +132,16 @@ impl Access {
         fixed.is_some_and(|fixed| resolved.strip_prefix(&fixed) == Some(rest))
     }
 
+    fn explain(&self, file: &Allowed, purpose: Purpose, objection: Objection) -> IoError {
+        match objection {
+            Objection::Path => self.refuse(&file.path, &file.path, purpose),
+            Objection::Link => self.refuse(&file.path, file.resolved(), purpose),
+            Objection::Secret => {
+                self.scope.refuse_for_good(&file.path, "it holds secrets, and no grant opens it")
+            }
+        }
+    }
+
     /// Tells the operator, but not the guest, where a link led.
     fn refuse(&self, path: &str, ungranted: &str, purpose: Purpose) -> IoError {
         let key = if purpose == Purpose::DiskUsage { Grants::DISK_USAGE } else { Grants::READ };
@@ -116,24 +149,13 @@ impl Access {
         if purpose == Purpose::List {
             pattern = format!("{}/*", pattern.trim_end_matches('/'));
         }
-        let (target, why) = match path == ungranted {
-            true => {
-                (path.to_owned(), format!("not granted; add \"{pattern}\" to the source's {key}"))
-            }
-            false => (
-                format!("{path}, a link to {ungranted}"),
-                format!(
-                    "a link that leads out of the source's {key}; `gaugebox status` shows where"
-                ),
-            ),
-        };
-        self.tenant.journal.refuse(&target, Remedy::Grant { key, pattern });
-        IoError::Denied(why)
-    }
-
-    fn refuse_for_good(&self, path: &str, why: &'static str) -> IoError {
-        self.tenant.journal.refuse(path, Remedy::Never(why));
-        IoError::Denied(why.into())
+        if path == ungranted {
+            return self.scope.refuse(path, key, pattern);
+        }
+        self.scope.refuse(&format!("{path}, a link to {ungranted}"), key, pattern);
+        IoError::Denied(format!(
+            "a link that leads out of the source's {key}; `gaugebox status` shows where"
+        ))
     }
 }
 

@@ -11,8 +11,6 @@ use super::IoError;
 use super::access::{Access, Purpose};
 use super::kept::KeptFiles;
 
-const MAX_FILE_BYTES: usize = 16 << 20;
-
 /// `budget` is how many bytes the batch may still return.
 pub fn read(
     access: &Access,
@@ -20,8 +18,9 @@ pub fn read(
     path: &str,
     budget: &AtomicUsize,
 ) -> Result<Vec<u8>, IoError> {
-    if let Some(file) = kept.get(path) {
-        match read_whole(&file, budget) {
+    let (revision, most) = (access.scope.revision(), access.scope.limits.read_bytes);
+    if let Some(file) = kept.get(path, revision) {
+        match read_whole(&file, most, budget) {
             // Its process or cgroup is gone, though another may have that name by now.
             Err(IoError::NotFound) => kept.close(path),
             outcome => return outcome,
@@ -32,14 +31,14 @@ pub fn read(
         return Err(IoError::Other("not a regular file".into()));
     }
     let file = allowed.found.open()?;
-    let bytes = read_whole(&file, budget)?;
-    kept.offer(path, &allowed, file);
+    let bytes = read_whole(&file, most, budget)?;
+    kept.offer(path, &allowed, file, revision);
     Ok(bytes)
 }
 
 /// A kernel file has no true size, and a short read is not its end.
-fn read_whole(file: &OwnedFd, budget: &AtomicUsize) -> Result<Vec<u8>, IoError> {
-    let limit = MAX_FILE_BYTES.min(budget.load(Relaxed));
+fn read_whole(file: &OwnedFd, most: usize, budget: &AtomicUsize) -> Result<Vec<u8>, IoError> {
+    let limit = most.min(budget.load(Relaxed));
     let mut buffer = [MaybeUninit::uninit(); 16_000];
     let mut bytes = Vec::new();
     loop {

@@ -51,8 +51,6 @@ impl Found {
 
 impl Root {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        // This raises the limit on descriptors, which connections need too.
-        std::sync::LazyLock::force(&super::kept::FREE_PLACES);
         let unusable = |error: std::io::Error| {
             anyhow!("cannot use {} as the root: {error}; give --root a directory", path.display())
         };

@@ -7,7 +7,7 @@ use super::{DirEntry, DiskUsage, FileInfo, IoError};
 
 const MAX_ENTRIES: usize = 250_000;
 
-pub fn stat(access: &Access, path: &str) -> Result<FileInfo, IoError> {
+pub fn describe(access: &Access, path: &str) -> Result<FileInfo, IoError> {
     let allowed = access.check(path, Purpose::Stat)?;
     let stat = &allowed.stat;
     Ok(FileInfo {

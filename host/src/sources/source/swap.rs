@@ -19,17 +19,12 @@ const SHORTEST_RELOAD_WAIT: Duration = Duration::from_secs(1);
 
 impl Source {
     pub(super) async fn reassign(&mut self, assignment: Assignment) {
-        if assignment.spec.grants != self.assignment.spec.grants {
-            self.tenant.journal.forget_refusals();
-        }
+        self.inbox().backlog.set_limit(assignment.spec.limits.backlog_bytes);
         self.assignment = assignment;
         (self.loading, self.reload_at, self.reload_backoff) = (None, None, Backoff::default());
 
-        // A revoked grant ends now, whatever becomes of the swap.
-        if let Some(Running { version, .. }) = &mut self.running {
-            let now = self.assignment.spec_for(&version.plugin.origin);
-            version.restrict(&now.grants);
-            self.ledger.state.configured = now.clone();
+        if let Some(Running { version, .. }) = &self.running {
+            self.ledger.state.configured = self.assignment.spec_for(&version.plugin.origin).clone();
         }
 
         match &self.assignment.origin {
@@ -48,13 +43,13 @@ impl Source {
         }
         // Its series are withdrawn first, as its last call may be slow.
         self.ledger.publish();
-        self.retire(None).await;
+        self.retire().await;
     }
 
     pub(super) fn start_loading(&mut self) {
         let Ok(origin) = self.assignment.origin.clone() else { return };
-        let services = self.services.clone();
-        let loading = tokio::spawn(async move { services.sandbox.load(&origin).await });
+        let (services, spec) = (self.services.clone(), self.assignment.spec.clone());
+        let loading = tokio::spawn(async move { services.sandbox.load(&origin, &spec).await });
         self.loading = Some(AbortOnDropHandle::new(loading));
     }
 
@@ -78,6 +73,12 @@ impl Source {
                 .next_wait(self.assignment.spec.interval.max(SHORTEST_RELOAD_WAIT));
             self.reload_at = Some(Instant::now() + wait);
         }
+        // Nor does a pin let any other file run on.
+        let pin = self.assignment.spec.sha256.as_ref();
+        if pin.zip(self.running.as_ref()).is_some_and(|(pin, it)| *pin != it.version.plugin.sha256)
+        {
+            self.retire().await;
+        }
         match self.running {
             Some(_) => self.ledger.refuse_swap(failure),
             None => self.ledger.fail_to_start(&self.assignment, failure),
@@ -91,7 +92,6 @@ impl Source {
         {
             // The file was only touched, or a change that failed has been undone.
             version.plugin = plugin;
-            version.restrict(&spec.grants);
             self.ledger.accept(version);
             return Ok(());
         }
@@ -117,8 +117,8 @@ impl Source {
 
     /// Gives `next` its first call. On an error, the old version is left able to run on.
     async fn hand_over(&mut self, next: &mut Version) -> Result<Outcome, Failure> {
-        let Some(Running { version: old, .. }) = &mut self.running else {
-            return Ok(next.collect(true).await);
+        let Some(Running { version: old, .. }) = &self.running else {
+            return Ok(next.collect(true, &mut self.replay).await);
         };
         // With the same code, a failure comes of what the operator asked for. A config that the
         // plugin refuses is a mistake, but the old settings must not outlive a lower limit.
@@ -129,20 +129,23 @@ impl Source {
             return Err(failure);
         }
 
-        let mut old_works = false;
-        if old.has_instance() {
-            let last = old.collect(false).await;
-            old_works = last.live.is_ok();
-            self.ledger.record_last(last);
-        }
-        next.state.inherit(&mut old.state);
-        let first = next.collect(true).await;
+        // Events wait meanwhile, as this task alone takes them.
+        let old_works = self.last_call().await;
+        let Some(old) = &mut self.running else {
+            return Ok(next.collect(true, &mut self.replay).await);
+        };
+        next.state.inherit(&mut old.version.state);
+        let mut replay = self.replay.clone();
+        let first = next.collect(true, &mut replay).await;
         match first.live {
             Err(failure) if old_works && is_new_code => {
-                old.state.reclaim(&mut next.state);
+                old.version.state.reclaim(&mut next.state);
                 Err(failure)
             }
-            _ => Ok(first),
+            _ => {
+                self.replay = replay;
+                Ok(first)
+            }
         }
     }
 }

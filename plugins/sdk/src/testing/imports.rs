@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::host::ErrorKind;
-use crate::wit::host::{DirEntry, DiskUsage, FileInfo, IoError};
+use crate::wit::host::{DirEntry, DiskUsage, FileInfo, HttpRequest, HttpResponse, IoError};
 
 const BOOT_TIME: Duration = Duration::from_secs(1_800_000_000);
 
@@ -19,6 +19,8 @@ pub(super) struct Machine {
     last_inode: u64,
     pub failures: BTreeMap<String, ErrorKind>,
     pub disks: BTreeMap<String, DiskUsage>,
+    /// By URL, a status and a body.
+    pub replies: BTreeMap<String, (u16, Vec<u8>)>,
     pub uptime: Duration,
     pub state: Option<Vec<u8>>,
 }
@@ -60,6 +62,7 @@ impl Machine {
             Some(ErrorKind::Denied) => IoError::Denied("permission denied".into()),
             Some(ErrorKind::TooLarge) => IoError::TooLarge,
             Some(ErrorKind::TimedOut) => IoError::TimedOut,
+            Some(ErrorKind::Unreachable) => refused(),
             Some(ErrorKind::Other) => IoError::Other("input/output error".into()),
         })
     }
@@ -129,6 +132,18 @@ pub fn get_disk_usage(mount_point: &str) -> Result<DiskUsage, IoError> {
         machine.check(mount_point)?;
         machine.disks.get(mount_point).copied().ok_or(IoError::NotFound)
     })
+}
+
+pub fn send_request(request: HttpRequest) -> Result<HttpResponse, IoError> {
+    MACHINE.with_borrow(|machine| {
+        machine.check(request.url)?;
+        let (status, body) = machine.replies.get(request.url).cloned().ok_or_else(refused)?;
+        Ok(HttpResponse { status, headers: Vec::new(), body })
+    })
+}
+
+fn refused() -> IoError {
+    IoError::Unreachable("connection refused".into())
 }
 
 pub fn page_size() -> u32 {

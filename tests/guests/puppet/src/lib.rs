@@ -1,18 +1,26 @@
 //! A test plugin, built from the WIT alone, that does what its config says.
 #![cfg(target_arch = "wasm32")]
 
+mod faults;
+mod probes;
+mod records;
+
 use std::cell::RefCell;
 use std::hint::black_box;
 use std::time::Duration;
 
-use bindings::exports::gaugebox::metrics::source::{CallInfo, Guest, PluginInfo};
-use bindings::gaugebox::metrics::host::{self, IoError};
-use bindings::gaugebox::metrics::model::{self, Label, Metric, MetricRecord, Report, Value};
-use serde::Deserialize;
+use bindings::exports::gaugebox::metrics::events::{self, Event};
+use bindings::exports::gaugebox::metrics::source::{self, CallInfo, PluginInfo};
+use bindings::gaugebox::metrics::{host, model};
+use faults::misbehave;
+use model::{MetricRecord, Report, Value};
+use probes::probe;
+use records::{Record, record, single};
+use serde::{Deserialize, Serialize};
 
 #[allow(unsafe_code, clippy::all, clippy::restriction)]
 mod bindings {
-    wit_bindgen::generate!({ world: "plugin", path: "../../../wit" });
+    wit_bindgen::generate!({ world: "event-plugin", path: "../../../wit" });
     use super::Puppet;
     export!(Puppet);
 }
@@ -32,26 +40,28 @@ struct Script {
     help: Vec<(String, String)>,
     warnings: Vec<String>,
     log: Option<String>,
-    fault: Option<String>,
+    fault: String,
+    init_fault: String,
     /// Report `calls_total`, kept in saved state, and `instance_calls`, which is not.
     count: bool,
-    /// `(operation, path)`. Each result is reported as a label of `probe`.
+    /// `(operation, target)`. Each result is reported as a label of `probe`.
     probes: Vec<(String, String)>,
 }
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Record {
-    labels: Vec<(String, String)>,
-    /// `(type, name, numbers)`. A distribution's numbers are its count, its sum, and pairs.
-    metrics: Vec<(String, String, String)>,
-    finished: bool,
+#[derive(Default, Serialize, Deserialize)]
+struct Saved {
+    calls: u32,
+    events: u32,
+    /// Of all the events' fields. With the count, it shows a lost event that a doubled one hides.
+    sum: f64,
 }
 
 #[derive(Default)]
 struct Puppet {
     script: Script,
     calls: u32,
+    /// Taken since it last saved.
+    events: Vec<Event>,
 }
 
 thread_local! {
@@ -62,14 +72,15 @@ fn version() -> &'static str {
     black_box(VERSION)[15..].trim_end_matches('_')
 }
 
-impl Guest for Puppet {
+impl source::Guest for Puppet {
     fn init(config: String) -> Result<PluginInfo, String> {
         if version() == "init-fails" {
             let _ = host::save_state(b"0");
             return Err("this version refuses to start".into());
         }
-        let script = serde_json::from_str(&config).map_err(|error| error.to_string())?;
-        PUPPET.set(Puppet { script, calls: 0 });
+        let script: Script = serde_json::from_str(&config).map_err(|error| error.to_string())?;
+        misbehave(&script.init_fault)?;
+        PUPPET.set(Puppet { script, ..Puppet::default() });
         Ok(PluginInfo {
             name: "puppet".into(),
             version: version().into(),
@@ -79,126 +90,77 @@ impl Guest for Puppet {
 
     fn get_metrics(call: CallInfo) -> Result<Report, String> {
         assert_ne!(version(), "traps");
-        let (mut script, calls) = PUPPET.with_borrow_mut(|puppet| {
-            puppet.calls += 1;
-            (puppet.script.clone(), puppet.calls)
-        });
+        PUPPET.with_borrow_mut(|puppet| puppet.report(&call))
+    }
+}
+
+impl events::Guest for Puppet {
+    /// An event's kind is a fault to commit now, and its label `later` one for `get-metrics`.
+    fn on_events(mut batch: Vec<Event>) -> Result<(), String> {
+        if version() == "refuses" {
+            return Err("this version takes no events".into());
+        }
+        batch.iter().try_for_each(|event| misbehave(&event.kind).map(drop))?;
+        PUPPET.with_borrow_mut(|puppet| puppet.events.append(&mut batch));
+        Ok(())
+    }
+}
+
+impl Puppet {
+    fn report(&mut self, call: &CallInfo) -> Result<Report, String> {
+        self.calls += 1;
+        let mut script = self.script.clone();
         if let Some(path) = script.follow {
             let json = host::read_files(&[path]).remove(0).map_err(|error| error.to_string())?;
             script = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
         }
-
-        let holds_this_version =
-            |path: &String| probe("read", path).is_ok_and(|it| it == version());
-        while script.hang_while.as_ref().is_some_and(holds_this_version) {
+        while script.hang_while.as_ref().is_some_and(|path| probe("read", path) == version()) {
             std::thread::sleep(Duration::from_millis(20));
         }
 
         let mut records: Vec<_> = script.records.into_iter().map(record).collect();
-        let (source, scheduled) = (("source", &*call.source), call.scheduled.to_string());
+        let source = ("source", &*call.source);
         records.push(single(&[source, ("version", version())], "puppet_info", Value::Gauge(1.0)));
         if script.count {
-            let saved = host::load_state().and_then(|it| String::from_utf8(it).ok()?.parse().ok());
-            let total: u32 = saved.unwrap_or(0) + 1;
-            host::save_state(total.to_string().as_bytes()).map_err(|error| error.to_string())?;
-            records.push(single(&[source], "calls_total", Value::Counter(total.into())));
-            records.push(single(
-                &[source, ("scheduled", &scheduled)],
-                "instance_calls",
-                Value::Gauge(calls.into()),
-            ));
+            records.extend(self.count(call)?);
         }
         for (operation, path) in &script.probes {
-            let result = probe(operation, path).unwrap_or_else(|error| match error {
-                IoError::Denied(_) => "denied".into(),
-                IoError::NotFound => "not-found".into(),
-                IoError::TooLarge => "too-large".into(),
-                IoError::Other(why) => why,
-                other => other.to_string(),
-            });
+            let result = probe(operation, path);
             let labels = [source, ("operation", operation), ("path", path), ("result", &result)];
             records.push(single(&labels, "probe", Value::Gauge(1.0)));
         }
         if let Some(text) = script.log {
             eprint!("{text}");
         }
-        misbehave(script.fault.as_deref().unwrap_or_default())?;
+        records.append(&mut misbehave(&script.fault)?);
+        for label in self.events.iter().flat_map(|it| &it.labels).filter(|it| it.name == "later") {
+            misbehave(&label.value)?;
+        }
+        self.events.clear();
 
         let help = script.help.into_iter().map(|(name, help)| model::MetricHelp { name, help });
         Ok(Report { records, help: help.collect(), warnings: script.warnings })
     }
-}
 
-fn misbehave(fault: &str) -> Result<(), String> {
-    let (kind, amount) = fault.split_once(' ').unwrap_or((fault, "0"));
-    let amount: usize = amount.parse().map_err(|_| "the amount is no number")?;
-    match kind {
-        "error" => return Err("the queue is away".into()),
-        "trap" => panic!("told to"),
-        "spin" => while black_box(true) {},
-        "sleep-ms" => std::thread::sleep(Duration::from_millis(amount as u64)),
-        "allocate-mib" => drop(black_box(vec![1_u8; amount << 20])),
-        _ => {}
-    }
-    Ok(())
-}
+    fn count(&self, call: &CallInfo) -> Result<[MetricRecord; 4], String> {
+        let saved = host::load_state().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let mut saved: Saved = saved.unwrap_or_default();
+        saved.calls += 1;
+        saved.events += self.events.len() as u32;
+        saved.sum += self.events.iter().flat_map(|it| &it.fields).map(|it| it.value).sum::<f64>();
+        let bytes = serde_json::to_vec(&saved).map_err(|error| error.to_string())?;
+        host::save_state(&bytes).map_err(|error| error.to_string())?;
 
-fn probe(operation: &str, path: &str) -> Result<String, IoError> {
-    Ok(match operation {
-        "read" => String::from_utf8_lossy(&host::read_files(&[path.into()]).remove(0)?).into(),
-        "size" => host::read_files(&[path.into()]).remove(0)?.len().to_string(),
-        "stat" => match host::stat_files(&[path.into()]).remove(0)? {
-            info if info.is_dir => "directory".into(),
-            info => format!("{} bytes", info.size_bytes),
-        },
-        "list" => {
-            let name = |entry: host::DirEntry| entry.name + if entry.is_dir { "/" } else { "" };
-            format!(
-                "[{}]",
-                host::list_dir(path)?.into_iter().map(name).collect::<Vec<_>>().join(" ")
-            )
-        }
-        "disk" => host::get_disk_usage(path)?.size_bytes.to_string(),
-        _ => std::fs::read_to_string(path).unwrap_or("unreachable through WASI".into()),
-    })
-}
-
-fn single(labels: &[(&str, &str)], name: &str, value: Value) -> MetricRecord {
-    let labels =
-        labels.iter().map(|&(name, value)| Label { name: name.into(), value: value.into() });
-    MetricRecord {
-        labels: labels.collect(),
-        metrics: vec![Metric { name: name.into(), value }],
-        finished: false,
-    }
-}
-
-fn record(record: Record) -> MetricRecord {
-    let labels = record.labels.into_iter().map(|(name, value)| Label { name, value });
-    let metrics = record
-        .metrics
-        .into_iter()
-        .map(|(kind, name, numbers)| Metric { name, value: value(&kind, &numbers) });
-    MetricRecord { labels: labels.collect(), metrics: metrics.collect(), finished: record.finished }
-}
-
-fn value(kind: &str, numbers: &str) -> Value {
-    let numbers: Vec<f64> =
-        numbers.split(' ').map(|number| number.parse().expect("a number")).collect();
-    let pairs = numbers.chunks(2).skip(1);
-    match kind {
-        "counter" => Value::Counter(numbers[0]),
-        "gauge" => Value::Gauge(numbers[0]),
-        "histogram" => {
-            let buckets =
-                pairs.map(|pair| model::Bucket { upper_bound: pair[0], count: pair[1] }).collect();
-            Value::Histogram(model::Histogram { count: numbers[0], sum: numbers[1], buckets })
-        }
-        "summary" => {
-            let quantiles =
-                pairs.map(|pair| model::Quantile { rank: pair[0], value: pair[1] }).collect();
-            Value::Summary(model::Summary { count: numbers[0], sum: numbers[1], quantiles })
-        }
-        _ => Value::Untyped(numbers[0]),
+        let (source, scheduled) = (("source", &*call.source), call.scheduled.to_string());
+        Ok([
+            single(&[source], "calls_total", Value::Counter(saved.calls.into())),
+            single(&[source], "events_total", Value::Counter(saved.events.into())),
+            single(&[source], "events_sum", Value::Gauge(saved.sum)),
+            single(
+                &[source, ("scheduled", &scheduled)],
+                "instance_calls",
+                Value::Gauge(self.calls.into()),
+            ),
+        ])
     }
 }

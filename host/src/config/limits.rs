@@ -1,0 +1,70 @@
+//! The limits that the sandbox holds a source to, each with its key, default and range.
+
+use std::time::Duration;
+
+use super::Error;
+use super::table::Table;
+use super::values::{count, duration, size};
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+const GIB: usize = 1 << 30;
+const TIB: usize = 1 << 40;
+
+macro_rules! limits {
+    ($($(#[$doc:meta])* $field:ident: $kind:ty = $default:expr, $key:literal, $convert:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct Limits {
+            $($(#[$doc])* pub $field: $kind,)*
+        }
+
+        /// Those that one layer of the config sets.
+        #[derive(Clone, Debug, Default)]
+        pub struct LimitSettings {
+            $($field: Option<$kind>,)*
+        }
+
+        impl LimitSettings {
+            pub fn read(&mut self, table: &mut Table) -> Result<(), Error> {
+                $(table.take_into($key, &mut self.$field, $convert)?;)*
+                Ok(())
+            }
+
+            pub fn over(self, base: Self) -> Self {
+                Self { $($field: self.$field.or(base.$field),)* }
+            }
+
+            pub fn resolve(self) -> Limits {
+                Limits { $($field: self.$field.unwrap_or($default),)* }
+            }
+        }
+    };
+}
+
+limits! {
+    timeout: Duration = Duration::from_secs(5), "timeout", |it| duration(it, Duration::from_millis(1));
+    memory: usize = 128 * MIB, "memory", |it| size(it, 64 * KIB, TIB);
+    /// Of one file or HTTP reply.
+    read_bytes: usize = 16 * MIB, "max-read-size", |it| size(it, KIB, GIB);
+    state_bytes: usize = 16 * MIB, "max-state-size", |it| size(it, KIB, Limits::MOST_STATE_BYTES);
+    /// Files and sockets that are open through WASI.
+    open_files: usize = 64, "max-open-files", |it| count(it, 1);
+    /// Of events that are queued, or kept to be replayed.
+    backlog_bytes: usize = 16 * MIB, "max-event-backlog", |it| size(it, KIB, TIB);
+    log_bytes_per_second: usize = 4 * KIB, "max-log-rate", |it| size(it, 0, GIB);
+    plugin_bytes: usize = 64 * MIB, "max-plugin-size", |it| size(it, KIB, GIB);
+    compile_memory: usize = 2 * GIB, "compile-memory", |it| size(it, 64 * MIB, TIB);
+    compile_cpu_time: Duration = Duration::from_mins(2), "compile-cpu-time",
+        |it| duration(it, Duration::from_secs(1));
+}
+
+impl Limits {
+    /// Whatever the limit is now, state that was saved under a higher one is read.
+    pub const MOST_STATE_BYTES: usize = GIB;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        LimitSettings::default().resolve()
+    }
+}

@@ -1,0 +1,167 @@
+//! Where a source's events wait for it. Whoever posts a batch learns whether it was applied.
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::Instant;
+
+use super::Event;
+use crate::quota::{Lease, Quota};
+
+/// Each holds a connection, and scrapes need some too.
+const MAX_WAITING: usize = 128;
+
+pub struct Inbox {
+    queue: Mutex<Queue>,
+    arrived: Notify,
+    places: Arc<Quota>,
+    /// Bytes of the batches that are queued or not yet committed.
+    pub backlog: Arc<Quota>,
+    /// Events that the plugin took.
+    pub taken: AtomicU64,
+    /// Requests that were answered with an error.
+    pub rejected: AtomicU64,
+}
+
+#[derive(Default)]
+struct Queue {
+    deliveries: VecDeque<Delivery>,
+    /// What every batch is told, while none can be taken.
+    closed: Option<Rejection>,
+}
+
+/// It counts against the backlog for as long as it lives.
+pub struct Batch {
+    pub events: Vec<Event>,
+    room: Lease,
+}
+
+impl Batch {
+    pub fn bytes(&self) -> usize {
+        self.room.amount()
+    }
+}
+
+pub struct Delivery {
+    pub batch: Arc<Batch>,
+    pub verdict: oneshot::Sender<Result<(), Rejection>>,
+}
+
+/// In each case, nothing of the batch was applied.
+#[derive(Clone)]
+pub enum Rejection {
+    /// The plugin will not take it, for this reason.
+    Refused(String),
+    /// It alone is larger than the backlog may be.
+    TooLarge,
+    Full,
+    Unavailable {
+        why: String,
+        retry_at: Option<Instant>,
+    },
+}
+
+impl Rejection {
+    pub fn unavailable(why: impl Into<String>) -> Self {
+        Self::Unavailable { why: why.into(), retry_at: None }
+    }
+}
+
+/// Takes a batch out of the queue when its sender stops waiting.
+struct Posted<'a>(&'a Inbox, Arc<Batch>);
+
+impl Posted<'_> {
+    /// False if the source has it already.
+    fn withdraw(&self) -> bool {
+        let deliveries = &mut self.0.queue.lock().deliveries;
+        let index = deliveries.iter().position(|it| Arc::ptr_eq(&it.batch, &self.1));
+        index.and_then(|index| deliveries.remove(index)).is_some()
+    }
+}
+
+impl Drop for Posted<'_> {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}
+
+impl Inbox {
+    /// How long a batch waits its turn: through a swap, or a restart at the default interval.
+    pub const PATIENCE: Duration = Duration::from_secs(15);
+
+    pub fn new(backlog_bytes: usize) -> Arc<Self> {
+        Arc::new(Self {
+            queue: Mutex::default(),
+            arrived: Notify::new(),
+            places: Quota::new(MAX_WAITING),
+            backlog: Quota::new(backlog_bytes),
+            taken: AtomicU64::new(0),
+            rejected: AtomicU64::new(0),
+        })
+    }
+
+    /// A place in the queue, to hold from before a body is read until it is answered.
+    pub fn take_place(&self) -> Result<Lease, Rejection> {
+        self.places.take(1).ok_or(Rejection::Full)
+    }
+
+    pub async fn post(&self, events: Vec<Event>) -> Result<(), Rejection> {
+        let count = events.len() as u64;
+        let (verdict, answer) = oneshot::channel();
+        let posted = self.enqueue(events, verdict)?;
+        let mut answer = pin!(answer);
+        let answer = match tokio::time::timeout(Self::PATIENCE, &mut answer).await {
+            Ok(answer) => answer,
+            Err(_) if posted.withdraw() => {
+                return Err(Rejection::unavailable("the source is too busy to take events"));
+            }
+            Err(_) => answer.await,
+        };
+        answer.unwrap_or_else(|_| Err(Rejection::unavailable("the source has stopped")))?;
+        self.taken.fetch_add(count, Relaxed);
+        Ok(())
+    }
+
+    fn enqueue(
+        &self,
+        events: Vec<Event>,
+        verdict: oneshot::Sender<Result<(), Rejection>>,
+    ) -> Result<Posted<'_>, Rejection> {
+        let bytes = 2 * size_of::<Batch>() + events.iter().map(Event::bytes).sum::<usize>();
+        let mut queue = self.queue.lock();
+        if let Some(rejection) = &queue.closed {
+            return Err(rejection.clone());
+        }
+        let no_room =
+            if bytes > self.backlog.limit() { Rejection::TooLarge } else { Rejection::Full };
+        let batch = Arc::new(Batch { events, room: self.backlog.take(bytes).ok_or(no_room)? });
+        queue.deliveries.push_back(Delivery { batch: batch.clone(), verdict });
+        self.arrived.notify_one();
+        Ok(Posted(self, batch))
+    }
+
+    pub async fn next(&self) -> Delivery {
+        loop {
+            if let Some(delivery) = self.queue.lock().deliveries.pop_front() {
+                return delivery;
+            }
+            self.arrived.notified().await;
+        }
+    }
+
+    /// Given a rejection, answers all that waits and all that comes with it, until it is given none.
+    pub fn set_closed(&self, closed: Option<Rejection>) {
+        let mut queue = self.queue.lock();
+        if let Some(rejection) = &closed {
+            for delivery in queue.deliveries.drain(..) {
+                let _ = delivery.verdict.send(Err(rejection.clone()));
+            }
+        }
+        queue.closed = closed;
+    }
+}

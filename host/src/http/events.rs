@@ -1,0 +1,107 @@
+//! `POST /v1/sources/NAME/events`
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::Extension;
+use axum::body::{Body, HttpBody};
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use bytesize::ByteSize;
+use http_body_util::BodyExt;
+use tokio::time::{Instant, timeout_at};
+
+use super::{ApiError, access};
+use crate::config::ServerSettings;
+use crate::events::{self, Inbox, Rejection};
+use crate::snapshot::Board;
+
+pub async fn post(
+    State((board, settings)): State<(Arc<Board>, Arc<ServerSettings>)>,
+    Extension(peer): Extension<SocketAddr>,
+    name: Result<Path<String>, PathRejection>,
+    headers: HeaderMap,
+    mut body: Body,
+) -> Result<StatusCode, ApiError> {
+    let deadline = Instant::now() + settings.read_timeout;
+    let outcome = async {
+        access::check_writer(peer.ip(), &headers, settings.write_token_file.as_deref())?;
+        let Path(name) = name?;
+        let inbox = board.inbox(&name).ok_or_else(|| ApiError::no_source(&name))?;
+        let posted = deliver(&inbox, &headers, &mut body, &settings, deadline).await;
+        inbox.rejected.fetch_add(posted.is_err().into(), Relaxed);
+        posted
+    }
+    .await;
+    // A client that is still sending would get a reset, and not the reason.
+    if outcome.is_err() && !headers.contains_key(header::EXPECT) {
+        let drain = async { while let Some(Ok(_)) = body.frame().await {} };
+        let _ = timeout_at(deadline, drain).await;
+    }
+    outcome.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn deliver(
+    inbox: &Inbox,
+    headers: &HeaderMap,
+    body: &mut Body,
+    settings: &ServerSettings,
+    deadline: Instant,
+) -> Result<(), ApiError> {
+    if headers.get(header::CONTENT_ENCODING).is_some_and(|it| it != "identity") {
+        let why = "the body is compressed; send it as it is";
+        return Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
+    }
+    let _place = inbox.take_place()?;
+    let bytes =
+        timeout_at(deadline, read(body, settings.max_body_bytes)).await.map_err(|_| {
+            let why =
+                "the body came too slowly; send it faster, or raise `read-timeout` under [server]";
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, why)
+        })??;
+    let events = events::parse(bytes).map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, why))?;
+    Ok(inbox.post(events).await?)
+}
+
+async fn read(body: &mut Body, most_bytes: usize) -> Result<Vec<u8>, ApiError> {
+    let mut bytes = Vec::new();
+    // The hint is what is left of any stated length.
+    while (bytes.len() as u64).saturating_add(body.size_hint().lower()) <= most_bytes as u64 {
+        let Some(frame) = body.frame().await else { return Ok(bytes) };
+        let broken =
+            |why| ApiError::new(StatusCode::BAD_REQUEST, format!("the body is cut short: {why}"));
+        bytes.extend_from_slice(&frame.map_err(broken)?.into_data().unwrap_or_default());
+    }
+    let most = ByteSize(most_bytes as u64);
+    let why = format!("the body is over {most}; split it, or raise `max-body-size` under [server]");
+    Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, why))
+}
+
+impl From<Rejection> for ApiError {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Refused(why) => Self::new(StatusCode::BAD_REQUEST, why),
+            Rejection::TooLarge => Self::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the batch is larger than the source's `max-event-backlog`; split it, or raise that",
+            ),
+            Rejection::Full => {
+                let why = "the source's queue is full; send the batch again later, or raise its \
+                           `max-event-backlog`";
+                Self::new(StatusCode::TOO_MANY_REQUESTS, why)
+                    .with_header(header::RETRY_AFTER, 1.into())
+            }
+            Rejection::Unavailable { why, retry_at } => {
+                let wait =
+                    retry_at.map_or(0, |at| at.saturating_duration_since(Instant::now()).as_secs());
+                Self::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    format!("the batch was not applied: {why}"),
+                )
+                .with_header(header::RETRY_AFTER, (wait + 1).into())
+            }
+        }
+    }
+}

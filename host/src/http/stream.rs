@@ -1,0 +1,91 @@
+//! A client's connection, which knows what it is waiting for, and since when.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    /// Between requests.
+    Idle,
+    Headers,
+    Handling,
+    /// With a body of this many bytes.
+    Replying(usize),
+}
+
+pub struct Activity(Mutex<(Phase, Instant)>);
+
+impl Activity {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self(Mutex::new((Phase::Headers, Instant::now()))))
+    }
+
+    pub fn get(&self) -> (Phase, Instant) {
+        *self.0.lock()
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        *self.0.lock() = (phase, Instant::now());
+    }
+}
+
+pub struct Watched {
+    pub stream: TcpStream,
+    pub activity: Arc<Activity>,
+}
+
+impl AsyncRead for Watched {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+        if self.activity.get().0 == Phase::Idle {
+            self.activity.enter(Phase::Headers);
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Watched {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        pieces: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(context, pieces)
+    }
+
+    /// Without it, hyper would copy each reply.
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    /// hyper flushes only when it has written all that it holds.
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if matches!(self.activity.get().0, Phase::Replying(_)) {
+            self.activity.enter(Phase::Idle);
+        }
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,49 @@
+//! Counts what is in use of something scarce.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Unlike a semaphore, nobody waits on it, and its limit can change while it is in use.
+#[derive(Default)]
+pub struct Quota {
+    used: AtomicUsize,
+    limit: AtomicUsize,
+}
+
+/// A part of a quota, which goes back when this is dropped.
+pub struct Lease {
+    quota: Arc<Quota>,
+    amount: usize,
+}
+
+impl Quota {
+    pub fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { used: 0.into(), limit: limit.into() })
+    }
+
+    pub fn take(self: &Arc<Self>, amount: usize) -> Option<Lease> {
+        let fitting = |used: usize| used.checked_add(amount).filter(|&sum| sum <= self.limit());
+        self.used.fetch_update(Relaxed, Relaxed, fitting).ok()?;
+        Some(Lease { quota: self.clone(), amount })
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn set_limit(&self, limit: usize) {
+        self.limit.store(limit, Relaxed);
+    }
+}
+
+impl Lease {
+    pub fn amount(&self) -> usize {
+        self.amount
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.quota.used.fetch_sub(self.amount, Relaxed);
+    }
+}

@@ -1,0 +1,163 @@
+//! Sends one request on a connection of its own, so that nothing stays open between calls.
+
+use std::error::Error;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::Request;
+use hyper::client::conn::http1;
+use hyper::header::{HeaderName, HeaderValue};
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::ServerName;
+use rustls::{CertificateError, ClientConfig};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use url::{Host, Position, Url};
+
+use super::request::Checked;
+use super::{Network, OWN_LISTENER, reply};
+use crate::credentials::Credential;
+use crate::sandbox::bindings::host::{HttpResponse, IoError};
+use crate::sandbox::blocking;
+use crate::tls::TlsFiles;
+
+/// What credential files hold just now.
+#[derive(Default)]
+struct Secrets {
+    headers: Vec<(HeaderName, HeaderValue)>,
+    tls: Option<Arc<ClientConfig>>,
+}
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+impl Network {
+    pub(super) async fn exchange(
+        &self,
+        checked: Checked,
+        patience: Duration,
+    ) -> Result<HttpResponse, IoError> {
+        let Checked { url, mut request, credentials } = checked;
+        let host = url.host().ok_or(IoError::NotFound)?.to_owned();
+        let secrets = self.read_secrets(&url, credentials).await?;
+        for (name, value) in &secrets.headers {
+            request.headers_mut().insert(name, value.clone());
+        }
+        let stream = self.connect(&url, host.clone(), patience).await?;
+        let stream: Box<dyn Stream> = match secrets.tls {
+            None => Box::new(stream),
+            Some(config) => {
+                let connecting = TlsConnector::from(config).connect(server_name(host)?, stream);
+                Box::new(connecting.await.map_err(handshake_failed)?)
+            }
+        };
+        let most = self.scope.limits.read_bytes.min(self.scope.most_bytes_at_once());
+        let mut response = converse(stream, request, most).await?;
+        reply::hide_secrets(&mut response, secrets.headers.iter().map(|(_, value)| value));
+        Ok(response)
+    }
+
+    async fn read_secrets(
+        &self,
+        url: &Url,
+        credentials: Vec<Credential>,
+    ) -> Result<Secrets, IoError> {
+        let (is_tls, clients) = (url.scheme() == "https", self.tls.clone());
+        if !is_tls && credentials.is_empty() {
+            return Ok(Secrets::default());
+        }
+        let read = move || {
+            let headers = credentials.iter().flat_map(|it| &it.header);
+            let headers = headers.map(|header| Ok((header.name.clone(), header.read()?)));
+            let files = TlsFiles {
+                authorities: credentials.iter().rev().find_map(|it| it.tls.authorities.clone()),
+                identity: credentials.iter().rev().find_map(|it| it.tls.identity.clone()),
+            };
+            Ok(Secrets {
+                headers: headers.collect::<Result<_, String>>()?,
+                tls: is_tls.then(|| clients.get(&files)).transpose()?,
+            })
+        };
+        let origin = url[..Position::AfterPort].into();
+        blocking::run_one(&self.scope, origin, move |_| read().map_err(IoError::Other)).await
+    }
+
+    /// Tries each of the host's addresses, for its share of the time.
+    async fn connect(
+        &self,
+        url: &Url,
+        host: Host,
+        patience: Duration,
+    ) -> Result<TcpStream, IoError> {
+        let (addresses, port) =
+            (self.look_up(host).await?, url.port_or_known_default().unwrap_or(0));
+        let peers: Vec<_> = addresses.into_iter().map(|ip| SocketAddr::new(ip, port)).collect();
+        if peers.iter().any(|&peer| self.listener.answers_at(peer)) {
+            return Err(self.scope.refuse_for_good(&url[..Position::AfterPath], OWN_LISTENER));
+        }
+        let mut failure = IoError::TimedOut;
+        for peer in &peers {
+            match tokio::time::timeout(patience / peers.len() as u32, TcpStream::connect(peer))
+                .await
+            {
+                Ok(Ok(stream)) => {
+                    return stream.set_nodelay(true).map(|()| stream).map_err(unreachable);
+                }
+                Ok(Err(error)) => failure = unreachable(error),
+                Err(_) => {}
+            }
+        }
+        Err(failure)
+    }
+}
+
+async fn converse(
+    stream: Box<dyn Stream>,
+    request: Request<Full<Bytes>>,
+    most_bytes: usize,
+) -> Result<HttpResponse, IoError> {
+    let handshake = http1::Builder::new().title_case_headers(true).handshake(TokioIo::new(stream));
+    let (mut sender, connection) = handshake.await.map_err(unreachable)?;
+    let reply = async {
+        reply::read(sender.send_request(request).await.map_err(unreachable)?, most_bytes).await
+    };
+    tokio::select! {
+        biased;
+        reply = reply => reply,
+        Err(error) = connection => Err(unreachable(error)),
+    }
+}
+
+fn server_name(host: Host) -> Result<ServerName<'static>, IoError> {
+    match host {
+        Host::Domain(name) => name.try_into().map_err(unreachable),
+        Host::Ipv4(ip) => Ok(ip.into()),
+        Host::Ipv6(ip) => Ok(ip.into()),
+    }
+}
+
+fn handshake_failed(error: io::Error) -> IoError {
+    let fix = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(
+            CertificateError::UnknownIssuer | CertificateError::BadSignature,
+        )) => "; name its authority in a `ca-file` of the source's `credentials`",
+        Some(rustls::Error::InvalidMessage(_)) => "; does the server speak plain http?",
+        _ if error.to_string().contains("CaUsedAsEndEntity") => {
+            "; the server needs a certificate that is not marked as an authority's"
+        }
+        _ => "",
+    };
+    IoError::Unreachable(format!("TLS failed: {error}{fix}"))
+}
+
+/// hyper's own text is vague, and the cause is in its sources.
+pub fn unreachable(error: impl Error + 'static) -> IoError {
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    IoError::Unreachable(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+}

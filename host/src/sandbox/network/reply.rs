@@ -1,0 +1,97 @@
+//! An HTTP reply as the guest gets it: whole, decompressed, bounded, and without credentials.
+
+use std::io::{self, Write};
+
+use flate2::write::MultiGzDecoder;
+use http_body_util::BodyExt;
+use hyper::Response;
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderValue};
+
+use super::exchange::unreachable;
+use crate::sandbox::bindings::host::{Header, HttpResponse, IoError};
+
+/// Shorter text is too likely to be in a reply by chance, and hiding it would spoil the data.
+const SHORTEST_HIDDEN: usize = 8;
+
+pub async fn read(
+    response: Response<Incoming>,
+    most_bytes: usize,
+) -> Result<HttpResponse, IoError> {
+    let (mut head, mut incoming) = response.into_parts();
+    let encoding = head.headers.get(header::CONTENT_ENCODING);
+    let is_gzip = encoding.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"));
+    if is_gzip {
+        head.headers.remove(header::CONTENT_ENCODING);
+        head.headers.remove(header::CONTENT_LENGTH);
+    }
+
+    let (mut body, mut decoder, mut received) = (Vec::new(), None, 0);
+    while let Some(frame) = incoming.frame().await {
+        let Ok(piece) = frame.map_err(unreachable)?.into_data() else { continue };
+        received += piece.len();
+        if received > most_bytes {
+            return Err(IoError::TooLarge);
+        } else if is_gzip {
+            let fresh = || MultiGzDecoder::new(Capped { bytes: Vec::new(), most_bytes });
+            decoder.get_or_insert_with(fresh).write_all(&piece).map_err(undecodable)?;
+        } else {
+            body.extend_from_slice(&piece);
+        }
+    }
+    if let Some(decoder) = decoder {
+        body = decoder.finish().map_err(undecodable)?.bytes;
+    }
+
+    let headers = head.headers.iter().map(|(name, value)| Header {
+        name: name.to_string(),
+        value: String::from_utf8_lossy(value.as_bytes()).into(),
+    });
+    Ok(HttpResponse { status: head.status.as_u16(), headers: headers.collect(), body })
+}
+
+/// Servers echo requests, in errors and on debug pages, and answer a credential with a cookie that
+/// is as good as it.
+pub fn hide_secrets<'a>(reply: &mut HttpResponse, sent: impl Iterator<Item = &'a HeaderValue>) {
+    for value in sent {
+        reply.headers.retain(|it| it.name != header::SET_COOKIE.as_str());
+        let whole = String::from_utf8_lossy(value.as_bytes());
+        // The last word is the token, after a scheme such as `Bearer`.
+        let secrets = [&*whole, whole.rsplit([' ', '=']).find(|it| !it.is_empty()).unwrap_or("")];
+        for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_HIDDEN) {
+            let mut from = 0;
+            while let Some(at) = memchr::memmem::find(&reply.body[from..], secret.as_bytes()) {
+                reply.body[from + at..][..secret.len()].fill(b'*');
+                from += at + secret.len();
+            }
+            for header in &mut reply.headers {
+                header.value = header.value.replace(secret, &"*".repeat(secret.len()));
+            }
+        }
+    }
+}
+
+fn undecodable(error: io::Error) -> IoError {
+    match error.kind() {
+        io::ErrorKind::FileTooLarge => IoError::TooLarge,
+        _ => IoError::Other(format!("the reply is not the gzip that it says it is: {error}")),
+    }
+}
+
+struct Capped {
+    bytes: Vec<u8>,
+    most_bytes: usize,
+}
+
+impl Write for Capped {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        match self.bytes.len() + piece.len() > self.most_bytes {
+            true => Err(io::ErrorKind::FileTooLarge.into()),
+            false => self.bytes.write(piece),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! What the sandbox keeps of a source, and of one of its instances.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+use tokio::time::Instant;
+
+use super::bindings::host::IoError;
+use super::blocking::Threads;
+use super::descriptors;
+use super::epoch::Ticker;
+use crate::config::{Limits, SourceSpec};
+use crate::grants::Grants;
+use crate::journal::{Journal, Remedy};
+use crate::quota::{Lease, Quota};
+use crate::untrusted;
+
+/// What one source's instances share, so that a new one starts with no clean slate.
+pub struct Tenant {
+    pub journal: Arc<Journal>,
+    pub(super) threads: Arc<Threads>,
+    ceiling: RwLock<Ceiling>,
+    /// How often the ceiling has changed.
+    revision: AtomicU64,
+    runs_builtin: AtomicBool,
+}
+
+/// What the config grants a source now. An instance that was started under another config gets only
+/// what both allow.
+#[derive(Default, PartialEq)]
+pub struct Ceiling {
+    pub builtin: Arc<Grants>,
+    pub file: Arc<Grants>,
+}
+
+impl Tenant {
+    pub fn new(source: &str, ceiling: Ceiling) -> Arc<Self> {
+        Arc::new(Self {
+            journal: Arc::new(Journal::new(source)),
+            threads: Arc::default(),
+            ceiling: RwLock::new(ceiling),
+            revision: AtomicU64::new(0),
+            runs_builtin: AtomicBool::new(false),
+        })
+    }
+
+    /// Whether its latest call was into a built-in plugin.
+    pub fn runs_builtin(&self) -> bool {
+        self.runs_builtin.load(SeqCst)
+    }
+
+    /// Takes effect at once, in a call that is under way too.
+    pub fn set_ceiling(&self, ceiling: Ceiling) {
+        let mut current = self.ceiling.write();
+        if *current != ceiling {
+            self.revision.fetch_add(1, SeqCst);
+            self.journal.forget_refusals();
+        }
+        *current = ceiling;
+    }
+}
+
+/// What one instance may reach, and for how long.
+pub struct Scope {
+    pub tenant: Arc<Tenant>,
+    pub limits: Limits,
+    pub clock: Ticker,
+    pub grants: Arc<Grants>,
+    is_builtin: bool,
+    /// When the call under way must end.
+    deadline: Mutex<Instant>,
+    open_files: Arc<Quota>,
+}
+
+impl Scope {
+    pub fn new(tenant: Arc<Tenant>, spec: &SourceSpec, is_builtin: bool, clock: Ticker) -> Self {
+        Self {
+            tenant,
+            limits: spec.limits,
+            clock,
+            grants: spec.grants.clone(),
+            is_builtin,
+            deadline: Mutex::new(Instant::now()),
+            open_files: Quota::new(spec.limits.open_files),
+        }
+    }
+
+    /// Whether both its own grants and the config's current ones pass `allow`.
+    pub fn allows(&self, allow: impl Fn(&Grants) -> bool) -> bool {
+        let ceiling = self.tenant.ceiling.read();
+        let now = if self.is_builtin { &ceiling.builtin } else { &ceiling.file }.clone();
+        // `allow` may touch a disk.
+        drop(ceiling);
+        allow(&self.grants) && (Arc::ptr_eq(&now, &self.grants) || allow(&now))
+    }
+
+    /// What is open was checked under some revision, and must be checked again under another.
+    pub fn revision(&self) -> u64 {
+        self.tenant.revision.load(SeqCst)
+    }
+
+    /// Returns the call's deadline.
+    pub fn start_call(&self) -> Instant {
+        self.tenant.runs_builtin.store(self.is_builtin, SeqCst);
+        let deadline = Instant::now() + self.limits.timeout;
+        *self.deadline.lock() = deadline;
+        deadline
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.lock().saturating_duration_since(Instant::now())
+    }
+
+    /// The most that one call to the host returns. A guest can survive `too-large`, but not a
+    /// result that overflows its memory.
+    pub fn most_bytes_at_once(&self) -> usize {
+        self.limits.read_bytes.saturating_mul(4).min(self.limits.memory / 2)
+    }
+
+    /// The right to hold one more file or socket open.
+    pub fn take_descriptor(&self) -> Option<[Lease; 2]> {
+        let refuse = |why| self.refuse_for_good("one more open file or socket", why);
+        let Some(own) = self.open_files.take(1) else {
+            refuse("it has as many as it may; if it needs more, raise `max-open-files`");
+            return None;
+        };
+        let Some(shared) = descriptors::BUDGET.guests.take(1) else {
+            refuse("plugins have as many as gaugebox can spare; raise its `ulimit -n`");
+            return None;
+        };
+        Some([own, shared])
+    }
+
+    /// Tells the operator and the guest that `pattern`, under `key`, would allow `target`.
+    pub fn refuse(&self, target: &str, key: &'static str, pattern: String) -> IoError {
+        let why =
+            format!("not granted; add \"{}\" to the source's {key}", untrusted::line(&pattern));
+        self.tenant.journal.refuse(target, Remedy::Grant { key, pattern });
+        IoError::Denied(why)
+    }
+
+    pub fn refuse_for_good(&self, target: &str, why: &'static str) -> IoError {
+        self.tenant.journal.refuse(target, Remedy::Never(why));
+        IoError::Denied(why.into())
+    }
+}

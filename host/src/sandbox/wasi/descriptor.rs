@@ -1,0 +1,234 @@
+//! The calls on a WASI file descriptor.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::quality::FixedState;
+use rustix::fs::Stat;
+use wasmtime::component::Resource;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    Advice, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntryStream,
+    ErrorCode, HostDescriptor, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsResult};
+
+use super::filesystem::{Listing, Node, describe};
+use super::retype;
+use super::stream::{FileStream, PIECE_BYTES};
+use crate::sandbox::files::{OpenFile, Opened, Purpose};
+use crate::sandbox::imports::Guest;
+
+type Fd = Resource<Descriptor>;
+
+impl Guest {
+    fn node(&self, fd: Fd) -> FsResult<Node> {
+        Ok(self.wasi.table.get::<Node>(&retype(fd))?.clone())
+    }
+
+    fn file(&self, fd: Fd) -> FsResult<Arc<OpenFile>> {
+        match self.node(fd)? {
+            Node::File(file) => Ok(file),
+            Node::Directory(_) => Err(ErrorCode::IsDirectory.into()),
+        }
+    }
+
+    fn path_at(&self, fd: Fd, path: &str) -> FsResult<String> {
+        match self.node(fd)? {
+            Node::Directory(directory) => Ok(format!("{}/{path}", directory.trim_end_matches('/'))),
+            Node::File(_) => Err(ErrorCode::NotDirectory.into()),
+        }
+    }
+
+    fn refuse_write<T>(&self, fd: Fd, path: &str) -> FsResult<T> {
+        self.scope.refuse_for_good(&self.path_at(fd, path)?, "a plugin can change no file");
+        Err(ErrorCode::ReadOnly.into())
+    }
+
+    async fn stat_node(&mut self, fd: Fd) -> FsResult<Stat> {
+        Ok(match self.node(fd)? {
+            Node::Directory(path) => self.files.stat(path).await?,
+            Node::File(file) => self.files.stat_open(file).await?,
+        })
+    }
+}
+
+/// Programs take this for an inode number.
+fn identity(of: impl std::hash::Hash) -> MetadataHashValue {
+    MetadataHashValue { lower: FixedState::default().hash_one(of), upper: 0 }
+}
+
+impl HostDescriptor for Guest {
+    async fn open_at(
+        &mut self,
+        fd: Fd,
+        _: PathFlags,
+        path: String,
+        how: OpenFlags,
+        flags: DescriptorFlags,
+    ) -> FsResult<Fd> {
+        if how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE)
+            || flags.contains(DescriptorFlags::WRITE)
+        {
+            return self.refuse_write(fd, &path);
+        }
+        self.wasi.forget_closed_sockets();
+        let wants_directory = how.contains(OpenFlags::DIRECTORY);
+        let purpose = if wants_directory { Purpose::List } else { Purpose::Stat };
+        let node = match self.files.open(self.path_at(fd, &path)?, purpose).await? {
+            Opened::Directory(path) => Node::Directory(path),
+            _ if wants_directory => return Err(ErrorCode::NotDirectory.into()),
+            Opened::File(file) => Node::File(Arc::new(file)),
+            Opened::Irregular => return Err(ErrorCode::Unsupported.into()),
+            Opened::OneTooMany => return Err(ErrorCode::Quota.into()),
+        };
+        Ok(retype(self.wasi.table.push(node)?))
+    }
+
+    fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
+        let buffer = self.wasi.buffers.take(PIECE_BYTES).ok_or(ErrorCode::InsufficientMemory)?;
+        let stream = FileStream::new(self.files.clone(), self.file(fd)?, offset, buffer);
+        Ok(self.wasi.table.push::<DynInputStream>(Box::new(stream))?)
+    }
+
+    async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
+        let most = length.min(PIECE_BYTES as u64) as usize;
+        let bytes = self.files.read_open(self.file(fd)?, offset, most).await?;
+        let is_at_end = bytes.is_empty() && most > 0;
+        Ok((bytes, is_at_end))
+    }
+
+    async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
+        let entries = self.files.list(self.path_at(fd, "")?).await?;
+        let bytes = entries.iter().map(|entry| size_of_val(entry) + entry.name.len()).sum();
+        let _buffer = self.wasi.buffers.take(bytes).ok_or(ErrorCode::InsufficientMemory)?;
+        Ok(retype(self.wasi.table.push(Listing { entries: entries.into_iter(), _buffer })?))
+    }
+
+    async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
+        Ok(describe(&self.stat_node(fd).await?))
+    }
+
+    async fn stat_at(&mut self, fd: Fd, _: PathFlags, path: String) -> FsResult<DescriptorStat> {
+        Ok(describe(&self.files.stat(self.path_at(fd, &path)?).await?))
+    }
+
+    async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
+        self.files.stat(self.path_at(fd, &path)?).await?;
+        Err(ErrorCode::Invalid.into())
+    }
+
+    async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
+        let stat = self.stat_node(fd).await?;
+        Ok(identity((stat.st_dev, stat.st_ino)))
+    }
+
+    /// Libraries ask this of each entry that they list, and fail the listing if it fails. So an
+    /// entry that is gone or refused gets an answer too, which tells nothing of it.
+    async fn metadata_hash_at(
+        &mut self,
+        fd: Fd,
+        _: PathFlags,
+        path: String,
+    ) -> FsResult<MetadataHashValue> {
+        let path = self.path_at(fd, &path)?;
+        let stat = self.files.stat_quietly(path.clone()).await;
+        Ok(stat.map_or_else(|| identity(path), |stat| identity((stat.st_dev, stat.st_ino))))
+    }
+
+    async fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
+        let (a, b) = (self.metadata_hash(a).await, self.metadata_hash(b).await);
+        Ok(matches!((a, b), (Ok(a), Ok(b)) if a.lower == b.lower))
+    }
+
+    async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
+        Ok(match self.node(fd)? {
+            Node::Directory(_) => DescriptorType::Directory,
+            Node::File(_) => DescriptorType::RegularFile,
+        })
+    }
+
+    async fn get_flags(&mut self, _: Fd) -> FsResult<DescriptorFlags> {
+        Ok(DescriptorFlags::READ)
+    }
+
+    async fn advise(&mut self, _: Fd, _: u64, _: u64, _: Advice) -> FsResult<()> {
+        Ok(())
+    }
+
+    async fn sync(&mut self, _: Fd) -> FsResult<()> {
+        Ok(())
+    }
+
+    async fn sync_data(&mut self, _: Fd) -> FsResult<()> {
+        Ok(())
+    }
+
+    fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
+        self.wasi.table.delete::<Node>(retype(fd))?;
+        Ok(())
+    }
+
+    // The rest would change a file.
+
+    fn write_via_stream(&mut self, _: Fd, _: u64) -> FsResult<Resource<DynOutputStream>> {
+        Err(ErrorCode::ReadOnly.into())
+    }
+
+    fn append_via_stream(&mut self, _: Fd) -> FsResult<Resource<DynOutputStream>> {
+        Err(ErrorCode::ReadOnly.into())
+    }
+
+    async fn write(&mut self, _: Fd, _: Vec<u8>, _: u64) -> FsResult<u64> {
+        Err(ErrorCode::ReadOnly.into())
+    }
+
+    async fn set_size(&mut self, _: Fd, _: u64) -> FsResult<()> {
+        Err(ErrorCode::ReadOnly.into())
+    }
+
+    async fn set_times(&mut self, _: Fd, _: NewTimestamp, _: NewTimestamp) -> FsResult<()> {
+        Err(ErrorCode::ReadOnly.into())
+    }
+
+    async fn set_times_at(
+        &mut self,
+        fd: Fd,
+        _: PathFlags,
+        path: String,
+        _: NewTimestamp,
+        _: NewTimestamp,
+    ) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+
+    async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+
+    async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+
+    async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+
+    async fn rename_at(&mut self, fd: Fd, path: String, _: Fd, _: String) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+
+    async fn link_at(
+        &mut self,
+        _: Fd,
+        _: PathFlags,
+        _: String,
+        fd: Fd,
+        path: String,
+    ) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+
+    async fn symlink_at(&mut self, fd: Fd, _: String, path: String) -> FsResult<()> {
+        self.refuse_write(fd, &path)
+    }
+}

@@ -1,0 +1,104 @@
+//! `wasi:filesystem`: one directory, `/`, in which a guest finds what it is granted.
+//!
+//! Links show as what they lead to.
+
+use std::sync::Arc;
+
+use rustix::fs::{FileType, Stat};
+use wasmtime::component::Resource;
+use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
+use wasmtime_wasi::p2::bindings::filesystem::preopens;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    self, Descriptor, DescriptorStat, DescriptorType, DirectoryEntry, DirectoryEntryStream,
+    ErrorCode,
+};
+use wasmtime_wasi::p2::{FsError, FsResult};
+
+use super::retype;
+use crate::quota::Lease;
+use crate::sandbox::bindings::host::{DirEntry, IoError};
+use crate::sandbox::files::OpenFile;
+use crate::sandbox::imports::Guest;
+
+/// What a descriptor stands for.
+#[derive(Clone)]
+pub enum Node {
+    Directory(String),
+    File(Arc<OpenFile>),
+}
+
+pub struct Listing {
+    pub entries: std::vec::IntoIter<DirEntry>,
+    pub _buffer: Lease,
+}
+
+impl preopens::Host for Guest {
+    fn get_directories(&mut self) -> wasmtime::Result<Vec<(Resource<Descriptor>, String)>> {
+        let root = self.wasi.table.push(Node::Directory("/".into()))?;
+        Ok(vec![(retype(root), "/".into())])
+    }
+}
+
+impl types::Host for Guest {
+    fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
+        error.downcast()
+    }
+
+    fn filesystem_error_code(
+        &mut self,
+        error: Resource<wasmtime::Error>,
+    ) -> wasmtime::Result<Option<ErrorCode>> {
+        Ok(self.wasi.table.get(&error)?.downcast_ref().map(error_code))
+    }
+}
+
+impl types::HostDirectoryEntryStream for Guest {
+    async fn read_directory_entry(
+        &mut self,
+        listing: Resource<DirectoryEntryStream>,
+    ) -> FsResult<Option<DirectoryEntry>> {
+        let entry = self.wasi.table.get_mut::<Listing>(&retype(listing))?.entries.next();
+        Ok(entry.map(|DirEntry { name, is_dir, .. }| DirectoryEntry {
+            type_: if is_dir { DescriptorType::Directory } else { DescriptorType::RegularFile },
+            name,
+        }))
+    }
+
+    fn drop(&mut self, listing: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
+        self.wasi.table.delete::<Listing>(retype(listing))?;
+        Ok(())
+    }
+}
+
+impl From<IoError> for FsError {
+    fn from(error: IoError) -> Self {
+        error_code(&error).into()
+    }
+}
+
+fn error_code(error: &IoError) -> ErrorCode {
+    match error {
+        IoError::NotFound => ErrorCode::NoEntry,
+        IoError::Denied(_) => ErrorCode::Access,
+        IoError::TooLarge => ErrorCode::Overflow,
+        IoError::TimedOut | IoError::Unreachable(_) | IoError::Other(_) => ErrorCode::Io,
+    }
+}
+
+pub fn describe(stat: &Stat) -> DescriptorStat {
+    let time = |seconds, nanoseconds| {
+        Some(Datetime { seconds: u64::try_from(seconds).ok()?, nanoseconds: nanoseconds as u32 })
+    };
+    DescriptorStat {
+        type_: match FileType::from_raw_mode(stat.st_mode) {
+            FileType::Directory => DescriptorType::Directory,
+            FileType::RegularFile => DescriptorType::RegularFile,
+            _ => DescriptorType::Unknown,
+        },
+        link_count: stat.st_nlink as _,
+        size: stat.st_size as u64,
+        data_access_timestamp: time(stat.st_atime, stat.st_atime_nsec),
+        data_modification_timestamp: time(stat.st_mtime, stat.st_mtime_nsec),
+        status_change_timestamp: time(stat.st_ctime, stat.st_ctime_nsec),
+    }
+}

@@ -1,0 +1,67 @@
+//! A plugin that was built against the 1.0.0 WIT goes on working, byte for byte as it was.
+
+use rustix::process::Signal;
+use sha2::{Digest, Sha256};
+
+use crate::support::*;
+
+/// It imports all of the `host` interface and much of WASI, and exports `source` and `events`.
+const FROZEN: &[u8] = include_bytes!("../frozen/puppet-1.0.0.wasm");
+
+#[test]
+fn the_frozen_plugin_has_not_been_rebuilt() {
+    assert_eq!(
+        hex::encode(Sha256::digest(FROZEN)),
+        "089b78f97d8b7b93cb27931ef6810d08ab57e41dfb1b0ac17c6bdfb505ca233d"
+    );
+}
+
+#[test]
+fn the_frozen_plugin_uses_every_part_of_the_interface() {
+    let (machine, web, peer) = (Machine::bare(), Origin::http(), Origin::tcp());
+    machine.write("plugins.d/puppet.wasm", FROZEN);
+    machine.write("files/a", "text");
+    let usage = rustix::fs::statvfs(machine.path("files")).unwrap();
+    let settings = format!(
+        "interval = '1h'\nallow.read = ['files/*']\nallow.http = ['http://{}']\nallow.tcp = ['{}']
+         config.count = true\nconfig.help = [['h', 'Help.']]\nconfig.warnings = ['careful']
+         config.records = [{{ finished = true, labels = [['a', 'b']], metrics = [
+             ['untyped', 'u', '2'], ['histogram', 'h', '4 1.5 0.5 3'], ['summary', 's', '4 9 0.5 2'],
+         ] }}]",
+        web.address, peer.address
+    );
+    let mut daemon = machine.assert_probes(
+        "",
+        &settings,
+        &[
+            ("read", "$HERE/files/a", "text"),
+            ("read", "$HERE/files/b", "not-found"),
+            ("read", "$HERE/other", "denied"),
+            ("stat", "$HERE/files/a", "4 bytes"),
+            ("list", "$HERE/files", "[a]"),
+            ("disk", "$HERE/files", &(usage.f_blocks * usage.f_frsize).to_string()),
+            ("page-size", "-", &rustix::param::page_size().to_string()),
+            ("fetch", &format!("GET http://{}/|Accept: text/plain", web.address), "200 hello"),
+            ("wasi-read", "$HERE/files/a", "text"),
+            ("wasi-list", "$HERE/files", "[a]"),
+            ("wasi-connect", &peer.address, "pong"),
+        ],
+    );
+    let text = daemon.metrics().text;
+    for line in [
+        "# HELP h Help.",
+        r#"h_bucket{a="b",le="0.5"} 3"#,
+        r#"s{a="b",quantile="0.5"} 2"#,
+        r#"u{a="b"} 2"#,
+    ] {
+        assert_contains(&text, line);
+    }
+    assert_eq!(daemon.source("puppet")["warnings"][0], "careful");
+
+    assert_eq!(
+        daemon.post("puppet", r#"{"kind": "a", "labels": {"b": "c"}, "fields": {"d": 7}}"#).status,
+        204
+    );
+    assert!(daemon.stop(Signal::TERM).success());
+    assert_eq!(machine.start().metrics().get("events_sum", &[]), Some(7.0));
+}

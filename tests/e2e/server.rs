@@ -1,0 +1,115 @@
+//! The server under clients that hold connections, dawdle, or send too much.
+
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
+use crate::support::*;
+
+fn send(daemon: &Daemon, text: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(&daemon.address).unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
+    stream.write_all(text.as_bytes()).unwrap();
+    stream
+}
+
+/// All that the server sends before it closes the connection.
+fn until_closed(mut stream: TcpStream) -> String {
+    let mut bytes = Vec::new();
+    if let Err(error) = stream.read_to_end(&mut bytes) {
+        assert_eq!(error.kind(), ErrorKind::ConnectionReset);
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
+/// Asks for `/healthz`, and leaves the connection open.
+fn is_answered(stream: &mut TcpStream) -> bool {
+    let (mut reply, mut byte) = (Vec::new(), [0]);
+    let _ = stream.write_all(b"GET /healthz HTTP/1.1\r\n\r\n");
+    while !reply.ends_with(b"}") && stream.read_exact(&mut byte).is_ok() {
+        reply.extend(byte);
+    }
+    reply.starts_with(b"HTTP/1.1 200")
+}
+
+#[test]
+fn at_the_cap_the_oldest_connection_makes_room_so_no_scraper_is_locked_out() {
+    let machine = Machine::new("server = { max-connections = 8, read-timeout = '1h' }");
+    let daemon = machine.launch();
+    let mut held: Vec<_> = (0..8).map(|_| send(&daemon, "")).collect();
+    assert!(held.iter_mut().all(is_answered));
+    assert!(is_answered(&mut send(&daemon, "")));
+    assert_eq!(until_closed(held.remove(0)), "");
+    assert!(held.iter_mut().all(is_answered));
+
+    let sockets = || daemon.open_files().iter().filter(|file| file.starts_with("socket:")).count();
+    let before = sockets();
+    let _dawdlers: Vec<_> = (0..100).map(|_| send(&daemon, "GET /metr")).collect();
+    daemon.get("/metrics");
+    wait_for(|| (sockets() <= before + 1).then_some(()).ok_or(sockets().to_string()));
+}
+
+#[test]
+fn slow_headers_and_bodies_are_cut_off_and_an_idle_connection_is_not() {
+    let machine = Machine::with_puppet("server.read-timeout = '2s'");
+    let daemon = machine.start();
+    let [mut idle, mut second_request] =
+        [(); 2].map(|()| send(&daemon, "GET /healthz HTTP/1.1\r\n\r\n"));
+    for stream in [&mut idle, &mut second_request] {
+        assert!(stream.read(&mut [0; 1000]).unwrap() > 0);
+    }
+    second_request.write_all(b"GET /hea").unwrap();
+    let (silent, mut dripping) = (send(&daemon, ""), send(&daemon, "GET / HTTP/1.1\r\n"));
+    let slow_body =
+        send(&daemon, "POST /v1/sources/puppet/events HTTP/1.1\r\nContent-Length: 9\r\n\r\n{");
+
+    wait_for(|| dripping.write_all(b"x").err().ok_or("it still takes headers".into()));
+    assert_eq!([silent, second_request].map(until_closed), ["", ""]);
+    assert_contains(&until_closed(slow_body), "408 Request Timeout");
+    assert!(is_answered(&mut idle));
+}
+
+#[test]
+fn headers_and_a_stated_length_are_capped_and_nonsense_is_survived() {
+    let machine = Machine::with_puppet("server.max-body-size = '1KiB'");
+    let daemon = machine.start();
+    let with_header = |bytes| {
+        format!("GET /healthz HTTP/1.1\r\nConnection: close\r\nX: {}\r\n\r\n", "x".repeat(bytes))
+    };
+    let expecting = |length: u64| {
+        format!(
+            "POST /v1/sources/puppet/events HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {length}\r\n\r\n"
+        )
+    };
+    for (request, status) in [
+        (with_header(65_000), "200"),
+        (with_header(66_000), "431"),
+        (expecting(1024), "100"),
+        (expecting(1025), "413"),
+        (expecting(u64::MAX / 2), "413"),
+        ("\x16\x03\x01 \0\r\n\r\n".into(), "400"),
+    ] {
+        let mut line = [0; 12];
+        send(&daemon, &request).read_exact(&mut line).unwrap();
+        assert_eq!(str::from_utf8(&line).unwrap(), format!("HTTP/1.1 {status}"));
+    }
+    daemon.get("/healthz");
+}
+
+#[test]
+fn replies_that_nobody_reads_are_bounded() {
+    // Each reply is 40 MB, far more than a socket holds.
+    let label = "x".repeat(10_000);
+    let machine = Machine::with_puppet(&format!(
+        "[sources.puppet]\ninterval = '1h'\nlabels.long = '{label}'\nconfig.fault = 'series 4000'"
+    ));
+    let daemon = machine.start();
+    let sockets = || daemon.open_files().iter().filter(|file| file.starts_with("socket:")).count();
+    let before = sockets();
+    let unread: Vec<_> = (0..10).map(|_| send(&daemon, "GET /metrics HTTP/1.1\r\n\r\n")).collect();
+    unread.iter().for_each(|stream| assert!(stream.peek(&mut [0]).unwrap() > 0));
+    wait_for(|| {
+        daemon.get("/healthz");
+        (sockets() == before + 3).then_some(()).ok_or(sockets().to_string())
+    });
+}

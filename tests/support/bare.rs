@@ -1,0 +1,62 @@
+//! Plugins written as WebAssembly text, around `tests/guests/bare.wat`.
+
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
+
+use super::repository;
+
+/// `items` go in the module, and `body` in its `get-metrics`. It has four pages of memory.
+pub fn plugin(items: &str, body: &str) -> Vec<u8> {
+    let text = include_str!("../guests/bare.wat").replace("ITEMS", items).replace("BODY", body);
+    let (mut module, mut wit) = (wat::parse_str(text).unwrap(), wit_parser::Resolve::new());
+    wit.push_dir(repository().join("wit")).unwrap();
+    let package = wit.push_str("bare.wit", include_str!("../guests/bare.wit")).unwrap();
+    let world = wit.select_world(&[package], Some("bare")).unwrap();
+    embed_component_metadata(&mut module, &wit, world, StringEncoding::UTF8).unwrap();
+    ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
+}
+
+pub fn spinning_at_instantiation() -> Vec<u8> {
+    plugin("(func $spin (loop br 0)) (start $spin)", "")
+}
+
+/// Grows two more memories, each by so many pages.
+pub fn growing(pages: [u32; 2]) -> Vec<u8> {
+    let grow = |memory, pages| format!("(drop (memory.grow ${memory} (i32.const {pages})))");
+    plugin("(memory $a 0) (memory $b 0)", &(grow("a", pages[0]) + &grow("b", pages[1])))
+}
+
+/// Reports up to 8,192 warnings, which are all the same 64 KiB of its memory.
+pub fn aliasing(warnings: u32) -> Vec<u8> {
+    plugin(
+        "",
+        &format!(
+            "(loop
+               (i32.store offset=65536 (local.get $i) (i32.const 131072))
+               (i32.store offset=65540 (local.get $i) (i32.const 65536))
+               (local.tee $i (i32.add (local.get $i) (i32.const 8)))
+               (br_if 0 (i32.lt_u (i32.const 65536))))
+             (i32.store (i32.const 20) (i32.const 65536))
+             (i32.store (i32.const 24) (i32.const {warnings}))"
+        ),
+    )
+}
+
+/// Imports `wasi:http`, and calls it or not.
+pub fn importing_http(calls: bool) -> Vec<u8> {
+    let imports = r#"
+        (import "wasi:http/types@0.2.3" "[constructor]fields" (func $new (result i32)))
+        (import "wasi:http/types@0.2.3" "[method]fields.subscribe" (func (param i32) (result i32)))
+        (import "wasi:http/outgoing-handler@0.2.3" "handle" (func $handle (param i32)))"#;
+    plugin(imports, if calls { "(call $handle (call $new))" } else { "" })
+}
+
+/// Small and valid, but each of its locals is live through each of its loops, so that the work of
+/// compiling it grows with the square of `size`.
+pub fn costly(size: usize) -> Vec<u8> {
+    let each = |text: fn(usize) -> String| (0..size).map(text).collect::<String>();
+    let locals = " i32".repeat(size);
+    let fill = each(|n| format!("(local.set {n} (i32.load offset={n} (i32.const 0)))"));
+    let loops = each(|n| format!("(loop (br_if 0 (local.tee {n} (i32.load (local.get {n})))))"));
+    let spill = each(|n| format!("(i32.store offset={n} (i32.const 0) (local.get {n}))"));
+    plugin(&format!(r#"(func (export "costly") (local{locals}) {fill} {loops} {spill})"#), "")
+}

@@ -1,0 +1,110 @@
+//! Servers on loopback for plugins to reach, which note all that reaches them.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use parking_lot::Mutex;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+pub struct Origin {
+    pub address: String,
+    seen: Arc<Mutex<Vec<String>>>,
+}
+
+impl Origin {
+    /// Answers each line with `pong`.
+    pub fn tcp() -> Self {
+        Self::start(|stream, seen| {
+            for line in BufReader::new(&stream).lines() {
+                seen.lock().push(line?);
+                (&stream).write_all(b"pong\n")?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Answers by the last segment of the path, as [`reply`] says.
+    pub fn http() -> Self {
+        Self::start(converse)
+    }
+
+    pub fn https(config: ServerConfig) -> Self {
+        let config = Arc::new(config);
+        Self::start(move |stream, seen| {
+            converse(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream), seen)
+        })
+    }
+
+    fn start(
+        serve: impl Fn(TcpStream, &Mutex<Vec<String>>) -> io::Result<()> + Clone + Send + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let origin =
+            Self { address: listener.local_addr().unwrap().to_string(), seen: Arc::default() };
+        let seen = origin.seen.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (serve, seen) = (serve.clone(), seen.clone());
+                std::thread::spawn(move || serve(stream, &seen));
+            }
+        });
+        origin
+    }
+
+    pub fn port(&self) -> &str {
+        self.address.rsplit(':').next().unwrap()
+    }
+
+    /// Each request so far, whole.
+    pub fn seen(&self) -> Vec<String> {
+        self.seen.lock().clone()
+    }
+
+    /// The method and target of each.
+    pub fn targets(&self) -> Vec<String> {
+        self.seen().iter().map(|it| it.split(" HTTP/").next().unwrap().into()).collect()
+    }
+}
+
+fn converse(stream: impl Read + Write, seen: &Mutex<Vec<String>>) -> io::Result<()> {
+    let (mut stream, mut request) = (BufReader::new(stream), String::new());
+    while stream.read_line(&mut request)? > 2 {}
+    let length =
+        request.lines().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
+    stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
+    seen.lock().push(request.clone());
+
+    if let Some((head, body)) = reply(&request) {
+        let head = format!("HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n", body.len());
+        stream.get_mut().write_all(&[head.as_bytes(), &body].concat())?;
+        stream.get_mut().flush()?;
+    }
+    io::copy(&mut stream, &mut io::sink()).map(drop)
+}
+
+/// A status with any headers, and a body.
+fn reply(request: &str) -> Option<(String, Vec<u8>)> {
+    let target = request.split(' ').nth(1)?;
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let filler = || vec![b'x'; query.parse().unwrap()];
+    Some(match path.rsplit('/').next()? {
+        "hang" => return None,
+        "redirect" => (format!("302 Found\r\nLocation: {query}"), "moved".into()),
+        "bytes" => ("200 OK".into(), filler()),
+        "gzip" => {
+            let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+            encoder.write_all(&filler()).unwrap();
+            ("200 OK\r\nContent-Encoding: gzip".into(), encoder.finish().unwrap())
+        }
+        "not-gzip" => ("200 OK\r\nContent-Encoding: gzip".into(), "plain text, after all".into()),
+        "echo" => {
+            let token = request.lines().find_map(|it| it.strip_prefix("Authorization: Bearer "));
+            let token = token.unwrap_or_default();
+            (format!("200 OK\r\nX-Token: {token}\r\nSet-Cookie: session=1"), request.into())
+        }
+        _ => ("200 OK\r\nContent-Type: text/plain".into(), "hello".into()),
+    })
+}
