@@ -1,4 +1,4 @@
-//! gaugebox beside node_exporter, on the same collectors, in one run: `cargo bench`.
+//! gaugebox beside node_exporter, on the same collectors, in one run: `cargo bench --bench peers`.
 
 #[path = "../support/mod.rs"]
 mod support;
