@@ -13,6 +13,7 @@ mod cli;
 mod config;
 mod credentials;
 mod data_dir;
+mod descriptors;
 mod disk;
 mod encoding;
 mod events;

@@ -4,10 +4,10 @@ mod bindings;
 mod blocking;
 mod cache;
 mod compile;
-mod descriptors;
 mod epoch;
 mod failure;
 mod files;
+mod footprint;
 mod imports;
 mod instance;
 mod limiter;
@@ -47,8 +47,7 @@ impl Sandbox {
         listener: Vec<SocketAddr>,
         cache_dir: Option<PathBuf>,
     ) -> anyhow::Result<Self> {
-        // This raises the limit on descriptors, which connections need too.
-        LazyLock::force(&descriptors::BUDGET);
+        LazyLock::force(&crate::descriptors::BUDGET);
         let listener = Arc::new(network::Listener(listener));
         let root = Arc::new(files::Root::open(root)?);
         let describe = |error| anyhow::anyhow!("cannot start the WebAssembly engine: {error:#}");

@@ -4,6 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::support::*;
 
 const CACHE: &str = "data/gaugebox/cache";
@@ -73,4 +75,25 @@ fn a_costly_compile_is_refused_and_remembered_until_the_limit_is_raised() {
     }
     machine.configure("");
     assert_eq!(start(&machine), (None, 1));
+}
+
+#[test]
+fn a_compile_that_is_killed_twice_is_not_tried_again() {
+    let machine = Machine::bare();
+    machine.configure("defaults.interval = '10ms'");
+    machine.write("plugins.d/a.wasm", bare::costly(6000));
+    let daemon = machine.launch();
+    let source = daemon.wait_for_source("a", |source| {
+        // As the kernel does, under a cap on memory.
+        let threads = fs::read_dir(daemon.proc("task")).unwrap().flatten();
+        let children: String =
+            threads.flat_map(|it| fs::read_to_string(it.path().join("children"))).collect();
+        for child in children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?))
+        {
+            let _ = kill_process(child, Signal::KILL);
+        }
+        source["cost"]["failures"] == 2
+    });
+    assert_contains(source["error"].as_str().unwrap(), "was killed while it compiled");
+    assert!(source["next_retry_at"].is_null());
 }

@@ -16,7 +16,7 @@ const TOKEN: &str = "s3cr3t-t0k3n";
 fn a_credential_goes_only_to_its_url_and_shows_nowhere() {
     let (web, other) = (Origin::http(), Origin::http());
     let (a, b) = (&web.address, &other.address);
-    let echo = format!("GET http://{a}/api/echo|Authorization: the plugin's own");
+    let echo = format!("GET http://{a}/api/echo|Range: bytes=0-9|Authorization: the plugin's own");
     let probes = json!([
         ["fetch", echo],
         ["fetch-headers", echo],
@@ -47,7 +47,11 @@ fn a_credential_goes_only_to_its_url_and_shows_nowhere() {
         let is_its_url = request.contains(&format!("Host: {a}\r"))
             && (request.starts_with("GET /api/echo") || request.starts_with("GET /api/redirect"));
         let has_token = request.contains(&format!("\nAuthorization: Bearer {TOKEN}"));
-        assert_eq!((has_token, request.contains("plugin's own")), (is_its_url, false), "{request}");
+        assert_eq!(
+            (has_token, request.contains("plugin's own") || request.contains("Range")),
+            (is_its_url, false),
+            "{request}"
+        );
     }
 
     let metrics = daemon.metrics();
@@ -151,7 +155,7 @@ fn without_a_ca_file_the_systems_authorities_are_trusted() {
     let web = serve_tls(&authority);
     let url = format!("https://localhost:{}", web.port());
     let machine = Machine::with_puppet(&format!(
-        "[sources.puppet]\nallow.http = ['{url}']\nconfig.probes = [['fetch', 'GET {url}']]
+        "[sources.puppet]\nallow.http = ['{url}']\nconfig.probes = [['fetch', 'GET {url}/unsized']]
          credentials = [{{ url = '{url}', cert-file = 'client.crt', key-file = 'client.key' }}]"
     ));
     let (certificate, key) = issue(&authority, "client");
@@ -160,5 +164,5 @@ fn without_a_ca_file_the_systems_authorities_are_trusted() {
     machine.write("system.pem", authority.pem());
     assert_contains(&machine.once(&[]).text, "UnknownIssuer");
     let output = machine.command(["once"]).env("SSL_CERT_FILE", "system.pem").output().unwrap();
-    assert_contains(str::from_utf8(&output.stdout).unwrap(), "200 hello");
+    assert_contains(str::from_utf8(&output.stdout).unwrap(), "200 to the end");
 }

@@ -62,6 +62,7 @@ fn a_bad_batch_is_refused_whole_with_the_reason() {
         (r#"{"kind": "a", "fields": {"n": "1"}}"#, "expected a number, without quotes"),
         (r#"{"kind": "a", "fields": {"n": 1, "n": 2}}"#, "`n` is given twice"),
         (r#"{"kind": "a", "fields": {"n": 1e999}}"#, "number out of range"),
+        (r#"{"kind": "a", "fields": {"n": NaN}}"#, "write numbers that JSON lacks as"),
         (r#"{"kind": "a""#, "EOF while parsing"),
         (r#"["kind"]"#, "expected an event, or an array of events"),
         (&"[".repeat(10_000), "recursion limit"),
@@ -83,7 +84,7 @@ fn a_bad_batch_is_refused_whole_with_the_reason() {
     wait_for_total(&daemon, 1);
     assert_eq!(
         daemon.source("puppet")["events"],
-        json!({"taken": 1, "lost": 0, "rejected_requests": 13})
+        json!({"taken": 1, "lost": 0, "rejected_requests": 14})
     );
 }
 
@@ -126,22 +127,19 @@ fn a_body_is_capped_whether_or_not_it_states_its_length() {
 
 #[test]
 fn the_backlog_is_committed_early_and_fills_only_if_it_cannot_be() {
-    let (machine, daemon) = {
-        let machine = Machine::with_puppet(
-            "[sources.puppet]\ninterval = '1h'\nmax-event-backlog = '16KiB'\nallow.read = ['script']
-             config.follow = '$HERE/script'",
-        );
-        machine.write("script", r#"{"count": true}"#);
-        let daemon = machine.start();
-        (machine, daemon)
-    };
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\ninterval = '1h'\nmax-event-backlog = '16KiB'\nallow.read = ['script']
+         config.follow = '$HERE/script'",
+    );
+    machine.write("script", r#"{"count": true}"#);
+    let daemon = machine.start();
     for _ in 0..100 {
         assert_eq!(daemon.post("puppet", ONE.repeat(10)).status, 204);
     }
     assert_error(
         daemon.post("puppet", ONE.repeat(200)),
         413,
-        "larger than the source's `max-event-backlog`",
+        "too large for the source's `max-event-backlog`",
     );
 
     machine.write("script", r#"{"fault": "error"}"#);

@@ -14,8 +14,10 @@ fn assert_probes(
     grants: &str,
     cases: &[(&str, &str, &str)],
 ) -> Daemon {
-    // WASI has no disk usage, and takes a relative path to start at the root.
-    let shared = cases.iter().filter(|it| it.0 != "disk" && it.1.starts_with(['/', '$']));
+    // WASI has no disk usage, takes a relative path to start at the root, and lists a link as one.
+    let has_link = |case: &(_, _, &str)| case.2.contains("absolute/");
+    let shared =
+        cases.iter().filter(|it| it.0 != "disk" && !has_link(it) && it.1.starts_with(['/', '$']));
     let shared: Vec<_> = shared.map(|it| (format!("wasi-{}", it.0), it.1, it.2)).collect();
     let through_wasi = shared.iter().map(|it| (&*it.0, it.1, it.2));
     machine.assert_probes(
@@ -94,7 +96,7 @@ fn the_kernels_links_are_followed_only_where_a_grant_spells_them_out() {
         "allow.read = ['/sys/class/net/*/**']",
         &[
             ("read", "/sys/class/net/eth0/mtu", "1500"),
-            ("list", "/sys/class/net/eth0", "[mtu peer/]"),
+            ("list", "/sys/class/net/eth0", "[mtu peer]"),
             ("read", "/sys/class/net/eth0/peer/secret", "denied"),
             ("read", "/sys/class/net/leaves/mtu", "denied"),
             ("read", "/sys/devices/eth0/mtu", "denied"),
@@ -153,8 +155,12 @@ fn a_disk_can_be_measured_without_being_readable() {
 }
 
 #[test]
-fn wasi_reads_a_file_of_any_size_in_pieces_and_changes_none() {
+fn wasi_reads_a_file_of_any_size_in_pieces_shows_links_and_changes_nothing() {
     let machine = Machine::with_puppet("");
+    for (target, link) in [(".", "files/loop"), ("../plugins.d", "files/out"), ("files/log", "in")]
+    {
+        machine.link(target, link);
+    }
     machine.write("files/log", "x".repeat(200_000) + "last");
     machine.assert_probes(
         "",
@@ -166,7 +172,11 @@ fn wasi_reads_a_file_of_any_size_in_pieces_and_changes_none() {
             ("wasi-write", "$HERE/files/log", "read-only"),
             ("wasi-write", "$HERE/files/new", "read-only"),
             ("wasi-remove", "$HERE/files/log", "read-only"),
-            ("wasi-list", "$HERE/files", "[log]"),
+            ("wasi-list", "$HERE/files", "[log loop out]"),
+            ("wasi-link", "$HERE/files/loop", "a link to ."),
+            ("wasi-link", "$HERE/files/out", "a link to somewhere"),
+            ("wasi-link", "$HERE/files/log", "no link"),
+            ("wasi-link", "$HERE/in", "denied"),
         ],
     );
     assert_eq!(fs::metadata(machine.path("files/log")).unwrap().len(), 200_004);

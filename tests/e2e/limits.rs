@@ -10,7 +10,7 @@ use crate::support::*;
 fn assert_limit(settings: &str, values: [usize; 2], why: &str) {
     let source = |(name, value): (&str, usize)| {
         format!(
-            "[sources.{name}]\nplugin = 'puppet'\n{}\n",
+            "[sources.{name}]\nplugin = 'puppet'\ninterval = '1h'\n{}\n",
             settings.replace("$N", &value.to_string())
         )
     };
@@ -20,7 +20,7 @@ fn assert_limit(settings: &str, values: [usize; 2], why: &str) {
 
 #[track_caller]
 fn assert_limit_between(settings: &str, [inside, outside]: [Vec<u8>; 2], why: &str) {
-    let machine = Machine::new(&format!("[defaults]\n{settings}"));
+    let machine = Machine::new(&format!("[defaults]\ninterval = '1h'\n{settings}"));
     machine.write("plugins.d/inside.wasm", inside);
     machine.write("plugins.d/outside.wasm", outside);
     assert_sides(&machine, why);
@@ -80,6 +80,12 @@ fn the_number_of_memories_and_tables() {
 }
 
 #[test]
+fn what_instantiation_builds() {
+    // Each instance has 100 kB of globals, and the limit is 8 MiB.
+    assert_limit_between("", [82, 84].map(bare::instantiating), "declares too much to instantiate");
+}
+
+#[test]
 fn aliased_strings_count_each_time() {
     assert_limit_between(
         "memory = '1MiB'",
@@ -129,18 +135,24 @@ fn what_is_closed_no_longer_counts() {
 }
 
 #[test]
-fn plugins_together_cannot_take_the_hosts_descriptors() {
+fn plugins_and_clients_cannot_take_the_hosts_descriptors() {
     let leak = "plugin = 'puppet'\nmax-open-files = 4000\nconfig.fault = 'leak-sockets 4000'";
     let machine = Machine::with_puppet(&format!(
         "[sources.leak]\n{leak}\n[sources.puppet]\ninterval = '20ms'\nconfig.count = true"
     ));
     let mut command = machine.program("sh");
     let script = "ulimit -n 256 && exec \"$0\" run --listen=127.0.0.1:0";
-    let daemon =
+    let mut daemon =
         Daemon(Server::start(command.args(["-c", script, env!("CARGO_BIN_EXE_gaugebox")])));
     assert_contains(&daemon.wait_for_status("leak", "failed").to_string(), "raise its `ulimit -n`");
+    let _idle: Vec<_> =
+        (0..300).map(|_| std::net::TcpStream::connect(&daemon.address).unwrap()).collect();
+    daemon.wait_for_log("descriptors for only 72 connections");
+    // Its kept connection is among those that are closed.
+    daemon.reconnect();
     daemon.wait_for_a_call("puppet");
-    assert_eq!(daemon.source("puppet")["status"], "ok");
+    assert_eq!(daemon.source("puppet")["recent_failures"][0], serde_json::Value::Null);
+    assert!(!daemon.log().contains("cannot save state"));
 }
 
 #[test]
@@ -204,11 +216,9 @@ fn a_file_a_batch_and_a_path() {
 fn a_plugin_file() {
     // A custom section pads it to the byte.
     let padded = |size: usize| {
-        let mut wasm = bare::plugin("", "");
-        let length = size - wasm.len() - 4;
-        wasm.extend([0, length as u8 | 0x80, (length >> 7) as u8 | 0x80, (length >> 14) as u8]);
-        wasm.resize(size, 0);
-        wasm
+        let wasm = bare::plugin("", "");
+        let padding = bare::section(0, &vec![0; size - wasm.len() - 6]);
+        [wasm, padding].concat()
     };
     assert_limit_between(
         "max-plugin-size = '64KiB'",

@@ -147,3 +147,22 @@ fn a_pin_lets_only_its_own_file_run() {
     machine.write("plugins.d/puppet.wasm", puppet("2"));
     assert_eq!(daemon.wait_for_status("puppet", "ok")["plugin"]["version"], "2");
 }
+
+#[test]
+fn a_request_is_not_sent_without_a_credential_that_has_been_revoked() {
+    let web = Origin::http();
+    let (url, request) = (format!("http://{}", web.address), format!("GET http://{}", web.address));
+    let config = |more: &str| {
+        format!(
+            "[sources.puppet]\ninterval = '20ms'\nallow.http = ['{url}']\nconfig.probes = [['fetch', '{request}']]\n{more}"
+        )
+    };
+    let machine = Machine::with_puppet(&config(&format!(
+        "credentials = [{{ url = '{url}', value-file = 'key' }}]"
+    )));
+    machine.write("key", "key");
+    let daemon = machine.start();
+    machine.configure(&config("config.unknown = 1"));
+    daemon.wait_for_metrics(|metrics| metrics.probe("fetch", &request) == Some("denied"));
+    assert!(web.seen().iter().all(|request| request.contains("Authorization: key")));
+}

@@ -29,7 +29,7 @@ impl Drop for Ending<'_> {
 }
 
 /// Does `disturb` under a stream of events and of reads, and checks the totals.
-fn assert_exact_under(daemon: &Daemon, disturb: impl FnOnce()) {
+fn assert_exact_under(daemon: &Daemon, may_refuse: bool, disturb: impl FnOnce()) {
     let (is_over, next) = (AtomicBool::new(false), AtomicU64::new(1));
     let send = || {
         let mut taken = Vec::new();
@@ -37,7 +37,7 @@ fn assert_exact_under(daemon: &Daemon, disturb: impl FnOnce()) {
             let first = next.fetch_add(2, SeqCst);
             match daemon.post("puppet", event(first) + &event(first + 1)).status {
                 204 => taken.extend([first, first + 1]),
-                status => assert_eq!(status, 503),
+                status => assert!(status == 503 && may_refuse, "{status}"),
             }
         }
         taken
@@ -70,7 +70,7 @@ fn a_hundred_swaps_under_a_stream_of_events() {
     let machine = Machine::with_puppet(&config("1h"));
     let daemon = machine.start();
     let versions = ["2", "traps", "1"].map(|version| (version, puppet(version)));
-    assert_exact_under(&daemon, || {
+    assert_exact_under(&daemon, false, || {
         // A third of these fail at their first call, and are rolled back.
         for (version, wasm) in versions.iter().cycle().take(150) {
             machine.write("plugins.d/puppet.wasm", wasm);
@@ -93,7 +93,7 @@ fn a_hundred_traps_under_a_stream_of_events() {
     );
     machine.write("script", r#"{"count": true}"#);
     let daemon = machine.start();
-    assert_exact_under(&daemon, || {
+    assert_exact_under(&daemon, true, || {
         for _ in 0..50 {
             // One in `on-events`, after half a batch, and at least one in `get-metrics`, after a save.
             assert_eq!(daemon.post("puppet", event(1) + r#"{"kind": "trap"}"#).status, 503);
@@ -187,4 +187,40 @@ fn no_batch_is_blamed_for_a_crash_that_comes_without_it() {
     });
     machine.write("script", r#"{"count": true}"#);
     wait_for_totals(&daemon, 1, 7);
+}
+
+#[test]
+fn no_batch_is_blamed_for_a_plugin_that_fails_on_every_second_call() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\ninterval = '10ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
+    );
+    machine.write("script", r#"{"fault": "error"}"#);
+    let daemon = machine.start();
+    (1..=4).for_each(|number| assert_eq!(daemon.post("puppet", event(number)).status, 204));
+    machine.write("script", r#"{"fault": "trap"}"#);
+    daemon.wait_for_metrics(|it| {
+        it.get("gaugebox_source_failures_total", &[("reason", "trap")]) >= Some(5.0)
+    });
+    machine.write("script", r#"{"count": true, "fault": "leak-handles 3000"}"#);
+    wait_for_totals(&daemon, 4, 10);
+}
+
+#[test]
+fn a_stop_whose_last_call_traps_still_commits_all_but_the_culprit() {
+    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '1h'\nconfig.count = true");
+    let mut daemon = machine.start();
+    let poison = json!({"kind": "job", "labels": {"later": "trap"}}).to_string();
+    for body in [event(1), event(2), poison, event(4)] {
+        assert_eq!(daemon.post("puppet", body).status, 204);
+    }
+    assert!(daemon.stop(Signal::TERM).success());
+    assert_contains(&daemon.log(), "lost 1 events");
+    wait_for_totals(&machine.start(), 3, 7);
+}
+
+#[test]
+fn a_version_that_a_failed_swap_has_revived_is_served_again() {
+    let (machine, daemon) = trapped_with_two_events();
+    machine.write("plugins.d/puppet.wasm", puppet("traps"));
+    wait_for_totals(&daemon, 2, 3);
 }

@@ -24,7 +24,7 @@ fn each_rogue_fails_alone_and_says_why_and_none_holds_up_a_stop() {
     assert_eq!(daemon.source("healthy")["cost"]["failures"], 0);
     assert!(daemon.source("flood")["log_lines_dropped"].as_u64() > Some(0));
     assert!(daemon.stop(Signal::TERM).success());
-    assert!(!daemon.log().contains("gaugebox/host/src"), "the host panicked");
+    assert!(!daemon.log().contains("panicked at host/"), "the host panicked");
 }
 
 #[test]

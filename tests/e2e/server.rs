@@ -1,7 +1,7 @@
 //! The server under clients that hold connections, dawdle, or send too much.
 
 use std::io::{ErrorKind, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
 
 use crate::support::*;
@@ -112,4 +112,18 @@ fn replies_that_nobody_reads_are_bounded() {
         daemon.get("/healthz");
         (sockets() == before + 3).then_some(()).ok_or(sockets().to_string())
     });
+}
+
+#[test]
+fn a_request_under_way_outlasts_silent_connections_and_may_close_its_side() {
+    let machine = Machine::with_puppet("server = { max-connections = 8, read-timeout = '1h' }");
+    let daemon = machine.start();
+    let head =
+        "POST /v1/sources/puppet/events HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2";
+    let mut post = send(&daemon, &format!("{head}\r\n\r\n"));
+    post.peek(&mut [0]).unwrap();
+    let _silent: Vec<_> = (0..20).map(|_| send(&daemon, "")).collect();
+    assert!(is_answered(&mut send(&daemon, "")));
+    post.write_all(b"[]").and_then(|()| post.shutdown(Shutdown::Write)).unwrap();
+    assert_contains(&until_closed(post), "204 No Content");
 }

@@ -48,6 +48,10 @@ fn a_served_counter_never_goes_back_after_a_kill() {
             served = calls(&daemon);
         }
         daemon.stop(Signal::KILL);
+        // By the time that a new daemon is read, it may have counted past a loss.
+        let saved: serde_json::Value =
+            serde_json::from_slice(&fs::read(machine.path(FILE)).unwrap()[16..]).unwrap();
+        assert!(saved["calls"].as_f64() >= Some(served));
     }
 }
 
@@ -137,4 +141,18 @@ fn state_that_cannot_be_written_degrades_the_source_until_it_can() {
     fs::rename(machine.path("data/gaugebox/state"), machine.path("away")).unwrap();
     daemon.wait_for_status("puppet", "ok");
     assert!(calls(&daemon) > served);
+}
+
+#[test]
+fn state_that_could_not_be_written_outlasts_being_disabled_and_its_loss_is_logged() {
+    let machine = counting("1h");
+    let mut daemon = machine.start();
+    fs::create_dir(machine.path(format!("{FILE}.tmp"))).unwrap();
+    machine.configure("sources.puppet.enabled = false");
+    daemon.wait_for_status("puppet", "disabled");
+    machine.configure("sources.puppet = { interval = '1h', config.count = true }");
+    daemon.wait_for_status("puppet", "degraded");
+    assert_eq!(calls(&daemon), 3.0);
+    daemon.stop(Signal::TERM);
+    assert_contains(&daemon.log(), "lost what it counted since its state could last be saved");
 }

@@ -41,6 +41,23 @@ pub fn aliasing(warnings: u32) -> Vec<u8> {
     )
 }
 
+/// Also instantiates a module of 20,000 globals, so many times.
+pub fn instantiating(times: usize) -> Vec<u8> {
+    let globals = "(global i32 (i32.const 0))".repeat(20_000);
+    let instances = "(core instance (instantiate 0))".repeat(times);
+    let inner = wat::parse_str(format!("(component (core module {globals}) {instances})")).unwrap();
+    // A section with that component, which is the second, and a section that instantiates it.
+    [plugin("", ""), section(4, &inner), section(5, &[1, 0, 1, 0])].concat()
+}
+
+/// Its header is 6 bytes.
+pub fn section(id: u8, contents: &[u8]) -> Vec<u8> {
+    let length = (0..5).map(|place| {
+        (contents.len() >> (7 * place)) as u8 & 0x7f | if place < 4 { 0x80 } else { 0 }
+    });
+    [id].into_iter().chain(length).chain(contents.iter().copied()).collect()
+}
+
 /// Imports `wasi:http`, and calls it or not.
 pub fn importing_http(calls: bool) -> Vec<u8> {
     let imports = r#"

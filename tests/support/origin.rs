@@ -77,6 +77,11 @@ fn converse(stream: impl Read + Write, seen: &Mutex<Vec<String>>) -> io::Result<
     stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
     seen.lock().push(request.clone());
 
+    if request.contains("/unsized ") {
+        // Its end is the end of the connection, of which TLS is not told.
+        stream.get_mut().write_all(b"HTTP/1.0 200 OK\r\nFolded: a\r\n b\r\n\r\nto the end")?;
+        return stream.get_mut().flush();
+    }
     if let Some((head, body)) = reply(&request) {
         let head = format!("HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n", body.len());
         stream.get_mut().write_all(&[head.as_bytes(), &body].concat())?;

@@ -33,14 +33,16 @@ impl Reply {
     }
 }
 
+fn client() -> ureq::Agent {
+    ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into()
+}
+
 impl Server {
     /// The command must listen on `127.0.0.1:0`, and log the address that it got.
     pub fn start(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let child = command.stderr(File::create(log.path()).unwrap()).spawn().unwrap();
-        let client =
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        let mut server = Self { child, log, client, address: String::new() };
+        let mut server = Self { child, log, client: client(), address: String::new() };
         server.address = wait_for(|| {
             let log = server.log();
             assert!(server.child.try_wait().unwrap().is_none(), "it exited:\n{log}");
@@ -54,6 +56,11 @@ impl Server {
                 .ok_or(log.clone())
         });
         server
+    }
+
+    /// Drops the connections that it keeps between requests.
+    pub fn reconnect(&mut self) {
+        self.client = client();
     }
 
     pub fn log(&self) -> String {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -57,9 +57,10 @@ pub struct Delivery {
 pub enum Rejection {
     /// The plugin will not take it, for this reason.
     Refused(String),
-    /// It alone is larger than the backlog may be.
+    /// It alone would take too much of the backlog.
     TooLarge,
-    Full,
+    BacklogFull,
+    TooManyWaiting,
     Unavailable {
         why: String,
         retry_at: Option<Instant>,
@@ -105,13 +106,18 @@ impl Inbox {
         })
     }
 
+    /// With this many bytes uncommitted, the source is collected early. That leaves room for any
+    /// batch that is not too large.
+    pub fn commit_at(&self) -> usize {
+        self.backlog.limit() / 4
+    }
+
     /// A place in the queue, to hold from before a body is read until it is answered.
     pub fn take_place(&self) -> Result<Lease, Rejection> {
-        self.places.take(1).ok_or(Rejection::Full)
+        self.places.take(1).ok_or(Rejection::TooManyWaiting)
     }
 
     pub async fn post(&self, events: Vec<Event>) -> Result<(), Rejection> {
-        let count = events.len() as u64;
         let (verdict, answer) = oneshot::channel();
         let posted = self.enqueue(events, verdict)?;
         let mut answer = pin!(answer);
@@ -122,9 +128,7 @@ impl Inbox {
             }
             Err(_) => answer.await,
         };
-        answer.unwrap_or_else(|_| Err(Rejection::unavailable("the source has stopped")))?;
-        self.taken.fetch_add(count, Relaxed);
-        Ok(())
+        answer.unwrap_or_else(|_| Err(Rejection::unavailable("the source has stopped")))
     }
 
     fn enqueue(
@@ -137,9 +141,11 @@ impl Inbox {
         if let Some(rejection) = &queue.closed {
             return Err(rejection.clone());
         }
-        let no_room =
-            if bytes > self.backlog.limit() { Rejection::TooLarge } else { Rejection::Full };
-        let batch = Arc::new(Batch { events, room: self.backlog.take(bytes).ok_or(no_room)? });
+        if bytes > self.backlog.limit().saturating_sub(self.commit_at()) {
+            return Err(Rejection::TooLarge);
+        }
+        let room = self.backlog.take(bytes).ok_or(Rejection::BacklogFull)?;
+        let batch = Arc::new(Batch { events, room });
         queue.deliveries.push_back(Delivery { batch: batch.clone(), verdict });
         self.arrived.notify_one();
         Ok(Posted(self, batch))

@@ -20,11 +20,19 @@ pub fn parse(body: Vec<u8>) -> Result<Vec<Event>, String> {
     }
     let mut events = Vec::new();
     for value in serde_json::Deserializer::from_str(&text).into_iter::<Events>() {
-        let why = |error: serde_json::Error| untrusted::line(&error.to_string());
-        events.extend(value.map_err(|it| format!("{}; an event looks like {EXAMPLE}", why(it)))?.0);
+        events.extend(value.map_err(|error| explain(&error, &text))?.0);
     }
     events.shrink_to_fit();
     Ok(events)
+}
+
+fn explain(error: &serde_json::Error, text: &str) -> String {
+    let why = untrusted::line(&error.to_string());
+    // Python writes these bare.
+    match error.is_syntax() && (text.contains("NaN") || text.contains("Infinity")) {
+        true => format!(r#"{why}; write numbers that JSON lacks as "NaN", "+Inf" or "-Inf""#),
+        false => format!("{why}; an event looks like {EXAMPLE}"),
+    }
 }
 
 /// One top-level value, or an item of one.

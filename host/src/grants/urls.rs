@@ -87,7 +87,11 @@ pub fn parse(text: &str) -> Result<Url, &'static str> {
         return Err("a URL may hold no user or password; give the source `credentials`");
     }
     let path = plain_spelling(url.path()).ok_or("a `%` in a URL's path must be written %25")?;
-    if may_hide_a_step_up(&path) {
+    let decoded = (0..3).fold(path.clone().into_bytes(), |it, _| percent_decode(&it).collect());
+    // Some servers take overlong UTF-8 for a dot or a slash.
+    let decoded =
+        String::from_utf8(decoded).map_err(|_| "a URL's path must be escaped as UTF-8")?;
+    if may_hide_a_step_up(&decoded) {
         return Err("a server could read a `..` into this URL's path; give the path in full");
     }
     url.set_path(&path);
@@ -113,14 +117,9 @@ fn plain_spelling(path: &str) -> Option<String> {
 }
 
 /// Parsing has resolved the plain dot segments. But servers and their proxies also decode before
-/// they resolve, decode twice, take `\` for `/`, drop `;parameters`, and accept overlong UTF-8. An
-/// escaped slash cannot just be refused: RabbitMQ's default vhost is `%2F`.
-fn may_hide_a_step_up(path: &str) -> bool {
-    let mut decoded = path.as_bytes().to_vec();
-    for _ in 0..3 {
-        decoded = percent_decode(&decoded).collect();
-    }
-    let Ok(decoded) = str::from_utf8(&decoded) else { return true };
+/// they resolve, decode twice, take `\` for `/`, and drop `;parameters`. An escaped slash cannot just
+/// be refused: RabbitMQ's default vhost is `%2F`.
+fn may_hide_a_step_up(decoded: &str) -> bool {
     decoded.split(['/', '\\']).any(|segment| {
         let name = segment.split([';', '?', '#', '\0']).next().unwrap_or_default();
         name.matches('.').count() >= 2 && name.chars().all(|c| c == '.' || c <= ' ')

@@ -19,16 +19,16 @@ use tokio::net::TcpListener;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::stream::{Activity, Phase, Watched};
+use super::stream::{Activity, Phase, Standing, Watched};
 use crate::config::ServerSettings;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Longer than any usual scrape interval, so that a scraper keeps its connection.
 const IDLE_TIME: Duration = Duration::from_secs(330);
 const REPLY_TIME: Duration = Duration::from_mins(2);
-/// Of replies that their clients are slow to read.
+/// Of replies that their clients have stopped reading.
 const MAX_UNREAD_BYTES: usize = 128 << 20;
-const SLOW_REPLY: Duration = Duration::from_secs(1);
+const STALLED_AFTER: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
@@ -36,22 +36,29 @@ struct Connections(Mutex<Vec<(Arc<Activity>, AbortHandle)>>);
 
 impl Connections {
     /// Closes the one that has waited longest. Were the newest turned away instead, clients that
-    /// only hold connections would lock every scraper out.
+    /// only hold connections would lock every scraper out. Requests under way are spared, unless
+    /// they are most of all.
     fn make_room(&self, most: usize) {
         let mut open = self.0.lock();
         open.retain(|(_, task)| !task.is_finished());
-        if open.len() >= most
-            && let Some(oldest) = (0..open.len()).min_by_key(|&index| open[index].0.get().1)
-        {
-            open.swap_remove(oldest).1.abort();
+        if open.len() < most {
+            return;
+        }
+        let standings: Vec<_> = open.iter().map(|(activity, _)| activity.get()).collect();
+        let is_busy = |it: &Standing| matches!(it.phase, Phase::Handling | Phase::Replying(_));
+        let spares = standings.iter().filter(|it| is_busy(it)).count() * 2 <= open.len();
+        let first =
+            standings.iter().enumerate().min_by_key(|(_, it)| (spares && is_busy(it), it.since));
+        if let Some((index, _)) = first {
+            open.swap_remove(index).1.abort();
         }
     }
 
     fn shed_unread_replies(&self) {
         let (mut unread, now) = (0, Instant::now());
         for (activity, task) in self.0.lock().iter().filter(|(_, task)| !task.is_finished()) {
-            if let (Phase::Replying(bytes), since) = activity.get()
-                && now - since > SLOW_REPLY
+            if let Standing { phase: Phase::Replying(bytes), moved_at, .. } = activity.get()
+                && now - moved_at > STALLED_AFTER
             {
                 unread += bytes;
                 if unread > MAX_UNREAD_BYTES.max(bytes) {
@@ -68,6 +75,10 @@ pub async fn accept(
     routes: Router,
 ) -> io::Result<()> {
     let connections = Arc::new(Connections::default());
+    let most = settings.max_connections.min(crate::descriptors::BUDGET.connections);
+    if most < settings.max_connections {
+        tracing::warn!("there are descriptors for only {most} connections; raise `ulimit -n`");
+    }
     loop {
         // An error is one client's, or a want of descriptors, and either passes.
         let Ok((stream, peer)) = listener.accept().await else {
@@ -76,7 +87,7 @@ pub async fn accept(
         };
         // Without it the end of a reply can wait for an acknowledgement; nothing worse.
         let _ = stream.set_nodelay(true);
-        connections.make_room(settings.max_connections);
+        connections.make_room(most);
         let activity = Activity::new();
         let stream = Watched { stream, activity: activity.clone() };
         let served =
@@ -107,7 +118,8 @@ async fn serve(
         }
     });
     let mut builder = http1::Builder::new();
-    builder.max_header_size(MAX_HEADER_BYTES).header_read_timeout(None);
+    // Scripts on `nc` close their side as soon as they have sent.
+    builder.half_close(true).max_header_size(MAX_HEADER_BYTES).header_read_timeout(None);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
 
     let mut timer = pin!(sleep_until(Instant::now()));
@@ -115,12 +127,13 @@ async fn serve(
         if connection.as_mut().poll(context).is_ready() {
             return Poll::Ready(());
         }
-        let deadline = match activity.get() {
+        let Standing { phase, since, .. } = activity.get();
+        let deadline = match phase {
             // Handlers bound their own time.
-            (Phase::Handling, _) => return Poll::Pending,
-            (Phase::Headers, since) => since + header_time,
-            (Phase::Replying(_), since) => since + REPLY_TIME,
-            (Phase::Idle, since) => since + IDLE_TIME,
+            Phase::Handling => return Poll::Pending,
+            Phase::Headers => since + header_time,
+            Phase::Replying(_) => since + REPLY_TIME,
+            Phase::Idle => since + IDLE_TIME,
         };
         timer.as_mut().reset(deadline);
         timer.as_mut().poll(context)

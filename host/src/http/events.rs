@@ -81,18 +81,18 @@ async fn read(body: &mut Body, most_bytes: usize) -> Result<Vec<u8>, ApiError> {
 
 impl From<Rejection> for ApiError {
     fn from(rejection: Rejection) -> Self {
+        let full = |fix| {
+            let why = format!("the source's queue is full; send the batch again later, or {fix}");
+            Self::new(StatusCode::TOO_MANY_REQUESTS, why).with_header(header::RETRY_AFTER, 1.into())
+        };
         match rejection {
             Rejection::Refused(why) => Self::new(StatusCode::BAD_REQUEST, why),
             Rejection::TooLarge => Self::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
-                "the batch is larger than the source's `max-event-backlog`; split it, or raise that",
+                "the batch is too large for the source's `max-event-backlog`; split it, or raise that",
             ),
-            Rejection::Full => {
-                let why = "the source's queue is full; send the batch again later, or raise its \
-                           `max-event-backlog`";
-                Self::new(StatusCode::TOO_MANY_REQUESTS, why)
-                    .with_header(header::RETRY_AFTER, 1.into())
-            }
+            Rejection::BacklogFull => full("raise its `max-event-backlog`"),
+            Rejection::TooManyWaiting => full("send fewer and larger batches"),
             Rejection::Unavailable { why, retry_at } => {
                 let wait =
                     retry_at.map_or(0, |at| at.saturating_duration_since(Instant::now()).as_secs());

@@ -20,19 +20,34 @@ pub enum Phase {
     Replying(usize),
 }
 
-pub struct Activity(Mutex<(Phase, Instant)>);
+#[derive(Clone, Copy)]
+pub struct Standing {
+    pub phase: Phase,
+    pub since: Instant,
+    /// When the phase began, or the client last took some of its reply.
+    pub moved_at: Instant,
+}
+
+impl Standing {
+    fn new(phase: Phase) -> Self {
+        let now = Instant::now();
+        Self { phase, since: now, moved_at: now }
+    }
+}
+
+pub struct Activity(Mutex<Standing>);
 
 impl Activity {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new((Phase::Headers, Instant::now()))))
+        Arc::new(Self(Mutex::new(Standing::new(Phase::Headers))))
     }
 
-    pub fn get(&self) -> (Phase, Instant) {
+    pub fn get(&self) -> Standing {
         *self.0.lock()
     }
 
     pub fn enter(&self, phase: Phase) {
-        *self.0.lock() = (phase, Instant::now());
+        *self.0.lock() = Standing::new(phase);
     }
 }
 
@@ -48,7 +63,7 @@ impl AsyncRead for Watched {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
-        if self.activity.get().0 == Phase::Idle {
+        if self.activity.get().phase == Phase::Idle {
             self.activity.enter(Phase::Headers);
         }
         Poll::Ready(Ok(()))
@@ -61,7 +76,7 @@ impl AsyncWrite for Watched {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(context, bytes)
+        self.as_mut().poll_write_vectored(context, &[IoSlice::new(bytes)])
     }
 
     fn poll_write_vectored(
@@ -69,7 +84,9 @@ impl AsyncWrite for Watched {
         context: &mut Context<'_>,
         pieces: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(context, pieces)
+        let written = ready!(Pin::new(&mut self.stream).poll_write_vectored(context, pieces));
+        self.activity.0.lock().moved_at = Instant::now();
+        Poll::Ready(written)
     }
 
     /// Without it, hyper would copy each reply.
@@ -79,7 +96,7 @@ impl AsyncWrite for Watched {
 
     /// hyper flushes only when it has written all that it holds.
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if matches!(self.activity.get().0, Phase::Replying(_)) {
+        if matches!(self.activity.get().phase, Phase::Replying(_)) {
             self.activity.enter(Phase::Idle);
         }
         Pin::new(&mut self.stream).poll_flush(context)

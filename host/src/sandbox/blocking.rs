@@ -3,17 +3,18 @@
 //! A blocked system call cannot be cancelled. Its thread is left behind, and its path or name fails
 //! at once until that thread returns, so that threads do not pile up on a hung mount.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
 use super::bindings::host::IoError;
 use super::tenant::Scope;
 use crate::grants::segments;
-use crate::quota::Quota;
 
-/// While a source has this many threads, all of its further calls fail at once.
+/// For each source. While all are left behind, its further calls fail at once.
 const MAX_THREADS: usize = 32;
 const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 4096;
@@ -22,14 +23,14 @@ const PATIENCE_DIVISOR: u32 = 4;
 
 /// One source's blocking threads.
 pub struct Threads {
-    count: Arc<Quota>,
+    free: Arc<Semaphore>,
     /// The paths on which one was left behind.
     stuck: Mutex<Vec<String>>,
 }
 
 impl Default for Threads {
     fn default() -> Self {
-        Self { count: Quota::new(MAX_THREADS), stuck: Mutex::default() }
+        Self { free: Arc::new(Semaphore::new(MAX_THREADS)), stuck: Mutex::default() }
     }
 }
 
@@ -64,41 +65,37 @@ pub trait Call<T>: Fn(&str) -> Result<T, IoError> + Send + Sync + 'static {}
 impl<T, F: Fn(&str) -> Result<T, IoError> + Send + Sync + 'static> Call<T> for F {}
 
 struct Batch<T> {
-    scope: Arc<Scope>,
-    paths: Vec<String>,
-    call: Box<dyn Call<T>>,
+    /// Those that have no result yet.
+    paths: VecDeque<String>,
+    results: Vec<Result<T, IoError>>,
 }
 
-/// What one thread has done of a batch.
+/// One thread's work.
 struct Progress<T> {
-    results: Vec<Result<T, IoError>>,
-    /// Set when nobody waits any longer. The thread drops it when it returns.
+    /// Taken back when nobody waits any longer, so that a thread that is left behind holds little.
+    batch: Option<Batch<T>>,
+    /// The thread drops it when it returns.
     abandoned: Option<Stuck>,
 }
 
 /// The waiting side. Dropping it, as a timeout of the whole call does, abandons the thread.
 struct Attempt<'a, T> {
     progress: Arc<Mutex<Progress<T>>>,
-    paths: &'a [String],
     threads: &'a Arc<Threads>,
-}
-
-impl<T> Attempt<'_, T> {
-    /// The results so far, and `timed-out` for the path that the thread is on.
-    fn end(&mut self) -> Vec<Result<T, IoError>> {
-        let mut progress = self.progress.lock();
-        let mut results = std::mem::take(&mut progress.results);
-        if let Some(path) = std::mem::take(&mut self.paths).get(results.len()) {
-            progress.abandoned = Some(Stuck::mark(self.threads.clone(), path.clone()));
-            results.push(Err(IoError::TimedOut));
-        }
-        results
-    }
+    /// Where the batch goes back to.
+    home: &'a mut Batch<T>,
 }
 
 impl<T> Drop for Attempt<'_, T> {
+    /// Gives `timed-out` for any path that the thread is on.
     fn drop(&mut self) {
-        self.end();
+        let mut progress = self.progress.lock();
+        let Some(mut batch) = progress.batch.take() else { return };
+        if let Some(path) = batch.paths.pop_front() {
+            progress.abandoned = Some(Stuck::mark(self.threads.clone(), path));
+            batch.results.push(Err(IoError::TimedOut));
+        }
+        *self.home = batch;
     }
 }
 
@@ -108,15 +105,14 @@ pub async fn run<T: Send + 'static>(
     mut paths: Vec<String>,
     call: impl Call<T>,
 ) -> Vec<Result<T, IoError>> {
-    let asked = paths.len();
+    let (asked, call): (_, Arc<dyn Call<T>>) = (paths.len(), Arc::new(call));
     paths.truncate(MAX_PATHS);
-    let batch = Arc::new(Batch { scope: scope.clone(), paths, call: Box::new(call) });
-    let mut results = Vec::with_capacity(asked);
-    while results.len() < batch.paths.len() {
-        results.append(&mut attempt(&batch, results.len()).await);
+    let mut batch = Batch { results: Vec::with_capacity(paths.len()), paths: paths.into() };
+    while !batch.paths.is_empty() {
+        attempt(scope, &mut batch, call.clone()).await;
     }
-    results.resize_with(asked, || Err(IoError::TooLarge));
-    results
+    batch.results.resize_with(asked, || Err(IoError::TooLarge));
+    batch.results
 }
 
 pub async fn run_one<T: Send + 'static>(
@@ -128,46 +124,60 @@ pub async fn run_one<T: Send + 'static>(
 }
 
 async fn attempt<T: Send + 'static>(
-    batch: &Arc<Batch<T>>,
-    start: usize,
-) -> Vec<Result<T, IoError>> {
-    let (scope, paths) = (&batch.scope, &batch.paths[start..]);
+    scope: &Arc<Scope>,
+    batch: &mut Batch<T>,
+    call: Arc<dyn Call<T>>,
+) {
     let threads = &scope.tenant.threads;
-    let Some(lease) = threads.count.take(1) else {
-        return paths.iter().map(|_| Err(IoError::TimedOut)).collect();
-    };
-    let results = Vec::with_capacity(paths.len());
-    let progress = Arc::new(Mutex::new(Progress { results, abandoned: None }));
-    let mut attempt = Attempt { progress: progress.clone(), paths, threads };
-    let shared = batch.clone();
-    let mut thread = tokio::task::spawn_blocking(move || {
-        shared.scope.tenant.journal.charge(|| work(&shared, start, &progress));
-        drop(lease);
-    });
-
-    let mut done = 0;
     let patience = || Instant::now() + scope.time_left() / PATIENCE_DIVISOR;
+    let permit = match threads.free.clone().try_acquire_owned() {
+        Err(_) if threads.stuck.lock().len() < MAX_THREADS => {
+            let waited = timeout_at(patience(), threads.free.clone().acquire_owned()).await;
+            waited.ok().and_then(Result::ok)
+        }
+        permit => permit.ok(),
+    };
+    let Some(permit) = permit else {
+        return batch.results.extend(batch.paths.drain(..).map(|_| Err(IoError::TimedOut)));
+    };
+
+    let mut done = batch.results.len();
+    let lent = std::mem::replace(batch, Batch { paths: VecDeque::new(), results: Vec::new() });
+    let progress = Arc::new(Mutex::new(Progress { batch: Some(lent), abandoned: None }));
+    let attempt = Attempt { progress: progress.clone(), threads, home: batch };
+    let tenant = scope.tenant.clone();
+    let mut thread = tokio::task::spawn_blocking(move || {
+        tenant.journal.charge(|| work(&tenant.threads, &progress, &*call));
+        drop(permit);
+    });
     while scope.clock.until(patience(), &mut thread).await.is_none() {
-        let done_now = attempt.progress.lock().results.len();
+        let done_now = attempt.progress.lock().batch.as_ref().map_or(0, |it| it.results.len());
         if std::mem::replace(&mut done, done_now) == done_now {
             break;
         }
     }
-    attempt.end()
 }
 
-fn work<T>(batch: &Batch<T>, start: usize, progress: &Mutex<Progress<T>>) {
-    for path in &batch.paths[start..] {
-        let is_abandoned = progress.lock().abandoned.is_some();
-        let result = if is_abandoned {
-            return;
-        } else if path.len() > MAX_PATH_BYTES {
+/// Goes on until the batch is done or taken back.
+fn work<T>(threads: &Threads, progress: &Mutex<Progress<T>>, call: &dyn Call<T>) -> Option<()> {
+    let mut path = String::new();
+    loop {
+        let too_long = {
+            let progress = progress.lock();
+            let next = progress.batch.as_ref()?.paths.front()?;
+            next.get(..next.len().min(MAX_PATH_BYTES)).unwrap_or_default().clone_into(&mut path);
+            next.len() > MAX_PATH_BYTES
+        };
+        let result = if too_long {
             Err(IoError::TooLarge)
-        } else if batch.scope.tenant.threads.is_stuck_on(path) {
+        } else if threads.is_stuck_on(&path) {
             Err(IoError::TimedOut)
         } else {
-            (batch.call)(path)
+            call(&path)
         };
-        progress.lock().results.push(result);
+        let mut progress = progress.lock();
+        let batch = progress.batch.as_mut()?;
+        batch.paths.pop_front();
+        batch.results.push(result);
     }
 }

@@ -12,8 +12,9 @@ use tokio::io::AsyncWriteExt;
 use crate::config::Limits;
 
 const THREADS: &str = "2";
-/// The child's exit status when the fault is the plugin's.
+/// The child's exit statuses when the fault is the plugin's.
 const INVALID: u8 = 3;
+const TOO_HEAVY: u8 = 4;
 const PANICKED: i32 = 101;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, clap::Args)]
@@ -35,6 +36,8 @@ pub enum CompileError {
     Invalid(String),
     /// It went past a limit, as this text says.
     TooCostly(String),
+    /// Most likely by the kernel, for want of memory.
+    Killed,
     /// No fault of the plugin's.
     Transient(io::Error),
 }
@@ -67,6 +70,8 @@ pub async fn compile(wasm: &[u8], limits: CompileLimits) -> Result<Vec<u8>, Comp
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(code) if code == i32::from(INVALID) => Err(CompileError::Invalid(said)),
+        Some(code) if code == i32::from(TOO_HEAVY) => Err(CompileError::TooCostly(said)),
+        _ if signal == Some(Signal::KILL) => Err(CompileError::Killed),
         _ if signal == Some(Signal::XCPU) => Err(CompileError::TooCostly(format!(
             "needs more than {cpu_seconds} CPU seconds to compile; build it smaller, or raise \
              `compile-cpu-time`"
@@ -96,12 +101,17 @@ pub fn compile_stdin_to_stdout(limits: CompileLimits) -> anyhow::Result<ExitCode
         let current = Some(inherited.current.map_or(limit, |current| current.min(limit)));
         setrlimit(resource, Rlimit { current, ..inherited })?;
     }
-    // Collecting and serving come first. A filter on system calls may forbid this, at no great
-    // cost.
+    // Collecting and serving come first, for the processor and for memory. A filter on system calls
+    // may forbid these, at no great cost.
     let _ = rustix::process::nice(10);
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
 
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
+    if let Err(why) = super::footprint::check(&wasm) {
+        writeln!(io::stderr(), "{why}")?;
+        return Ok(TOO_HEAVY.into());
+    }
     let engine = super::engine().map_err(|error| anyhow::anyhow!("{error:#}"))?;
     match engine.precompile_component(&wasm) {
         Ok(code) => {

@@ -17,7 +17,7 @@ use kept::KeptFiles;
 pub use off_limits::OffLimits;
 pub use open::{OpenFile, Opened};
 pub use root::Root;
-use rustix::fs::Stat;
+use rustix::fs::{FileType, Stat};
 use rustix::io::Errno;
 
 use super::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
@@ -51,7 +51,7 @@ impl Files {
         blocking::run(&self.access.scope, paths, move |path| survey::describe(&access, path)).await
     }
 
-    pub async fn list(&self, path: String) -> Result<Vec<DirEntry>, IoError> {
+    pub async fn list(&self, path: String) -> Result<Vec<(DirEntry, FileType)>, IoError> {
         self.one(path, survey::list).await
     }
 
@@ -59,13 +59,25 @@ impl Files {
         self.one(path, survey::disk_usage).await
     }
 
-    pub async fn stat(&self, path: String) -> Result<Stat, IoError> {
-        self.one(path, |access, path| Ok(access.check(path, Purpose::Stat)?.stat)).await
+    pub async fn stat(&self, path: String, follow: bool) -> Result<Stat, IoError> {
+        self.one(path, move |access, path| {
+            match (!follow).then(|| survey::stat_link(access, path)) {
+                Some(Some(link)) => Ok(link),
+                _ => Ok(access.check(path, Purpose::Stat)?.stat),
+            }
+        })
+        .await
     }
 
-    /// As [`Files::stat`], but what is refused is not recorded.
+    /// Follows links, and what is refused is not recorded.
     pub async fn stat_quietly(&self, path: String) -> Option<Stat> {
-        self.one(path, |access, path| Ok(access.stat_quietly(path))).await.ok()?
+        self.one(path, |access, path| Ok(access.check_quietly(path).map(|it| it.stat)))
+            .await
+            .ok()?
+    }
+
+    pub async fn read_link(&self, path: String) -> Result<Option<String>, IoError> {
+        self.one(path, survey::read_link).await
     }
 
     pub async fn open(&self, path: String, purpose: Purpose) -> Result<Opened, IoError> {

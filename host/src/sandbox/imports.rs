@@ -61,7 +61,7 @@ impl host::Host for Guest {
     }
 
     async fn list_dir(&mut self, path: String) -> Result<Vec<host::DirEntry>, host::IoError> {
-        self.files.list(path).await
+        Ok(self.files.list(path).await?.into_iter().map(|(entry, _)| entry).collect())
     }
 
     async fn get_disk_usage(&mut self, path: String) -> Result<host::DiskUsage, host::IoError> {

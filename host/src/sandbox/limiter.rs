@@ -3,7 +3,7 @@
 use wasmtime::{ResourceLimiter, Result};
 
 /// A component is a handful of core instances, and one that embeds an interpreter a few dozen.
-const MAX_INSTANCES: usize = 256;
+pub const MAX_INSTANCES: usize = 256;
 const MAX_TABLES: usize = 64;
 /// Each reserves 4 GiB of address space.
 const MAX_MEMORIES: usize = 16;

@@ -66,6 +66,11 @@ impl From<CompileError> for LoadError {
                 "is not a valid WebAssembly component ({why}); if it was cut short, copy it again"
             )),
             CompileError::TooCostly(why) => Self::permanent(why),
+            CompileError::Killed => Self::transient(
+                "was killed while it compiled, as a cap on gaugebox's memory would do; raise that \
+                 cap to `compile-memory`, and restart"
+                    .into(),
+            ),
             CompileError::Transient(error) => {
                 Self::transient(format!("could not be compiled just now: {error}"))
             }
@@ -152,7 +157,7 @@ impl Loader {
         limits: CompileLimits,
     ) -> Result<Component, LoadError> {
         let (mut refused, key) = (self.compiler.lock().await, (sha256.to_owned(), limits));
-        if let Some(error) = refused.get(&key) {
+        if let Some(error) = refused.get(&key).filter(|error| error.is_permanent) {
             return Err(error.clone());
         }
         tracing::info!("compiling {}", crate::untrusted::line(&origin.to_string()));
@@ -163,10 +168,15 @@ impl Loader {
             let _ = tokio::task::spawn_blocking(move || cache.store_refusal(&sha256, limits, &why))
                 .await;
         }
-        let code = code.map_err(LoadError::from).inspect_err(|error| {
-            if error.is_permanent && refused.len() < REMEMBERED_REFUSALS {
+        let was_killed = matches!(code, Err(CompileError::Killed));
+        let code = code.map_err(|error| {
+            // One kill may be chance. A second would go on filling memory at each retry.
+            let mut error = LoadError::from(error);
+            error.is_permanent |= was_killed && refused.contains_key(&key);
+            if (error.is_permanent || was_killed) && refused.len() < REMEMBERED_REFUSALS {
                 refused.insert(key, error.clone());
             }
+            error
         })?;
         drop(refused);
 

@@ -41,8 +41,8 @@ impl Network {
             (0, left) => left / 2,
             (millis, left) => Duration::from_millis(millis.into()).min(left - left / 10),
         };
-        let request = request::check(&self.scope, request)?;
-        let exchange = tokio::time::timeout(patience, self.exchange(request, patience));
+        let (claim, request) = request::check(&self.scope, request)?;
+        let exchange = tokio::time::timeout(patience, self.exchange(&claim, request, patience));
         exchange.await.unwrap_or(Err(IoError::TimedOut))
     }
 

@@ -9,9 +9,9 @@ use tokio::time::Instant;
 
 use super::bindings::host::IoError;
 use super::blocking::Threads;
-use super::descriptors;
 use super::epoch::Ticker;
 use crate::config::{Limits, SourceSpec};
+use crate::descriptors;
 use crate::grants::Grants;
 use crate::journal::{Journal, Remedy};
 use crate::quota::{Lease, Quota};
@@ -119,14 +119,14 @@ impl Scope {
         self.limits.read_bytes.saturating_mul(4).min(self.limits.memory / 2)
     }
 
-    /// The right to hold one more file or socket open.
-    pub fn take_descriptor(&self) -> Option<[Lease; 2]> {
+    /// The right to hold one more file or socket open, which takes so many descriptors.
+    pub fn take_place(&self, descriptors: usize) -> Option<[Lease; 2]> {
         let refuse = |why| self.refuse_for_good("one more open file or socket", why);
         let Some(own) = self.open_files.take(1) else {
             refuse("it has as many as it may; if it needs more, raise `max-open-files`");
             return None;
         };
-        let Some(shared) = descriptors::BUDGET.guests.take(1) else {
+        let Some(shared) = descriptors::BUDGET.guests.take(descriptors) else {
             refuse("plugins have as many as gaugebox can spare; raise its `ulimit -n`");
             return None;
         };

@@ -128,7 +128,7 @@ impl Ledger {
         let failure = Failure::new(Reason::Error, format!("lost {events} events, as {why}"));
         tracing::warn!(source = %self.state.name(), "{}", failure.message);
         self.state.cost.lost_events += events as u64;
-        self.count_failure(failure);
+        self.remember(failure);
     }
 
     /// Takes what lasts of an outgoing version's last call. Its live series would be outdated at
@@ -167,6 +167,10 @@ impl Ledger {
 
     fn count_failure(&mut self, failure: Failure) {
         self.state.cost.failures[failure.reason as usize] += 1;
+        self.remember(failure);
+    }
+
+    fn remember(&mut self, failure: Failure) {
         let recent = &mut self.state.recent_failures;
         recent.retain(|past| past.failure != failure);
         recent.insert(0, PastFailure { at: SystemTime::now(), failure });

@@ -3,15 +3,15 @@
 //!
 //! A batch can itself be what crashes the plugin, and replaying it would then fail for ever. So
 //! each failed replay halves how many are given before a commit. That commits those before the
-//! culprit, and leaves it alone at the front. It is dropped once an instance has several times
-//! worked without it and failed with it.
+//! culprit, and leaves it alone at the front. It is dropped once new instances have several
+//! times in turn worked without it and failed with it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::events::Batch;
 
-const STRIKES: u8 = 5;
+const STRIKES: u8 = 3;
 
 #[derive(Clone, Default)]
 pub struct Replay {
@@ -22,8 +22,10 @@ pub struct Replay {
     given: usize,
     /// While a culprit is sought: how many to give before the next commit.
     portion: Option<usize>,
-    /// Whether the instance has given a report.
-    is_proven: bool,
+    /// Whether the instance has yet to give a report.
+    is_fresh: bool,
+    /// Whether any instance has given one since the last strike.
+    has_worked: bool,
     /// Against the first batch.
     strikes: u8,
     /// Whether a commit has left some for the next call.
@@ -44,8 +46,8 @@ impl Replay {
     }
 
     /// Whether to collect at once: to go on replaying, or to commit before the backlog fills.
-    pub fn wants_a_call(&self, backlog_bytes: usize) -> bool {
-        self.has_more || self.bytes_since_call >= backlog_bytes / 4
+    pub fn wants_a_call(&self, commit_at: usize) -> bool {
+        self.has_more || self.bytes_since_call >= commit_at
     }
 
     /// The instance has taken a new batch.
@@ -60,7 +62,7 @@ impl Replay {
             self.give_up("the source runs another plugin");
             self.plugin = plugin.into();
         }
-        (self.given, self.is_proven) = (0, false);
+        (self.given, self.is_fresh) = (0, true);
     }
 
     /// Returns whether the call has anything to replay.
@@ -90,14 +92,20 @@ impl Replay {
         if self.batches.drain(..self.given).len() > 0 {
             self.strikes = 0;
         }
-        (self.given, self.is_proven, self.has_more) = (0, true, !self.is_empty());
+        (self.given, self.has_more) = (0, !self.is_empty());
+        (self.is_fresh, self.has_worked) = (false, true);
         self.portion = self.portion.filter(|_| self.has_more).map(|it| it.saturating_mul(2).max(1));
     }
 
     /// The instance was lost in a call that replayed some.
     pub fn blame(&mut self, failure: &str) {
+        // A plugin may fail on any second call, so only a first call tells against a batch.
+        if self.given == 1 && !self.is_fresh {
+            self.portion = Some(1);
+            return;
+        }
         self.portion = Some(self.given / 2);
-        self.strikes += u8::from(self.given == 1 && self.is_proven);
+        self.strikes += u8::from(self.given == 1 && std::mem::take(&mut self.has_worked));
         if self.strikes == STRIKES {
             self.drop_last(format!("the plugin fails whenever it is given them: {failure}"));
         }

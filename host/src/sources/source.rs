@@ -1,6 +1,7 @@
 //! One source's task. It alone calls the plugin, so calls never overlap, and no reader that hangs
 //! up can cancel one.
 
+mod ending;
 mod intake;
 mod swap;
 
@@ -15,9 +16,9 @@ use super::ledger::Ledger;
 use super::plan::Assignment;
 use super::replay::Replay;
 use super::schedule::{Backoff, Schedule};
+use super::state::SavedState;
 use super::version::{Outcome, Version};
 use super::{Services, fairness};
-use crate::events::Rejection;
 use crate::sandbox::{LoadError, Plugin, Tenant};
 use crate::snapshot::{Board, Phase};
 
@@ -36,6 +37,8 @@ pub struct Source {
     running: Option<Running>,
     /// It outlasts versions, so that a mended plugin gets what a broken one took.
     replay: Replay,
+    /// What the last version could not write to the disk, for the next to start from.
+    unwritten: Option<SavedState>,
     /// The assigned plugin, while it is read and compiled. The running version carries on
     /// meanwhile.
     loading: Option<AbortOnDropHandle<Result<Arc<Plugin>, LoadError>>>,
@@ -73,6 +76,7 @@ impl Source {
             assignment,
             running: None,
             replay: Replay::default(),
+            unwritten: None,
             loading: None,
             reload_at: None,
             reload_backoff: Backoff::default(),
@@ -97,7 +101,7 @@ impl Source {
         let takes_events = self.can_take_events() && alarm.is_none_or(|at| Instant::now() < at);
         let inbox = self.inbox().clone();
         let wants_a_call = self.running.as_ref().is_some_and(|it| it.version.has_instance())
-            && self.replay.wants_a_call(inbox.backlog.limit());
+            && self.replay.wants_a_call(inbox.commit_at());
         tokio::task::coop::consume_budget().await;
         tokio::select! {
             biased;
@@ -166,37 +170,6 @@ impl Source {
             false => running.plan_restart(),
         }
         self.ledger.record(&running.version, outcome);
-    }
-
-    /// Has the running version save its state, with all the events that it has taken. Returns
-    /// whether it works.
-    async fn last_call(&mut self) -> bool {
-        let Some(Running { version, .. }) = &mut self.running else { return false };
-        if !version.has_instance() && self.replay.is_empty() {
-            return false;
-        }
-        loop {
-            let last = version.collect(false, &mut self.replay).await;
-            let works = last.live.is_ok();
-            self.ledger.record_last(last);
-            if !works || self.replay.is_empty() {
-                return works;
-            }
-        }
-    }
-
-    async fn retire(&mut self) {
-        self.last_call().await;
-        if let Some(running) = self.running.take() {
-            running.version.state.flush().await;
-        }
-    }
-
-    async fn stop(&mut self) {
-        self.inbox().set_closed(Some(Rejection::unavailable("the source is stopping")));
-        self.retire().await;
-        self.replay.give_up("the source stopped, and its plugin gave no report to commit them");
-        self.ledger.lose_events(self.replay.losses.drain(..));
     }
 
     fn publish(&mut self) {

@@ -55,6 +55,10 @@ impl SavedState {
         self.bytes.clone()
     }
 
+    pub fn is_written(&self) -> bool {
+        self.is_written || self.path.is_none() || self.bytes.is_none()
+    }
+
     /// Continues from another version's state, if they share a file. Its memory may be ahead of it.
     pub fn inherit(&mut self, other: &mut Self) {
         if self.path == other.path {

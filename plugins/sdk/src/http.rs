@@ -69,10 +69,9 @@ impl<'a> Request<'a> {
 /// Errors end up in logs and on `/v1/sources`, and a user or a query may be secret.
 fn without_secrets(url: &str) -> String {
     let url = url.split('?').next().unwrap_or(url);
-    match url.split_once("://").zip(url.rsplit_once('@')) {
-        Some(((scheme, _), (_, rest))) => format!("{scheme}://…@{rest}"),
-        None => url.into(),
-    }
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split('/').next().unwrap_or(rest);
+    [scheme, &rest[authority.rfind('@').map_or(0, |at| at + 1)..]].concat()
 }
 
 /// A whole reply.
@@ -108,8 +107,8 @@ mod tests {
 
     #[test]
     fn an_error_names_the_url_without_its_secrets() {
-        let error = Request::get("http://me:pw@h/a?key=k").send().unwrap_err();
+        let error = Request::get("http://me:pw@h/@a?key=k").send().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unreachable);
-        assert_eq!(error.to_string(), "http://…@h/a: connection refused");
+        assert_eq!(error.to_string(), "http://h/@a: connection refused");
     }
 }

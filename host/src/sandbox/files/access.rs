@@ -68,11 +68,11 @@ impl Access {
         judged.map_err(|why| self.explain(open, Purpose::Read, why))
     }
 
-    pub fn stat_quietly(&self, asked: &str) -> Option<Stat> {
+    /// As [`Access::check`] for a stat, but what is refused is not recorded.
+    pub fn check_quietly(&self, asked: &str) -> Option<Allowed> {
         let path =
             grants::normalize(asked).ok().filter(|it| self.allows(it, Purpose::Stat, true))?;
-        let found = self.find(path).ok()?;
-        self.judge(&found, Purpose::Stat).ok().map(|()| found.stat)
+        self.find(path).ok().filter(|found| self.judge(found, Purpose::Stat).is_ok())
     }
 
     fn find(&self, path: String) -> Result<Allowed, IoError> {
@@ -87,9 +87,7 @@ impl Access {
             return Err(Objection::Path);
         }
         // A mount's size tells nothing of the files in it, and the data directory may be a mount.
-        if purpose != Purpose::DiskUsage
-            && self.root.is_off_limits(&file.found, resolved, &file.stat)
-        {
+        if purpose != Purpose::DiskUsage && self.root.is_off_limits(file) {
             return Err(Objection::Secret);
         }
         let is_link_allowed = |grants: &PathGrants| {

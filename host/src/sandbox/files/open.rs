@@ -35,10 +35,10 @@ pub fn open(access: &Access, path: &str, purpose: Purpose) -> Result<Opened, IoE
     match allowed.file_type() {
         FileType::Directory => Ok(Opened::Directory(allowed.path)),
         FileType::RegularFile => {
-            let Some(_place) = access.scope.take_descriptor() else {
+            let kernels = Some(allowed.found.open()?).filter(is_kernels);
+            let Some(_place) = access.scope.take_place(1 + usize::from(kernels.is_some())) else {
                 return Ok(Opened::OneTooMany);
             };
-            let kernels = Some(allowed.found.open()?).filter(is_kernels);
             Ok(Opened::File(OpenFile { allowed, kernels, revision, _place }))
         }
         _ => Ok(Opened::Irregular),

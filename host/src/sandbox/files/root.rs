@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, Dir, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::{Errno, Result};
 
 use super::OffLimits;
-use super::access::kernel_tree;
+use super::access::{Allowed, kernel_tree};
 use crate::grants::segments;
 
 /// Files in procfs that hold some process's memory or secrets, or the kernel's.
@@ -130,8 +130,9 @@ impl Root {
         Ok(bytes)
     }
 
-    /// Whether no grant may open this file, which is at `resolved`.
-    pub fn is_off_limits(&self, found: &Found, resolved: &str, stat: &Stat) -> bool {
+    /// Whether no grant may open this file.
+    pub fn is_off_limits(&self, file: &Allowed) -> bool {
+        let (Allowed { found, path, stat }, resolved) = (file, file.resolved());
         let name = resolved.rsplit('/').next().unwrap_or_default();
         let is_in_procfs = || {
             rustix::fs::fstatfs(&found.fd).is_ok_and(|fs| fs.f_type == rustix::fs::PROC_SUPER_MAGIC)
@@ -145,7 +146,9 @@ impl Root {
             resolved.rmatch_indices('/').filter_map(|(end, _)| resolved.get(1..end)).filter_map(
                 |path| rustix::fs::statat(&self.directory, path, AtFlags::SYMLINK_NOFOLLOW).ok(),
             );
-        off_limits.has_path(&self.real_path.join(&resolved[1..]))
+        let has_path = |path: &str| off_limits.has_path(&self.real_path.join(&path[1..]));
+        has_path(resolved)
+            || (path != resolved && has_path(path))
             || (kernel_tree(resolved).is_none()
                 && off_limits.has_any(identity(stat), ancestors.map(|it| identity(&it))))
     }

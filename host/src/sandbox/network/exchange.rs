@@ -19,12 +19,15 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use url::{Host, Position, Url};
 
-use super::request::Checked;
+use super::request::Claim;
 use super::{Network, OWN_LISTENER, reply};
 use crate::credentials::Credential;
 use crate::sandbox::bindings::host::{HttpResponse, IoError};
 use crate::sandbox::blocking;
 use crate::tls::TlsFiles;
+
+const SHORTEST_CONNECT_TIME: Duration = Duration::from_secs(1);
+const MAX_REPLY_HEADERS: usize = 1000;
 
 /// What credential files hold just now.
 #[derive(Default)]
@@ -40,16 +43,17 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 impl Network {
     pub(super) async fn exchange(
         &self,
-        checked: Checked,
+        claim: &Claim,
+        mut request: Request<Full<Bytes>>,
         patience: Duration,
     ) -> Result<HttpResponse, IoError> {
-        let Checked { url, mut request, credentials } = checked;
+        let url = &claim.url;
         let host = url.host().ok_or(IoError::NotFound)?.to_owned();
-        let secrets = self.read_secrets(&url, credentials).await?;
+        let secrets = self.read_secrets(url, claim.credentials.clone()).await?;
         for (name, value) in &secrets.headers {
             request.headers_mut().insert(name, value.clone());
         }
-        let stream = self.connect(&url, host.clone(), patience).await?;
+        let stream = self.connect(url, host.clone(), patience).await?;
         let stream: Box<dyn Stream> = match secrets.tls {
             None => Box::new(stream),
             Some(config) => {
@@ -58,7 +62,15 @@ impl Network {
             }
         };
         let most = self.scope.limits.read_bytes.min(self.scope.most_bytes_at_once());
+        // A grant may be revoked at any point.
+        claim.check(&self.scope)?;
         let mut response = converse(stream, request, most).await?;
+        claim.check(&self.scope)?;
+
+        // A server may answer a credential with a cookie that is as good as it.
+        if claim.credentials.iter().any(|it| it.header.is_some() || it.tls.identity.is_some()) {
+            response.headers.retain(|header| header.name != "set-cookie");
+        }
         reply::hide_secrets(&mut response, secrets.headers.iter().map(|(_, value)| value));
         Ok(response)
     }
@@ -103,9 +115,8 @@ impl Network {
         }
         let mut failure = IoError::TimedOut;
         for peer in &peers {
-            match tokio::time::timeout(patience / peers.len() as u32, TcpStream::connect(peer))
-                .await
-            {
+            let share = SHORTEST_CONNECT_TIME.max(patience / peers.len() as u32);
+            match tokio::time::timeout(share, TcpStream::connect(peer)).await {
                 Ok(Ok(stream)) => {
                     return stream.set_nodelay(true).map(|()| stream).map_err(unreachable);
                 }
@@ -122,15 +133,23 @@ async fn converse(
     request: Request<Full<Bytes>>,
     most_bytes: usize,
 ) -> Result<HttpResponse, IoError> {
-    let handshake = http1::Builder::new().title_case_headers(true).handshake(TokioIo::new(stream));
+    let handshake = http1::Builder::new()
+        .title_case_headers(true)
+        .max_headers(MAX_REPLY_HEADERS)
+        .allow_obsolete_multiline_headers_in_responses(true)
+        .handshake(TokioIo::new(stream));
     let (mut sender, connection) = handshake.await.map_err(unreachable)?;
     let reply = async {
         reply::read(sender.send_request(request).await.map_err(unreachable)?, most_bytes).await
     };
+    // An error that matters reaches the reply. One in closing, after a whole reply, does not matter.
+    let connection = async {
+        let _ = connection.await;
+        std::future::pending().await
+    };
     tokio::select! {
-        biased;
         reply = reply => reply,
-        Err(error) = connection => Err(unreachable(error)),
+        never = connection => never,
     }
 }
 

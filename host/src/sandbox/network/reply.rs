@@ -1,5 +1,6 @@
 //! An HTTP reply as the guest gets it: whole, decompressed, bounded, and without credentials.
 
+use std::error::Error;
 use std::io::{self, Write};
 
 use flate2::write::MultiGzDecoder;
@@ -20,7 +21,11 @@ pub async fn read(
 ) -> Result<HttpResponse, IoError> {
     let (mut head, mut incoming) = response.into_parts();
     let encoding = head.headers.get(header::CONTENT_ENCODING);
-    let is_gzip = encoding.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"));
+    let is_gzip = encoding
+        .is_some_and(|it| matches!(&*it.as_bytes().to_ascii_lowercase(), b"gzip" | b"x-gzip"));
+    let states_its_end = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
+        .iter()
+        .any(|it| head.headers.contains_key(it));
     if is_gzip {
         head.headers.remove(header::CONTENT_ENCODING);
         head.headers.remove(header::CONTENT_LENGTH);
@@ -28,6 +33,9 @@ pub async fn read(
 
     let (mut body, mut decoder, mut received) = (Vec::new(), None, 0);
     while let Some(frame) = incoming.frame().await {
+        if !states_its_end && frame.as_ref().is_err_and(is_unannounced_close) {
+            break;
+        }
         let Ok(piece) = frame.map_err(unreachable)?.into_data() else { continue };
         received += piece.len();
         if received > most_bytes {
@@ -50,11 +58,15 @@ pub async fn read(
     Ok(HttpResponse { status: head.status.as_u16(), headers: headers.collect(), body })
 }
 
-/// Servers echo requests, in errors and on debug pages, and answer a credential with a cookie that
-/// is as good as it.
+/// Many small servers end a reply by closing, without telling TLS first.
+fn is_unannounced_close(error: &hyper::Error) -> bool {
+    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::UnexpectedEof)
+}
+
+/// Servers echo requests, in errors and on debug pages.
 pub fn hide_secrets<'a>(reply: &mut HttpResponse, sent: impl Iterator<Item = &'a HeaderValue>) {
     for value in sent {
-        reply.headers.retain(|it| it.name != header::SET_COOKIE.as_str());
         let whole = String::from_utf8_lossy(value.as_bytes());
         // The last word is the token, after a scheme such as `Bearer`.
         let secrets = [&*whole, whole.rsplit([' ', '=']).find(|it| !it.is_empty()).unwrap_or("")];

@@ -39,22 +39,47 @@ const REFUSED_HEADERS: [&str; 7] = [
     "x-method-",
 ];
 
-pub struct Checked {
+/// What a request needs of the source's grants.
+pub struct Claim {
     pub url: Url,
-    pub request: Request<Full<Bytes>>,
+    method: Method,
     /// Those that cover the URL, the most specific last.
     pub credentials: Vec<Credential>,
 }
 
-pub fn check(scope: &Scope, asked: HttpRequest) -> Result<Checked, IoError> {
+impl Claim {
+    pub fn check(&self, scope: &Scope) -> Result<(), IoError> {
+        let Self { url, method, credentials } = self;
+        if !scope.allows(|grants| grants.http.allow(method, url)) {
+            return Err(scope.refuse(&self.target(), Grants::HTTP, urls::pattern(method, url)));
+        }
+        // Without its `ca-file`, the request would trust more than it was meant to.
+        match scope.allows(|grants| credentials.iter().all(|it| grants.credentials.contains(it))) {
+            true => Ok(()),
+            false => Err(scope.refuse_for_good(
+                &self.target(),
+                "its credentials have changed, and only the source's new version gets them",
+            )),
+        }
+    }
+
+    fn target(&self) -> String {
+        format!("{} {}", self.method, &self.url[..Position::AfterPath])
+    }
+}
+
+pub fn check(scope: &Scope, asked: HttpRequest) -> Result<(Claim, Request<Full<Bytes>>), IoError> {
     let url =
         urls::parse(&asked.url).map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
     let method = urls::method(&asked.method);
     let method = method.map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
-    let target = format!("{method} {}", &url[..Position::AfterPath]);
-    if !scope.allows(|grants| grants.http.allow(&method, &url)) {
-        return Err(scope.refuse(&target, Grants::HTTP, urls::pattern(&method, &url)));
-    }
+    let covering = scope.grants.credentials.iter().filter(|it| it.url.covers(&url));
+    let mut credentials: Vec<_> = covering.cloned().collect();
+    credentials.sort_by_key(|it| it.url.url().path().len());
+    let claim = Claim { url, method: method.clone(), credentials };
+    claim.check(scope)?;
+
+    let (url, target) = (&claim.url, claim.target());
     // A server that expects no body could take it for a second request.
     if matches!(method, Method::GET | Method::HEAD) && !asked.body.is_empty() {
         return Err(scope.refuse_for_good(&target, "a GET or HEAD may have no body; use POST"));
@@ -74,17 +99,14 @@ pub fn check(scope: &Scope, asked: HttpRequest) -> Result<Checked, IoError> {
     if matches!(method, Method::POST | Method::PUT | Method::PATCH) {
         headers.insert(header::CONTENT_LENGTH, asked.body.len().into());
     }
+    // An echoed secret could not be recognised in pieces.
+    if claim.credentials.iter().any(|it| it.header.is_some()) {
+        headers.remove(header::RANGE);
+    }
     let mut request = Request::new(Full::from(asked.body));
     *request.uri_mut() = url[Position::BeforePath..].parse().map_err(|_| invalid())?;
     (*request.method_mut(), *request.headers_mut()) = (method, headers);
-
-    let applies = |it: &&Credential| {
-        it.url.covers(&url) && scope.allows(|grants| grants.credentials.contains(it))
-    };
-    let mut credentials: Vec<_> =
-        scope.grants.credentials.iter().filter(applies).cloned().collect();
-    credentials.sort_by_key(|it| it.url.url().path().len());
-    Ok(Checked { url, request, credentials })
+    Ok((claim, request))
 }
 
 /// A URL that was refused as it stands, less the parts that may hold a secret.

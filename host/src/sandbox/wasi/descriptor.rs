@@ -46,7 +46,7 @@ impl Guest {
 
     async fn stat_node(&mut self, fd: Fd) -> FsResult<Stat> {
         Ok(match self.node(fd)? {
-            Node::Directory(path) => self.files.stat(path).await?,
+            Node::Directory(path) => self.files.stat(path, true).await?,
             Node::File(file) => self.files.stat_open(file).await?,
         })
     }
@@ -99,7 +99,7 @@ impl HostDescriptor for Guest {
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let entries = self.files.list(self.path_at(fd, "")?).await?;
-        let bytes = entries.iter().map(|entry| size_of_val(entry) + entry.name.len()).sum();
+        let bytes = entries.iter().map(|entry| size_of_val(entry) + entry.0.name.len()).sum();
         let _buffer = self.wasi.buffers.take(bytes).ok_or(ErrorCode::InsufficientMemory)?;
         Ok(retype(self.wasi.table.push(Listing { entries: entries.into_iter(), _buffer })?))
     }
@@ -108,13 +108,18 @@ impl HostDescriptor for Guest {
         Ok(describe(&self.stat_node(fd).await?))
     }
 
-    async fn stat_at(&mut self, fd: Fd, _: PathFlags, path: String) -> FsResult<DescriptorStat> {
-        Ok(describe(&self.files.stat(self.path_at(fd, &path)?).await?))
+    async fn stat_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        path: String,
+    ) -> FsResult<DescriptorStat> {
+        let follow = flags.contains(PathFlags::SYMLINK_FOLLOW);
+        Ok(describe(&self.files.stat(self.path_at(fd, &path)?, follow).await?))
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
-        self.files.stat(self.path_at(fd, &path)?).await?;
-        Err(ErrorCode::Invalid.into())
+        Ok(self.files.read_link(self.path_at(fd, &path)?).await?.ok_or(ErrorCode::Invalid)?)
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {

@@ -1,6 +1,4 @@
 //! `wasi:filesystem`: one directory, `/`, in which a guest finds what it is granted.
-//!
-//! Links show as what they lead to.
 
 use std::sync::Arc;
 
@@ -28,7 +26,7 @@ pub enum Node {
 }
 
 pub struct Listing {
-    pub entries: std::vec::IntoIter<DirEntry>,
+    pub entries: std::vec::IntoIter<(DirEntry, FileType)>,
     pub _buffer: Lease,
 }
 
@@ -58,10 +56,8 @@ impl types::HostDirectoryEntryStream for Guest {
         listing: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
         let entry = self.wasi.table.get_mut::<Listing>(&retype(listing))?.entries.next();
-        Ok(entry.map(|DirEntry { name, is_dir, .. }| DirectoryEntry {
-            type_: if is_dir { DescriptorType::Directory } else { DescriptorType::RegularFile },
-            name,
-        }))
+        Ok(entry
+            .map(|(entry, kind)| DirectoryEntry { type_: descriptor_type(kind), name: entry.name }))
     }
 
     fn drop(&mut self, listing: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
@@ -85,16 +81,21 @@ fn error_code(error: &IoError) -> ErrorCode {
     }
 }
 
+fn descriptor_type(kind: FileType) -> DescriptorType {
+    match kind {
+        FileType::Directory => DescriptorType::Directory,
+        FileType::RegularFile => DescriptorType::RegularFile,
+        FileType::Symlink => DescriptorType::SymbolicLink,
+        _ => DescriptorType::Unknown,
+    }
+}
+
 pub fn describe(stat: &Stat) -> DescriptorStat {
     let time = |seconds, nanoseconds| {
         Some(Datetime { seconds: u64::try_from(seconds).ok()?, nanoseconds: nanoseconds as u32 })
     };
     DescriptorStat {
-        type_: match FileType::from_raw_mode(stat.st_mode) {
-            FileType::Directory => DescriptorType::Directory,
-            FileType::RegularFile => DescriptorType::RegularFile,
-            _ => DescriptorType::Unknown,
-        },
+        type_: descriptor_type(FileType::from_raw_mode(stat.st_mode)),
         link_count: stat.st_nlink as _,
         size: stat.st_size as u64,
         data_access_timestamp: time(stat.st_atime, stat.st_atime_nsec),

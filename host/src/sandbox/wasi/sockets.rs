@@ -69,7 +69,7 @@ impl Guest {
 impl tcp_create_socket::Host for Guest {
     fn create_tcp_socket(&mut self, family: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
         self.wasi.forget_closed_sockets();
-        let place = self.scope.take_descriptor().ok_or(ErrorCode::NewSocketLimit)?;
+        let place = self.scope.take_place(1).ok_or(ErrorCode::NewSocketLimit)?;
         let socket = self.sockets().create_tcp_socket(family)?;
         self.wasi.sockets.places.insert(socket.rep(), place);
         Ok(socket)

@@ -1,6 +1,7 @@
 //! How a source takes events.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tokio::time::Instant;
 
@@ -22,6 +23,7 @@ impl Source {
         let Some(running) = &mut self.running else { return false };
         let (answer, has_failed) = match running.version.on_events(&batch.events).await {
             Ok(Ok(())) => {
+                self.ledger.state.inbox.taken.fetch_add(batch.events.len() as u64, Relaxed);
                 self.replay.push(batch);
                 (Ok(()), false)
             }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::ending::LAST_CHANCES;
 use super::{Running, Source};
 use crate::sandbox::{Failure, LoadError, Plugin, Reason};
 use crate::snapshot::Phase;
@@ -43,7 +44,7 @@ impl Source {
         }
         // Its series are withdrawn first, as its last call may be slow.
         self.ledger.publish();
-        self.retire().await;
+        self.retire(0).await;
     }
 
     pub(super) fn start_loading(&mut self) {
@@ -55,7 +56,9 @@ impl Source {
 
     pub(super) async fn take_over(&mut self, loaded: Result<Arc<Plugin>, LoadError>) {
         // A version that never got through `init` is not worth falling back on.
-        self.running.take_if(|running| running.version.info.is_none());
+        if let Some(running) = self.running.take_if(|running| running.version.info.is_none()) {
+            self.keep_unwritten(running.version);
+        }
         let (failure, may_pass) = match loaded {
             Err(error) => (Failure::new(Reason::Load, error.message), !error.is_permanent),
             Ok(plugin) => match self.swap_to(plugin).await {
@@ -77,7 +80,7 @@ impl Source {
         let pin = self.assignment.spec.sha256.as_ref();
         if pin.zip(self.running.as_ref()).is_some_and(|(pin, it)| *pin != it.version.plugin.sha256)
         {
-            self.retire().await;
+            self.retire(0).await;
         }
         match self.running {
             Some(_) => self.ledger.refuse_swap(failure),
@@ -118,11 +121,15 @@ impl Source {
     /// Gives `next` its first call. On an error, the old version is left able to run on.
     async fn hand_over(&mut self, next: &mut Version) -> Result<Outcome, Failure> {
         let Some(Running { version: old, .. }) = &self.running else {
+            if let Some(mut unwritten) = self.unwritten.take() {
+                next.state.inherit(&mut unwritten);
+            }
             return Ok(next.collect(true, &mut self.replay).await);
         };
         // With the same code, a failure comes of what the operator asked for. A config that the
         // plugin refuses is a mistake, but the old settings must not outlive a lower limit.
         let is_new_code = old.plugin.sha256 != next.plugin.sha256;
+        let new_instances = if old.spec.plugin == next.spec.plugin { 0 } else { LAST_CHANCES };
         if let Err(failure) = next.try_init().await
             && (is_new_code || !matches!(failure.reason, Reason::Memory | Reason::Timeout))
         {
@@ -130,7 +137,7 @@ impl Source {
         }
 
         // Events wait meanwhile, as this task alone takes them.
-        let old_works = self.last_call().await;
+        let old_works = self.last_call(new_instances).await;
         let Some(old) = &mut self.running else {
             return Ok(next.collect(true, &mut self.replay).await);
         };
@@ -140,6 +147,8 @@ impl Source {
         match first.live {
             Err(failure) if old_works && is_new_code => {
                 old.version.state.reclaim(&mut next.state);
+                // If it was waiting for a new instance, its last call has given it one.
+                old.restart_at = old.restart_at.map(|_| Instant::now());
                 Err(failure)
             }
             _ => {

@@ -93,6 +93,10 @@ fn through_wasi(operation: &str, target: &str) -> io::Result<String> {
             };
             listing(fs::read_dir(target)?.map(entry).collect::<io::Result<Vec<_>>>()?.into_iter())
         }
+        "link" if !fs::symlink_metadata(target)?.is_symlink() => "no link".into(),
+        "link" => {
+            format!("a link to {}", fs::read_link(target).unwrap_or("somewhere".into()).display())
+        }
         "write" => fs::write(target, "written").map(|()| "written".into())?,
         "remove" => fs::remove_file(target).map(|()| "removed".into())?,
         // These two open their target once, and keep it from call to call.

@@ -1,5 +1,5 @@
-//! Shares out the process's file descriptors, so that plugins can never take those that the server
-//! and state files need.
+//! Shares out the process's file descriptors, so that neither plugins nor clients can take those
+//! that the other needs, or those for state files and single reads.
 
 use std::sync::{Arc, LazyLock};
 
@@ -11,14 +11,13 @@ use crate::quota::Quota;
 const MAX_KEPT: usize = 16_384;
 /// Left for all but kept files.
 const SPARE: usize = 2048;
-/// Of those, left for connections, state files and single reads.
-const HOSTS_OWN: usize = 1024;
 
 pub struct Budget {
     /// Kernel files that stay open between calls.
     pub kept: Arc<Quota>,
     /// What guests hold open through WASI.
     pub guests: Arc<Quota>,
+    pub connections: usize,
 }
 
 /// Its first use raises the soft limit.
@@ -28,6 +27,6 @@ pub static BUDGET: LazyLock<Budget> = LazyLock::new(|| {
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let all = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |all| all as usize);
     let kept = MAX_KEPT.min(all - SPARE.min(all / 4 * 3));
-    let rest = all - kept;
-    Budget { kept: Quota::new(kept), guests: Quota::new(rest - HOSTS_OWN.min(rest / 4 * 3)) }
+    let share = (all - kept) / 8 * 3;
+    Budget { kept: Quota::new(kept), guests: Quota::new(share), connections: share }
 });
