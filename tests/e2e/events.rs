@@ -154,8 +154,8 @@ fn the_backlog_is_committed_early_and_fills_only_if_it_cannot_be() {
     wait_for_total(&daemon, 1000 + 10 * taken);
 }
 
-#[test]
-fn a_busy_source_has_128_requests_wait_and_turns_the_next_away() {
+/// Its call lasts until the file `hang` is removed.
+fn in_a_long_call() -> (Machine, Daemon) {
     let (machine, daemon) = counting(
         "interval = '20ms'\ntimeout = '1h'\nallow.read = ['hang']\nconfig.hang-while = '$HERE/hang'",
     );
@@ -172,7 +172,21 @@ fn a_busy_source_has_128_requests_wait_and_turns_the_next_away() {
             now["cpu_seconds"].as_f64() > before["cpu_seconds"].as_f64().map(|it| it + 0.01);
         has_hung.then_some(()).ok_or(now.to_string())
     });
+    (machine, daemon)
+}
 
+#[test]
+fn a_batch_that_has_waited_too_long_is_not_applied() {
+    let (machine, daemon) = in_a_long_call();
+    assert_error(daemon.post("puppet", ONE.repeat(2)), 503, "too busy");
+    machine.remove("hang");
+    assert_eq!(daemon.post("puppet", ONE).status, 204);
+    wait_for_total(&daemon, 1);
+}
+
+#[test]
+fn a_busy_source_has_128_requests_wait_and_turns_the_next_away() {
+    let (machine, daemon) = in_a_long_call();
     let mut statuses: Vec<_> = thread::scope(|scope| {
         let posts: Vec<_> =
             (0..129).map(|_| scope.spawn(|| daemon.post("puppet", ONE).status)).collect();

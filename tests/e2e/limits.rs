@@ -65,7 +65,10 @@ fn memory_summed_over_memories_and_tables() {
 }
 
 #[test]
-fn the_number_of_memories_and_tables() {
+fn the_number_of_memories_tables_and_instances() {
+    // The plugin itself is one.
+    let instances = [255, 256].map(|more| bare::instantiating(more, 0));
+    assert_limit_between("", instances, "instance count too high");
     let with = |item: &str, count| bare::plugin(&item.repeat(count), "");
     assert_limit_between(
         "",
@@ -82,7 +85,11 @@ fn the_number_of_memories_and_tables() {
 #[test]
 fn what_instantiation_builds() {
     // Each instance has 100 kB of globals, and the limit is 8 MiB.
-    assert_limit_between("", [82, 84].map(bare::instantiating), "declares too much to instantiate");
+    assert_limit_between(
+        "",
+        [82, 84].map(|times| bare::instantiating(times, 20_000)),
+        "declares too much to instantiate",
+    );
 }
 
 #[test]
@@ -237,4 +244,61 @@ fn a_plugin_file() {
     let daemon = machine.start();
     assert_contains(&daemon.source("at").to_string(), "is not WebAssembly");
     assert_contains(&daemon.source("over").to_string(), "over the limit of 64.0 MiB");
+}
+
+#[test]
+fn a_listing() {
+    let machine = Machine::with_puppet("");
+    // Links are made far faster than files, but one file takes only so many.
+    for index in 0..=250_000 {
+        let (name, first) = (format!("d/{index}"), format!("d/{}", index - index % 50_000));
+        match name == first {
+            true => machine.write(name, ""),
+            false => fs::hard_link(machine.path(first), machine.path(name)).unwrap(),
+        }
+    }
+    machine.configure(
+        "[sources.puppet]\ntimeout = '5m'\nallow.read = ['d/*']\nconfig.probes = [['list', '$HERE/d']]",
+    );
+    let listed = || machine.once(&[]).probe("list", &machine.expand("$HERE/d")).unwrap().to_owned();
+    assert_eq!(listed(), "too-large");
+    machine.remove("d/1");
+    assert_eq!(listed().split(' ').count(), 250_000);
+}
+
+#[test]
+fn a_url_and_a_requests_headers() {
+    let web = Origin::http();
+    let url = format!("http://{}/?", web.address);
+    let [long, longer] = [16_384, 16_385].map(|length| format!("GET {url:x<length$}"));
+    let [many, more] = [100, 101].map(|count| format!("GET {url}{}", "|a: b".repeat(count)));
+    Machine::with_puppet("").assert_probes(
+        "",
+        &format!("allow.http = ['http://{}']", web.address),
+        &[
+            ("fetch", &long, "200 hello"),
+            ("fetch", &longer, "denied"),
+            ("fetch", &many, "200 hello"),
+            ("fetch", &more, "too-large"),
+        ],
+    );
+}
+
+#[test]
+fn help_warnings_and_log_lines_are_cut() {
+    let machine = Machine::with_puppet("");
+    for over in [0, 1] {
+        let warnings: Vec<_> = (0..20 + over).map(|number| number.to_string()).collect();
+        machine.configure(&format!(
+            "[sources.puppet.config]\nhelp = [['puppet_info', '{}']]\nwarnings = {warnings:?}\nlog = '{}'",
+            "h".repeat(2048 + over),
+            "l".repeat(1000 + over),
+        ));
+        let daemon = machine.start();
+        assert_contains(&daemon.metrics().text, &format!(" {}\n", "h".repeat(2048)));
+        let source = daemon.source("puppet");
+        assert_eq!(source["warnings"][19], "19");
+        assert_eq!(source["warnings"][20].as_str(), (over == 1).then_some("and 1 more"));
+        assert_eq!(source["log"][0]["text"], "l".repeat(1000) + &"…".repeat(over));
+    }
 }

@@ -11,8 +11,10 @@ use crate::support::*;
 const SEEDS: u64 = 6;
 const SOURCES: usize = 50;
 
-/// Name and labels, to the value's bits. Every NaN is the same one, and so is every zero.
-type Series = BTreeMap<(String, BTreeMap<String, String>), u64>;
+/// A name and labels.
+type Key = (String, BTreeMap<String, String>);
+/// To the value's bits. Every NaN is the same one, and so is every zero.
+type Series = BTreeMap<Key, u64>;
 
 fn bits(number: f64) -> u64 {
     if number.is_nan() { f64::NAN } else { number + 0.0 }.to_bits()
@@ -99,7 +101,7 @@ fn script(rng: &mut Rng, source: usize, sent: &mut HashSet<u64>) -> Value {
 }
 
 /// The series of a snapshot's live or finished records, with each bound or rank as its bits.
-fn from_json(snapshot: &Value, finished: bool) -> Vec<((String, BTreeMap<String, String>), u64)> {
+fn from_json(snapshot: &Value, finished: bool) -> Vec<(Key, u64)> {
     let number =
         |it: &Value| bits(it.as_f64().unwrap_or_else(|| it.as_str().unwrap().parse().unwrap()));
     let sources = snapshot["sources"].as_array().unwrap().iter();

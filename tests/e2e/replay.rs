@@ -153,14 +153,19 @@ fn a_mended_plugin_gets_what_a_broken_one_took_and_one_that_refuses_it_is_noted(
     wait_for_totals(&daemon, 1, 7);
 }
 
-#[test]
-fn a_batch_that_always_crashes_the_plugin_is_dropped_alone() {
+/// A daemon whose puppet takes events, but commits none until its script is changed.
+fn failing() -> (Machine, Daemon) {
     let machine = Machine::with_puppet(
         "[sources.puppet]\ninterval = '10ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
     );
-    // While its calls fail, it commits nothing.
     machine.write("script", r#"{"fault": "error"}"#);
     let daemon = machine.start();
+    (machine, daemon)
+}
+
+#[test]
+fn a_batch_that_always_crashes_the_plugin_is_dropped_alone() {
+    let (machine, daemon) = failing();
     let poison =
         json!({"kind": "job", "labels": {"later": "trap"}, "fields": {"n": 1000}}).to_string();
     for number in 1..=20 {
@@ -175,11 +180,7 @@ fn a_batch_that_always_crashes_the_plugin_is_dropped_alone() {
 
 #[test]
 fn no_batch_is_blamed_for_a_crash_that_comes_without_it() {
-    let machine = Machine::with_puppet(
-        "[sources.puppet]\ninterval = '10ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
-    );
-    machine.write("script", r#"{"fault": "error"}"#);
-    let daemon = machine.start();
+    let (machine, daemon) = failing();
     assert_eq!(daemon.post("puppet", event(7)).status, 204);
     machine.write("script", r#"{"fault": "trap"}"#);
     daemon.wait_for_metrics(|it| {
@@ -191,11 +192,7 @@ fn no_batch_is_blamed_for_a_crash_that_comes_without_it() {
 
 #[test]
 fn no_batch_is_blamed_for_a_plugin_that_fails_on_every_second_call() {
-    let machine = Machine::with_puppet(
-        "[sources.puppet]\ninterval = '10ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
-    );
-    machine.write("script", r#"{"fault": "error"}"#);
-    let daemon = machine.start();
+    let (machine, daemon) = failing();
     (1..=4).for_each(|number| assert_eq!(daemon.post("puppet", event(number)).status, 204));
     machine.write("script", r#"{"fault": "trap"}"#);
     daemon.wait_for_metrics(|it| {

@@ -41,9 +41,9 @@ pub fn aliasing(warnings: u32) -> Vec<u8> {
     )
 }
 
-/// Also instantiates a module of 20,000 globals, so many times.
-pub fn instantiating(times: usize) -> Vec<u8> {
-    let globals = "(global i32 (i32.const 0))".repeat(20_000);
+/// Also instantiates a module of globals, which take 5 bytes each, so many times.
+pub fn instantiating(times: usize, globals: usize) -> Vec<u8> {
+    let globals = "(global i32 (i32.const 0))".repeat(globals);
     let instances = "(core instance (instantiate 0))".repeat(times);
     let inner = wat::parse_str(format!("(component (core module {globals}) {instances})")).unwrap();
     // A section with that component, which is the second, and a section that instantiates it.

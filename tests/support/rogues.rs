@@ -29,7 +29,7 @@ pub fn rogues() -> Vec<Rogue> {
         puppet("exit", "config.fault = 'exit'", "failed", "exited with status 1"),
         own("memories", bare::growing([1500, 1500]), "", "needed more than 128.0 MiB"),
         own("aliases", bare::aliasing(8192), "", "handed the host more than 128.0 MiB"),
-        own("instances", bare::instantiating(250), "", "declares too much to instantiate"),
+        own("instances", bare::instantiating(250, 20_000), "", "declares too much to instantiate"),
         own("costly", bare::costly(6000), "compile-cpu-time = '1s'", "raise `compile-cpu-time`"),
         puppet(
             "huge",

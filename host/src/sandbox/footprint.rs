@@ -11,7 +11,7 @@ use wasmparser::{
 
 use super::limiter::MAX_INSTANCES;
 
-/// A Python plugin comes to about a tenth of this.
+/// A Python plugin comes to about half a MiB, and a JavaScript or Go one to less.
 const MAX_WEIGHT: usize = 8 << 20;
 /// Data is only copied, where a declaration is built into something several times its size.
 const DATA_DISCOUNT: usize = 64;

@@ -1,6 +1,7 @@
 //! Files that a guest opens, and reads a piece at a time.
 
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
 
 use rustix::buffer::spare_capacity;
 use rustix::fs::{FileType, Stat};
@@ -21,7 +22,7 @@ pub struct OpenFile {
 }
 
 pub enum Opened {
-    File(OpenFile),
+    File(Arc<OpenFile>),
     /// Its path. A directory is never kept open, as a removed one would list as empty.
     Directory(String),
     /// A FIFO, a socket or a device.
@@ -39,7 +40,7 @@ pub fn open(access: &Access, path: &str, purpose: Purpose) -> Result<Opened, IoE
             let Some(_place) = access.scope.take_place(1 + usize::from(kernels.is_some())) else {
                 return Ok(Opened::OneTooMany);
             };
-            Ok(Opened::File(OpenFile { allowed, kernels, revision, _place }))
+            Ok(Opened::File(Arc::new(OpenFile { allowed, kernels, revision, _place })))
         }
         _ => Ok(Opened::Irregular),
     }

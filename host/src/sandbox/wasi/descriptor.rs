@@ -77,7 +77,7 @@ impl HostDescriptor for Guest {
         let node = match self.files.open(self.path_at(fd, &path)?, purpose).await? {
             Opened::Directory(path) => Node::Directory(path),
             _ if wants_directory => return Err(ErrorCode::NotDirectory.into()),
-            Opened::File(file) => Node::File(Arc::new(file)),
+            Opened::File(file) => Node::File(file),
             Opened::Irregular => return Err(ErrorCode::Unsupported.into()),
             Opened::OneTooMany => return Err(ErrorCode::Quota.into()),
         };
