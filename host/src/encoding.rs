@@ -8,7 +8,8 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
         let text = text.ok().filter(|text| rest.is_empty() && !text.contains('\0'));
         text.ok_or("it is UTF-32, or damaged UTF-16")
     };
-    // These texts start with ASCII, so a zero byte gives UTF-16 away even without a byte-order mark.
+    // These texts start with ASCII, so a zero byte gives UTF-16 away even without a byte-order
+    // mark.
     let text = match bytes[..] {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
         [0xfe, 0xff, ..] | [0, _, ..] => utf16(u16::from_be_bytes)?,

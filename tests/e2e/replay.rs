@@ -95,7 +95,8 @@ fn a_hundred_traps_under_a_stream_of_events() {
     let daemon = machine.start();
     assert_exact_under(&daemon, true, || {
         for _ in 0..50 {
-            // One in `on-events`, after half a batch, and at least one in `get-metrics`, after a save.
+            // One in `on-events`, after half a batch, and at least one in `get-metrics`, after a
+            // save.
             assert_eq!(daemon.post("puppet", event(1) + r#"{"kind": "trap"}"#).status, 503);
             daemon.wait_for_a_call("puppet");
             machine.write("script", r#"{"count": true, "fault": "trap"}"#);

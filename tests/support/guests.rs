@@ -28,7 +28,8 @@ pub fn guest(name: &str) -> Vec<u8> {
     fs::read(BUILT.join(name).with_extension("wasm")).unwrap()
 }
 
-/// The puppet under another version. The versions `init-fails`, `traps` and `refuses` do as they say.
+/// The puppet under another version. The versions `init-fails`, `traps` and `refuses` do as they
+/// say.
 pub fn puppet(version: &str) -> Vec<u8> {
     const MARK: &[u8] = b"puppet-version:1_______________";
     let mut wasm = guest("puppet");

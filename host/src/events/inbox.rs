@@ -160,7 +160,8 @@ impl Inbox {
         }
     }
 
-    /// Given a rejection, answers all that waits and all that comes with it, until it is given none.
+    /// Given a rejection, answers all that waits and all that comes with it, until it is given
+    /// none.
     pub fn set_closed(&self, closed: Option<Rejection>) {
         let mut queue = self.queue.lock();
         if let Some(rejection) = &closed {

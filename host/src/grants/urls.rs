@@ -117,8 +117,8 @@ fn plain_spelling(path: &str) -> Option<String> {
 }
 
 /// Parsing has resolved the plain dot segments. But servers and their proxies also decode before
-/// they resolve, decode twice, take `\` for `/`, and drop `;parameters`. An escaped slash cannot just
-/// be refused: RabbitMQ's default vhost is `%2F`.
+/// they resolve, decode twice, take `\` for `/`, and drop `;parameters`. An escaped slash cannot
+/// just be refused: RabbitMQ's default vhost is `%2F`.
 fn may_hide_a_step_up(decoded: &str) -> bool {
     decoded.split(['/', '\\']).any(|segment| {
         let name = segment.split([';', '?', '#', '\0']).next().unwrap_or_default();

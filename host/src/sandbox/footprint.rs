@@ -1,8 +1,8 @@
 //! Bounds what it costs to instantiate a component.
 //!
-//! Each core instance gets its own globals, function references and initial data. wasmtime's limiter
-//! counts none of that, and setting it up never yields. A component can instantiate one module
-//! hundreds of times, so a megabyte can ask for gigabytes.
+//! Each core instance gets its own globals, function references and initial data. wasmtime's
+//! limiter counts none of that, and setting it up never yields. A component can instantiate one
+//! module hundreds of times, so a megabyte can ask for gigabytes.
 
 use wasmparser::{
     ComponentAlias, ComponentExternalKind as Kind, ComponentInstance, ComponentOuterAliasKind,

@@ -19,6 +19,10 @@ const MAGIC: &[u8; 8] = b"GBXSTATE";
 const FORMAT_VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = Limits::MOST_STATE_BYTES as u64 + 16;
 
+/// One change of config can swap every source. At once, each would add a thread to the pool, which
+/// a busy host never gives back.
+static LOADING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 pub struct SavedState {
     /// `None` if state is kept in memory only.
     path: Option<PathBuf>,
@@ -44,6 +48,7 @@ impl SavedState {
         if let Some(path) = path {
             let shown = path.display().to_string();
             let fix = "make it readable, or remove it to start afresh";
+            let _turn = LOADING.lock().await;
             let loaded = tokio::task::spawn_blocking(move || read_or_set_aside(&path)).await;
             (state.bytes, state.notice) = (loaded.unwrap_or_else(|error| Err(error.into())))
                 .map_err(|error| format!("cannot read {shown}: {error}; {fix}"))?;

@@ -1,7 +1,7 @@
 //! A fake host, for unit tests that run natively with `cargo test`.
 //!
-//! It has files, HTTP replies, a clock and saved state, all in memory and private to the test's thread. It checks
-//! no grants and validates no reports: `gaugebox once` does that.
+//! It has files, HTTP replies, a clock and saved state, all in memory and private to the test's
+//! thread. It checks no grants and validates no reports: `gaugebox once` does that.
 
 mod collected;
 pub(crate) mod imports;

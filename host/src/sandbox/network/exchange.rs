@@ -142,7 +142,8 @@ async fn converse(
     let reply = async {
         reply::read(sender.send_request(request).await.map_err(unreachable)?, most_bytes).await
     };
-    // An error that matters reaches the reply. One in closing, after a whole reply, does not matter.
+    // An error that matters reaches the reply. One in closing, after a whole reply, does not
+    // matter.
     let connection = async {
         let _ = connection.await;
         std::future::pending().await
