@@ -100,12 +100,12 @@ fn the_line_that_a_refusal_offers_allows_the_access_and_shows_everywhere() {
 fn a_reply_is_capped_after_decompression_and_a_request_in_time() {
     let web = Origin::http();
     let requests =
-        ["bytes?4096", "bytes?4097", "gzip?4096", "gzip?4097", "gzip?3000000", "hang", "not-gzip"];
+        ["bytes?4096", "bytes?4097", "gzip?4096", "gzip?4097", "gzip?100000", "hang", "not-gzip"];
     let [at, over, zipped, zipped_over, bomb, hang, plain] =
         requests.map(|path| format!("GET http://{}/{path}", web.address));
     Machine::with_puppet("").assert_probes(
         "",
-        &format!("max-read-size = '4KiB'\nallow.http = ['http://{}']", web.address),
+        &format!("max-read-size = '4KiB'\ntimeout = '1m'\nallow.http = ['http://{}']", web.address),
         &[
             ("fetch-size", &at, "200 4096"),
             ("fetch-size", &over, "too-large"),
@@ -114,9 +114,11 @@ fn a_reply_is_capped_after_decompression_and_a_request_in_time() {
             ("fetch-size", &bomb, "too-large"),
             ("fetch", &plain, "the reply is not the gzip that it says it is: invalid gzip header"),
             ("fetch-within-ms 50", &hang, "timed-out"),
-            ("fetch", &hang, "timed-out"),
         ],
     );
+    // With no time of its own, it ends before the call does.
+    let grant = format!("allow.http = ['http://{}']", web.address);
+    Machine::with_puppet("").assert_probes("", &grant, &[("fetch", &hang, "timed-out")]);
 }
 
 #[test]
