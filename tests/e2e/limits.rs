@@ -4,23 +4,26 @@ use std::fs::{self, File};
 
 use crate::support::*;
 
+/// One call each, with time for it on a busy machine.
+const DEFAULTS: &str = "[defaults]\ninterval = '1h'\ntimeout = '1m'\n";
+
 /// Runs a source with each of two values in place of `$N`. The first must be fine, and the second
 /// must say `why`.
 #[track_caller]
 fn assert_limit(settings: &str, values: [usize; 2], why: &str) {
     let source = |(name, value): (&str, usize)| {
         format!(
-            "[sources.{name}]\nplugin = 'puppet'\ninterval = '1h'\n{}\n",
+            "[sources.{name}]\nplugin = 'puppet'\n{}\n",
             settings.replace("$N", &value.to_string())
         )
     };
     let config: String = ["inside", "outside"].into_iter().zip(values).map(source).collect();
-    assert_sides(&Machine::with_puppet(&config), why);
+    assert_sides(&Machine::with_puppet(&format!("{DEFAULTS}{config}")), why);
 }
 
 #[track_caller]
 fn assert_limit_between(settings: &str, [inside, outside]: [Vec<u8>; 2], why: &str) {
-    let machine = Machine::new(&format!("[defaults]\ninterval = '1h'\n{settings}"));
+    let machine = Machine::new(&format!("{DEFAULTS}{settings}"));
     machine.write("plugins.d/inside.wasm", inside);
     machine.write("plugins.d/outside.wasm", outside);
     assert_sides(&machine, why);

@@ -72,6 +72,9 @@ impl Origin {
 fn converse(stream: impl Read + Write, seen: &Mutex<Vec<String>>) -> io::Result<()> {
     let (mut stream, mut request) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut request)? > 2 {}
+    if request.is_empty() {
+        return Ok(());
+    }
     let length =
         request.lines().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
     stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
