@@ -39,6 +39,10 @@ pub enum Origin {
 }
 
 impl Origin {
+    pub fn is_builtin(&self) -> bool {
+        matches!(self, Self::Builtin(_))
+    }
+
     pub fn read(&self, max_bytes: usize) -> io::Result<Cow<'static, [u8]>> {
         match self {
             Self::Builtin(name) => {

@@ -13,6 +13,10 @@ fn send(daemon: &Daemon, text: &str) -> TcpStream {
     stream
 }
 
+fn sockets(daemon: &Daemon) -> usize {
+    daemon.open_files().iter().filter(|file| file.starts_with("socket:")).count()
+}
+
 /// All that the server sends before it closes the connection.
 fn until_closed(mut stream: TcpStream) -> String {
     let mut bytes = Vec::new();
@@ -42,11 +46,10 @@ fn at_the_cap_the_oldest_connection_makes_room_so_no_scraper_is_locked_out() {
     assert_eq!(until_closed(held.remove(0)), "");
     assert!(held.iter_mut().all(is_answered));
 
-    let sockets = || daemon.open_files().iter().filter(|file| file.starts_with("socket:")).count();
-    let before = sockets();
+    let before = sockets(&daemon);
     let _dawdlers: Vec<_> = (0..100).map(|_| send(&daemon, "GET /metr")).collect();
     daemon.get("/metrics");
-    wait_for(|| (sockets() <= before + 1).then_some(()).ok_or(sockets().to_string()));
+    wait_for(|| (sockets(&daemon) <= before + 1).then_some(()).ok_or(sockets(&daemon).to_string()));
 }
 
 #[test]
@@ -104,13 +107,12 @@ fn replies_that_nobody_reads_are_bounded() {
         "[sources.puppet]\ninterval = '1h'\nlabels.long = '{label}'\nconfig.fault = 'series 4000'"
     ));
     let daemon = machine.start();
-    let sockets = || daemon.open_files().iter().filter(|file| file.starts_with("socket:")).count();
-    let before = sockets();
+    let before = sockets(&daemon);
     let unread: Vec<_> = (0..10).map(|_| send(&daemon, "GET /metrics HTTP/1.1\r\n\r\n")).collect();
     unread.iter().for_each(|stream| assert!(stream.peek(&mut [0]).unwrap() > 0));
     wait_for(|| {
         daemon.get("/healthz");
-        (sockets() == before + 3).then_some(()).ok_or(sockets().to_string())
+        (sockets(&daemon) == before + 3).then_some(()).ok_or(sockets(&daemon).to_string())
     });
 }
 

@@ -73,7 +73,7 @@ impl Rejection {
     }
 }
 
-/// Takes a batch out of the queue when its sender stops waiting.
+/// Takes a batch out of the queue when its request is given up.
 struct Posted<'a>(&'a Inbox, Arc<Batch>);
 
 impl Posted<'_> {

@@ -165,8 +165,11 @@ fn work<T>(threads: &Threads, progress: &Mutex<Progress<T>>, call: &dyn Call<T>)
         let too_long = {
             let progress = progress.lock();
             let next = progress.batch.as_ref()?.paths.front()?;
-            next.get(..next.len().min(MAX_PATH_BYTES)).unwrap_or_default().clone_into(&mut path);
-            next.len() > MAX_PATH_BYTES
+            let too_long = next.len() > MAX_PATH_BYTES;
+            if !too_long {
+                path.clone_from(next);
+            }
+            too_long
         };
         let result = if too_long {
             Err(IoError::TooLarge)

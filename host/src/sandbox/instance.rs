@@ -15,7 +15,6 @@ use super::wasi::{MAX_HANDLES, NoWasiHttp};
 use super::{Failure, Plugin, Reason, Sandbox, Tenant};
 use crate::config::{Limits, SourceSpec};
 use crate::events::Event;
-use crate::plugins::Origin;
 use crate::report::RawReport;
 use crate::untrusted;
 
@@ -31,7 +30,6 @@ pub struct Instance {
     source: source::Guest,
     events: Option<events::Guest>,
     name: String,
-    is_usable: bool,
 }
 
 impl Instance {
@@ -44,7 +42,7 @@ impl Instance {
         state: Option<Bytes>,
     ) -> Result<(Self, PluginInfo), Failure> {
         tenant.journal.set_log_rate(spec.limits.log_bytes_per_second);
-        let is_builtin = matches!(plugin.origin, Origin::Builtin(_));
+        let is_builtin = plugin.origin.is_builtin();
         let scope = Scope::new(tenant.clone(), spec, is_builtin, sandbox.epochs.clone());
         let mut store = new_store(sandbox, Guest::new(sandbox, Arc::new(scope), state));
 
@@ -65,10 +63,11 @@ impl Instance {
             version: untrusted::name(&info.version),
             description: untrusted::line(&info.description),
         };
-        Ok((Self { store, source, events, name: spec.name.clone(), is_usable: true }, info))
+        Ok((Self { store, source, events, name: spec.name.clone() }, info))
     }
 
-    /// Returns the report, and any state that was saved for it.
+    /// Returns the report, and any state that was saved for it. Any failure but [`Reason::Error`]
+    /// leaves the guest in no known state.
     pub async fn get_metrics(
         &mut self,
         scheduled: bool,
@@ -80,7 +79,6 @@ impl Instance {
             self.source.call_get_metrics(store, &info).await
         })
         .await;
-        self.is_usable = outcome.is_ok();
 
         let guest = self.store.data_mut();
         guest.files.close_unused();
@@ -98,13 +96,7 @@ impl Instance {
             events.call_on_events(store, &batch).await
         })
         .await;
-        self.is_usable = outcome.is_ok();
         Ok(outcome?.map_err(|why| untrusted::line(&why)))
-    }
-
-    /// False after a trap or a timeout, which leave the guest in no known state.
-    pub fn is_usable(&self) -> bool {
-        self.is_usable
     }
 
     pub fn memory_bytes(&self) -> usize {

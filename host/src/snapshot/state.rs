@@ -112,7 +112,7 @@ impl SourceState {
     }
 
     pub fn is_builtin(&self) -> bool {
-        matches!(self.origin, Some(Origin::Builtin(_)))
+        self.origin.as_ref().is_some_and(Origin::is_builtin)
     }
 
     /// `None` unless its plugin takes events.

@@ -56,8 +56,7 @@ impl Assignment {
 
     /// What the config says now for a plugin that was started before.
     pub fn spec_for(&self, origin: &Origin) -> &Arc<SourceSpec> {
-        let as_builtin =
-            self.builtin_spec.as_ref().filter(|_| matches!(origin, Origin::Builtin(_)));
+        let as_builtin = self.builtin_spec.as_ref().filter(|_| origin.is_builtin());
         as_builtin.unwrap_or(&self.spec)
     }
 }

@@ -116,9 +116,10 @@ impl Version {
         };
         let is_replaying = replay.start_call();
         let returned = replay_and_get_metrics(&mut instance, replay, scheduled).await;
-        self.instance = instance.is_usable().then_some(instance);
+        let is_lost = returned.as_ref().is_err_and(|failure| failure.reason != Reason::Error);
+        self.instance = (!is_lost).then_some(instance);
         let (raw, saved) = returned.inspect_err(|failure| {
-            if is_replaying && self.instance.is_none() {
+            if is_replaying && is_lost {
                 replay.blame(&failure.message);
             }
         })?;

@@ -61,11 +61,8 @@ impl Access {
 
     /// Checks a file that is already open, against the grants as they are now.
     pub fn check_again(&self, open: &Allowed) -> Result<(), IoError> {
-        let judged = match self.allows(&open.path, Purpose::Read, false) {
-            true => self.judge(open, Purpose::Read),
-            false => Err(Objection::Path),
-        };
-        judged.map_err(|why| self.explain(open, Purpose::Read, why))
+        // For a stat, `judge` checks a file's own path too.
+        self.judge(open, Purpose::Stat).map_err(|why| self.explain(open, Purpose::Stat, why))
     }
 
     /// As [`Access::check`] for a stat, but what is refused is not recorded.
