@@ -177,7 +177,7 @@ fn pod_uid(segment: &str) -> Option<String> {
 }
 
 /// Reads `container_[eEPOCH_]CLUSTER_APP_ATTEMPT_N`.
-fn yarn_container(leaf: &str) -> Option<Identity> {
+pub fn yarn_container(leaf: &str) -> Option<Identity> {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let mut fields: Vec<&str> = leaf.strip_prefix("container_")?.split('_').collect();
     if fields[0].strip_prefix('e').is_some_and(is_number) {

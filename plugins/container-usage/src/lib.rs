@@ -4,15 +4,16 @@
 mod cgroups;
 mod container;
 mod identity;
+mod known;
 mod names;
 mod network;
 mod parents;
 #[cfg(test)]
 mod tests;
+mod trees;
 mod usage;
 mod utilization;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use cgroups::{Group, Layout};
@@ -21,9 +22,11 @@ use gaugebox_sdk::state::State;
 use gaugebox_sdk::{Call, Plugin, Report, Result, host};
 use identity::Classifier;
 use kernel_files::Problems;
+use known::Known;
 use names::Names;
-use serde::{Deserialize, Serialize};
-use utilization::Utilization;
+use serde::Deserialize;
+use trees::LocalDirs;
+use usage::Usage;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -32,33 +35,24 @@ struct Config {
     #[serde(deserialize_with = "gaugebox_sdk::config::duration")]
     window: Duration,
     docker_dir: Option<String>,
+    yarn_local_dirs: Vec<String>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { cgroups: Vec::new(), window: Duration::from_secs(60), docker_dir: None }
+        Self {
+            cgroups: Vec::new(),
+            window: Duration::from_secs(60),
+            docker_dir: None,
+            yarn_local_dirs: Vec::new(),
+        }
     }
-}
-
-/// What outlives a swap or a restart.
-#[derive(Default, Serialize, Deserialize)]
-struct Known {
-    boot_id: Option<String>,
-    /// By cgroup path.
-    containers: BTreeMap<String, Container>,
-    /// The cgroups that have held a container.
-    parents: BTreeSet<String>,
-    #[serde(default)]
-    utilization: Utilization,
-}
-
-impl State for Known {
-    const VERSION: u32 = 1;
 }
 
 struct ContainerUsage {
     classifier: Classifier,
     names: Names,
+    local_dirs: LocalDirs,
     window: Duration,
     boot_id: Option<String>,
     known: Known,
@@ -74,6 +68,7 @@ impl Plugin for ContainerUsage {
         Ok(Self {
             classifier: Classifier::new(&config.cgroups)?,
             names: Names::new(config.docker_dir)?,
+            local_dirs: LocalDirs::new(config.yarn_local_dirs)?,
             window: config.window,
             boot_id: kernel_files::boot_id(),
             known: Known::load(),
@@ -86,18 +81,7 @@ impl Plugin for ContainerUsage {
         let had_state = !self.known.containers.is_empty() || !self.known.parents.is_empty();
 
         let layout = Layout::detect(&mut problems);
-        let groups = cgroups::find(&layout, &self.classifier, &mut problems);
-        self.finish_departed(&layout, &groups, now, report);
-
-        let mut readings = cgroups::read(&layout, &groups, &mut problems);
-        network::read(&groups, &mut readings, &mut problems);
-        let mut live = Vec::with_capacity(groups.len());
-        for (group, reading) in groups.into_iter().zip(readings) {
-            // With no reading it went after it was listed, or is unreadable for now.
-            if !reading.usage.is_empty() {
-                live.push((group, reading.usage));
-            }
-        }
+        let live = self.read_live(&layout, now, &mut problems, report);
 
         for (group, usage) in &live {
             if self.known.containers.get(&group.id).is_some_and(|old| !old.is_still(group, usage))
@@ -128,30 +112,41 @@ impl Plugin for ContainerUsage {
 }
 
 impl ContainerUsage {
-    /// Reports and forgets the containers that are confirmed gone.
-    fn finish_departed(&mut self, layout: &Layout, found: &[Group], now: f64, report: &mut Report) {
-        // A service has the same path, and often the same inode, after a reboot.
-        let rebooted = self.known.boot_id.is_some()
-            && self.boot_id.is_some()
-            && self.known.boot_id != self.boot_id;
-        self.known.boot_id.clone_from(&self.boot_id);
-        if rebooted {
-            self.known.utilization = Utilization::default();
-        }
+    /// Reads the containers that run, and finishes those that have gone.
+    fn read_live(
+        &mut self,
+        layout: &Layout,
+        now: f64,
+        problems: &mut Problems,
+        report: &mut Report,
+    ) -> Vec<(Group, Usage)> {
+        self.known.finish_earlier_boot(self.boot_id.as_deref(), now, report);
+        // YARN makes a container's cgroup before its pid file. So with the trees read first, none
+        // is taken for a container without a cgroup when it has one.
+        let mut trees = self.known.trees.read(&self.local_dirs, problems);
+        let groups = cgroups::find(layout, &self.classifier, problems);
+        let mut readings = cgroups::read(layout, &groups, problems);
+        network::read(&groups, &mut readings, problems);
 
-        let is_found = |id: &String| found.binary_search_by(|group| group.id.cmp(id)).is_ok();
-        let missing = self.known.containers.keys().filter(|id| rebooted || !is_found(id));
-        let missing: Vec<String> = missing.cloned().collect();
-        for (id, is_gone) in missing.iter().zip(cgroups::confirm_gone(layout, &missing)) {
-            if rebooted || is_gone {
-                if let Some(container) = self.known.containers.remove(id) {
-                    container.report_finished(id, now, report);
-                }
-            } else if self.classifier.identify(id).is_none() {
-                // It lives on, but the operator's globs no longer name it.
-                self.known.containers.remove(id);
+        for (group, reading) in groups.iter().zip(&mut readings) {
+            // YARN may use cgroups for CPU alone, or for memory alone.
+            if let Some(tree) = trees.remove(&group.identity.container_id)
+                && !reading.usage.is_empty()
+            {
+                reading.usage.fill_in(&tree, !group.inodes.counts_cpu());
             }
         }
+        // Nor is a container new whose cgroup went just now.
+        for (_, known) in self.known.containers.iter().filter(|(id, _)| !trees::is_tree(id)) {
+            trees.remove(&known.identity.container_id);
+        }
+        self.known.finish_ended_trees(now, report);
+        self.known.finish_departed_groups(layout, &groups, &self.classifier, now, report);
+
+        let groups = groups.into_iter().zip(readings.into_iter().map(|reading| reading.usage));
+        let trees = trees.into_iter().filter_map(|(id, usage)| Some((trees::group(&id)?, usage)));
+        // With no reading it went after it was listed, or is unreadable for now.
+        groups.filter(|(_, usage)| !usage.is_empty()).chain(trees).collect()
     }
 }
 

@@ -56,6 +56,7 @@ metrics! {
     MemoryStalled: Counter "container_pressure_memory_stalled_seconds_total" "Time that all tasks waited for memory.",
     IoWaiting: Counter "container_pressure_io_waiting_seconds_total" "Time that some task waited for I/O.",
     IoStalled: Counter "container_pressure_io_stalled_seconds_total" "Time that all tasks waited for I/O.",
+    Virtual: Gauge "container_memory_virtual_bytes" "Address space of its processes.",
 }
 
 /// `(column of net/dev, name, help)`
@@ -106,6 +107,18 @@ impl Usage {
         if value.is_some() {
             self.values.resize(METRICS.len(), None);
             self.values[metric as usize] = value;
+        }
+    }
+
+    /// Takes the values that it lacks from another reading of the same container. A counter must
+    /// always come from the same one, or it could fall.
+    pub fn fill_in(&mut self, other: &Self, counters_too: bool) {
+        self.values.resize(METRICS.len(), None);
+        for ((ours, &theirs), &(kind, ..)) in self.values.iter_mut().zip(&other.values).zip(METRICS)
+        {
+            if counters_too || kind != Kind::Counter {
+                *ours = ours.or(theirs);
+            }
         }
     }
 

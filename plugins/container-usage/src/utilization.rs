@@ -41,7 +41,8 @@ impl Utilization {
             self.saw_all = sees_all;
         }
         if containers().next().is_some() {
-            let memory = containers().filter_map(|(_, usage)| usage.get(Metric::WorkingSet));
+            let sum =
+                |metric| containers().filter_map(|(_, it)| it.get(metric)).reduce(|a, b| a + b);
             report
                 .record(&[])
                 .gauge(
@@ -52,7 +53,12 @@ impl Utilization {
                 .gauge(
                     "containers_utilization_pmem_bytes",
                     "Physical memory of all containers.",
-                    memory.reduce(|a, b| a + b),
+                    sum(Metric::WorkingSet),
+                )
+                .gauge(
+                    "containers_utilization_vmem_bytes",
+                    "Virtual memory of the containers whose processes are followed.",
+                    sum(Metric::Virtual),
                 );
         }
     }

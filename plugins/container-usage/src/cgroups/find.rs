@@ -29,6 +29,10 @@ impl Inodes {
         self.0[hierarchy as usize].is_some()
     }
 
+    pub fn counts_cpu(&self) -> bool {
+        self.is_in(Hierarchy::Cpuacct) || self.is_in(Hierarchy::Unified)
+    }
+
     /// A runtime makes a group in one hierarchy after another, so only those in both can differ.
     pub fn agree_with(&self, other: &Self) -> bool {
         self.0

@@ -1,0 +1,78 @@
+//! The files in which a NodeManager keeps the first process of each container.
+
+use gaugebox_sdk::{Result, host};
+use kernel_files::Problems;
+
+use super::processes::{Process, TICKS_PER_SECOND};
+use crate::identity;
+
+/// The boot time is in whole seconds, and moves when the clock is set.
+const SLACK_SECONDS: f64 = 5.0;
+
+/// The NodeManager's `yarn.nodemanager.local-dirs`.
+pub struct LocalDirs(Vec<String>);
+
+pub struct PidFile {
+    pub container_id: String,
+    pub pid: u32,
+    /// In seconds since the boot.
+    written: Option<f64>,
+}
+
+impl PidFile {
+    /// A file can outlive its container, and a process that started after it was written has only
+    /// been given the same pid.
+    pub fn is_of(&self, process: &Process) -> bool {
+        let started = process.started as f64 / TICKS_PER_SECOND;
+        self.written.is_none_or(|written| started <= written + SLACK_SECONDS)
+    }
+}
+
+impl LocalDirs {
+    pub fn new(dirs: Vec<String>) -> Result<Self> {
+        if dirs.iter().any(|dir| !dir.starts_with('/') || dir.contains([',', '*', '$'])) {
+            return Err("config.yarn-local-dirs: give each directory apart and in full, \
+                        such as [\"/data/1/yarn/local\", \"/data/2/yarn/local\"]"
+                .into());
+        }
+        Ok(Self(dirs.iter().map(|dir| dir.trim_end_matches('/').into()).collect()))
+    }
+
+    /// Those of the containers whose ids are `wanted`.
+    pub fn pid_files(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        problems: &mut Problems,
+    ) -> Vec<PidFile> {
+        let mut subdirectories = |path: &str| {
+            let entries = problems.note(host::list_dir(path)).unwrap_or_default();
+            entries.into_iter().filter(|entry| entry.is_dir).map(|entry| entry.name)
+        };
+        let (mut ids, mut paths) = (Vec::new(), Vec::new());
+        for private in self.0.iter().map(|dir| format!("{dir}/nmPrivate")) {
+            for application in subdirectories(&private) {
+                for id in subdirectories(&format!("{private}/{application}")) {
+                    if wanted(&id) && identity::yarn_container(&id).is_some() {
+                        paths.push(format!("{private}/{application}/{id}/{id}.pid"));
+                        ids.push(id);
+                    }
+                }
+            }
+        }
+        if paths.is_empty() {
+            return Vec::new();
+        }
+
+        let stat = problems.note(host::read("/proc/stat")).unwrap_or_default();
+        let [boot_time] = kernel_files::pick(&stat, ["btime"]);
+        let files = host::read_many(&paths).into_iter().zip(host::stat_many(&paths));
+        let parse = |(container_id, (text, info))| {
+            let text: String = problems.note(text)?;
+            let info: host::FileInfo = problems.note(info)?;
+            // Process 1 would make the whole machine a container.
+            let pid = text.trim().parse().ok().filter(|&pid| pid > 1)?;
+            Some(PidFile { container_id, pid, written: boot_time.map(|at| info.modified - at) })
+        };
+        ids.into_iter().zip(files).filter_map(parse).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! How well a node's download cache works.
+
+mod cache_use;
+mod event;
+mod polled;
+mod posted;
+#[cfg(test)]
+mod tests;
+
+use event::{Progress, TimeUnit};
+use gaugebox_sdk::events::{Event, EventPlugin};
+use gaugebox_sdk::state::State;
+use gaugebox_sdk::{Call, Plugin, Report, Result};
+use posted::Ledger;
+use serde::Deserialize;
+use yarn::{FreshMeans, NodeManager, Urls};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Config {
+    urls: Option<Urls>,
+    user: Option<String>,
+    #[serde(default)]
+    vector_unit: TimeUnit,
+}
+
+enum Localization {
+    Polled(NodeManager, FreshMeans),
+    Posted(Ledger, TimeUnit),
+}
+
+impl Plugin for Localization {
+    type Config = Config;
+
+    fn new(config: Config) -> Result<Self> {
+        Ok(match NodeManager::new("localization", config.urls, config.user)? {
+            Some(node_manager) => Self::Polled(node_manager, FreshMeans::default()),
+            None => Self::Posted(Ledger::load(), config.vector_unit),
+        })
+    }
+
+    fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
+        match self {
+            Self::Polled(node_manager, means) => polled::collect(node_manager, means, call, report),
+            Self::Posted(ledger, _) => ledger.collect(report),
+        }
+    }
+}
+
+impl EventPlugin for Localization {
+    type Parsed = Progress;
+
+    fn parse(&self, event: &Event) -> Result<Progress> {
+        match self {
+            Self::Polled(..) => Err(yarn::events::polling()),
+            Self::Posted(_, unit) => Progress::parse(event, *unit),
+        }
+    }
+
+    fn apply(&mut self, progress: Progress) {
+        if let Self::Posted(ledger, _) = self {
+            ledger.add(progress);
+        }
+    }
+}
+
+gaugebox_sdk::export!(Localization, events);

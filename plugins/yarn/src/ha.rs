@@ -1,0 +1,42 @@
+//! Asks a ResourceManager whether it is the active one. A standby's `/jmx` answers too, with its
+//! own idle numbers.
+
+use crate::{Failure, Visit, beans, json};
+
+pub(crate) const INFO: &str = "/ws/v1/cluster/info";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// With the Unix time at which it became so, if it says.
+    Active(Option<f64>),
+    /// It is from before HA, and counts as active.
+    Unstated(Option<f64>),
+    Standby,
+}
+
+pub fn standing(visit: &Visit) -> Result<Standing, Failure> {
+    let info = visit.get(INFO, |key| matches!(key, "clusterInfo" | "haState" | "startedOn"));
+    let info = match info {
+        Ok(mut reply) => Ok(reply.get_mut("clusterInfo").map(|it| it.take()).unwrap_or_default()),
+        Err(Failure::Standby) => return Ok(Standing::Standby),
+        Err(silence @ Failure::Silent(_)) => return Err(silence),
+        Err(refusal) => Err(refusal),
+    };
+    let since = info.as_ref().ok().and_then(|it| json::amount(&it["startedOn"])).map(|ms| ms / 1e3);
+    let by_name = |state: &str| match state.eq_ignore_ascii_case("active") {
+        true => Standing::Active(since),
+        false => Standing::Standby,
+    };
+    if let Some(state) = info.as_ref().ok().and_then(|info| info["haState"].as_str()) {
+        return Ok(by_name(state));
+    }
+    // A secured cluster may leave only `/jmx` open.
+    match visit.bean(beans::RM_INFO) {
+        Ok(bean) => Ok(bean
+            .and_then(|bean| bean.0["State"].as_str().map(by_name))
+            .unwrap_or(Standing::Unstated(since))),
+        Err(Failure::Standby) => Ok(Standing::Standby),
+        Err(silence @ Failure::Silent(_)) => Err(silence),
+        Err(_) => info.map(|_| Standing::Unstated(since)),
+    }
+}

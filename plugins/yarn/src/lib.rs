@@ -1,0 +1,27 @@
+//! What the YARN plugins share: polling Hadoop's daemons, reading their replies, and checking
+//! events.
+
+pub mod beans;
+mod clock;
+pub mod events;
+mod ha;
+mod health;
+pub mod json;
+mod node_manager;
+mod resource_managers;
+mod stats;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+mod urls;
+mod visit;
+
+pub use clock::Clock;
+pub use health::Health;
+pub use node_manager::NodeManager;
+pub use resource_managers::ResourceManagers;
+pub use stats::{FreshMeans, Stat};
+pub use urls::Urls;
+pub use visit::{Failure, Visit};
+
+/// For how many seconds `/jmx` repeats a bean, unless `hadoop-metrics2.properties` sets a period.
+pub const CACHE_SECONDS: u64 = 10;

@@ -1,0 +1,135 @@
+//! Requests to one daemon, and what their failures mean to an operator.
+
+use std::time::Duration;
+
+use gaugebox_sdk::http::{Request, Response};
+use gaugebox_sdk::{Call, host};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::json::{self, Wanted};
+
+/// Why a daemon gave no reading.
+#[derive(Debug)]
+pub enum Failure {
+    /// No whole reply came.
+    Silent(String),
+    /// The reply has this status, and is of no use.
+    Unusable(u16, String),
+    /// It is a ResourceManager that is not active.
+    Standby,
+    /// It answered well, but does not have what was asked for.
+    Lacking(String),
+}
+
+impl Failure {
+    /// What to tell the operator of the daemon at `url`.
+    pub(crate) fn explain(self, url: &str) -> String {
+        match self {
+            Self::Silent(why) | Self::Unusable(_, why) => why,
+            Self::Standby => format!("{url}: it sends readers elsewhere; {CHECK_ADDRESS}"),
+            Self::Lacking(what) => format!("{url}: {what}"),
+        }
+    }
+}
+
+/// By when the daemon to read must be found, and read, on the monotonic clock. The rest of the
+/// call is for making the report.
+pub(crate) struct Deadlines {
+    pub find: f64,
+    pub read: f64,
+}
+
+impl Deadlines {
+    pub fn of(call: &Call) -> Self {
+        let (now, timeout) = (host::monotonic_seconds(), call.timeout.as_secs_f64());
+        Self { find: now + 0.5 * timeout, read: now + 0.85 * timeout }
+    }
+}
+
+/// The requests that are made to one daemon, within a share of the call's time.
+pub struct Visit<'a> {
+    pub(crate) url: &'a str,
+    pub(crate) user: Option<&'a str>,
+    /// On the monotonic clock.
+    pub(crate) deadline: f64,
+    pub(crate) active_since: Option<f64>,
+}
+
+impl Visit<'_> {
+    pub fn url(&self) -> &str {
+        self.url
+    }
+
+    /// The Unix time at which this ResourceManager last became active, if it says. Its counters
+    /// began at 0 then.
+    pub fn active_since(&self) -> Option<f64> {
+        self.active_since
+    }
+
+    /// Fetches a path, with any query, and keeps the `wanted` keys of its JSON.
+    pub fn get(&self, target: &str, wanted: Wanted) -> Result<Value, Failure> {
+        let (path, query) = target.split_once('?').unzip();
+        let mut url = [self.url, target].concat();
+        if let Some(user) = self.user {
+            let separator = if query.is_some() { '&' } else { '?' };
+            url += &format!("{separator}user.name={}", utf8_percent_encode(user, NON_ALPHANUMERIC));
+        }
+        let time_left = (self.deadline - host::monotonic_seconds()).max(0.0);
+        let request = Request::get(&url).header("Accept", "application/json");
+        let response = request.timeout(Duration::from_secs_f64(time_left)).send();
+        let response = response.map_err(|error| Failure::Silent(error.to_string()))?;
+
+        let why = match response.status() {
+            307 => return Err(Failure::Standby),
+            200 => match json::parse(response.body(), wanted) {
+                Ok(value) => return Ok(value),
+                Err(_) if is_standby_notice(&response) => return Err(Failure::Standby),
+                Err(error) => format!("the reply is not whole JSON ({error}); {CHECK_ADDRESS}"),
+            },
+            status => format!("status {status}; {}", self.advice(&response)),
+        };
+        let path = path.unwrap_or(target);
+        Err(Failure::Unusable(response.status(), format!("{}{path}: {why}", self.url)))
+    }
+
+    /// The failure to give for JSON that is not what this path should give.
+    pub fn unexpected(&self, path: &str, lacks: &str) -> Failure {
+        let why = format!("{}{path}: the reply has no {lacks}; {CHECK_ADDRESS}", self.url);
+        Failure::Unusable(200, why)
+    }
+
+    fn advice(&self, response: &Response) -> &'static str {
+        let challenge = response.header("WWW-Authenticate").unwrap_or_default();
+        match response.status() {
+            401 if challenge.to_ascii_lowercase().starts_with("negotiate") => {
+                "it asks for Kerberos, which is not yet supported. Exempt this path with Hadoop's \
+                 `hadoop.http.authentication.kerberos.endpoint.whitelist`, or go through a gateway \
+                 that takes the source's `credentials`"
+            }
+            401 | 403 if self.user.is_none() => {
+                "set `config.user` to a user that Hadoop knows, or for a gateway add \
+                 `credentials` to the source. Kerberos is not yet supported"
+            }
+            401 | 403 => {
+                "`config.user` was not enough. Name a user who may read this, such as one in \
+                 `yarn.admin.acl`, or for a gateway add `credentials` to the source. Kerberos is \
+                 not yet supported"
+            }
+            300..=399 => "redirects are not followed, so put the final address in `config.urls`",
+            500.. => "see the daemon's log",
+            _ => CHECK_ADDRESS,
+        }
+    }
+}
+
+const CHECK_ADDRESS: &str = "check that `config.urls` has the right daemon's web address";
+
+/// Old standbys, and those that know of no active one, say so in plain text with status 200.
+fn is_standby_notice(response: &Response) -> bool {
+    let says = |text: &str| {
+        !text.trim_start().starts_with(['{', '[', '<'])
+            && (text.contains("standby") || text.contains("active"))
+    };
+    response.body().len() < 4096 && says(&response.text().to_ascii_lowercase())
+}

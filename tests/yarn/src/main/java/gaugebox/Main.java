@@ -1,0 +1,131 @@
+package gaugebox;
+
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.api.records.NodeState;
+import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/**
+ * Runs a YARN cluster on loopback, in the working directory, until standard input ends.
+ *
+ * <p>The arguments are {@code --capacity} for the CapacityScheduler, {@code --ha} for two
+ * ResourceManagers, and any Hadoop settings as {@code KEY=VALUE}.
+ *
+ * <p>Once it is up it prints one line, with tabs between: the ResourceManagers' URLs, the
+ * NodeManager's URL, its local directory, and with {@code --ha} the ResourceManagers' pids. Then it
+ * answers each command with one line: {@code launch [SHELL COMMAND]}, {@code stop CONTAINER} and
+ * {@code failover}.
+ */
+public final class Main {
+  private static final String SCHEDULERS =
+      "org.apache.hadoop.yarn.server.resourcemanager.scheduler.";
+
+  private final Path directory = Path.of("").toAbsolutePath();
+  private final YarnClient client = YarnClient.createYarnClient();
+  private final Cluster cluster;
+  private Application application;
+
+  private Main(List<String> arguments) throws Exception {
+    Configuration configuration = configure(arguments);
+    cluster =
+        arguments.contains("--ha")
+            ? new HaCluster(configuration, directory)
+            : new MiniCluster(configuration);
+    client.init(cluster.configuration());
+    client.start();
+  }
+
+  /** Takes the arguments that are described above. */
+  public static void main(String[] arguments) {
+    int status = 1;
+    try {
+      new Main(List.of(arguments)).serve();
+      status = 0;
+    } catch (Throwable error) {
+      error.printStackTrace();
+    } finally {
+      // Hadoop's threads would keep the JVM alive, and nothing here needs an orderly end.
+      ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
+      Runtime.getRuntime().halt(status);
+    }
+  }
+
+  private Configuration configure(List<String> arguments) {
+    Configuration configuration = new YarnConfiguration();
+    configuration.set(
+        YarnConfiguration.RM_SCHEDULER,
+        SCHEDULERS
+            + (arguments.contains("--capacity")
+                ? "capacity.CapacityScheduler"
+                : "fair.FairScheduler"));
+    configuration.set("yarn.scheduler.capacity.root.queues", "default");
+    configuration.setInt("yarn.scheduler.capacity.root.default.capacity", 100);
+    configuration.set("hadoop.tmp.dir", directory.toString());
+    configuration.set("yarn.resourcemanager.bind-host", "localhost");
+    configuration.set("yarn.nodemanager.bind-host", "localhost");
+    configuration.setInt("yarn.nodemanager.resource-monitor.interval-ms", 1000);
+    // Else a machine whose disk is 90% full has no healthy node.
+    configuration.setInt(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, 100);
+    for (String argument : arguments) {
+      String[] setting = argument.split("=", 2);
+      if (setting.length == 2) {
+        configuration.set(setting[0], setting[1]);
+      } else if (!List.of("--capacity", "--ha").contains(argument)) {
+        throw new IllegalArgumentException(argument + ": give --capacity, --ha or KEY=VALUE");
+      }
+    }
+    return configuration;
+  }
+
+  private void serve() throws Exception {
+    System.out.println(
+        String.join(
+            "\t",
+            cluster.managers().stream().map(it -> "http://" + it).collect(Collectors.joining(" ")),
+            "http://" + awaitNode().getHttpAddress(),
+            cluster.localDir(),
+            cluster.managerPids().stream().map(String::valueOf).collect(Collectors.joining(" "))));
+    BufferedReader commands =
+        new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    for (String line; (line = commands.readLine()) != null; ) {
+      String[] words = (line + " ").split(" ", 2);
+      System.out.println(obey(words[0], words[1].strip()));
+    }
+  }
+
+  private String obey(String command, String argument) throws Exception {
+    switch (command) {
+      case "launch":
+        if (application == null) {
+          application = new Application(client, cluster.configuration(), directory);
+        }
+        return application.launch(argument);
+      case "stop":
+        application.stop(argument);
+        return "stopped";
+      case "failover":
+        cluster.failOver();
+        // The other ResourceManager knows nothing of it.
+        application = null;
+        awaitNode();
+        return "failed over";
+      default:
+        throw new IllegalArgumentException(command + ": give launch, stop or failover");
+    }
+  }
+
+  private NodeReport awaitNode() throws Exception {
+    List<NodeReport> nodes;
+    while ((nodes = client.getNodeReports(NodeState.RUNNING)).isEmpty()) {
+      Thread.sleep(50);
+    }
+    return nodes.get(0);
+  }
+}
