@@ -12,4 +12,9 @@ if ! tests/fetch-tools.sh; then
     echo "Debian's tools could not be fetched. Tests whose tool is not on the PATH will say that they skip." >&2
 fi
 
+# Here its downloads count against no test's patience.
+if command -v mvn > /dev/null; then
+    tests/yarn/cluster.sh --build
+fi
+
 cargo test --workspace --locked --no-fail-fast "$@"

@@ -23,3 +23,4 @@ mod replay;
 mod rogues;
 mod server;
 mod state;
+mod yarn;

@@ -87,14 +87,7 @@ fn promtool_objects_only_to_inherited_names() {
     let is_inherited =
         |name: &str| name.starts_with("node_memory_") || name == "container_memory_failcnt";
     for text in [node.text, containers.text] {
-        machine.write("metrics.prom", text);
-        let input = fs::File::open(machine.path("metrics.prom")).unwrap();
-        let output =
-            Command::new(&promtool).args(["check", "metrics"]).stdin(input).output().unwrap();
-        let objections = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        // 3 means that it could parse them, and has remarks.
-        assert!(matches!(output.status.code(), Some(0 | 3)), "{objections}");
-        for objection in objections.lines() {
+        for objection in promtool_remarks(&promtool, &text).lines() {
             assert!(
                 is_inherited(objection.split(' ').next().unwrap()) && !objection.contains("help"),
                 "{objection}"

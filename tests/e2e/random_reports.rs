@@ -1,7 +1,6 @@
 //! Whatever a plugin reports, both formats are valid, and agree with it and with each other.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -172,12 +171,7 @@ fn any_report_is_valid_and_equal_in_both_formats() {
         assert!(metrics.select("gaugebox_source_up", &[]).iter().all(|(_, up)| *up == 1.0));
 
         if let Some(promtool) = &promtool {
-            machine.write("served.prom", &metrics.text);
-            let mut command = std::process::Command::new(promtool);
-            let input = File::open(machine.path("served.prom")).unwrap();
-            let output = command.args(["check", "metrics"]).stdin(input).output().unwrap();
-            // 3 is for advice on names.
-            assert!(matches!(output.status.code(), Some(0 | 3)), "seed {seed}: {output:?}");
+            promtool_remarks(promtool, &metrics.text);
         }
 
         let mut in_text = from_text(metrics);

@@ -10,7 +10,14 @@ use tempfile::TempDir;
 
 use super::{Daemon, Exposition, Server, puppet};
 
-const BUILTINS: [&str; 2] = ["node-utilization", "container-usage"];
+const BUILTINS: [&str; 6] = [
+    "node-utilization",
+    "container-usage",
+    "fs-perf",
+    "localization",
+    "cluster-rate",
+    "cluster-utilization",
+];
 
 pub struct Machine {
     directory: TempDir,

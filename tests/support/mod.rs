@@ -5,10 +5,12 @@ pub mod bare;
 mod daemon;
 mod exposition;
 mod guests;
+pub mod hadoop;
 mod machine;
 mod mounts;
 mod origin;
 mod outside;
+pub mod replayed;
 mod rogues;
 mod server;
 
@@ -16,11 +18,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
-pub use exposition::Exposition;
+pub use exposition::{Exposition, Labels};
 pub use guests::{guest, puppet};
 pub use machine::Machine;
 pub use origin::Origin;
-pub use outside::{CORE_COLLECTORS, node_exporter, reference_data, skip, tool};
+pub use outside::{CORE_COLLECTORS, node_exporter, promtool_remarks, reference_data, skip, tool};
 pub use rogues::rogues;
 pub use server::{Reply, Server};
 

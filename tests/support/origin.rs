@@ -9,6 +9,9 @@ use flate2::write::GzEncoder;
 use parking_lot::Mutex;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
+/// A status with any headers, and a body.
+pub type Answer = (String, Vec<u8>);
+
 pub struct Origin {
     pub address: String,
     seen: Arc<Mutex<Vec<String>>>,
@@ -28,13 +31,19 @@ impl Origin {
 
     /// Answers by the last segment of the path, as [`reply`] says.
     pub fn http() -> Self {
-        Self::start(converse)
+        Self::answering(reply)
+    }
+
+    /// With `None` it hangs.
+    pub fn answering(reply: impl Fn(&str) -> Option<Answer> + Clone + Send + 'static) -> Self {
+        Self::start(move |stream, seen| converse(stream, seen, &reply))
     }
 
     pub fn https(config: ServerConfig) -> Self {
         let config = Arc::new(config);
         Self::start(move |stream, seen| {
-            converse(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream), seen)
+            let stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream);
+            converse(stream, seen, reply)
         })
     }
 
@@ -69,7 +78,11 @@ impl Origin {
     }
 }
 
-fn converse(stream: impl Read + Write, seen: &Mutex<Vec<String>>) -> io::Result<()> {
+fn converse(
+    stream: impl Read + Write,
+    seen: &Mutex<Vec<String>>,
+    reply: impl Fn(&str) -> Option<Answer>,
+) -> io::Result<()> {
     let (mut stream, mut request) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut request)? > 2 {}
     if request.is_empty() {
@@ -93,8 +106,7 @@ fn converse(stream: impl Read + Write, seen: &Mutex<Vec<String>>) -> io::Result<
     io::copy(&mut stream, &mut io::sink()).map(drop)
 }
 
-/// A status with any headers, and a body.
-fn reply(request: &str) -> Option<(String, Vec<u8>)> {
+fn reply(request: &str) -> Option<Answer> {
     let target = request.split(' ').nth(1)?;
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let filler = || vec![b'x'; query.parse().unwrap()];

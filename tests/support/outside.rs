@@ -43,6 +43,18 @@ pub fn reference_data(name: &str) -> Option<PathBuf> {
     found
 }
 
+/// What `promtool check metrics` says of this text, which it must be able to parse.
+pub fn promtool_remarks(promtool: &Path, text: &str) -> String {
+    let input = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&input, text).unwrap();
+    let mut command = Command::new(promtool);
+    let output = command.args(["check", "metrics"]).stdin(input.into_file()).output().unwrap();
+    let remarks = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    // 3 means that it has advice on names.
+    assert!(matches!(output.status.code(), Some(0 | 3)), "{remarks}");
+    remarks
+}
+
 /// The collectors that `node-utilization` shares with node_exporter.
 pub const CORE_COLLECTORS: [&str; 11] = [
     "cpu",

@@ -33,7 +33,7 @@ impl Reply {
     }
 }
 
-fn client() -> ureq::Agent {
+pub fn client() -> ureq::Agent {
     ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into()
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use toml::de::DeValue;
 
 use super::credentials::CredentialSettings;
-use super::expand::{PluginConfig, expand, expand_urls};
+use super::expand::{PluginConfig, expand, expand_urls, first_name};
 use super::table::Table;
 use super::{Error, values};
 use crate::grants::{self, Grants, PathGrants, TcpGrants, UrlGrants};
@@ -86,8 +86,15 @@ impl Context<'_> {
         patterns: &Option<Vec<String>>,
         resolve: Resolve<T>,
     ) -> Result<T, String> {
-        resolve(patterns.as_deref().unwrap_or_default(), self)
-            .map_err(|why| format!("{key}: {why}"))
+        let patterns = patterns.as_deref().unwrap_or_default();
+        resolve(patterns, self).map_err(|why| {
+            // The operator may have written only the value, and a built-in's defaults the grant.
+            let is_bad = |it: &&String| resolve(std::slice::from_ref(it), self).is_err();
+            match patterns.iter().find(is_bad).and_then(|pattern| first_name(pattern)) {
+                Some(name) => format!("{key}, made from config.{name}: {why}"),
+                None => format!("{key}: {why}"),
+            }
+        })
     }
 }
 

@@ -18,6 +18,11 @@ pub fn expand_urls(patterns: &[String], config: &PluginConfig) -> Result<Vec<Str
     expand_with(patterns, config, |url| url.split('?').next().unwrap_or(url))
 }
 
+/// The first key that a pattern names.
+pub fn first_name(pattern: &str) -> Option<&str> {
+    Some(pattern.split_once("{config.")?.1.split_once('}')?.0)
+}
+
 fn expand_with(
     patterns: &[String],
     config: &PluginConfig,

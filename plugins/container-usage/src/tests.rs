@@ -1,6 +1,7 @@
 mod formulas;
 mod life;
 mod naming;
+mod trees;
 
 use gaugebox_sdk::testing::{Collected, FakeHost, Running};
 
@@ -53,6 +54,7 @@ fn a_bad_config_names_the_key() {
         (r#"{"cgroups": ["/jobs/[a"]}"#, "config.cgroups: `/jobs/[a`"),
         (r#"{"window": "0s"}"#, "config.window"),
         (r#"{"docker-dir": "docker"}"#, "config.docker-dir: must be absolute"),
+        (r#"{"yarn-local-dirs": ["/a,/b"]}"#, "config.yarn-local-dirs: give each directory apart"),
     ] {
         let error = host.start::<ContainerUsage>(config).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");

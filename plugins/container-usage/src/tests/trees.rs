@@ -1,0 +1,164 @@
+use std::time::Duration;
+
+use gaugebox_sdk::host::{ErrorKind, unix_seconds};
+
+use super::*;
+
+const ID: &str = "container_e3_15_0002_01_000004";
+const PID_FILE: &str = "/yarn/nmPrivate/application_15_0002/container_e3_15_0002_01_000004/container_e3_15_0002_01_000004.pid";
+const CPU: &str = "container_cpu_usage_seconds_total";
+const MEMORY: &str = "container_memory_working_set_bytes";
+const FINISHED: &str = "container_finished_timestamp_seconds";
+const PAGE: f64 = 4096.0;
+
+/// One that holds a page, in an address space of a million bytes.
+#[derive(Clone, Copy)]
+struct Process {
+    pid: u32,
+    parent: u32,
+    session: u32,
+    state: char,
+    /// In user mode, and as many in the kernel.
+    ticks: u32,
+    started: u32,
+}
+
+const ROOT: Process =
+    Process { pid: 100, parent: 50, session: 100, state: 'S', ticks: 50, started: 500 };
+const CHILD: Process = Process { pid: 101, parent: 100, ..ROOT };
+
+impl Process {
+    fn write(self, host: &FakeHost) {
+        let Self { pid, parent, session, state, ticks, started } = self;
+        let stat = format!(
+            "{pid} (a) (b c) {state} {parent} 0 {session} 0 -1 0 0 0 0 0 {ticks} {ticks} 7 7 20 0 1 0 \
+             {started} 1000000 1 0\n"
+        );
+        host.write(&format!("/proc/{pid}/stat"), stat);
+    }
+}
+
+/// It booted 10 seconds ago, and has just started the container.
+fn worker() -> FakeHost {
+    let host = FakeHost::new();
+    host.write("/proc/stat", format!("btime {}\n", unix_seconds() - 10.0));
+    host.write(PID_FILE, "100\n");
+    Process { pid: 50, parent: 1, session: 50, ..ROOT }.write(&host);
+    ROOT.write(&host);
+    CHILD.write(&host);
+    host
+}
+
+fn follow(host: &FakeHost) -> Running<ContainerUsage> {
+    host.start(r#"{"yarn-local-dirs": ["/unused", "/yarn/"]}"#).unwrap()
+}
+
+/// With a new instance each time, so all that is remembered must have been saved.
+fn look(host: &FakeHost) -> Collected {
+    follow(host).collect().unwrap()
+}
+
+#[test]
+fn a_tree_has_descendants_and_orphans_and_no_others() {
+    let host = worker();
+    Process { pid: 99, parent: 101, session: 99, ..ROOT }.write(&host);
+    Process { pid: 103, parent: 1, ..ROOT }.write(&host);
+    Process { pid: 104, parent: 50, session: 50, ..ROOT }.write(&host);
+    let collected = look(&host);
+    let labels = [
+        ("id", ID),
+        ("container_id", ID),
+        ("runtime", "yarn"),
+        ("application", "application_15_0002"),
+    ];
+    let names = ["container_processes", CPU, MEMORY, "container_memory_observed_max_bytes"];
+    assert_eq!(
+        names.map(|name| collected.value(name, &labels)),
+        [4.0, 4.0, 4.0 * PAGE, 4.0 * PAGE].map(Some)
+    );
+    assert_eq!(collected.value("containers_utilization_vmem_bytes", &[]), Some(4e6));
+    assert!(collected.warnings().is_empty());
+}
+
+#[test]
+fn cpu_time_keeps_what_an_ended_process_used() {
+    let host = worker();
+    assert_eq!(look(&host).value(CPU, &[]), Some(2.0));
+    host.remove("/proc/101");
+    Process { ticks: 75, ..ROOT }.write(&host);
+    assert_eq!(look(&host).value(CPU, &[]), Some(2.5));
+    Process { ticks: 25, started: 900, ..CHILD }.write(&host);
+    assert_eq!(look(&host).value(CPU, &[]), Some(3.0));
+}
+
+#[test]
+fn it_is_finished_once_however_its_first_process_ends() {
+    let endings: [fn(&FakeHost); 3] = [
+        |host| host.remove("/proc/100"),
+        |host| Process { state: 'Z', ..ROOT }.write(host),
+        |host| Process { started: 9000, ..ROOT }.write(host),
+    ];
+    for end in endings {
+        let host = worker();
+        look(&host);
+        host.advance(Duration::from_secs(90));
+        end(&host);
+        let collected = look(&host);
+        assert_eq!(collected.finished_value(CPU, &[("id", ID)]), Some(2.0));
+        assert_eq!(collected.count(MEMORY, &[]), 0);
+        assert!(look(&host).is_empty(), "its pid file is still there");
+    }
+}
+
+#[test]
+fn a_read_error_or_a_lost_pid_file_neither_ends_it_nor_gives_a_wrong_value() {
+    for path in ["/proc", "/proc/100/stat", "/proc/101/stat"] {
+        let host = worker();
+        look(&host);
+        host.remove("/yarn");
+        host.fail(path, ErrorKind::Denied);
+        let collected = look(&host);
+        assert!(collected.is_empty() && collected.warnings()[0].contains(path), "{collected:?}");
+        host.fail(path, None);
+        assert_eq!(look(&host).value(CPU, &[]), Some(2.0));
+    }
+}
+
+#[test]
+fn a_pid_file_that_names_no_container_is_passed_over() {
+    let host = worker();
+    Process { pid: 1, parent: 0, session: 1, ..ROOT }.write(&host);
+    for text in ["", "0", "1", "-100", "100 101", "4242", "99999999999"] {
+        host.write(PID_FILE, text);
+        let collected = look(&host);
+        assert!(collected.is_empty() && collected.warnings().is_empty(), "{text}");
+    }
+}
+
+#[test]
+fn a_container_with_a_cgroup_for_cpu_alone_is_one_container() {
+    let (host, group) = (worker(), format!("/hadoop-yarn/{ID}"));
+    write(&host, "/cpuacct", &[("cpuacct.usage", "0\n")]);
+    write(&host, &format!("/cpuacct{group}"), &[("cpuacct.usage", "7000000000\n")]);
+    let collected = look(&host);
+    assert_eq!(collected.count("container_last_seen", &[]), 1);
+    let values = [CPU, MEMORY].map(|name| collected.value(name, &[("id", &group)]));
+    assert_eq!(values, [Some(7.0), Some(2.0 * PAGE)]);
+
+    // The cgroup goes between the reading of the processes and that of the groups.
+    host.remove(&format!("/sys/fs/cgroup/cpuacct{group}"));
+    let collected = look(&host);
+    assert!(collected.finished_value(FINISHED, &[("id", &group)]).is_some());
+    assert_eq!(collected.count("container_last_seen", &[]), 0);
+}
+
+#[test]
+fn state_of_version_1_with_a_tree_opens_whole() {
+    let host = worker();
+    host.remove("/yarn");
+    host.remove("/proc/101");
+    host.set_state(include_bytes!("state-v1-tree.bin"));
+    let collected = look(&host);
+    assert_eq!(collected.value(CPU, &[("id", ID)]), Some(2.0));
+    assert_eq!(collected.value("container_memory_observed_bytes_count", &[]), Some(3.0));
+}
