@@ -40,6 +40,23 @@ tests:
           - exp_labels: { job: yarn, severity: critical }
             exp_annotations: { summary: "0 ResourceManagers are active, and one should be" }
 
+  - name: a cluster that is read in part, and then not at all
+    interval: 1m
+    input_series:
+      - { series: 'gaugebox_source_warnings{job="yarn",instance="m1",source="fs-perf"}', values: 1x20 }
+      - { series: 'yarn_resourcemanager_active{job="yarn",daemon="a"}', values: 1x20 stale }
+    alert_rule_test:
+      - alertname: YarnReadInPart
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: yarn, instance: m1, source: fs-perf, severity: warning }
+            exp_annotations: { summary: fs-perf warns on m1; gaugebox status says why }
+      - alertname: YarnNoResourceManagerAnswers
+        eval_time: 24m
+        exp_alerts:
+          - exp_labels: { job: yarn, severity: critical }
+            exp_annotations: { summary: No ResourceManager answers }
+
   - name: a scheduler that is saturated, and then stalls
     interval: 1m
     input_series:

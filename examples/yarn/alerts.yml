@@ -11,6 +11,24 @@ groups:
         annotations:
           summary: "{{ $labels.source }} fails on {{ $labels.instance }}; gaugebox status says why"
 
+      # Such as a daemon that answers, and then does not give what is asked for.
+      - alert: YarnReadInPart
+        expr: gaugebox_source_warnings{source=~"fs-perf|localization|cluster-rate|cluster-utilization"} > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.source }} warns on {{ $labels.instance }}; gaugebox status says why"
+
+      # With all of them down the series are gone, so this goes by what there was in the last day.
+      - alert: YarnNoResourceManagerAnswers
+        expr: |
+          max by (job) (max_over_time(yarn_resourcemanager_active[1d]))
+          unless max by (job) (yarn_resourcemanager_active)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No ResourceManager answers
+
       - alert: YarnResourceManagerDown
         expr: max by (job, daemon) (yarn_daemon_up) == 0
         for: 5m

@@ -1,13 +1,23 @@
 //! The one command that shows a newcomer every plugin.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::*;
 
+/// Ends all that the demo started, should the test fail first.
+struct Group(Pid);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.0, Signal::KILL);
+    }
+}
+
 #[test]
-fn the_demo_shows_every_plugin_and_leaves_nothing_behind() {
+fn the_demo_shows_every_plugin_and_removes_its_files() {
     if !hadoop::has_java() {
         return;
     }
@@ -21,7 +31,8 @@ fn the_demo_shows_every_plugin_and_leaves_nothing_behind() {
     let built = Command::new(repository().join("tests/yarn/cluster.sh")).arg("--build").status();
     assert!(built.unwrap().success());
 
-    let mut demo = Daemon(Server::start(&mut command));
+    let mut demo = Daemon(Server::start(command.process_group(0)));
+    let _group = Group(demo.pid());
     let shown = [
         "yarn_scheduler_op_mean_seconds",
         "yarn_localized_bytes_hit_ratio",

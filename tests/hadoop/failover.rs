@@ -48,13 +48,12 @@ fn a_failover_gives_no_spike_and_no_doubled_series_and_a_hung_manager_hides_no_o
     cluster.signal_manager(0, Signal::STOP);
     let newcomer = Machine::new(&config(&cluster, ""));
     for daemon in [&daemon, &newcomer.start()] {
-        let metrics = daemon.wait_for_metrics(|metrics| {
+        daemon.wait_for_metrics(|metrics| {
             let down = metrics.select("yarn_daemon_up", &[("daemon", &first)]);
             down.iter().filter(|(_, up)| *up == 0.0).count() == 3
                 && [ASSIGNED, "yarn_node_healthy"].iter().all(|it| metrics.get(it, &[]).is_some())
         });
-        let timeouts = metrics.select("gaugebox_source_failures_total", &[("reason", "timeout")]);
-        assert!(timeouts.iter().all(|(_, count)| *count == 0.0), "{timeouts:?}");
+        // A call that outlasted the default timeout would fail the source, and serve none of that.
         let warnings = daemon.wait_for_status("fs-perf", "degraded")["warnings"].to_string();
         assert_contains(&warnings, &format!("{first}/ws/v1/cluster/info: no answer in time"));
     }

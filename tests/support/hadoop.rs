@@ -3,18 +3,19 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::server::client;
-use super::{repository, tool};
+use super::{PATIENCE, repository, tool};
 
 pub struct Cluster {
     child: Child,
-    replies: BufReader<ChildStdout>,
+    replies: Receiver<String>,
     directory: TempDir,
     /// Their URLs. The first is the active one at the start.
     pub managers: Vec<String>,
@@ -41,8 +42,11 @@ impl Cluster {
             .stderr(File::create(directory.path().join("log")).unwrap())
             .spawn()
             .unwrap();
+        let (sender, replies) = mpsc::channel();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|it| sender.send(it)));
         let mut cluster = Self {
-            replies: BufReader::new(child.stdout.take().unwrap()),
+            replies,
             child,
             directory,
             managers: Vec::new(),
@@ -65,10 +69,9 @@ impl Cluster {
         self.reply()
     }
 
-    fn reply(&mut self) -> String {
-        let mut line = String::new();
-        assert!(self.replies.read_line(&mut line).unwrap() > 0, "the cluster has ended");
-        line.trim_end_matches('\n').into()
+    fn reply(&self) -> String {
+        // The first may wait for Maven too.
+        self.replies.recv_timeout(3 * PATIENCE).expect("the cluster gave no reply")
     }
 
     pub fn signal_manager(&self, index: usize, signal: Signal) {
@@ -78,6 +81,7 @@ impl Cluster {
     /// What the first ResourceManager itself says.
     pub fn get(&self, target: &str) -> Value {
         let request = client().get([&self.managers[0], target].concat());
+        let request = request.config().timeout_global(Some(PATIENCE)).build();
         let mut reply = request.header("Accept", "application/json").call().unwrap();
         serde_json::from_slice(&reply.body_mut().read_to_vec().unwrap()).unwrap()
     }

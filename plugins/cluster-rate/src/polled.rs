@@ -49,9 +49,10 @@ impl Poller {
         report: &mut Report,
     ) -> Result<Option<Figures>> {
         let window = self.period * PERIODS_IN_WINDOW;
-        // Without a reading there is nothing to repeat, and the next call tries again.
-        let is_current =
-            |poll: &Poll| poll.has_reading && clock.now() - poll.at <= self.period + MARGIN_SECONDS;
+        // While none is active no cache is being asked, and the next call looks again.
+        let is_current = |poll: &Poll| {
+            poll.health.has_active() && clock.now() - poll.at <= self.period + MARGIN_SECONDS
+        };
         let poll = match self.last.take().filter(is_current) {
             Some(poll) => poll,
             None => {

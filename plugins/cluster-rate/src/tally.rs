@@ -21,20 +21,10 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Whether it is a later value of the same counter.
-    fn follows(&self, last: &Self) -> bool {
-        self.count >= last.count
-            && self.counts_recovered == last.counts_recovered
-            && match (self.active_since, last.active_since) {
-                (Some(ours), Some(theirs)) => ours == theirs,
-                _ => self.daemon == last.daemon,
-            }
-    }
-
-    /// Whether all that it counts was assigned after `last` was read, at `last_at`.
-    fn is_all_new(&self, last: &Self, last_at: f64) -> bool {
-        let began_since = |(ours, theirs)| ours > theirs && ours > last_at - CLOCK_SKEW;
-        !self.counts_recovered && self.active_since.zip(last.active_since).is_some_and(began_since)
+    fn is_of_same_counter(&self, last: &Self) -> bool {
+        self.counts_recovered == last.counts_recovered
+            && self.active_since == last.active_since
+            && (self.active_since.is_some() || self.daemon == last.daemon)
     }
 }
 
@@ -43,6 +33,10 @@ pub struct Tally {
     total: f64,
     /// With the time at which it was made.
     last: Option<(f64, Reading)>,
+    /// The most that the present counter has held.
+    highest: f64,
+    /// The latest time at which a daemon that was read became active.
+    newest_start: f64,
     /// Until then, a rise may be recovered containers.
     recovering_until: f64,
     /// `(time, total)`, oldest first. They span the window, and no more than they must.
@@ -51,17 +45,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, reading: Reading, now: f64, window: f64) {
-        self.total += match &self.last {
-            None => reading.count,
-            Some((then, last)) if reading.follows(last) => {
-                let is_recovering = (0.0..=RECOVERY).contains(&(self.recovering_until - then));
-                if is_recovering { 0.0 } else { reading.count - last.count }
-            }
-            Some((then, last)) => {
-                self.recovering_until = if reading.counts_recovered { now + RECOVERY } else { 0.0 };
-                if reading.is_all_new(last, *then) { reading.count } else { 0.0 }
-            }
-        };
+        self.total += self.rise(&reading, now);
+        self.highest = self.highest.max(reading.count);
+        self.newest_start = self.newest_start.max(reading.active_since.unwrap_or_default());
         self.last = Some((now, reading));
 
         // A sample from the future means that the clock was set back between instances.
@@ -72,6 +58,30 @@ impl Tally {
         while self.samples.get(1).is_some_and(|&(then, _)| now - then >= window) {
             self.samples.pop_front();
         }
+    }
+
+    /// How many containers are known to have been assigned since the last reading.
+    fn rise(&mut self, reading: &Reading, now: f64) -> f64 {
+        let Some((then, last)) = &self.last else { return reading.count };
+        let is_same = reading.is_of_same_counter(last);
+        if is_same && reading.count >= last.count {
+            let is_recovering = (0.0..=RECOVERY).contains(&(self.recovering_until - then));
+            // If it is back where it was, the fall was no restart, but a standby's reply that came
+            // through the same gateway.
+            let from = if reading.count >= self.highest { self.highest } else { last.count };
+            return if is_recovering { 0.0 } else { reading.count - from };
+        }
+        if !is_same {
+            self.highest = 0.0;
+        }
+        if reading.counts_recovered {
+            self.recovering_until = now + RECOVERY;
+            return 0.0;
+        }
+        // A counter that began since the last reading holds only what is new.
+        let earliest = self.newest_start.max(then - CLOCK_SKEW);
+        let is_new = last.active_since.is_some() && reading.active_since > Some(earliest);
+        if is_new { reading.count } else { 0.0 }
     }
 
     pub fn figures(&self, window: f64) -> Figures {

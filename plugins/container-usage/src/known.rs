@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cgroups::{self, Group, Layout};
 use crate::container::Container;
-use crate::identity::Classifier;
+use crate::identity::{Classifier, Runtime};
 use crate::trees::{self, Trees};
 use crate::utilization::Utilization;
 
@@ -39,6 +39,15 @@ impl Known {
             }
         }
         self.boot_id = boot_id.map(String::from);
+    }
+
+    /// A container is known as a tree if its cgroup could not be listed when it was first seen.
+    pub fn move_into_group(&mut self, group: &Group) {
+        if group.identity.runtime == Runtime::Yarn
+            && let Some(tree) = self.containers.remove(&group.identity.container_id)
+        {
+            self.containers.entry(group.id.clone()).or_insert(tree);
+        }
     }
 
     pub fn finish_ended_trees(&mut self, now: f64, report: &mut Report) {

@@ -129,6 +129,7 @@ impl ContainerUsage {
         network::read(&groups, &mut readings, problems);
 
         for (group, reading) in groups.iter().zip(&mut readings) {
+            self.known.move_into_group(group);
             // YARN may use cgroups for CPU alone, or for memory alone.
             if let Some(tree) = trees.remove(&group.identity.container_id)
                 && !reading.usage.is_empty()

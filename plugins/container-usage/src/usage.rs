@@ -35,7 +35,7 @@ metrics! {
     CpuShares: Gauge "container_spec_cpu_shares" "CPU weight, on the scale of cgroup v1.",
     Memory: Gauge "container_memory_usage_bytes" "Memory charged to it, with all cache.",
     WorkingSet: Gauge "container_memory_working_set_bytes" "Memory charged to it, less inactive cache.",
-    Rss: Gauge "container_memory_rss" "Bytes of anonymous memory.",
+    Rss: Gauge "container_memory_rss" "Bytes of anonymous memory; for a tree of processes, all that is resident.",
     Cache: Gauge "container_memory_cache" "Bytes of page cache.",
     MappedFile: Gauge "container_memory_mapped_file" "Bytes of mapped files.",
     Swap: Gauge "container_memory_swap" "Bytes of swap.",

@@ -31,9 +31,7 @@ fn read(visit: &Visit) -> Result<Vec<Stat>, Failure> {
     let stats: Vec<Stat> = if let Some(fair) = visit.bean(beans::FAIR_SCHEDULER)? {
         fair.stats(1e3).collect()
     } else if let Some(capacity) = visit.bean(beans::CAPACITY_SCHEDULER)? {
-        // Nothing takes 0 ns: that is an idle interval, which this bean shows in no other way.
-        let unless_idle = |stat: Stat| Stat { mean: stat.mean.filter(|&it| it > 0.0), ..stat };
-        capacity.stats(1e9).map(unless_idle).collect()
+        capacity.stats(1e9).collect()
     } else {
         Vec::new()
     };

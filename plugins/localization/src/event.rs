@@ -65,13 +65,14 @@ fn counters(vector: &str, unit: TimeUnit) -> Result<Step> {
             .into());
     };
     let totals = counts.map(|count| count as f64);
-    for count in totals {
-        events::amount(count).map_err(|why| format!("a count in the label `vector` {why}"))?;
+    // Hadoop gives a negative time for a container that had nothing to fetch.
+    let time = (time >= 0).then_some(time as f64);
+    for number in totals.into_iter().chain(time) {
+        events::amount(number).map_err(|why| format!("a number in the label `vector` {why}"))?;
     }
     let per_second = match unit {
         TimeUnit::Milliseconds => 1e3,
         TimeUnit::Nanoseconds => 1e9,
     };
-    // Hadoop gives a negative time for a container that had nothing to fetch.
-    Ok(Step::Done { totals, seconds: (time >= 0).then(|| time as f64 / per_second) })
+    Ok(Step::Done { totals, seconds: time.map(|time| time / per_second) })
 }

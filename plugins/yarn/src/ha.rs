@@ -32,11 +32,9 @@ pub fn standing(visit: &Visit) -> Result<Standing, Failure> {
     }
     // A secured cluster may leave only `/jmx` open.
     match visit.bean(beans::RM_INFO) {
-        Ok(bean) => Ok(bean
-            .and_then(|bean| bean.0["State"].as_str().map(by_name))
-            .unwrap_or(Standing::Unstated(since))),
+        Ok(Some(ref bean)) if let Some(state) = bean.0["State"].as_str() => Ok(by_name(state)),
         Err(Failure::Standby) => Ok(Standing::Standby),
         Err(silence @ Failure::Silent(_)) => Err(silence),
-        Err(_) => info.map(|_| Standing::Unstated(since)),
+        _ => info.map(|_| Standing::Unstated(since)),
     }
 }

@@ -15,6 +15,10 @@ pub(crate) struct DaemonHealth {
 }
 
 impl Health {
+    pub fn has_active(&self) -> bool {
+        self.daemons.iter().any(|daemon| daemon.is_active == Some(true))
+    }
+
     pub fn report(&self, report: &mut Report) {
         for daemon in &self.daemons {
             report

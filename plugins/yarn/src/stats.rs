@@ -35,13 +35,9 @@ impl Bean {
             true => count.map(|_| 0.0),
             false => Some(max),
         });
-        Stat {
-            name: name.into(),
-            count,
-            mean: seconds(read("AvgTime").filter(|_| read("INumOps") != Some(0.0))),
-            min: seconds(min),
-            max: seconds(max),
-        }
+        // Where the interval's samples are not counted, a mean of 0 may stand for none.
+        let mean = read("AvgTime").filter(|&mean| read("INumOps").unwrap_or(mean) > 0.0);
+        Stat { name: name.into(), count, mean: seconds(mean), min: seconds(min), max: seconds(max) }
     }
 }
 

@@ -81,7 +81,8 @@ impl Visit<'_> {
         let response = response.map_err(|error| Failure::Silent(error.to_string()))?;
 
         let why = match response.status() {
-            307 => return Err(Failure::Standby),
+            // A standby redirects in plain text, and a gateway with a page.
+            307 if !response.body().starts_with(b"<") => return Err(Failure::Standby),
             200 => match json::parse(response.body(), wanted) {
                 Ok(value) => return Ok(value),
                 Err(_) if is_standby_notice(&response) => return Err(Failure::Standby),

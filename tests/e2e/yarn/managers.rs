@@ -60,6 +60,18 @@ fn with_no_ha_state_a_daemon_counts_as_active_until_it_redirects() {
 }
 
 #[test]
+fn a_node_manager_among_the_urls_is_no_second_active_one() {
+    let (node, active) = (Replayed::blank(), Replayed::active());
+    node.set(JMX, captured("node-manager.json"));
+    let (metrics, warnings) = poll("cluster-rate", &[&node.url, &active.url]);
+    assert_eq!(
+        (health(&metrics, &node), metrics.get(ASSIGNED, &[])),
+        ([Some(0.0), None], Some(2.0))
+    );
+    assert_contains(&warnings, "check that `config.urls` has the right daemon");
+}
+
+#[test]
 fn of_two_that_are_active_the_newer_is_read_with_a_warning() {
     let (old, new) = (Replayed::active(), Replayed::active());
     new.edit(INFO, r#""startedOn":1"#, r#""startedOn":2"#);

@@ -180,6 +180,7 @@ fn a_reply_that_is_not_hadoops_says_what_to_check() {
         ("200 OK", "{ }", "the reply has no `"),
         ("200 OK", "[[7]]", "the reply has no `"),
         ("302 Found", "", "redirects are not followed"),
+        ("307 Temporary Redirect", "<html></html>", "redirects are not followed"),
         ("404 Not Found", "", "check that `config.urls`"),
         ("503 Busy", "", "see the daemon's log"),
         ("401 No\r\nWWW-Authenticate: Negotiate", "", "Kerberos, which is not yet supported"),

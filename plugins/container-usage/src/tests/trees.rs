@@ -128,7 +128,9 @@ fn a_read_error_or_a_lost_pid_file_neither_ends_it_nor_gives_a_wrong_value() {
 fn a_pid_file_that_names_no_container_is_passed_over() {
     let host = worker();
     Process { pid: 1, parent: 0, session: 1, ..ROOT }.write(&host);
-    for text in ["", "0", "1", "-100", "100 101", "4242", "99999999999"] {
+    Process { pid: 7, session: 50, ..ROOT }.write(&host);
+    host.advance(Duration::from_hours(1));
+    for text in ["", "0", "1", "7", "-100", "100 101", "4242", "99999999999"] {
         host.write(PID_FILE, text);
         let collected = look(&host);
         assert!(collected.is_empty() && collected.warnings().is_empty(), "{text}");
@@ -138,6 +140,8 @@ fn a_pid_file_that_names_no_container_is_passed_over() {
 #[test]
 fn a_container_with_a_cgroup_for_cpu_alone_is_one_container() {
     let (host, group) = (worker(), format!("/hadoop-yarn/{ID}"));
+    // It is first seen without its cgroup.
+    look(&host);
     write(&host, "/cpuacct", &[("cpuacct.usage", "0\n")]);
     write(&host, &format!("/cpuacct{group}"), &[("cpuacct.usage", "7000000000\n")]);
     let collected = look(&host);
@@ -149,7 +153,10 @@ fn a_container_with_a_cgroup_for_cpu_alone_is_one_container() {
     host.remove(&format!("/sys/fs/cgroup/cpuacct{group}"));
     let collected = look(&host);
     assert!(collected.finished_value(FINISHED, &[("id", &group)]).is_some());
+    assert_eq!(collected.finished_value("container_memory_observed_bytes_count", &[]), Some(2.0));
     assert_eq!(collected.count("container_last_seen", &[]), 0);
+    host.remove("/proc/100");
+    assert_eq!(look(&host).finished_value(FINISHED, &[]), None);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use kernel_files::Problems;
 use super::processes::{Process, TICKS_PER_SECOND};
 use crate::identity;
 
-/// The boot time is in whole seconds, and moves when the clock is set.
-const SLACK_SECONDS: f64 = 5.0;
+/// The boot time moves when the clock is set, and a file's time does not.
+const SLACK_SECONDS: f64 = 60.0;
 
 /// The NodeManager's `yarn.nodemanager.local-dirs`.
 pub struct LocalDirs(Vec<String>);
@@ -21,10 +21,11 @@ pub struct PidFile {
 
 impl PidFile {
     /// A file can outlive its container, and a process that started after it was written has only
-    /// been given the same pid.
+    /// been given the same pid. One that is much older is no container's unless it leads a session.
     pub fn is_of(&self, process: &Process) -> bool {
-        let started = process.started as f64 / TICKS_PER_SECOND;
-        self.written.is_none_or(|written| started <= written + SLACK_SECONDS)
+        let Some(written) = self.written else { return true };
+        let later = process.started as f64 / TICKS_PER_SECOND - written;
+        later <= SLACK_SECONDS && (process.leads_session() || later >= -SLACK_SECONDS)
     }
 }
 

@@ -29,6 +29,10 @@ impl Process {
         (self.pid, self.started)
     }
 
+    pub fn leads_session(&self) -> bool {
+        self.session == self.pid
+    }
+
     fn parse(stat: &str) -> Option<Self> {
         // The name between the brackets can hold anything, brackets too.
         let (pid, _) = stat.split_once(" (")?;

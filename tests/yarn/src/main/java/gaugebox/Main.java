@@ -1,10 +1,11 @@
 package gaugebox;
 
-import java.io.BufferedReader;
-import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Scanner;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.NodeReport;
@@ -44,17 +45,28 @@ public final class Main {
 
   /** Takes the arguments that are described above. */
   public static void main(String[] arguments) {
-    int status = 1;
+    BlockingQueue<String> commands = new LinkedBlockingQueue<>();
+    // On a thread of its own, so that the end of input also ends a cluster that is stuck.
+    new Thread(() -> readUntilEnd(commands)).start();
     try {
-      new Main(List.of(arguments)).serve();
-      status = 0;
+      new Main(List.of(arguments)).serve(commands);
     } catch (Throwable error) {
       error.printStackTrace();
-    } finally {
-      // Hadoop's threads would keep the JVM alive, and nothing here needs an orderly end.
-      ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
-      Runtime.getRuntime().halt(status);
+      end(1);
     }
+  }
+
+  private static void readUntilEnd(BlockingQueue<String> commands) {
+    new Scanner(System.in, StandardCharsets.UTF_8)
+        .useDelimiter("\n")
+        .forEachRemaining(commands::add);
+    end(0);
+  }
+
+  /** Hadoop's threads would keep the JVM alive, and nothing here needs an orderly end. */
+  private static void end(int status) {
+    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
+    Runtime.getRuntime().halt(status);
   }
 
   private Configuration configure(List<String> arguments) {
@@ -84,7 +96,7 @@ public final class Main {
     return configuration;
   }
 
-  private void serve() throws Exception {
+  private void serve(BlockingQueue<String> commands) throws Exception {
     System.out.println(
         String.join(
             "\t",
@@ -92,10 +104,8 @@ public final class Main {
             "http://" + awaitNode().getHttpAddress(),
             cluster.localDir(),
             cluster.managerPids().stream().map(String::valueOf).collect(Collectors.joining(" "))));
-    BufferedReader commands =
-        new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-    for (String line; (line = commands.readLine()) != null; ) {
-      String[] words = (line + " ").split(" ", 2);
+    while (true) {
+      String[] words = (commands.take() + " ").split(" ", 2);
       System.out.println(obey(words[0], words[1].strip()));
     }
   }
