@@ -23,7 +23,14 @@ macro_rules! builtins {
     };
 }
 
-pub static BUILTINS: &[Builtin] = builtins!["container-usage", "node-utilization"];
+pub static BUILTINS: &[Builtin] = builtins![
+    "cluster-rate",
+    "cluster-utilization",
+    "container-usage",
+    "fs-perf",
+    "localization",
+    "node-utilization"
+];
 
 impl Builtin {
     pub fn named(name: &str) -> Option<&'static Self> {

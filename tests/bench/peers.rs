@@ -83,7 +83,9 @@ fn main() -> ExitCode {
     let node = Machine::new(&format!(
         "[sources.node-utilization]\ninterval = '1h'\nconfig.collectors = {collectors}"
     ));
-    let defaults = Machine::new("[sources.node-utilization]\n[sources.container-usage]");
+    let defaults = Machine::new("");
+    // `new` disables the built-ins that a config does not name.
+    defaults.write("gaugebox.toml", "");
     // The first start fills the compile cache.
     drop(defaults.start());
     let (node, defaults) = (node.start(), defaults.start());
