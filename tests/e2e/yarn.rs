@@ -1,4 +1,4 @@
-//! The YARN plugins on captured and odd replies, and on events. `tests/hadoop` has the real cluster.
+//! The YARN plugins on captured and odd replies, and on events. `tests/hadoop` has real Hadoop.
 
 mod events;
 mod examples;
