@@ -7,6 +7,7 @@
   <description>A real YARN cluster on loopback, for gaugebox's tests</description>
 
   <properties>
+    <!-- Built from the client jars of 3.4.2, a ResourceManager answers 404 to /ws/v1/cluster. -->
     <hadoop.version>3.5.0</hadoop.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
