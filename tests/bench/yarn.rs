@@ -86,7 +86,7 @@ fn rate_of_events() -> f64 {
     let rate = sent as f64 / start.elapsed().as_secs_f64();
 
     daemon.wait_for_a_call(SOURCE);
-    let total = daemon.metrics().get("yarn_containers_assigned_total", &[]).unwrap();
+    let total = daemon.metrics().get(yarn::ASSIGNED, &[]).unwrap();
     println!(
         "cluster-rate: {rate:.0} events a second in batches of {BATCH}; {total} counted of {sent}"
     );

@@ -7,8 +7,6 @@ mod replies;
 
 use crate::support::*;
 
-const PLUGINS: [&str; 4] = ["fs-perf", "localization", "cluster-rate", "cluster-utilization"];
-
 /// A machine on which one plugin polls these daemons, many times a second.
 fn polling(plugin: &str, urls: &[&str], more: &str) -> Machine {
     let cache = if plugin == "cluster-rate" { "config.cache-period = '50ms'" } else { "" };

@@ -9,11 +9,8 @@ mod failover;
 mod mini_cluster;
 
 use support::hadoop::Cluster;
+use support::yarn::{ASSIGNED, PLUGINS, RATE};
 use support::*;
-
-const PLUGINS: [&str; 4] = ["fs-perf", "cluster-rate", "cluster-utilization", "localization"];
-const ASSIGNED: &str = "yarn_containers_assigned_total";
-const RATE: &str = "yarn_containers_assigned_per_second";
 
 /// Has every YARN plugin poll the cluster. `each` goes into all their tables.
 fn config(cluster: &Cluster, each: &str) -> String {

@@ -108,16 +108,15 @@ fn check_scheduler(
     attribute: &str,
     per_second: f64,
 ) {
-    let theirs = |suffix| cluster.bean(bean)[[attribute, suffix].concat()].as_f64();
+    let theirs = |bean: &Value, suffix| bean[[attribute, suffix].concat()].as_f64();
     let ours = |metrics: &Exposition, name| metrics.get(name, &[("op", "node_update")]);
-    let before = theirs("NumOps").unwrap();
+    let before = theirs(&cluster.bean(bean), "NumOps").unwrap();
     daemon.wait_for_metrics(|it| ours(it, "yarn_scheduler_ops_total").is_some_and(|n| n > before));
     // They agree when both have read the same cached reply.
     daemon.wait_for_metrics(|metrics| {
         let bean = cluster.bean(bean);
-        let theirs = |suffix| bean[[attribute, suffix].concat()].as_f64();
-        let seconds = |suffix| theirs(suffix).map(|time| time / per_second);
-        ours(metrics, "yarn_scheduler_ops_total") == theirs("NumOps")
+        let seconds = |suffix| theirs(&bean, suffix).map(|time| time / per_second);
+        ours(metrics, "yarn_scheduler_ops_total") == theirs(&bean, "NumOps")
             && ours(metrics, "yarn_scheduler_op_mean_seconds") == seconds("AvgTime")
             && ours(metrics, "yarn_scheduler_op_max_seconds") == seconds("MaxTime")
     });

@@ -13,6 +13,7 @@ mod outside;
 pub mod replayed;
 mod rogues;
 mod server;
+pub mod yarn;
 
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 
-use super::PLUGINS;
 use crate::support::replayed::Replayed;
+use crate::support::yarn::{ASSIGNED, PLUGINS};
 use crate::support::*;
 
 /// One good event for each of [`PLUGINS`].
@@ -47,7 +47,7 @@ fn events_are_served_under_names_that_promtool_accepts_and_survive_a_restart() {
             ("yarn_scheduler_op_last_seconds", &[("op", "node_update")], 0.004),
             ("yarn_localized_bytes_hit_ratio", &[], 0.75),
             ("yarn_localization_seconds_total", &[], 0.25),
-            ("yarn_containers_assigned_total", &[], 3.0),
+            (ASSIGNED, &[], 3.0),
             ("yarn_node_healthy", &[("node", "<n1>")], 1.0),
             ("yarn_cluster_utilization_cpu_cores", &[], 1.5),
         ] {

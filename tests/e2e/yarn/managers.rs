@@ -2,9 +2,9 @@
 
 use super::{poll, polling};
 use crate::support::replayed::*;
+use crate::support::yarn::{ASSIGNED, RATE};
 use crate::support::*;
 
-const ASSIGNED: &str = "yarn_containers_assigned_total";
 const OFF_SWITCH: &str = r#"OffSwitchContainersAllocated" : "#;
 
 fn set_assigned(daemon: &Replayed, count: u32) {
@@ -95,9 +95,8 @@ fn a_source_recovers_unaided_when_its_daemon_comes_up_and_a_restart_is_no_spike(
             INFO,
             captured("info-active.json").replace("1798220384071", &started_on.to_string()),
         );
-        let rate = "yarn_containers_assigned_per_second";
-        let metrics = gaugebox.wait_for_metrics(|it| it.get(rate, &[]).is_some());
-        assert_eq!([ASSIGNED, rate].map(|name| metrics.get(name, &[])), [Some(500.0), Some(0.0)]);
+        let metrics = gaugebox.wait_for_metrics(|it| it.get(RATE, &[]).is_some());
+        assert_eq!([ASSIGNED, RATE].map(|name| metrics.get(name, &[])), [Some(500.0), Some(0.0)]);
 
         daemon.answer(JMX, "503 Stopping", "");
         daemon.answer(INFO, "503 Stopping", "");

@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use super::{PLUGINS, poll, polling};
+use super::{poll, polling};
 use crate::support::replayed::*;
+use crate::support::yarn::{ASSIGNED, PLUGINS};
 use crate::support::*;
 
 const MIB: f64 = 1024.0 * 1024.0;
-const ASSIGNED: &str = "yarn_containers_assigned_total";
 
 /// With no warning.
 #[track_caller]
