@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Checks the Go examples, their helper and the probe.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+version=v0.8.2
+tools=$PWD/target/lint/staticcheck-$version
+[[ -x $tools/staticcheck ]] || GOBIN=$tools go install "honnef.co/go/tools/cmd/staticcheck@$version"
+
+unformatted=$(gofmt -s -d examples/go/{*.go,gaugebox} examples/plain-go tests/languages/probe.go) ||
+    unformatted=${unformatted:-gofmt failed}
+if [[ $unformatted ]]; then
+    echo "$unformatted" >&2
+    exit 1
+fi
+
+# The probe compiles only inside a project named after it.
+probe=$(mktemp -d)
+trap 'rm -r "$probe"' EXIT
+cp -r examples/go/{go.mod,go.sum,bindings,gaugebox} tests/languages/probe.go "$probe"
+sed -i 's/logcount/probe/' "$probe"/go.mod "$probe"/gaugebox/*.go
+
+check() (
+    cd "$1"
+    shift
+    export GOOS=wasip1 GOARCH=wasm GOFLAGS=-trimpath
+    go mod tidy -diff
+    go vet "$@"
+    "$tools/staticcheck" "$@"
+)
+check examples/go . ./gaugebox
+check examples/plain-go .
+check "$probe" .

@@ -1,0 +1,139 @@
+// A plugin that exercises the Go helper. It replaces plugin.go in a project named probe.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"runtime"
+	"sync"
+	"time"
+
+	"example.com/probe/gaugebox"
+)
+
+type Config struct {
+	Do     string `json:"do"`
+	Target string `json:"target"`
+}
+
+type State struct {
+	Calls float64 `json:"calls"`
+}
+
+var hasFailed bool
+
+func start(config Config) error {
+	if config.Do == "fail-init" {
+		panic("out of cheese")
+	}
+	return nil
+}
+
+func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.Report) error {
+	switch config.Do {
+	case "fail":
+		panic("out of cheese")
+	case "fail-once":
+		state.Calls++
+		if !hasFailed {
+			hasFailed = true
+			panic("out of cheese")
+		}
+		report.Record(nil).Counter("probe_calls_total", "Calls.", state.Calls)
+	case "read":
+		contents, err := gaugebox.ReadFile(config.Target)
+		if err != nil {
+			return err
+		}
+		report.Record(nil).Gauge("probe_bytes", "Length.", float64(len(contents)))
+	case "list":
+		return list(config.Target, report)
+	case "get":
+		response, err := gaugebox.Get(config.Target, map[string]string{"Accept": "text/plain"})
+		if err != nil {
+			return err
+		}
+		record := report.Record(nil)
+		record.Gauge("probe_status", "Status.", float64(response.Status))
+		record.Gauge("probe_bytes", "Length.", float64(len(response.Body)))
+	case "kinds":
+		kinds(call, config.Target, report)
+	case "odd":
+		return odd(report)
+	case "churn":
+		churn(config.Target)
+		report.Record(nil).Gauge("probe_churn", "Survived.", 1)
+	case "nil-pointer":
+		var missing *State
+		missing.Calls++
+	case "bad-state":
+		state.Calls = math.NaN()
+	}
+	return nil
+}
+
+func list(directory string, report *gaugebox.Report) error {
+	entries, err := gaugebox.ListDir(directory)
+	if err != nil {
+		return err
+	}
+	report.Record(nil).Gauge("probe_entries", "Entries.", float64(len(entries)))
+	for _, entry := range entries {
+		info, err := gaugebox.Stat(directory + "/" + entry.Name)
+		if err != nil {
+			return err
+		}
+		record := report.Record(gaugebox.Labels{"name": entry.Name})
+		record.Gauge("probe_size_bytes", "Size.", info.SizeBytes)
+	}
+	return nil
+}
+
+func kinds(call gaugebox.Call, text string, report *gaugebox.Report) {
+	fmt.Println("hello from the probe")
+	record := report.Record(gaugebox.Labels{"text": text})
+	report.FinishedRecord(gaugebox.Labels{"text": "gone"}).Gauge("probe_last", "Last.", 1)
+	buckets := []gaugebox.Bucket{{UpperBound: 0.5, Count: 1}, {UpperBound: 1, Count: 2}}
+	histogram := gaugebox.Histogram{Count: 3, Sum: 1.5, Buckets: buckets}
+	record.Histogram("probe_seconds", "Times.", histogram)
+	quantiles := []gaugebox.Quantile{{Rank: 0.5, Value: 3}}
+	record.Summary("probe_size", "Sizes.", gaugebox.Summary{Count: 2, Sum: 7, Quantiles: quantiles})
+	record.Gauge("probe_timeout_seconds", "Timeout.", call.Timeout.Seconds())
+	report.Warn("just so you know")
+}
+
+func odd(report *gaugebox.Report) error {
+	_, err := gaugebox.ReadFile("/absent/\xff")
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("an unexpected result: %v", err)
+	}
+	churn("/absent")
+	report.Record(gaugebox.Labels{"text": "a\xffb\xed\xa0\x80"}).Gauge("probe_repaired", "\xff", 1)
+	report.Record(nil).Gauge("probe_odd", "Survived.", 1)
+	return nil
+}
+
+// churn makes more garbage than fits in a source's memory, amid host calls from many goroutines.
+func churn(path string) {
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			time.Sleep(time.Millisecond)
+			for range 200 {
+				runtime.KeepAlive(make([]byte, 256<<10))
+				_, _ = gaugebox.ReadFile(path)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func init() {
+	gaugebox.Export(gaugebox.Plugin[Config, State]{
+		Name: "probe", Version: "0.1.0", Start: start, Collect: collect,
+	})
+}
+
+func main() {}
