@@ -1,0 +1,97 @@
+// Takes the place of plugin.js. Does what `config.do` says.
+
+import { decode, get, listDir, plugin, readFile, stat } from "./gaugebox.js";
+
+let isFirstCall = true;
+
+const actions = {
+  fail() {
+    throw new Error("out of cheese");
+  },
+
+  "fail-once"({ state, report }) {
+    state.calls += 1;
+    if (isFirstCall) {
+      isFirstCall = false;
+      throw new Error("out of cheese");
+    }
+    report.record().counter("probe_calls_total", "Calls.", state.calls);
+  },
+
+  read({ config, report }) {
+    report.record().gauge("probe_bytes", "Bytes.", readFile(config.target).length);
+  },
+
+  list({ config, report }) {
+    const entries = listDir(config.target);
+    report.record().gauge("probe_entries", "Entries.", entries.length);
+    for (const { name } of entries) {
+      const { sizeBytes } = stat(`${config.target}/${name}`);
+      report.record({ name }).gauge("probe_size_bytes", "Size.", sizeBytes);
+    }
+  },
+
+  get({ config, report }) {
+    const { status, body } = get(config.target, { Accept: "text/plain" });
+    report
+      .record()
+      .gauge("probe_status", "Status.", status)
+      .gauge("probe_bytes", "Bytes.", body.length);
+  },
+
+  kinds({ config, report, call }) {
+    console.log("hello from the probe");
+    const buckets = new Map().set(0.5, 1).set(1, 2);
+    report
+      .record({ text: config.target })
+      .histogram("probe_seconds", "Times.", { count: 3, sum: 1.5, buckets })
+      .summary("probe_size", "Sizes.", { count: 2, sum: 7, quantiles: [[0.5, 3]] })
+      .gauge("probe_timeout_seconds", "Timeout.", call.timeoutMs / 1000);
+    report.finishedRecord({ text: "gone" }).gauge("probe_last", "Last value.", 1);
+    report.warn("just so you know");
+  },
+
+  odd({ report }) {
+    report
+      .record({ number: 7, surrogate: "a\ud800", raw: Uint8Array.of(0x61, 0xff) })
+      .gauge("probe_big", "Lone \udc00.", 2n ** 70n)
+      .gauge("probe_absent", "Left out.", undefined);
+    const loop = {};
+    loop.self = loop;
+    console.error("lone \ud800", loop, { big: 1n }, Symbol("symbol"), "long".repeat(2000));
+
+    const sample = "a\0%41é€😀";
+    const isKept = new TextDecoder().decode(new TextEncoder().encode(sample)) === sample;
+    const isMended =
+      decode(Uint8Array.of(0xe2, 0x82, 0x0a, 0xc3, 0xa9, 0x80)) === "\ufffd\né\ufffd";
+    report.record().gauge("probe_odd", "Odd.", BigInt(isKept && isMended));
+  },
+
+  async async() {},
+
+  "string-value"({ report }) {
+    report.record().gauge("probe_text", "Text.", "12");
+  },
+
+  "bad-state"({ state }) {
+    state.seen = new Set([1]);
+  },
+
+  "throw-object"() {
+    throw { reason: "out of cheese" };
+  },
+};
+
+export const source = plugin({
+  name: "probe",
+  version: "0.1.0",
+  description: "Tests the helper",
+  config: { do: "", target: "" },
+  state: { calls: 0 },
+
+  start({ config }) {
+    if (config.do === "fail-init") throw new Error("out of cheese");
+  },
+
+  collect: (context) => actions[context.config.do]?.(context),
+});
