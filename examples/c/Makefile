@@ -1,7 +1,7 @@
 # Needs clang, lld and wasi-libc, or else: make WASI_SDK_PATH=/where/it/is
 CLANG = $(if $(WASI_SDK_PATH),$(WASI_SDK_PATH)/bin/clang,clang)
-# An older wasi-libc has only the older name.
-TARGET = $(shell $(CLANG) --target=wasm32-wasip1 -fsyntax-only -include wasi/api.h -x c /dev/null \
+# An older toolchain links only under the older name.
+TARGET = $(shell $(CLANG) --target=wasm32-wasip1 -mexec-model=reactor -x c /dev/null -o /dev/null \
 	2>/dev/null && echo wasm32-wasip1 || echo wasm32-wasi)
 CFLAGS = -std=c17 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror=int-conversion \
 	-Werror=implicit-function-declaration

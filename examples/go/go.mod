@@ -1,5 +1,5 @@
 module example.com/logcount
 
-go 1.25
+go 1.25.0
 
 require go.bytecodealliance.org/pkg v0.2.3

@@ -63,7 +63,7 @@ func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.R
 	case "odd":
 		return odd(report)
 	case "churn":
-		churn(config.Target)
+		churn(config.Target, 200) // More than fits in a source's memory.
 		report.Record(nil).Gauge("probe_churn", "Survived.", 1)
 	case "nil-pointer":
 		var missing *State
@@ -109,19 +109,19 @@ func odd(report *gaugebox.Report) error {
 	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("an unexpected result: %v", err)
 	}
-	churn("/absent")
+	churn("/absent", 20)
 	report.Record(gaugebox.Labels{"text": "a\xffb\xed\xa0\x80"}).Gauge("probe_repaired", "\xff", 1)
 	report.Record(nil).Gauge("probe_odd", "Survived.", 1)
 	return nil
 }
 
-// churn makes more garbage than fits in a source's memory, amid host calls from many goroutines.
-func churn(path string) {
+// churn makes 1 MiB of garbage a round, amid host calls from many goroutines.
+func churn(path string, rounds int) {
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
 			time.Sleep(time.Millisecond)
-			for range 200 {
+			for range rounds {
 				runtime.KeepAlive(make([]byte, 256<<10))
 				_, _ = gaugebox.ReadFile(path)
 			}
