@@ -43,6 +43,8 @@ flags=("--remap-path-prefix=$PWD=.")
 for registry in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*; do
     flags+=("--remap-path-prefix=$registry=crates")
 done
+# By default the linker pads each call and address to five bytes.
+flags+=(-Clink-arg=--compress-relocations)
 CARGO_ENCODED_RUSTFLAGS="$(IFS=$'\x1f' && echo "${flags[*]}")" \
     cargo build --locked "${packages[@]}" --target "$target" --profile plugin --target-dir target/builtin
 

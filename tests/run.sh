@@ -4,9 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The end-to-end tests build their own plugins.
-if [[ ! -d "$(rustc --print target-libdir --target wasm32-wasip2)" ]]; then
-    rustup target add wasm32-wasip2
-fi
+for target in wasm32-wasip1 wasm32-wasip2; do
+    if [[ ! -d "$(rustc --print target-libdir --target "$target")" ]]; then
+        rustup target add "$target"
+    fi
+done
 
 if ! tests/fetch-tools.sh; then
     echo "Debian's tools could not be fetched. Tests whose tool is not on the PATH will say that they skip." >&2

@@ -1,4 +1,4 @@
-module example.com/logcount
+module example.com/plugin
 
 go 1.25.0
 

@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 
-	"example.com/logcount/gaugebox"
+	"example.com/plugin/gaugebox"
 )
 
 type Config struct {

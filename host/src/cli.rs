@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod new;
 mod once;
 mod run;
 mod status;
@@ -32,7 +33,8 @@ use crate::{allocator, sandbox, untrusted};
 Examples:
   gaugebox run                      serve metrics on http://127.0.0.1:9780/metrics
   gaugebox once node-utilization    print this machine's metrics
-  gaugebox once ./queue.wasm        try a plugin
+  gaugebox new queue --lang go      start a plugin
+  gaugebox once ./queue.wasm        try it
   gaugebox status                   see how the running daemon's sources are doing"
 )]
 struct Cli {
@@ -65,6 +67,11 @@ enum Command {
     /// With a source's name, also shows its grants, limits, recent failures and log.
     Status(status::Args),
 
+    /// Write a plugin project that builds with `make`
+    ///
+    /// It has a small working plugin to change, the WIT, a config and a README.
+    New(new::Args),
+
     /// The child process that compiles a plugin
     #[command(hide = true)]
     Compile(sandbox::CompileLimits),
@@ -76,14 +83,18 @@ pub fn main() -> ExitCode {
         Command::Once(args) => once::run(&args),
         Command::Check(flags) => check::run(&flags),
         Command::Status(args) => status::run(&args),
+        Command::New(args) => new::run(&args),
         Command::Compile(limits) => sandbox::compile_stdin_to_stdout(limits),
     };
     outcome.unwrap_or_else(|error| {
-        // If standard error is closed too, the exit status is all that is left to say it with.
-        let _ =
-            writeln!(io::stderr(), "gaugebox: {}", untrusted::escape(&format!("{error:#}"), 4096));
+        note(&format!("{error:#}"));
         ExitCode::FAILURE
     })
+}
+
+/// A line on standard error. If that is closed too, only the exit status is left to say it with.
+fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "gaugebox: {}", untrusted::escape(text, 4096));
 }
 
 fn start_logging(level: LevelFilter) {
@@ -104,13 +115,18 @@ fn plugin_runtime() -> anyhow::Result<Runtime> {
 }
 
 /// Runs each source of the plan one time.
-fn run_one_time(config: &Config, plan: Plan, goal: oneshot::Goal) -> anyhow::Result<Arc<Snapshot>> {
+fn run_one_time(
+    config: &Config,
+    plan: Plan,
+    goal: oneshot::Goal,
+    tapes: &oneshot::Tapes,
+) -> anyhow::Result<Arc<Snapshot>> {
     // A daemon may be running there.
     let listener = config.listen.to_socket_addrs().into_iter().flatten().collect();
     let (services, board) = (Services::new(config, listener, None)?, Arc::new(Board::default()));
     board.set_labels(config.labels.clone());
     let runtime = plugin_runtime()?;
-    runtime.block_on(oneshot::run(services, plan, goal, &board));
+    runtime.block_on(oneshot::run(services, plan, goal, tapes, &board));
     // A thread that is stuck on a hung mount is not waited for.
     runtime.shutdown_background();
     Ok(board.snapshot())

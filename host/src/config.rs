@@ -5,6 +5,7 @@ mod credentials;
 mod expand;
 mod files;
 mod limits;
+mod portable;
 mod server;
 mod source;
 mod table;

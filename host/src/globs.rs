@@ -15,6 +15,10 @@ impl Globs {
         Ok(Self { patterns, set })
     }
 
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }

@@ -17,17 +17,22 @@ mod descriptors;
 mod disk;
 mod encoding;
 mod events;
+#[path = "../exposition/lib.rs"]
+mod exposition;
 mod formats;
 mod globs;
 mod grants;
 mod http;
 mod journal;
 mod plugins;
+mod projects;
 mod quota;
+mod recording;
 mod report;
 mod sandbox;
 #[cfg(test)]
 mod scramble;
+mod secrets;
 mod snapshot;
 mod sources;
 mod tls;

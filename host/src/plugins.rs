@@ -29,7 +29,8 @@ pub static BUILTINS: &[Builtin] = builtins![
     "container-usage",
     "fs-perf",
     "localization",
-    "node-utilization"
+    "node-utilization",
+    "textfile"
 ];
 
 impl Builtin {

@@ -1,5 +1,7 @@
 //! The metric model: a report as a plugin gave it, and as it is served.
 
+mod advice;
+mod from_text;
 mod help;
 mod labels;
 mod rules;

@@ -3,6 +3,8 @@
 mod bindings;
 mod blocking;
 mod cache;
+mod call;
+mod code;
 mod compile;
 mod epoch;
 mod failure;
@@ -11,10 +13,16 @@ mod footprint;
 mod imports;
 mod instance;
 mod limiter;
+mod link;
 mod load;
+mod misfit;
 mod network;
+mod program;
+mod tape;
 mod tenant;
+mod typed;
 mod wasi;
+mod wrap;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -25,15 +33,17 @@ pub use failure::{Failure, Reason};
 pub use files::OffLimits;
 pub use instance::{Instance, PluginInfo};
 pub use load::{LoadError, Plugin};
+pub use tape::{MAX_TAPE_BYTES, Tape, Tracks};
 pub use tenant::{Ceiling, Tenant};
 
 use crate::config::SourceSpec;
 use crate::plugins::Origin;
 
 /// What all sources share.
+#[derive(Clone)]
 pub struct Sandbox {
     engine: wasmtime::Engine,
-    loader: load::Loader,
+    loader: Arc<load::Loader>,
     epochs: epoch::Ticker,
     root: Arc<files::Root>,
     listener: Arc<network::Listener>,
@@ -52,7 +62,7 @@ impl Sandbox {
         let root = Arc::new(files::Root::open(root)?);
         let describe = |error| anyhow::anyhow!("cannot start the WebAssembly engine: {error:#}");
         let engine = engine().map_err(describe)?;
-        let loader = load::Loader::new(&engine, cache_dir).map_err(describe)?;
+        let loader = Arc::new(load::Loader::new(&engine, cache_dir).map_err(describe)?);
         Ok(Self { epochs: epoch::Ticker::start(&engine)?, engine, loader, root, listener })
     }
 

@@ -15,7 +15,7 @@ mod watcher;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-pub use plan::{Plan, PluginFiles};
+pub use plan::{Assignment, Plan, PluginFiles};
 pub use supervisor::Supervisor;
 pub use watcher::Watcher;
 

@@ -52,25 +52,23 @@ fn the_example_plugin_runs_with_the_example_config() {
     let config = std::fs::read_to_string(repository().join("examples/gaugebox.toml")).unwrap();
     let machine = Machine::new("");
     machine.write("gaugebox.toml", config);
-    machine.write("build/queue.wasm", guest("queue"));
-    for job in ["a", "b"] {
-        machine.write(format!("root/var/spool/mail/{job}"), "");
-    }
-    let metrics = machine.once(&["build/queue.wasm", "--root=root"]);
-    assert_eq!(metrics.get("queue_depth", &[("team", "post")]), Some(2.0));
+    machine.write("build/logcount.wasm", guest("logcount"));
+    machine.write("root/var/log/mail.log", "status=bounced\nstatus=sent\nstatus=bounced\n");
+    let metrics = machine.once(&["build/logcount.wasm", "--root=root"]);
+    assert_eq!(metrics.get("logcount_matches_total", &[("team", "post")]), Some(2.0));
     assert_eq!(metrics.select("gaugebox_source_up", &[]).len(), 1);
 }
 
 #[test]
 fn once_prints_each_format_and_exits_1_if_a_source_failed() {
     let machine = Machine::with_puppet(
-        "[sources.puppet]\n[sources.mail]\nplugin = 'queue'\nconfig.directory = '/spool'",
+        "[sources.puppet]\n[sources.mail]\nplugin = 'puppet'
+         config.probes = [['list', '/spool']]\nconfig.fault = 'error'",
     );
-    machine.write("plugins.d/queue.wasm", guest("queue"));
 
     let table = machine.run(&["once"]);
     assert_eq!(table.code, Some(1));
-    assert_contains(&table.stdout, "mail (queue.wasm 0.1.0): failed");
+    assert_contains(&table.stdout, "mail (puppet.wasm 1): failed");
     assert_contains(
         &table.stdout,
         r#"to allow it, under [sources.mail]: allow.read = ["/spool/*"]"#,

@@ -20,7 +20,7 @@ const TREE: &str = "root/sys/fs/cgroup";
 const MIB: f64 = 1024.0 * 1024.0;
 const PRESSURE: &str = "some avg10=0.00 total=2000\nfull avg10=0.00 total=1000\n";
 
-const V2_FILES: [(&str, &str); 19] = [
+pub const V2_FILES: [(&str, &str); 19] = [
     ("memory.current", "1000\n"),
     ("memory.stat", "anon 600\nfile 400\nfile_mapped 50\ninactive_file 100\n"),
     (
@@ -46,7 +46,7 @@ const V2_FILES: [(&str, &str); 19] = [
     ("cgroup.procs", "7\n"),
 ];
 
-fn write_group(machine: &Machine, path: impl AsRef<Path>, files: &[(&str, &str)]) {
+pub fn write_group(machine: &Machine, path: impl AsRef<Path>, files: &[(&str, &str)]) {
     for (name, text) in files {
         machine.write(Path::new(TREE).join(&path).join(name), text);
     }

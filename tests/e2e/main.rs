@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod authoring;
 mod commands;
 mod compatibility;
 mod compiling;
@@ -17,10 +18,13 @@ mod merging;
 mod network;
 mod node;
 mod plugin_directory;
+mod programs;
 mod random_reports;
+mod recordings;
 mod reload;
 mod replay;
 mod rogues;
 mod server;
 mod state;
+mod textfile;
 mod yarn;

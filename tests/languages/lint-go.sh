@@ -14,11 +14,10 @@ if [[ $unformatted ]]; then
     exit 1
 fi
 
-# The probe compiles only inside a project named after it.
+# The probe compiles only inside a project.
 probe=$(mktemp -d)
 trap 'rm -r "$probe"' EXIT
 cp -r examples/go/{go.mod,go.sum,bindings,gaugebox} tests/languages/probe.go "$probe"
-sed -i 's/logcount/probe/' "$probe"/go.mod "$probe"/gaugebox/*.go
 
 check() (
     cd "$1"

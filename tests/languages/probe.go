@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/probe/gaugebox"
+	"example.com/plugin/gaugebox"
 )
 
 type Config struct {

@@ -7,12 +7,20 @@ use std::sync::LazyLock;
 
 use super::repository;
 
-static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+static PLUGINS: LazyLock<PathBuf> = LazyLock::new(|| {
+    build(&["--package=puppet", "--package=logcount", "--package=tally", "--target=wasm32-wasip2"])
+});
+
+static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
+    build(&["--package=program", "--examples", "--target=wasm32-wasip1", "--target=wasm32-wasip2"])
+});
+
+fn build(arguments: &[&str]) -> PathBuf {
     let directory = repository().join("target/guests");
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--locked", "--package=puppet", "--package=queue", "--package=tally"])
-        .args(["--target=wasm32-wasip2", "--profile=plugin", "--target-dir"])
+        .args(["build", "--locked", "--profile=plugin", "--target-dir"])
         .arg(&directory)
+        .args(arguments)
         .current_dir(repository())
         .output()
         .unwrap();
@@ -21,11 +29,17 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         output.status.success(),
         "cannot build the guests; tests/run.sh sets up for it:\n{log}"
     );
-    directory.join("wasm32-wasip2/plugin")
-});
+    directory
+}
 
 pub fn guest(name: &str) -> Vec<u8> {
-    fs::read(BUILT.join(name).with_extension("wasm")).unwrap()
+    fs::read(PLUGINS.join(format!("wasm32-wasip2/plugin/{name}.wasm"))).unwrap()
+}
+
+/// `tests/guests/program`, as a preview 1 module and as a component.
+pub fn programs() -> [Vec<u8>; 2] {
+    let path = |wasi| PROGRAMS.join(format!("wasm32-{wasi}/plugin/examples/program.wasm"));
+    ["wasip1", "wasip2"].map(|wasi| fs::read(path(wasi)).unwrap())
 }
 
 /// The puppet under another version. The versions `init-fails`, `traps` and `refuses` do as they

@@ -10,7 +10,8 @@ use tempfile::TempDir;
 
 use super::{Daemon, Exposition, Server, puppet};
 
-const BUILTINS: [&str; 6] = [
+const BUILTINS: [&str; 7] = [
+    "textfile",
     "node-utilization",
     "container-usage",
     "fs-perf",

@@ -26,7 +26,7 @@ pub fn tool(name: &str) -> Option<PathBuf> {
         [repository().join("target/tools/usr/bin")].into_iter().chain(env::split_paths(&path));
     let found = directories.map(|directory| directory.join(name)).find(|program| program.is_file());
     if found.is_none() {
-        skip(&format!("{name} is missing; run tests/fetch-tools.sh, or put it on the PATH"));
+        skip(&format!("{name} is missing; put it on the PATH, or see docs/development.md"));
     }
     found
 }

@@ -19,7 +19,7 @@ import (
 	"time"
 	"unsafe"
 
-	"example.com/logcount/bindings"
+	"example.com/plugin/bindings"
 	witRuntime "go.bytecodealliance.org/pkg/wit/runtime"
 	wit "go.bytecodealliance.org/pkg/wit/types"
 )

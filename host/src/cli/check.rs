@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use crate::config::{Config, Flags};
 use crate::formats::sources::SourceStatus;
 use crate::formats::table::Page;
-use crate::sources::oneshot::Goal;
+use crate::sources::oneshot::{Goal, Tapes};
 use crate::sources::{Plan, PluginFiles};
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     let config = Config::load(flags)?;
     crate::http::check(&config.server)?;
     let plan = Plan::new(&config, &PluginFiles::scan(&config.plugin_dir)?)?;
-    let snapshot = super::run_one_time(&config, plan, Goal::Start)?;
+    let snapshot = super::run_one_time(&config, plan, Goal::Start, &Tapes::new())?;
 
     let mut page = Page::default();
     page.line(&format!("config:  {}", config.location));

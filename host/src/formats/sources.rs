@@ -87,6 +87,8 @@ pub struct Failure {
     pub at: String,
     pub reason: String,
     pub error: String,
+    /// Innermost call first.
+    pub backtrace: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -158,6 +160,7 @@ impl SourceStatus {
                     at: timestamp(past.at),
                     reason: past.failure.reason.name().into(),
                     error: past.failure.message.clone(),
+                    backtrace: past.failure.backtrace.clone(),
                 })
                 .collect(),
             log: log

@@ -11,6 +11,7 @@ use crate::untrusted;
 
 /// A longer cell pushes its own row out, and not every row.
 const WIDEST_COLUMN: usize = 72;
+const MOST_ADVICE: usize = 20;
 
 /// Lines of text that may have come from a plugin.
 #[derive(Default)]
@@ -104,6 +105,7 @@ impl Page {
         );
         self.grants(source);
         self.problems(source);
+        self.backtrace(source);
         for past in &source.recent_failures {
             self.field("failed", &format!("{} ({}) {}", past.at, past.reason, past.error));
         }
@@ -113,15 +115,24 @@ impl Page {
     /// A source with every series that it serves.
     pub fn collected(&mut self, snapshot: &Snapshot, source: &Source) {
         let status = SourceStatus::new(source);
-        let summary = match status.cost.duration_seconds.filter(|_| status.error.is_none()) {
-            Some(took) => {
-                format!("{}, {} series in {}", status.status, source.series, seconds(took))
-            }
-            None => status.status.clone(),
-        };
+        let mut summary = status.status.clone();
+        if let Some(took) = status.cost.duration_seconds.map(seconds) {
+            summary += &match status.error {
+                Some(_) => format!(" after {took}"),
+                None => format!(", {} series in {took}", source.series),
+            };
+        }
+        if status.cost.memory_bytes > 0 {
+            summary += &format!(", with {} of memory", ByteSize(status.cost.memory_bytes));
+        }
         self.heading(&status, &summary);
         self.problems(&status);
+        self.backtrace(&status);
         self.log(&status);
+        // A built-in's names are those of the agents that it stands in for.
+        if let (Some(live), false) = (&source.state.live, status.plugin.builtin) {
+            self.advice(&live.report.advice());
+        }
 
         let mut rows = Vec::new();
         for view in source.views.iter().map(|&index| &snapshot.views[index]) {
@@ -185,6 +196,24 @@ impl Page {
         }
         if let Some(at) = &source.next_retry_at {
             self.field("next retry", at);
+        }
+    }
+
+    fn backtrace(&mut self, source: &SourceStatus) {
+        let current =
+            source.recent_failures.iter().find(|it| source.error.as_ref() == Some(&it.error));
+        for (index, function) in current.iter().flat_map(|it| &it.backtrace).enumerate() {
+            self.field(
+                if index == 0 { "backtrace" } else { "" },
+                &format!("{index:2}: {function}"),
+            );
+        }
+    }
+
+    fn advice(&mut self, advice: &[String]) {
+        advice.iter().take(MOST_ADVICE).for_each(|line| self.field("advice", line));
+        if advice.len() > MOST_ADVICE {
+            self.field("advice", &format!("and {} more", advice.len() - MOST_ADVICE));
         }
     }
 

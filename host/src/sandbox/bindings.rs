@@ -14,6 +14,8 @@ wasmtime::component::bindgen!({
         "gaugebox:metrics/host.send-request": async,
     },
     exports: { default: async },
+    // For recordings.
+    additional_derives: [serde::Serialize, serde::Deserialize],
 });
 
 pub use self::exports::gaugebox::metrics::{events, source};

@@ -11,9 +11,9 @@ use std::time::SystemTime;
 
 use rustix::fs::{Mode, OFlags};
 use wasmtime::Engine;
-use wasmtime::component::Component;
 
 use super::CompileLimits;
+use super::code::Code;
 use crate::data_dir;
 
 /// Past this, the entries that were loaded longest ago are removed.
@@ -35,14 +35,14 @@ impl Cache {
         Self { directory, engine: engine.clone(), engine_key: hasher.finish() }
     }
 
-    pub fn load(&self, sha256: &str) -> Option<Component> {
+    pub fn load(&self, sha256: &str) -> Option<Code> {
         let file = self.open(&self.code_name(sha256))?;
         let same_file = format!("/proc/self/fd/{}", file.as_raw_fd());
         #[allow(unsafe_code)]
         // SAFETY: this is native code, which must be what `store` wrote and must not change while
         // mapped. Only this user can write the file, its checksum holds, and entries are replaced
         // by renaming, never in place.
-        unsafe { Component::deserialize_file(&self.engine, same_file) }.ok()
+        unsafe { Code::from_file(&self.engine, same_file.as_ref()) }.ok()
     }
 
     pub fn store(&self, sha256: &str, code: &[u8]) -> io::Result<()> {

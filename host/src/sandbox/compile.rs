@@ -15,6 +15,7 @@ const THREADS: &str = "2";
 /// The child's exit statuses when the fault is the plugin's.
 const INVALID: u8 = 3;
 const TOO_HEAVY: u8 = 4;
+const MISFIT: u8 = 5;
 const PANICKED: i32 = 101;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, clap::Args)]
@@ -32,10 +33,17 @@ impl From<Limits> for CompileLimits {
     }
 }
 
-pub enum CompileError {
+/// What is wrong with a plugin.
+pub enum Fault {
     Invalid(String),
+    /// Its exports or imports are wrong, and this text says what to change.
+    Misfit(String),
     /// It went past a limit, as this text says.
     TooCostly(String),
+}
+
+pub enum CompileError {
+    Fault(Fault),
     /// Most likely by the kernel, for want of memory.
     Killed,
     /// No fault of the plugin's.
@@ -67,29 +75,32 @@ pub async fn compile(wasm: &[u8], limits: CompileLimits) -> Result<Vec<u8>, Comp
     let said =
         String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
     let signal = output.status.signal().and_then(Signal::from_named_raw);
-    match output.status.code() {
-        Some(0) => Ok(output.stdout),
-        Some(code) if code == i32::from(INVALID) => Err(CompileError::Invalid(said)),
-        Some(code) if code == i32::from(TOO_HEAVY) => Err(CompileError::TooCostly(said)),
-        _ if signal == Some(Signal::KILL) => Err(CompileError::Killed),
-        _ if signal == Some(Signal::XCPU) => Err(CompileError::TooCostly(format!(
+    let fault = match output.status.code() {
+        Some(0) => return Ok(output.stdout),
+        Some(code) if code == i32::from(INVALID) => Fault::Invalid(said),
+        Some(code) if code == i32::from(MISFIT) => Fault::Misfit(said),
+        Some(code) if code == i32::from(TOO_HEAVY) => Fault::TooCostly(said),
+        _ if signal == Some(Signal::KILL) => return Err(CompileError::Killed),
+        _ if signal == Some(Signal::XCPU) => Fault::TooCostly(format!(
             "needs more than {cpu_seconds} CPU seconds to compile; build it smaller, or raise \
              `compile-cpu-time`"
-        ))),
-        _ if matches!(signal, Some(Signal::ABORT | Signal::SEGV))
-            || output.status.code() == Some(PANICKED) =>
-        {
-            Err(CompileError::TooCostly(format!(
+        )),
+        code if matches!(signal, Some(Signal::ABORT | Signal::SEGV)) || code == Some(PANICKED) => {
+            Fault::TooCostly(format!(
                 "needs more than {} to compile, or crashed the compiler; build it smaller, or \
                  raise `compile-memory`",
                 ByteSize(memory_bytes)
-            )))
+            ))
         }
-        _ => Err(CompileError::Transient(io::Error::other(format!("{} {said}", output.status)))),
-    }
+        _ => {
+            let why = io::Error::other(format!("{} {said}", output.status));
+            return Err(CompileError::Transient(why));
+        }
+    };
+    Err(CompileError::Fault(fault))
 }
 
-/// The child's side: a component in, native code out.
+/// The child's side: a plugin in, native code out.
 pub fn compile_stdin_to_stdout(limits: CompileLimits) -> anyhow::Result<ExitCode> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     for (resource, limit) in [
@@ -108,21 +119,28 @@ pub fn compile_stdin_to_stdout(limits: CompileLimits) -> anyhow::Result<ExitCode
 
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
-    if let Err(why) = super::footprint::check(&wasm) {
-        writeln!(io::stderr(), "{why}")?;
-        return Ok(TOO_HEAVY.into());
-    }
     let engine = super::engine().map_err(|error| anyhow::anyhow!("{error:#}"))?;
-    match engine.precompile_component(&wasm) {
+    let (status, why) = match precompile(&engine, &wasm) {
         Ok(code) => {
             let mut stdout = io::stdout();
             stdout.write_all(&code)?;
             stdout.flush()?;
-            Ok(ExitCode::SUCCESS)
+            return Ok(ExitCode::SUCCESS);
         }
-        Err(error) => {
-            writeln!(io::stderr(), "{}", error.root_cause())?;
-            Ok(INVALID.into())
-        }
-    }
+        Err(Fault::Invalid(why)) => (INVALID, why),
+        Err(Fault::Misfit(why)) => (MISFIT, why),
+        Err(Fault::TooCostly(why)) => (TOO_HEAVY, why),
+    };
+    writeln!(io::stderr(), "{why}")?;
+    Ok(status.into())
+}
+
+fn precompile(engine: &wasmtime::Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
+    let wasm = super::wrap::prepare(wasm)?;
+    super::footprint::check(&wasm).map_err(Fault::TooCostly)?;
+    let code = match wasmparser::Parser::is_core_wasm(&wasm) {
+        true => engine.precompile_module(&wasm),
+        false => engine.precompile_component(&wasm),
+    };
+    code.map_err(|error| Fault::Invalid(error.root_cause().to_string()))
 }

@@ -6,11 +6,13 @@ use crate::untrusted;
 pub struct Failure {
     pub reason: Reason,
     pub message: String,
+    /// Where the guest was when it was stopped, innermost call first.
+    pub backtrace: Vec<String>,
 }
 
 impl Failure {
     pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
-        Self { reason, message: untrusted::line(message.as_ref()) }
+        Self { reason, message: untrusted::line(message.as_ref()), backtrace: Vec::new() }
     }
 }
 
@@ -21,7 +23,7 @@ pub enum Reason {
     Load,
     /// `init` returned an error.
     Init,
-    /// `get-metrics` returned an error.
+    /// `get-metrics` returned an error, or a program exited with one.
     Error,
     Trap,
     Timeout,

@@ -27,11 +27,17 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(sandbox: &Sandbox, scope: Arc<Scope>, state: Option<Bytes>) -> Self {
+    /// With `program_input`, standard input holds that, and standard output is kept, not logged.
+    pub fn new(
+        sandbox: &Sandbox,
+        scope: Arc<Scope>,
+        state: Option<Bytes>,
+        program_input: Option<Bytes>,
+    ) -> Self {
         let network = Arc::new(Network::new(scope.clone(), sandbox.listener.clone()));
         Self {
             files: Files::new(sandbox.root.clone(), scope.clone()),
-            wasi: Wasi::new(&scope, network.clone()),
+            wasi: Wasi::new(&scope, network.clone(), program_input),
             limiter: Limiter::new(scope.limits.memory),
             network,
             scope,
@@ -50,33 +56,38 @@ pub fn linker(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<Guest>> {
 
 impl host::Host for Guest {
     async fn read_files(&mut self, paths: Vec<String>) -> Vec<Result<Vec<u8>, host::IoError>> {
-        self.files.read(paths).await
+        self.scope.answer_each(paths, |paths| self.files.read(paths)).await
     }
 
     async fn stat_files(
         &mut self,
         paths: Vec<String>,
     ) -> Vec<Result<host::FileInfo, host::IoError>> {
-        self.files.describe(paths).await
+        self.scope.answer_each(paths, |paths| self.files.describe(paths)).await
     }
 
     async fn list_dir(&mut self, path: String) -> Result<Vec<host::DirEntry>, host::IoError> {
-        Ok(self.files.list(path).await?.into_iter().map(|(entry, _)| entry).collect())
+        let files = &self.files;
+        let list =
+            |path| async { Ok(files.list(path).await?.into_iter().map(|it| it.0).collect()) };
+        self.scope.answer(path, list).await
     }
 
     async fn get_disk_usage(&mut self, path: String) -> Result<host::DiskUsage, host::IoError> {
-        self.files.disk_usage(path).await
+        self.scope.answer(path, |path| self.files.disk_usage(path)).await
     }
 
     fn page_size(&mut self) -> u32 {
-        rustix::param::page_size() as u32
+        let taped = self.scope.tenant.tape.as_ref().map(|tape| tape.page_size());
+        taped.unwrap_or(rustix::param::page_size() as u32)
     }
 
     async fn send_request(
         &mut self,
         request: host::HttpRequest,
     ) -> Result<host::HttpResponse, host::IoError> {
-        self.network.send(request).await
+        let asked = format!("{} {}", request.method, request.url);
+        self.scope.answer(asked, |_| self.network.send(request)).await
     }
 
     fn load_state(&mut self) -> Option<Vec<u8>> {

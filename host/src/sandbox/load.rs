@@ -8,20 +8,17 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
-use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::component::Linker;
 
-use super::bindings::{events, source};
 use super::cache::Cache;
-use super::compile::{CompileError, CompileLimits, compile};
+use super::code::Code;
+use super::compile::{CompileError, CompileLimits, Fault, compile};
 use super::imports::{self, Guest};
-use super::wasi;
+use super::link::{Linked, link};
+use super::misfit::EXPECTED;
 use crate::config::SourceSpec;
 use crate::plugins::Origin;
 
-const EXPORT: &str = "gaugebox:metrics/source@1.0.0";
-const EVENTS_EXPORT: &str = "gaugebox:metrics/events@1.0.0";
-const EXPECTED: &str =
-    "a plugin is a WebAssembly component that exports gaugebox:metrics/source@1.0.0";
 const REMEMBERED_REFUSALS: usize = 1024;
 
 pub struct Plugin {
@@ -30,15 +27,9 @@ pub struct Plugin {
     pub(super) linked: Linked,
 }
 
-pub(super) struct Linked {
-    pub instance: InstancePre<Guest>,
-    pub source: source::GuestIndices,
-    pub events: Option<events::GuestIndices>,
-}
-
 impl Plugin {
     pub fn takes_events(&self) -> bool {
-        self.linked.events.is_some()
+        matches!(&self.linked, Linked::Typed(typed) if typed.events.is_some())
     }
 }
 
@@ -62,10 +53,10 @@ impl LoadError {
 impl From<CompileError> for LoadError {
     fn from(error: CompileError) -> Self {
         match error {
-            CompileError::Invalid(why) => Self::permanent(format!(
-                "is not a valid WebAssembly component ({why}); if it was cut short, copy it again"
+            CompileError::Fault(Fault::Invalid(why)) => Self::permanent(format!(
+                "is not valid WebAssembly ({why}); if it was cut short, copy it again"
             )),
-            CompileError::TooCostly(why) => Self::permanent(why),
+            CompileError::Fault(Fault::Misfit(why) | Fault::TooCostly(why)) => Self::permanent(why),
             CompileError::Killed => Self::transient(
                 "was killed while it compiled, as a cap on gaugebox's memory would do; raise that \
                  cap to `compile-memory`, and restart"
@@ -140,12 +131,12 @@ impl Loader {
             }
         })
         .await?;
-        let component = match cached {
-            Some(component) => component,
+        let code = match cached {
+            Some(code) => code,
             None => self.compile(origin, &wasm, &sha256, limits).await?,
         };
         let linker = self.linker.clone();
-        let linked = blocking(move || link(&linker, &component)).await?;
+        let linked = blocking(move || link(&linker, &code).map_err(LoadError::permanent)).await?;
         Ok(Plugin { linked, origin: origin.clone(), sha256 })
     }
 
@@ -155,14 +146,16 @@ impl Loader {
         wasm: &[u8],
         sha256: &str,
         limits: CompileLimits,
-    ) -> Result<Component, LoadError> {
+    ) -> Result<Code, LoadError> {
         let (mut refused, key) = (self.compiler.lock().await, (sha256.to_owned(), limits));
         if let Some(error) = refused.get(&key).filter(|error| error.is_permanent) {
             return Err(error.clone());
         }
         tracing::info!("compiling {}", crate::untrusted::line(&origin.to_string()));
         let code = compile(wasm, limits).await;
-        if let (Err(CompileError::TooCostly(why)), Some(cache)) = (&code, self.cache.clone()) {
+        if let (Err(CompileError::Fault(Fault::TooCostly(why))), Some(cache)) =
+            (&code, self.cache.clone())
+        {
             let (sha256, why) = (sha256.to_owned(), why.clone());
             // If this fails, the next start only compiles it again.
             let _ = tokio::task::spawn_blocking(move || cache.store_refusal(&sha256, limits, &why))
@@ -186,45 +179,19 @@ impl Loader {
             // Mapped from the cache, only the code that runs takes up memory.
             if let Some(cache) = cache {
                 match cache.store(&sha256, &code).map(|()| cache.load(&sha256)) {
-                    Ok(Some(component)) => return Ok(component),
+                    Ok(Some(mapped)) => return Ok(mapped),
                     Ok(None) => tracing::warn!("cannot load from the cache; is it mounted noexec?"),
                     Err(error) => tracing::warn!("cannot cache a compiled plugin: {error}"),
                 }
             }
             #[allow(unsafe_code)]
-            // SAFETY: this is native code, which must come from `precompile_component`. It came
+            // SAFETY: this is native code, which must be what wasmtime precompiled. It came
             // through a pipe from this program's own child, which did just that.
-            unsafe { Component::deserialize(&engine, &code) }
+            unsafe { Code::from_bytes(&engine, &code) }
                 .map_err(|error| LoadError::transient(format!("could not be loaded: {error:#}")))
         })
         .await
     }
-}
-
-fn link(linker: &Linker<Guest>, component: &Component) -> Result<Linked, LoadError> {
-    if component.get_export_index(None, EXPORT).is_none() {
-        let kind = component.component_type();
-        let exports: Vec<&str> =
-            kind.exports(linker.engine()).map(|(name, _)| name).take(5).collect();
-        let exports = if exports.is_empty() { "nothing".into() } else { exports.join(", ") };
-        return Err(LoadError::permanent(format!("exports {exports}; {EXPECTED}")));
-    }
-    let link = || {
-        let instance = wasi::with_http_stubs(linker, component)?.instantiate_pre(component)?;
-        let events = component.get_export_index(None, EVENTS_EXPORT);
-        let events = events.map(|_| events::GuestIndices::new(&instance)).transpose()?;
-        wasmtime::error::Ok(Linked {
-            source: source::GuestIndices::new(&instance)?,
-            events,
-            instance,
-        })
-    };
-    link().map_err(|error| {
-        LoadError::permanent(format!(
-            "does not fit gaugebox's WIT ({error:#}); \
-             {EXPECTED}, and imports only gaugebox:metrics/host and WASI 0.2"
-        ))
-    })
 }
 
 fn unreadable(error: io::Error) -> LoadError {
@@ -250,9 +217,6 @@ fn check_pin(pin: Option<&str>, sha256: &str) -> Result<(), LoadError> {
 fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
     let what = match wasm {
         [] => "is empty",
-        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
-            "is a core module (for Rust, build for wasm32-wasip2)"
-        }
         [0, b'a', b's', b'm', ..] => return Ok(()),
         _ => "is not WebAssembly",
     };

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::bindings::host::IoError;
 use super::blocking::Threads;
 use super::epoch::Ticker;
+use super::tape::Tape;
 use crate::config::{Limits, SourceSpec};
 use crate::descriptors;
 use crate::grants::Grants;
@@ -20,6 +21,8 @@ use crate::untrusted;
 /// What one source's instances share, so that a new one starts with no clean slate.
 pub struct Tenant {
     pub journal: Arc<Journal>,
+    /// Only `once` records or replays.
+    pub tape: Option<Arc<Tape>>,
     pub(super) threads: Arc<Threads>,
     ceiling: RwLock<Ceiling>,
     /// How often the ceiling has changed.
@@ -36,8 +39,9 @@ pub struct Ceiling {
 }
 
 impl Tenant {
-    pub fn new(source: &str, ceiling: Ceiling) -> Arc<Self> {
+    pub fn new(source: &str, ceiling: Ceiling, tape: Option<Arc<Tape>>) -> Arc<Self> {
         Arc::new(Self {
+            tape,
             journal: Arc::new(Journal::new(source)),
             threads: Arc::default(),
             ceiling: RwLock::new(ceiling),

@@ -7,16 +7,20 @@ mod filesystem;
 mod http;
 mod lookup;
 mod output;
+pub mod preview1;
 mod sockets;
 mod stream;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 pub use http::{NoWasiHttp, with_http_stubs};
-use output::Output;
+pub use output::PrintedTooMuch;
+use output::{Capture, Log, Output};
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::cli::{WasiCli, WasiCliView};
 use wasmtime_wasi::p2::bindings::{cli, filesystem as files, random, sockets as net};
+use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -32,19 +36,31 @@ const MAX_RANDOM_BYTES: u64 = 1 << 20;
 pub struct Wasi {
     context: WasiCtx,
     table: ResourceTable,
-    outputs: [Output; 2],
+    /// Standard output and standard error.
+    logs: [Output<Log>; 2],
+    /// A program's standard output.
+    printed: Output<Capture>,
+    descriptors: preview1::Descriptors,
     sockets: sockets::OpenSockets,
     /// Bytes of listings and read-ahead that the host holds for the guest.
     buffers: Arc<Quota>,
 }
 
 impl Wasi {
-    pub fn new(scope: &Scope, network: Arc<Network>) -> Self {
-        let outputs = [(); 2].map(|()| Output::new(scope.tenant.journal.clone()));
+    pub fn new(scope: &Scope, network: Arc<Network>, program_input: Option<Bytes>) -> Self {
+        let logs = [(); 2].map(|()| Output::new(Log::new(scope.tenant.journal.clone())));
+        let printed = Output::new(Capture::new(scope.limits.read_bytes));
+        let descriptors = preview1::Descriptors::new(program_input.clone().unwrap_or_default());
         let mut context = WasiCtx::builder();
+        match program_input {
+            // Programs count on a name for themselves.
+            Some(input) => {
+                context.stdin(MemoryInputPipe::new(input)).stdout(printed.clone()).arg("plugin")
+            }
+            None => context.stdout(logs[0].clone()),
+        };
         context
-            .stdout(outputs[0].clone())
-            .stderr(outputs[1].clone())
+            .stderr(logs[1].clone())
             .max_random_size(MAX_RANDOM_BYTES)
             .allow_tcp(true)
             .socket_addr_check(move |address, purpose| {
@@ -54,17 +70,35 @@ impl Wasi {
         {
             if let Some(value) = std::env::var_os(name) {
                 context.env(name, value.to_string_lossy());
+                scope.note_unrecorded("environment variables");
             }
+        }
+        if let Some(tape) = &scope.tenant.tape {
+            tape.supply_clocks(&mut context);
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let (sockets, buffers) = (Default::default(), Quota::new(scope.limits.memory / 2));
-        Self { context: context.build(), table, outputs, sockets, buffers }
+        Self { context: context.build(), table, logs, printed, descriptors, sockets, buffers }
+    }
+
+    pub fn start_call(&mut self) {
+        self.logs[1].sink().last_line.clear();
     }
 
     pub fn end_call(&mut self) {
-        self.outputs.iter().for_each(Output::end_line);
+        self.logs.iter().for_each(|log| log.sink().end_line());
         self.forget_closed_sockets();
+    }
+
+    /// Of the latest call, whether or not the log had room for it.
+    pub fn last_error_line(&self) -> Option<String> {
+        let line = String::from_utf8_lossy(&self.logs[1].sink().last_line).trim().to_owned();
+        (!line.is_empty()).then_some(line)
+    }
+
+    pub fn take_printed(&self) -> Vec<u8> {
+        std::mem::take(&mut self.printed.sink().bytes)
     }
 }
 

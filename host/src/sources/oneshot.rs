@@ -1,5 +1,6 @@
 //! Runs sources one time, for `once` and `check`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
@@ -10,8 +11,11 @@ use super::replay::Replay;
 use super::version::Version;
 use super::{Plan, Services, fairness};
 use crate::credentials::Credential;
-use crate::sandbox::{Failure, Reason, Tenant};
+use crate::sandbox::{Failure, Reason, Tape, Tenant};
 use crate::snapshot::{Board, Phase};
+
+/// For the sources that are recorded or replayed, by name.
+pub type Tapes = BTreeMap<String, Arc<Tape>>;
 
 #[derive(Clone, Copy)]
 pub enum Goal {
@@ -21,11 +25,12 @@ pub enum Goal {
 }
 
 /// Leaves each source's result on the board.
-pub async fn run(services: Services, plan: Plan, goal: Goal, board: &Arc<Board>) {
+pub async fn run(services: Services, plan: Plan, goal: Goal, tapes: &Tapes, board: &Arc<Board>) {
     let services = Arc::new(services);
     let mut tasks = JoinSet::new();
     for (name, assignment) in plan.0 {
-        let (services, tenant) = (services.clone(), Tenant::new(&name, assignment.ceiling()));
+        let tenant = Tenant::new(&name, assignment.ceiling(), tapes.get(&name).cloned());
+        let services = services.clone();
         let mut ledger = Ledger::new(board, &assignment, tenant.journal.clone());
         tasks.spawn(async move {
             if !assignment.spec.enabled {
@@ -37,6 +42,9 @@ pub async fn run(services: Services, plan: Plan, goal: Goal, board: &Arc<Board>)
             .await
             {
                 ledger.fail_to_start(&assignment, failure);
+            }
+            if let (Some(tape), Some(at)) = (&tenant.tape, &mut ledger.state.collected_at) {
+                *at = tape.collected_at(*at);
             }
             ledger.publish();
         });

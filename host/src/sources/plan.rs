@@ -49,6 +49,10 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    pub fn new(spec: SourceSpec, origin: Origin) -> Self {
+        Self { spec: Arc::new(spec), origin: Ok(origin), builtin_spec: None }
+    }
+
     pub fn ceiling(&self) -> Ceiling {
         let builtin = self.builtin_spec.as_ref().unwrap_or(&self.spec);
         Ceiling { builtin: builtin.grants.clone(), file: self.spec.grants.clone() }
@@ -62,6 +66,7 @@ impl Assignment {
 }
 
 /// By source name.
+#[derive(Default)]
 pub struct Plan(pub BTreeMap<String, Assignment>);
 
 impl Plan {

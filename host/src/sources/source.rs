@@ -68,7 +68,7 @@ impl Running {
 
 impl Source {
     pub fn new(services: Arc<Services>, board: &Arc<Board>, assignment: Assignment) -> Self {
-        let tenant = Tenant::new(&assignment.spec.name, assignment.ceiling());
+        let tenant = Tenant::new(&assignment.spec.name, assignment.ceiling(), None);
         Self {
             ledger: Ledger::new(board, &assignment, tenant.journal.clone()),
             services,

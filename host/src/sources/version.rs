@@ -20,7 +20,7 @@ const RECLAIM_FROM_BYTES: usize = 3 << 19;
 pub struct Version {
     pub plugin: Arc<Plugin>,
     pub spec: Arc<SourceSpec>,
-    /// Known once `init` has succeeded.
+    /// Known once `init` has succeeded. A plain program has none.
     pub info: Option<PluginInfo>,
     pub state: SavedState,
     services: Arc<Services>,
@@ -80,7 +80,7 @@ impl Version {
         let (sandbox, state) = (&self.services.sandbox, self.state.bytes());
         let (instance, info) =
             Instance::start(sandbox, &self.tenant, &self.plugin, &self.spec, state).await?;
-        (self.info, self.peak_series) = (Some(info), 0);
+        (self.info, self.peak_series) = (info, 0);
         Ok(instance)
     }
 

@@ -17,6 +17,11 @@ pub struct Instance<P> {
 #[doc(hidden)]
 impl<P: Plugin> Instance<P> {
     pub fn new(config: &str) -> Result<Self, String> {
+        // As one line, since the host shows the last one with the trap that follows.
+        #[cfg(target_arch = "wasm32")]
+        std::panic::set_hook(Box::new(|panic| {
+            eprintln!("{}", panic.to_string().replace('\n', " "))
+        }));
         let plugin = P::new(config::parse(config)?).map_err(|error| error.to_string())?;
         Ok(Self { plugin, report: Report::new() })
     }

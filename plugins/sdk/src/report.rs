@@ -42,6 +42,12 @@ impl Report {
         self.warnings.push(warning.to_string());
     }
 
+    /// Sets a metric's help. That which comes with a value is sent only the first time, so use this
+    /// for help that can change.
+    pub fn describe(&mut self, name: &str, help: &str) {
+        self.unsent_help.push(model::MetricHelp { name: name.into(), help: help.into() });
+    }
+
     fn start_record(&mut self, labels: &[(&str, &str)], finished: bool) -> Record<'_> {
         let labels = labels
             .iter()
@@ -92,11 +98,25 @@ impl Record<'_> {
 
     /// Adds a histogram.
     pub fn histogram(&mut self, name: &str, help: &str, histogram: &Histogram) -> &mut Self {
-        let buckets = histogram
-            .buckets()
-            .map(|(upper_bound, count)| model::Bucket { upper_bound, count: count as f64 })
+        let buckets: Vec<_> =
+            histogram.buckets().map(|(bound, count)| (bound, count as f64)).collect();
+        self.buckets(name, help, histogram.count() as f64, histogram.sum(), &buckets)
+    }
+
+    /// Adds a histogram that was counted elsewhere: the count and sum of all observations, and each
+    /// finite `(upper bound, cumulative count)` in rising order.
+    pub fn buckets(
+        &mut self,
+        name: &str,
+        help: &str,
+        count: f64,
+        sum: f64,
+        buckets: &[(f64, f64)],
+    ) -> &mut Self {
+        let buckets = buckets
+            .iter()
+            .map(|&(upper_bound, count)| model::Bucket { upper_bound, count })
             .collect();
-        let (count, sum) = (histogram.count() as f64, histogram.sum());
         self.add(name, help, Some(Value::Histogram(model::Histogram { count, sum, buckets })))
     }
 
@@ -119,7 +139,7 @@ impl Record<'_> {
         let report = &mut *self.report;
         if !help.is_empty() && !report.described.contains(name) {
             report.described.insert(name.into());
-            report.unsent_help.push(model::MetricHelp { name: name.into(), help: help.into() });
+            report.describe(name, help);
         }
         report.records[self.index].metrics.push(model::Metric { name: name.into(), value });
         self

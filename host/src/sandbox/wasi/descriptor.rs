@@ -4,7 +4,6 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
-use rustix::fs::Stat;
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     Advice, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntryStream,
@@ -12,10 +11,10 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsResult};
 
-use super::filesystem::{Listing, Node, describe};
+use super::filesystem::{Node, describe};
 use super::retype;
 use super::stream::{FileStream, PIECE_BYTES};
-use crate::sandbox::files::{OpenFile, Opened, Purpose};
+use crate::sandbox::files::OpenFile;
 use crate::sandbox::imports::Guest;
 
 type Fd = Resource<Descriptor>;
@@ -26,29 +25,15 @@ impl Guest {
     }
 
     fn file(&self, fd: Fd) -> FsResult<Arc<OpenFile>> {
-        match self.node(fd)? {
-            Node::File(file) => Ok(file),
-            Node::Directory(_) => Err(ErrorCode::IsDirectory.into()),
-        }
+        self.node(fd)?.file()
     }
 
     fn path_at(&self, fd: Fd, path: &str) -> FsResult<String> {
-        match self.node(fd)? {
-            Node::Directory(directory) => Ok(format!("{}/{path}", directory.trim_end_matches('/'))),
-            Node::File(_) => Err(ErrorCode::NotDirectory.into()),
-        }
+        self.node(fd)?.join(path)
     }
 
     fn refuse_write<T>(&self, fd: Fd, path: &str) -> FsResult<T> {
-        self.scope.refuse_for_good(&self.path_at(fd, path)?, "a plugin can change no file");
-        Err(ErrorCode::ReadOnly.into())
-    }
-
-    async fn stat_node(&mut self, fd: Fd) -> FsResult<Stat> {
-        Ok(match self.node(fd)? {
-            Node::Directory(path) => self.files.stat(path, true).await?,
-            Node::File(file) => self.files.stat_open(file).await?,
-        })
+        self.refuse_change(&self.path_at(fd, path)?)
     }
 }
 
@@ -71,16 +56,8 @@ impl HostDescriptor for Guest {
         {
             return self.refuse_write(fd, &path);
         }
-        self.wasi.forget_closed_sockets();
-        let wants_directory = how.contains(OpenFlags::DIRECTORY);
-        let purpose = if wants_directory { Purpose::List } else { Purpose::Stat };
-        let node = match self.files.open(self.path_at(fd, &path)?, purpose).await? {
-            Opened::Directory(path) => Node::Directory(path),
-            _ if wants_directory => return Err(ErrorCode::NotDirectory.into()),
-            Opened::File(file) => Node::File(file),
-            Opened::Irregular => return Err(ErrorCode::Unsupported.into()),
-            Opened::OneTooMany => return Err(ErrorCode::Quota.into()),
-        };
+        let node =
+            self.open_node(self.path_at(fd, &path)?, how.contains(OpenFlags::DIRECTORY)).await?;
         Ok(retype(self.wasi.table.push(node)?))
     }
 
@@ -98,14 +75,12 @@ impl HostDescriptor for Guest {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let entries = self.files.list(self.path_at(fd, "")?).await?;
-        let bytes = entries.iter().map(|entry| size_of_val(entry) + entry.0.name.len()).sum();
-        let _buffer = self.wasi.buffers.take(bytes).ok_or(ErrorCode::InsufficientMemory)?;
-        Ok(retype(self.wasi.table.push(Listing { entries: entries.into_iter(), _buffer })?))
+        let listing = self.list(self.path_at(fd, "")?).await?;
+        Ok(retype(self.wasi.table.push(listing)?))
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
-        Ok(describe(&self.stat_node(fd).await?))
+        Ok(describe(&self.stat_node(self.node(fd)?).await?))
     }
 
     async fn stat_at(
@@ -115,7 +90,7 @@ impl HostDescriptor for Guest {
         path: String,
     ) -> FsResult<DescriptorStat> {
         let follow = flags.contains(PathFlags::SYMLINK_FOLLOW);
-        Ok(describe(&self.files.stat(self.path_at(fd, &path)?, follow).await?))
+        Ok(describe(&self.stat_path(self.path_at(fd, &path)?, follow).await?))
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
@@ -123,7 +98,7 @@ impl HostDescriptor for Guest {
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
-        let stat = self.stat_node(fd).await?;
+        let stat = self.stat_node(self.node(fd)?).await?;
         Ok(identity((stat.st_dev, stat.st_ino)))
     }
 

@@ -15,7 +15,7 @@ use wasmtime_wasi::p2::{FsError, FsResult};
 use super::retype;
 use crate::quota::Lease;
 use crate::sandbox::bindings::host::{DirEntry, IoError};
-use crate::sandbox::files::OpenFile;
+use crate::sandbox::files::{OpenFile, Opened, Purpose};
 use crate::sandbox::imports::Guest;
 
 /// What a descriptor stands for.
@@ -27,7 +27,69 @@ pub enum Node {
 
 pub struct Listing {
     pub entries: std::vec::IntoIter<(DirEntry, FileType)>,
-    pub _buffer: Lease,
+    _buffer: Lease,
+}
+
+impl Node {
+    pub fn file(&self) -> FsResult<Arc<OpenFile>> {
+        match self {
+            Self::File(file) => Ok(file.clone()),
+            Self::Directory(_) => Err(ErrorCode::IsDirectory.into()),
+        }
+    }
+
+    pub fn join(&self, path: &str) -> FsResult<String> {
+        match self {
+            Self::Directory(directory) => Ok(format!("{}/{path}", directory.trim_end_matches('/'))),
+            Self::File(_) => Err(ErrorCode::NotDirectory.into()),
+        }
+    }
+}
+
+/// What WASI 0.2 and preview 1 share.
+impl Guest {
+    pub(super) async fn open_node(
+        &mut self,
+        path: String,
+        wants_directory: bool,
+    ) -> FsResult<Node> {
+        self.wasi.forget_closed_sockets();
+        let purpose = if wants_directory { Purpose::List } else { Purpose::Stat };
+        let opened = self.files.open(path, purpose).await?;
+        self.scope.note_unrecorded("files");
+        match opened {
+            Opened::Directory(path) => Ok(Node::Directory(path)),
+            _ if wants_directory => Err(ErrorCode::NotDirectory.into()),
+            Opened::File(file) => Ok(Node::File(file)),
+            Opened::Irregular => Err(ErrorCode::Unsupported.into()),
+            Opened::OneTooMany => Err(ErrorCode::Quota.into()),
+        }
+    }
+
+    pub(super) async fn stat_path(&mut self, path: String, follow: bool) -> FsResult<Stat> {
+        let stat = self.files.stat(path, follow).await?;
+        self.scope.note_unrecorded("files");
+        Ok(stat)
+    }
+
+    pub(super) async fn stat_node(&mut self, node: Node) -> FsResult<Stat> {
+        Ok(match node {
+            Node::Directory(path) => self.files.stat(path, true).await?,
+            Node::File(file) => self.files.stat_open(file).await?,
+        })
+    }
+
+    pub(super) async fn list(&mut self, path: String) -> FsResult<Listing> {
+        let entries = self.files.list(path).await?;
+        let bytes = entries.iter().map(|entry| size_of_val(entry) + entry.0.name.len()).sum();
+        let _buffer = self.wasi.buffers.take(bytes).ok_or(ErrorCode::InsufficientMemory)?;
+        Ok(Listing { entries: entries.into_iter(), _buffer })
+    }
+
+    pub(super) fn refuse_change<T>(&self, path: &str) -> FsResult<T> {
+        self.scope.refuse_for_good(path, "a plugin can change no file");
+        Err(ErrorCode::ReadOnly.into())
+    }
 }
 
 impl preopens::Host for Guest {

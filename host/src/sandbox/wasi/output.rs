@@ -1,4 +1,4 @@
-//! Sends what a guest prints to its source's journal, a line at a time.
+//! Where what a guest prints goes: to its source's journal, or into a program's report.
 
 use std::io;
 use std::pin::Pin;
@@ -6,54 +6,107 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
-use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
+use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 use crate::journal::Journal;
 
 const MAX_LINE_BYTES: usize = 1024;
-const MAX_WRITE_BYTES: usize = 64 << 10;
+pub const MAX_WRITE_BYTES: usize = 64 << 10;
 
-#[derive(Clone)]
-pub struct Output {
-    journal: Arc<Journal>,
-    unfinished_line: Arc<Mutex<Vec<u8>>>,
+#[derive(Debug, thiserror::Error)]
+#[error("printed too much")]
+pub struct PrintedTooMuch;
+
+pub trait Sink: Send + 'static {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), PrintedTooMuch>;
 }
 
-impl Output {
+/// Logs a line at a time.
+pub struct Log {
+    journal: Arc<Journal>,
+    unfinished_line: Vec<u8>,
+    pub last_line: Vec<u8>,
+}
+
+impl Log {
     pub fn new(journal: Arc<Journal>) -> Self {
-        Self { journal, unfinished_line: Arc::default() }
+        Self { journal, unfinished_line: Vec::new(), last_line: Vec::new() }
     }
 
-    /// Logs what was printed without a line break after it.
-    pub fn end_line(&self) {
-        self.take(b"\n");
+    /// Logs what was printed since the last line break.
+    pub fn end_line(&mut self) {
+        if let text @ [_, ..] = self.unfinished_line.trim_ascii_end() {
+            self.journal.log(text);
+            text.clone_into(&mut self.last_line);
+        }
+        self.unfinished_line.clear();
     }
+}
 
-    fn take(&self, bytes: &[u8]) {
-        let mut line = self.unfinished_line.lock();
+impl Sink for Log {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), PrintedTooMuch> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let room = MAX_LINE_BYTES - line.len();
-            line.extend_from_slice(&piece[..piece.len().min(room)]);
+            let room = MAX_LINE_BYTES - self.unfinished_line.len();
+            self.unfinished_line.extend_from_slice(&piece[..piece.len().min(room)]);
             if piece.ends_with(b"\n") {
-                if let text @ [_, ..] = line.trim_ascii_end() {
-                    self.journal.log(text);
-                }
-                line.clear();
+                self.end_line();
             }
         }
+        Ok(())
     }
 }
 
-impl IsTerminal for Output {
+/// Keeps all of it, up to a limit.
+pub struct Capture {
+    pub bytes: Vec<u8>,
+    max_bytes: usize,
+}
+
+impl Capture {
+    pub fn new(max_bytes: usize) -> Self {
+        Self { bytes: Vec::new(), max_bytes }
+    }
+}
+
+impl Sink for Capture {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), PrintedTooMuch> {
+        if self.bytes.len() + bytes.len() > self.max_bytes {
+            return Err(PrintedTooMuch);
+        }
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+}
+
+/// A sink as a WASI stream.
+pub struct Output<S>(Arc<Mutex<S>>);
+
+impl<S> Output<S> {
+    pub fn new(sink: S) -> Self {
+        Self(Arc::new(Mutex::new(sink)))
+    }
+
+    pub fn sink(&self) -> MutexGuard<'_, S> {
+        self.0.lock()
+    }
+}
+
+impl<S> Clone for Output<S> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<S: Sink> IsTerminal for Output<S> {
     fn is_terminal(&self) -> bool {
         false
     }
 }
 
-impl StdoutStream for Output {
+impl<S: Sink> StdoutStream for Output<S> {
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
         Box::new(self.clone())
     }
@@ -64,14 +117,15 @@ impl StdoutStream for Output {
 }
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for Output {
+impl<S: Sink> Pollable for Output<S> {
     async fn ready(&mut self) {}
 }
 
-impl OutputStream for Output {
+impl<S: Sink> OutputStream for Output<S> {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.take(&bytes[..bytes.len().min(MAX_WRITE_BYTES)]);
-        Ok(())
+        let taken = self.sink().take(&bytes[..bytes.len().min(MAX_WRITE_BYTES)]);
+        // A trap, as few programs notice that a write failed.
+        taken.map_err(|error| StreamError::Trap(error.into()))
     }
 
     fn flush(&mut self) -> StreamResult<()> {
@@ -83,14 +137,13 @@ impl OutputStream for Output {
     }
 }
 
-impl AsyncWrite for Output {
+impl<S: Sink> AsyncWrite for Output<S> {
     fn poll_write(
         self: Pin<&mut Self>,
         _: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.take(bytes);
-        Poll::Ready(Ok(bytes.len()))
+        Poll::Ready(self.sink().take(bytes).map(|()| bytes.len()).map_err(io::Error::other))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -70,6 +70,7 @@ impl tcp_create_socket::Host for Guest {
     fn create_tcp_socket(&mut self, family: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
         self.wasi.forget_closed_sockets();
         let place = self.scope.take_place(1).ok_or(ErrorCode::NewSocketLimit)?;
+        self.scope.note_unrecorded("TCP connections");
         let socket = self.sockets().create_tcp_socket(family)?;
         self.wasi.sockets.places.insert(socket.rep(), place);
         Ok(socket)

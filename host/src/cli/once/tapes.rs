@@ -1,0 +1,112 @@
+//! `--record` and `--replay`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use bytesize::ByteSize;
+
+use super::targets::Targets;
+use crate::cli::{note, run_one_time};
+use crate::config::{Config, SourceSpec};
+use crate::disk::Stamp;
+use crate::plugins::{Builtin, Origin};
+use crate::recording::{RecordedSource, Recording};
+use crate::sandbox::{MAX_TAPE_BYTES, Tape};
+use crate::secrets::Secrets;
+use crate::snapshot::Snapshot;
+use crate::sources::oneshot::{Goal, Tapes};
+use crate::sources::{Assignment, Plan};
+
+pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
+    if path.extension().is_some_and(|it| it == "wasm") {
+        bail!("recording would overwrite {}; write --record FILE.json", path.display());
+    }
+    plan.0.retain(|_, assignment| assignment.spec.enabled);
+    let tape = |spec: &SourceSpec| Arc::new(Tape::recording(Secrets::of(spec)));
+    let tapes: Tapes = plan.0.iter().map(|(name, it)| (name.clone(), tape(&it.spec))).collect();
+    let snapshot = run_one_time(config, plan, Goal::Collect, &tapes)?;
+
+    let mut sources = Vec::new();
+    for state in snapshot.sources.iter().map(|source| &source.state) {
+        // One whose file would not load never ran.
+        let Some(plugin_sha256) = state.sha256.clone() else { continue };
+        let (name, tape) = (state.name().to_owned(), &tapes[state.name()]);
+        if let unrecorded @ [_, ..] = tape.unrecorded().as_slice() {
+            let what = unrecorded.join(" and ");
+            note(&format!("{name} had {what} through WASI, which its replay will be refused"));
+        }
+        let answers = tape.take_tracks().with_context(|| {
+            let most = ByteSize(MAX_TAPE_BYTES as u64);
+            format!("{name} read more than the {most} that can be recorded; have it read less")
+        })?;
+        let plugin_file = match &state.origin {
+            Some(Origin::File(file, _)) => Some(file.to_string_lossy().into_owned().into()),
+            _ => None,
+        };
+        let mut config = serde_json::from_str(&state.spec.config)?;
+        Secrets::of(&state.spec).redact_json(&mut config);
+        let settings = state.spec.portable_settings();
+        sources.push(RecordedSource {
+            name,
+            plugin_file,
+            plugin_sha256,
+            settings,
+            config,
+            answers,
+        });
+    }
+    if sources.is_empty() {
+        note("no plugin ran, so nothing was recorded");
+    } else {
+        Recording::new(sources).write(path)?;
+        let path = path.display();
+        note(&format!("{path} holds the config and all that was read; look before you share it"));
+    }
+    Ok(snapshot)
+}
+
+pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
+    let mut sources = Vec::new();
+    for source in Recording::read(path)?.sources {
+        let spec =
+            SourceSpec::from_portable(&source.name, &source.settings, source.config.to_string());
+        sources.push((spec.with_context(|| format!("cannot replay {}", path.display()))?, source));
+    }
+    let files = targets.match_recorded(sources.iter().map(|(spec, _)| spec))?;
+    sources.retain(|(spec, _)| targets.selects(spec, &files));
+
+    let (mut plan, mut tapes, mut hashes) = (Plan::default(), Tapes::new(), Vec::new());
+    for (spec, source) in sources {
+        let origin = match files.get(&spec.plugin) {
+            Some(given) => given.clone(),
+            None => find_plugin(config, &spec.plugin, source.plugin_file)?,
+        };
+        plan.0.insert(source.name.clone(), Assignment::new(spec, origin));
+        tapes.insert(source.name.clone(), Arc::new(Tape::playing(source.answers)));
+        hashes.push((source.name, source.plugin_sha256));
+    }
+    let snapshot = run_one_time(config, plan, Goal::Collect, &tapes)?;
+
+    for state in snapshot.sources.iter().map(|source| &source.state) {
+        let is_recorded = |sha256: &String| hashes.contains(&(state.name().into(), sha256.clone()));
+        if !state.sha256.as_ref().is_none_or(is_recorded) {
+            note(&format!("{} was recorded with another build of its plugin", state.name()));
+        }
+    }
+    Ok(snapshot)
+}
+
+fn find_plugin(config: &Config, name: &str, recorded: Option<PathBuf>) -> anyhow::Result<Origin> {
+    if let (None, Some(builtin)) = (&recorded, Builtin::named(name)) {
+        return Ok(Origin::Builtin(builtin.name));
+    }
+    let file = format!("{name}.wasm");
+    let mut places =
+        recorded.into_iter().chain([config.plugin_dir.join(&file), file.clone().into()]);
+    let found =
+        places.find_map(|path| Stamp::of(&path).ok().map(|stamp| Origin::File(path, stamp)));
+    found.with_context(|| {
+        format!("the recording needs the plugin `{name}`; add the path of {file} to the command")
+    })
+}

@@ -1,0 +1,52 @@
+//! The settings that shape a source's report, in a form that a recording can carry elsewhere.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value as Json;
+
+use super::source::Settings;
+use super::table::Document;
+use super::{Error, SourceSpec};
+
+impl SourceSpec {
+    /// Lines of its `[sources.NAME]` table, without its grants or its `config`.
+    pub fn portable_settings(&self) -> Vec<String> {
+        let (limits, rules) = (&self.limits, &self.rules);
+        let bytes = |count: usize| Json::from(format!("{count}B"));
+        let mut settings: Vec<(String, Json)> = [
+            ("plugin", self.plugin.clone().into()),
+            ("timeout", humantime::format_duration(limits.timeout).to_string().into()),
+            ("memory", bytes(limits.memory)),
+            ("max-read-size", bytes(limits.read_bytes)),
+            ("max-state-size", bytes(limits.state_bytes)),
+            ("max-plugin-size", bytes(limits.plugin_bytes)),
+            ("max-series", rules.max_series.into()),
+            ("max-finished-series", rules.max_finished_series.into()),
+            ("include", rules.include.patterns().into()),
+            ("exclude", rules.exclude.patterns().into()),
+        ]
+        .map(|(key, value)| (key.into(), value))
+        .into();
+        for (name, value) in &rules.labels {
+            settings.push((format!("labels.{name}"), value.clone().into()));
+        }
+        for (name, globs) in &rules.exclude_labels {
+            settings.push((format!("exclude-labels.{name}"), globs.patterns().into()));
+        }
+        // JSON is TOML too, but for the one character that only TOML must escape.
+        let line = |(key, value)| format!("{key} = {value}").replace('\x7f', "\\u007f");
+        settings.into_iter().map(line).collect()
+    }
+
+    /// It has no grants, whatever the lines say.
+    pub fn from_portable(name: &str, lines: &[String], config: String) -> Result<Self, Error> {
+        super::check_name(name).map_err(Error)?;
+        let document = Document::new(format!("the settings of {name}"), lines.join("\n"));
+        let mut settings = Settings::default();
+        settings.read(document.parse()?)?;
+        settings.distrust();
+        let spec = settings.resolve(name, &BTreeMap::new(), Path::new("/")).map_err(Error)?;
+        Ok(Self { config, ..spec })
+    }
+}

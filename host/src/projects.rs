@@ -1,0 +1,117 @@
+//! The projects that `gaugebox new` writes: the examples, under another name.
+//!
+//! `templates/` links to them, as a package can hold only what is under its own folder. It leaves
+//! out any folder with a `Cargo.toml`, so those are linked to under another name.
+
+/// What the examples are called.
+const EXAMPLE: &str = "logcount";
+
+/// `(path in the project, text)`
+type Files = &'static [(&'static str, &'static str)];
+
+macro_rules! files {
+    ($folder:literal as $prefix:literal: $($path:literal $(from $link:literal)?),* $(,)?) => {
+        &[$((concat!($prefix, $path), files!(@text $folder, $($link,)? $path))),*]
+    };
+    (@text $folder:literal, $file:literal $(, $path:literal)?) => {
+        include_str!(concat!("../templates/", $folder, "/", $file))
+    };
+}
+
+pub const WIT: &str = include_str!("../wit/metrics.wit");
+const COMMON: Files = files!("common" as "": "README.md", "gaugebox.toml", "sample.log");
+const RUST: Files = files!("rust" as "":
+    ".gitignore" from "gitignore", "Cargo.toml" from "Cargo.toml.in", "Makefile", "src/lib.rs",
+);
+/// It is on no registry, so each project gets a copy.
+const RUST_SDK: Files = files!("sdk" as "sdk/":
+    "Cargo.toml" from "Cargo.toml.in", "src/config.rs", "src/events.rs", "src/host.rs",
+    "src/http.rs", "src/instance.rs", "src/lib.rs", "src/report.rs", "src/state.rs", "src/stats.rs",
+    "src/testing.rs", "src/testing/collected.rs", "src/testing/imports.rs",
+);
+const GO: Files = files!("go" as "":
+    ".gitignore", "Makefile", "bindings/bindings.go", "bindings/empty.s", "gaugebox/gaugebox.go",
+    "go.mod", "go.sum", "plugin.go",
+);
+const PYTHON: Files = files!("python" as "":
+    ".gitignore", "Makefile", "gaugebox.py", "plugin.py", "requirements.txt",
+);
+const JS: Files = files!("js" as "":
+    ".gitignore", "Makefile", "gaugebox.js", "gaugebox.wit", "jsconfig.json", "package.json",
+    "plugin.js", "runtime.d.ts",
+);
+const C: Files = files!("c" as "":
+    ".gitignore", "Makefile", "bindings/wit.c", "bindings/wit.h", "gaugebox.c", "gaugebox.h",
+    "plugin.c",
+);
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Language {
+    Rust,
+    #[value(alias = "golang")]
+    Go,
+    #[value(alias = "py")]
+    Python,
+    #[value(alias = "javascript")]
+    Js,
+    C,
+}
+
+impl Language {
+    /// The one file that an author changes.
+    pub fn source(self) -> &'static str {
+        match self {
+            Self::Rust => "src/lib.rs",
+            Self::Go => "plugin.go",
+            Self::Python => "plugin.py",
+            Self::Js => "plugin.js",
+            Self::C => "plugin.c",
+        }
+    }
+
+    pub fn needs(self) -> &'static str {
+        match self {
+            Self::Rust => "Rust 1.95 or later",
+            Self::Go => "Go 1.25 or later",
+            Self::Python => "Python 3.9 or later, with venv",
+            Self::Js => "Node 20 or later, with npm",
+            Self::C => "clang, lld and wasi-libc",
+        }
+    }
+
+    /// Each file of the project `name`, which will be in the absolute `folder`.
+    pub fn project(self, name: &str, folder: &str) -> Vec<(&'static str, String)> {
+        let own: &[Files] = match self {
+            Self::Rust => &[RUST, RUST_SDK, &[("sdk/wit/metrics.wit", WIT)]],
+            Self::Go => &[GO],
+            Self::Python => &[PYTHON],
+            Self::Js => &[JS],
+            Self::C => &[C],
+        };
+        let files = [own, &[COMMON, &[("wit/metrics.wit", WIT)]]].concat().concat();
+        let fill = |(path, text)| {
+            let text = rename(text, name);
+            let text = match path {
+                // A workspace of its own, so that it builds inside any other.
+                "Cargo.toml" => text.replace("../../plugins/sdk", "sdk") + "\n[workspace]\n",
+                "README.md" => {
+                    text.replace("@SOURCE@", self.source()).replace("@NEEDS@", self.needs())
+                }
+                "gaugebox.toml" => {
+                    let sample = serde_json::Value::from(format!("{folder}/sample.log"));
+                    text.replace("@SAMPLE@", &sample.to_string())
+                }
+                _ => text,
+            };
+            (path, text)
+        };
+        files.into_iter().map(fill).collect()
+    }
+}
+
+/// Before an underscore it starts a metric's name, which can hold no hyphen.
+fn rename(text: &str, name: &str) -> String {
+    let pieces =
+        text.split(&format!("{EXAMPLE}_")).map(|it| it.replace(EXAMPLE, name)).collect::<Vec<_>>();
+    pieces.join(&format!("{}_", name.replace('-', "_")))
+}

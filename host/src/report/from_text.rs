@@ -1,0 +1,34 @@
+//! Parsed Prometheus text as a report.
+
+use super::{Distribution, RawRecord, RawReport, Value};
+use crate::exposition::{self, Family};
+
+impl From<Vec<Family<'_>>> for RawReport {
+    fn from(families: Vec<Family<'_>>) -> Self {
+        let mut report = Self::default();
+        for Family { name, help, series } in families {
+            report.help.push((name.into(), help.into()));
+            report.records.extend(series.into_iter().map(|(labels, value)| RawRecord {
+                labels: labels.into_iter().map(|(name, text)| (name.into(), text.into())).collect(),
+                metrics: vec![(name.into(), value.into())],
+                finished: false,
+            }));
+        }
+        report
+    }
+}
+
+impl From<exposition::Value> for Value {
+    fn from(value: exposition::Value) -> Self {
+        let boxed = |exposition::Distribution { count, sum, points }| {
+            Box::new(Distribution { count, sum, points })
+        };
+        match value {
+            exposition::Value::Counter(value) => Self::Counter(value),
+            exposition::Value::Gauge(value) => Self::Gauge(value),
+            exposition::Value::Untyped(value) => Self::Untyped(value),
+            exposition::Value::Histogram(histogram) => Self::Histogram(boxed(histogram)),
+            exposition::Value::Summary(summary) => Self::Summary(boxed(summary)),
+        }
+    }
+}

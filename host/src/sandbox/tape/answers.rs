@@ -1,0 +1,134 @@
+//! The form in which a tape keeps each kind of answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Track, Tracks};
+use crate::sandbox::bindings::host::{
+    DirEntry, DiskUsage, FileInfo, Header, HttpResponse, IoError,
+};
+use crate::secrets::{self, Secrets};
+
+pub trait Answer: Sized {
+    type Kept: Clone;
+
+    fn track(tracks: &mut Tracks) -> &mut Track<Self::Kept>;
+    fn keep(&self, secrets: &Secrets) -> Self::Kept;
+    fn restore(kept: Self::Kept) -> Self;
+    /// About how much it holds.
+    fn bytes(&self) -> usize;
+}
+
+/// Text stays text, so that a person can read a recording, and edit it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Blob {
+    Text(String),
+    Binary {
+        #[serde(with = "hex")]
+        hex: Vec<u8>,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reply {
+    status: u16,
+    headers: Vec<(String, String)>,
+    body: Blob,
+}
+
+impl Answer for Vec<u8> {
+    type Kept = Blob;
+
+    fn track(tracks: &mut Tracks) -> &mut Track<Blob> {
+        &mut tracks.read_files
+    }
+
+    fn keep(&self, secrets: &Secrets) -> Blob {
+        let text = String::from_utf8(secrets.redact_bytes(self));
+        text.map_or_else(|error| Blob::Binary { hex: error.into_bytes() }, Blob::Text)
+    }
+
+    fn restore(kept: Blob) -> Self {
+        match kept {
+            Blob::Text(text) => text.into(),
+            Blob::Binary { hex } => hex,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.len()
+    }
+}
+
+impl Answer for HttpResponse {
+    type Kept = Reply;
+
+    fn track(tracks: &mut Tracks) -> &mut Track<Reply> {
+        &mut tracks.send_request
+    }
+
+    fn keep(&self, secrets: &Secrets) -> Reply {
+        let header = |Header { name, value }: &Header| match secrets::is_secret_name(name) {
+            true => (name.clone(), secrets::REDACTED.into()),
+            false => (name.clone(), secrets.redact(value)),
+        };
+        let headers = self.headers.iter().map(header).collect();
+        Reply { status: self.status, headers, body: self.body.keep(secrets) }
+    }
+
+    fn restore(Reply { status, headers, body }: Reply) -> Self {
+        let headers = headers.into_iter().map(|(name, value)| Header { name, value }).collect();
+        Self { status, headers, body: Answer::restore(body) }
+    }
+
+    fn bytes(&self) -> usize {
+        self.body.len()
+            + self.headers.iter().map(|it| it.name.len() + it.value.len()).sum::<usize>()
+    }
+}
+
+macro_rules! kept_as_it_is {
+    ($kind:ty, $track:ident, $bytes:expr) => {
+        impl Answer for $kind {
+            type Kept = Self;
+
+            fn track(tracks: &mut Tracks) -> &mut Track<Self> {
+                &mut tracks.$track
+            }
+
+            fn keep(&self, _: &Secrets) -> Self {
+                self.clone()
+            }
+
+            fn restore(kept: Self) -> Self {
+                kept
+            }
+
+            fn bytes(&self) -> usize {
+                $bytes(self)
+            }
+        }
+    };
+}
+
+kept_as_it_is!(FileInfo, stat_files, size_of_val);
+kept_as_it_is!(DiskUsage, get_disk_usage, size_of_val);
+kept_as_it_is!(Vec<DirEntry>, list_dir, |entries: &Vec<DirEntry>| {
+    entries.iter().map(|entry| size_of_val(entry) + entry.name.len()).sum()
+});
+
+pub fn without_secrets(error: &IoError, secrets: &Secrets) -> IoError {
+    match error {
+        IoError::Denied(why) => IoError::Denied(secrets.redact(why)),
+        IoError::Unreachable(why) => IoError::Unreachable(secrets.redact(why)),
+        IoError::Other(why) => IoError::Other(secrets.redact(why)),
+        IoError::NotFound | IoError::TooLarge | IoError::TimedOut => error.clone(),
+    }
+}
+
+pub fn error_bytes(error: &IoError) -> usize {
+    match error {
+        IoError::Denied(why) | IoError::Unreachable(why) | IoError::Other(why) => why.len(),
+        IoError::NotFound | IoError::TooLarge | IoError::TimedOut => 0,
+    }
+}

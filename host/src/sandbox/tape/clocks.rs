@@ -1,0 +1,75 @@
+//! A guest's clocks and random numbers, on a tape.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
+
+use super::{Tape, Tracks};
+
+struct Clock {
+    tape: Arc<Tape>,
+    track: fn(&mut Tracks) -> &mut VecDeque<u64>,
+    /// The latest reading that was played, or else the first one, and when that was.
+    anchor: Cell<(u64, Instant)>,
+}
+
+impl Tape {
+    pub(in crate::sandbox) fn supply_clocks(self: &Arc<Self>, context: &mut WasiCtxBuilder) {
+        let clock = |track, now| Clock {
+            tape: self.clone(),
+            track,
+            anchor: Cell::new((now, Instant::now())),
+        };
+        let since_1970 = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let seed = self.reel.lock().tracks.random_seed;
+        context
+            .wall_clock(clock(|tracks| &mut tracks.wall_clock, since_1970))
+            .monotonic_clock(clock(|tracks| &mut tracks.monotonic_clock, 0))
+            .secure_random(StdRng::seed_from_u64(seed))
+            .insecure_random(StdRng::seed_from_u64(!seed))
+            .insecure_random_seed(seed.into());
+    }
+}
+
+impl Clock {
+    /// Past the last recorded reading it runs on from there, so that a guest that waits gets done.
+    fn read(&self) -> u64 {
+        let (mut reel, is_recording) = (self.tape.reel.lock(), self.tape.secrets.is_some());
+        if !is_recording && let Some(played) = (self.track)(&mut reel.tracks).pop_front() {
+            self.anchor.set((played, Instant::now()));
+            return played;
+        }
+        let (reading, at) = self.anchor.get();
+        let now = reading.saturating_add(at.elapsed().as_nanos() as u64);
+        // It is written as a line of about this length.
+        if is_recording && reel.has_room_for(32) {
+            (self.track)(&mut reel.tracks).push_back(now);
+        }
+        now
+    }
+}
+
+impl HostWallClock for Clock {
+    fn resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_nanos(self.read())
+    }
+}
+
+impl HostMonotonicClock for Clock {
+    fn resolution(&self) -> u64 {
+        1
+    }
+
+    fn now(&self) -> u64 {
+        self.read()
+    }
+}

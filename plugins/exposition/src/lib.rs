@@ -1,0 +1,93 @@
+//! Reads Prometheus's text format, 0.0.4, as scripts write it.
+//!
+//! The `textfile` plugin depends on this crate. The host, which must be published as one package,
+//! takes these same files as a module. So they use `std` alone, and no path starts at `crate`.
+//!
+//! Only syntax is judged here. The host finds repeated series, negative counters and the like in
+//! any report.
+
+mod families;
+mod line;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use families::Families;
+
+/// In name order, and none is empty.
+pub type Labels<'a> = Vec<(&'a str, Cow<'a, str>)>;
+
+/// All the series of one metric name.
+#[derive(Debug)]
+pub struct Family<'a> {
+    pub name: &'a str,
+    /// Empty if it has none.
+    pub help: Cow<'a, str>,
+    pub series: Vec<(Labels<'a>, Value)>,
+}
+
+#[derive(Debug)]
+pub enum Value {
+    Counter(f64),
+    Gauge(f64),
+    Untyped(f64),
+    Histogram(Distribution),
+    Summary(Distribution),
+}
+
+#[derive(Debug)]
+pub struct Distribution {
+    pub count: f64,
+    pub sum: f64,
+    /// A histogram's finite `(upper bound, count)`, or a summary's `(rank, value)`, in rising order.
+    pub points: Vec<(f64, f64)>,
+}
+
+#[derive(Debug)]
+pub struct Error {
+    /// The first is 1.
+    pub line: usize,
+    /// The cause and the fix.
+    pub why: String,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.why)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Gives the families that have any series, in the order that the text names them.
+pub fn parse(text: &str) -> Result<Vec<Family<'_>>, Error> {
+    if text.chars().take(4).any(|c| c == '\0') {
+        return Err(Error { line: 1, why: "this is UTF-16, or not text; write UTF-8".into() });
+    }
+    // A label value may hold a bare CR, so one ends a line only where nothing else does.
+    let ending = if text.contains('\n') { '\n' } else { '\r' };
+    let mut families = Families::default();
+    for (text, line) in text.split(ending).zip(1..) {
+        line::parse(text).and_then(|it| families.add(it)).map_err(|why| Error { line, why })?;
+    }
+    Ok(families.finish())
+}
+
+/// About how much memory the text takes once it is parsed and made into a report. Short lines take
+/// dozens of times their size.
+pub fn weigh(text: &str) -> usize {
+    let weight = |byte| match byte {
+        b'\n' | b'\r' => 256,
+        b'=' => 96,
+        _ => 2,
+    };
+    text.bytes().map(weight).fold(0, usize::saturating_add)
+}
+
+/// Enough of some text to find it by.
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("`{}…`", &text[..end]),
+        None => format!("`{text}`"),
+    }
+}

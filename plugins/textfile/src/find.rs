@@ -1,0 +1,59 @@
+//! Finds the files, in directories whose paths may hold `*` and `?`.
+
+use gaugebox_sdk::{Error, host};
+
+/// Each file once, and why any directory could not be listed.
+pub fn files(directories: &[String]) -> (Vec<String>, Vec<Error>) {
+    let (mut files, mut errors) = (Vec::new(), Vec::new());
+    for directory in directories {
+        let (mut paths, mut is_guess) = (vec![String::new()], false);
+        let segments = directory.split('/').filter(|it| !matches!(*it, "" | "."));
+        for segment in segments.chain(["*.prom"]) {
+            if !segment.contains(['*', '?']) {
+                paths.iter_mut().for_each(|path| *path = format!("{path}/{segment}"));
+                continue;
+            }
+            let mut found = Vec::new();
+            for path in paths {
+                match host::list_dir(&format!("{path}/")) {
+                    Ok(entries) => {
+                        let names = entries.into_iter().map(|entry| entry.name);
+                        let names = names.filter(|name| matches(segment, name));
+                        found.extend(names.map(|name| format!("{path}/{name}")));
+                    }
+                    // What a wildcard led to need not be a directory, or hold the rest of the path.
+                    Err(error) if is_guess && error.kind() == host::ErrorKind::NotFound => {}
+                    Err(error) => errors.push(error.into()),
+                }
+            }
+            (paths, is_guess) = (found, true);
+        }
+        paths.retain(|path| !files.contains(path));
+        files.append(&mut paths);
+    }
+    (files, errors)
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let (mut pattern_rest, mut name_rest) = (pattern.chars(), name.chars());
+    match (pattern_rest.next(), name_rest.next()) {
+        (Some('*'), _) => {
+            let mut starts = name.char_indices().map(|(index, _)| index).chain([name.len()]);
+            starts.any(|start| matches(pattern_rest.as_str(), &name[start..]))
+        }
+        (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {
+            matches(pattern_rest.as_str(), name_rest.as_str())
+        }
+        (wanted, found) => wanted.is_none() && found.is_none(),
+    }
+}
+
+#[test]
+fn wildcards_stand_for_whole_characters() {
+    for (pattern, name) in [("*.prom", ".prom"), ("*.prom", "é.prom.prom"), ("a?c*", "aéc")] {
+        assert!(matches(pattern, name), "{pattern} {name}");
+    }
+    for (pattern, name) in [("*.prom", "a.prom.tmp"), ("a?", "a"), ("a", "ab")] {
+        assert!(!matches(pattern, name), "{pattern} {name}");
+    }
+}

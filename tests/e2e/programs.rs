@@ -1,0 +1,189 @@
+//! Plain WASI programs as plugins. Each test is of a preview 1 module, and of a component.
+
+use std::fs::File;
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn machines(config: &str) -> [Machine; 2] {
+    programs().map(|program| {
+        let machine = Machine::new(config);
+        machine.write("plugins.d/program.wasm", program);
+        machine
+    })
+}
+
+#[test]
+fn a_program_runs_on_each_tick_and_what_it_prints_is_served() {
+    let print = json!(
+        "# HELP jobs_total Jobs.\r\n# TYPE jobs_total counter\r\njobs_total{queue=\"a\",} 3\r\n\
+         # TYPE wait histogram\nwait_bucket{le=\"1\"} 1\nwait_bucket{le=\"+Inf\"} 2\nwait_sum 4\n\
+         gaugebox_mine 1"
+    );
+    for machine in machines(&format!(
+        "[sources.returns]\nplugin = 'program'\ninterval = '20ms'\nlabels.team = 'post'
+         config = {{ print = {print}, complain = 'just so you know' }}
+         [sources.exits]\nplugin = 'program'\nconfig = {{ print = 'done 1', exit = 0 }}"
+    )) {
+        let daemon = machine.start();
+        daemon.wait_for_a_call("returns");
+        let (metrics, source) = (daemon.metrics(), daemon.source("returns"));
+        assert_eq!(metrics.lines("jobs"), [r#"jobs_total{queue="a",team="post"} 3"#]);
+        assert_contains(&metrics.text, "# HELP jobs_total Jobs.\n# TYPE jobs_total counter\n");
+        assert_eq!(metrics.get("wait_count", &[]), Some(2.0));
+        assert_eq!(metrics.get("done", &[]), Some(1.0));
+        assert_contains(&source["warnings"].to_string(), "dropped `gaugebox_mine`");
+        assert_eq!(source["log"][0]["text"], "just so you know");
+        assert!(source["cost"]["memory_bytes"].as_u64() > Some(0));
+        assert_contains(daemon.post("returns", r#"{"kind":"a"}"#).text(), "events");
+    }
+}
+
+#[test]
+fn a_program_that_fails_or_goes_past_a_limit_says_why_and_serves_nothing() {
+    let cases = [
+        (
+            r#"config = { print = "a 1\n", complain = "first\nthe disk is gone\n\n", exit = 1 }"#,
+            "error",
+            "exited with status 1: the disk is gone",
+        ),
+        (
+            "max-log-rate = '0B'\nconfig = { complain = 'unlogged', exit = 1 }",
+            "error",
+            ": unlogged",
+        ),
+        ("config.exit = 1", "error", "it printed nothing to standard error"),
+        (r#"config.print = "a 1\nb one\n""#, "error", "output, line 2: `one` is not a number"),
+        ("config.unknown = 1", "trap", "the program trapped"),
+        ("timeout = '200ms'\nconfig.fault = 'spin'", "timeout", "raise `timeout`"),
+        ("timeout = '200ms'\nconfig.fault = 'sleep'", "timeout", "raise `timeout`"),
+        ("config.fault = 'grow'", "memory", "raise `memory`"),
+        (
+            "max-read-size = '1KiB'\nconfig = { print = '#', times = 1025 }",
+            "memory",
+            "max-read-size",
+        ),
+        (
+            "memory = '8MiB'\nconfig = { print = \"a 1\\n\", times = 99999 }",
+            "memory",
+            "a report of",
+        ),
+        ("max-series = 1\nconfig.print = \"a 1\\nb 1\"", "series", "max-series is 1"),
+    ];
+    let table = |(n, case): (usize, &(&str, _, _))| {
+        format!("[sources.s{n}]\nplugin = 'program'\n{}\n", case.0)
+    };
+    let config: String = cases.iter().enumerate().map(table).collect();
+    for machine in machines(&format!("[defaults]\ntimeout = '60s'\n{config}")) {
+        let daemon = machine.start();
+        for (n, (_, reason, why)) in cases.iter().enumerate() {
+            let source = daemon.wait_for_status(&format!("s{n}"), "failed");
+            assert_eq!(source["recent_failures"][0]["reason"], *reason, "{source}");
+            assert_contains(source["error"].as_str().unwrap(), why);
+        }
+        assert_eq!(daemon.metrics().get("a", &[]), None);
+    }
+}
+
+#[test]
+fn a_program_reaches_what_it_is_granted_and_no_more() {
+    let large: Vec<u8> = (0..200_000_u32).map(|n| (n % 251) as u8).collect();
+    let sum = large.iter().map(|&byte| u64::from(byte)).sum::<u64>().to_string();
+    let cases = [
+        ("read", "/open/text", "abcdef"),
+        ("read", "open/./text", "abcdef"),
+        ("sum", "/open/large", &sum),
+        ("seek", "/open/text", "bdf 6"),
+        ("stat", "/open/text", "true 6 1000"),
+        ("list", "/open/many", "301 1 \"sub\""),
+        ("link", "/open/link", "text"),
+        ("hold", "/open/text", "64"),
+        ("read", "/open/missing", "NotFound"),
+        ("read", "/open", "IsADirectory"),
+        ("read", "/secret", "PermissionDenied"),
+        ("read", "/open/../secret", "PermissionDenied"),
+        ("read", "/open/escape", "PermissionDenied"),
+        ("stat", "/secret", "PermissionDenied"),
+        ("write", "/open/text", "ReadOnlyFilesystem"),
+        ("remove", "/open/text", "ReadOnlyFilesystem"),
+        ("env", "XDG_DATA_HOME", "true"),
+        ("env", "PATH", "false"),
+        ("nap", "30", "true"),
+    ];
+    let probes = json!(cases.map(|(operation, target, _)| [operation, target]));
+    for machine in machines(&format!(
+        "root = 'root'\n[sources.program]\ntimeout = '60s'\nconfig.probes = {probes}
+         allow.read = ['/open/**']\nallow.env = ['XDG_DATA_HOME']"
+    )) {
+        machine.write("root/secret", "hidden");
+        machine.write("root/open/text", "abcdef");
+        machine.write("root/open/large", &large);
+        machine.write("root/open/many/sub/file", "");
+        (0..300).for_each(|n| machine.write(format!("root/open/many/a-long-name-{n}"), ""));
+        machine.link("text", "root/open/link");
+        machine.link("../secret", "root/open/escape");
+        let text = File::open(machine.path("root/open/text")).unwrap();
+        text.set_modified(UNIX_EPOCH + Duration::from_secs(1000)).unwrap();
+
+        let daemon = machine.start();
+        let (metrics, source) = (daemon.metrics(), daemon.source("program"));
+        for (operation, target, expected) in cases {
+            assert_eq!(
+                metrics.probe(operation, target),
+                Some(expected),
+                "{operation} {target}: {source}"
+            );
+        }
+        assert_contains(&daemon.remedies("program").concat(), r#""/secret""#);
+    }
+}
+
+#[test]
+fn no_pointer_or_number_that_a_module_passes_can_harm_the_host() {
+    const FUNCTIONS: [&str; 18] = [
+        "args_get",
+        "args_sizes_get",
+        "environ_get",
+        "clock_time_get",
+        "random_get",
+        "poll_oneoff",
+        "fd_close",
+        "fd_fdstat_get",
+        "fd_filestat_get",
+        "fd_pread",
+        "fd_prestat_dir_name",
+        "fd_read",
+        "fd_readdir",
+        "fd_seek",
+        "fd_write",
+        "path_open",
+        "path_readlink",
+        "sock_accept",
+    ];
+    let machine = Machine::new("[defaults]\ntimeout = '2s'");
+    let mut rng = fastrand::Rng::with_seed(5);
+    for (n, function) in FUNCTIONS.iter().cycle().take(54).enumerate() {
+        let odd = [0, 1, 3, 3, 8, 65_535, u32::MAX.into(), i64::MAX, i64::MIN, -1];
+        let mut number = || format!("(i64.const {})", odd[rng.usize(..odd.len())]);
+        let arguments: String = (0..9).map(|_| number()).collect();
+        let module = format!(
+            r#"(module (import "wasi_snapshot_preview1" "{function}"
+                 (func $f (param i64 i64 i64 i64 i64 i64 i64 i64 i64) (result i32)))
+               (memory (export "memory") 1) (data (i32.const 0) "\ff\ff\ff\ff\ff\ff\ff\ff\01")
+               (func (export "_start") (drop (call $f {arguments}))))"#
+        );
+        machine.write(format!("plugins.d/m{n}.wasm"), wat::parse_str(module).unwrap());
+    }
+    let ran = machine.run(&["once"]);
+    assert_eq!(ran.stderr, "");
+    assert_contains(&ran.stdout, "out of bounds memory access");
+    assert_contains(&ran.stdout, "ok, 0 series");
+}
+
+#[test]
+fn a_module_s_exit_status_is_shown_as_it_gave_it() {
+    let [machine, _] = machines("[sources.program]\nconfig = { complain = 'why', exit = 42 }");
+    assert_contains(&machine.run(&["once"]).stdout, "the program exited with status 42: why");
+}

@@ -1,0 +1,163 @@
+//! The `textfile` built-in.
+
+use std::fs::{self, File};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::support::*;
+
+const CLEAN: &str = "# HELP backup_bytes Size.\n# TYPE backup_bytes gauge\n\
+                     backup_bytes{job=\"db\",host=\"a\"} 12\nbackup_ok 1\n";
+
+fn machine(directory: &str, more: &str) -> Machine {
+    Machine::new(&format!(
+        "root = 'root'\n[sources.textfile]\ntimeout = '60s'\nconfig.directory = {directory}\n{more}"
+    ))
+}
+
+fn write_at(machine: &Machine, path: &str, text: impl AsRef<[u8]>, modified: SystemTime) {
+    let path = machine.path(format!("root/{path}"));
+    machine.write(&path, text);
+    File::open(path).unwrap().set_modified(modified).unwrap();
+}
+
+/// What it serves, less the host's own, and its warnings.
+fn collect(machine: &Machine) -> (Exposition, String) {
+    let ran = machine.run(&["once", "--format=prometheus"]);
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    let lines = ran.stdout.split_inclusive('\n').filter(|line| !line.contains("gaugebox_"));
+    (Exposition::parse(&lines.collect::<String>()), ran.stderr)
+}
+
+#[test]
+fn node_exporter_s_fixtures_give_its_series() {
+    let Some(fixtures) = reference_data("node_exporter/textfile") else { return };
+    let list = |path| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
+    let machine = machine("''", "");
+    for file in list(fixtures.clone()).filter(|path| path.is_dir()).flat_map(list) {
+        let path = format!("textfile/{}", file.strip_prefix(&fixtures).unwrap().display());
+        write_at(&machine, &path, fs::read(file).unwrap(), UNIX_EPOCH + Duration::from_secs(1));
+    }
+
+    let outputs: Vec<_> = list(fixtures).filter(|path| path.is_file()).collect();
+    assert_eq!(outputs.len(), 15);
+    for output in outputs {
+        let name = output.file_stem().unwrap().to_str().unwrap().replace("glob_", "*_");
+        let config = format!("[sources.textfile]\nconfig.directory = '/textfile/{name}'");
+        machine.configure(&format!("root = 'root'\n[defaults]\ntimeout = '60s'\n{config}"));
+        let mut expected = fs::read_to_string(&output).unwrap().replace("fixtures/", "/");
+        if name == "metrics_merge_different_help" {
+            // node_exporter drops these, and counts that as an error.
+            let kept =
+                "events_total{file=\"b\",foo=\"bar\"} 30\nevents_total{file=\"b\",foo=\"baz\"} 40";
+            expected = expected
+                .replace("} 20\n", &format!("}} 20\n{kept}\n"))
+                .replace("\nnode_textfile_scrape_error 1", "\nnode_textfile_scrape_error 0");
+        }
+        let (found, expected) = (collect(&machine).0, Exposition::parse(&expected));
+        assert_eq!(with_plain_bounds(&found), with_plain_bounds(&expected), "{name}");
+        assert_eq!(found.types, expected.types, "{name}");
+        for help in expected.lines("# HELP").iter().filter(|it| !it.contains("HELP node_textfile"))
+        {
+            assert_contains(&found.text, help);
+        }
+    }
+}
+
+/// Go writes `le="1.6384e+06"`, and Prometheus reads it as the number.
+fn with_plain_bounds(metrics: &Exposition) -> std::collections::BTreeMap<(String, Labels), f64> {
+    let mut series: Vec<_> = metrics.series.clone().into_iter().collect();
+    for bound in series.iter_mut().filter_map(|((_, labels), _)| labels.get_mut("le")) {
+        *bound = bound.parse::<f64>().unwrap().to_string();
+    }
+    series.into_iter().collect()
+}
+
+#[test]
+fn an_untidy_file_reads_as_the_clean_one_does() {
+    let machine = machine("'/prom/'", "");
+    let read = |text: &str| {
+        write_at(&machine, "prom/a.prom", text, UNIX_EPOCH);
+        let (metrics, warnings) = collect(&machine);
+        assert_eq!(warnings, "");
+        metrics.text
+    };
+    let clean = read(CLEAN);
+    assert_contains(&clean, "backup_bytes{host=\"a\",job=\"db\"} 12\n");
+    for untidy in [
+        format!("\u{feff}{CLEAN}"),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.trim_end().into(),
+        CLEAN.replace(' ', " \t ").replace(',', " , ").replace('{', " { ").replace('\n', " \n\n "),
+        CLEAN.replace('}', ",}"),
+    ] {
+        assert_eq!(read(&untidy), clean, "{untidy:?}");
+    }
+}
+
+#[test]
+fn a_bad_or_old_file_costs_only_itself() {
+    let limits = "max-read-size = '64KiB'\nconfig.max-age = '1h'\nconfig.max-file-series = 100";
+    let machine = machine("['/prom', '/absent', '/prom']", limits);
+    let utf_16 = "\u{feff}lost 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let bad: [(Vec<u8>, &str); 6] = [
+        ("lost 1\nempty_variable \n".into(), ", line 2: `empty_variable` has no value"),
+        ("lost 1\nbackup_bytes 1\n".into(), " gives `backup_bytes` another type than /prom/a.prom"),
+        ("lost 1\nnode_textfile_scrape_error 0\n".into(), " has `node_textfile_scrape_error`"),
+        ("lost 1\n".repeat(101).into(), " has over 100 series"),
+        (vec![b'#'; 65 << 10], ": over a size limit"),
+        (utf_16, ", line 1: this is UTF-16"),
+    ];
+    machine.write("root/prom/a.prom", CLEAN);
+    machine.write("root/prom/a.prom.tmp", "lost 1");
+    machine.write("root/prom/..data/linked.prom", b"linked{name=\"caf\xe9\"} 1");
+    machine.link("..data/linked.prom", "root/prom/linked.prom");
+    write_at(&machine, "prom/old.prom", "lost 1", UNIX_EPOCH + Duration::from_millis(7500));
+    for (n, (text, _)) in bad.iter().enumerate() {
+        machine.write(format!("root/prom/bad-{n}.prom"), text);
+    }
+
+    let (metrics, warnings) = collect(&machine);
+    for (n, (_, why)) in bad.iter().enumerate() {
+        assert_contains(&warnings, &format!("/prom/bad-{n}.prom{why}"));
+    }
+    assert_contains(&warnings, "/prom/old.prom is left out: it is older than max-age");
+    assert_contains(&warnings, "/absent/: not found");
+    assert_eq!(warnings.lines().count(), bad.len() + 2, "{warnings}");
+    assert_eq!(metrics.get("backup_bytes", &[]), Some(12.0));
+    assert_eq!(metrics.get("linked", &[("name", "caf\u{fffd}")]), Some(1.0));
+    assert_eq!(metrics.get("lost", &[]), None);
+    assert_eq!(metrics.get("node_textfile_scrape_error", &[]), Some(1.0));
+    assert_eq!(metrics.select("node_textfile_mtime_seconds", &[]).len(), 3);
+    assert_eq!(
+        metrics.get("node_textfile_mtime_seconds", &[("file", "/prom/old.prom")]),
+        Some(7.0)
+    );
+}
+
+#[test]
+fn it_follows_the_files_as_scripts_change_them() {
+    let machine = machine("'/prom'", "interval = '20ms'");
+    machine.write("root/prom/a.prom", CLEAN);
+    let daemon = machine.start();
+    machine.write("root/prom/a.prom", CLEAN.replace("Size.", "Length.").replace("12", "13"));
+    let metrics = daemon.wait_for_metrics(|it| it.get("backup_bytes", &[]) == Some(13.0));
+    assert_contains(&metrics.text, "# HELP backup_bytes Length.\n");
+
+    machine.remove("root/prom/a.prom");
+    let metrics = daemon.wait_for_metrics(|it| it.get("backup_bytes", &[]).is_none());
+    assert_eq!(metrics.lines("node_textfile"), ["node_textfile_scrape_error 0"]);
+}
+
+#[test]
+fn it_is_empty_without_a_directory_and_refuses_a_bad_config() {
+    let machine = Machine::new("[sources.textfile]");
+    assert_eq!(machine.once(&[]).lines("node_"), [""; 0]);
+    for (config, why) in [
+        ("directory = 'prom'", "config.directory: expected an absolute path"),
+        ("max-age = 60", "config.max-age: expected a duration"),
+        ("folder = '/prom'", "unknown field `folder`"),
+    ] {
+        machine.configure(&format!("[sources.textfile.config]\n{config}"));
+        assert_contains(&machine.run(&["check"]).stdout, why);
+    }
+}

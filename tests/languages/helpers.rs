@@ -1,0 +1,121 @@
+//! Each language's helper, under a probe that does what `config.do` says.
+
+use crate::support::*;
+use crate::toolchains::{Language, machine_with};
+
+const TEXT: &str = "a \"quoted\" é\n😀";
+
+/// What would trap with bare bindings, and the error that it gives instead.
+fn own_errors(language: Language) -> &'static [(&'static str, &'static str)] {
+    match language {
+        Language::Rust | Language::C => &[],
+        Language::Go => &[("nil-pointer", "invalid memory address"), ("bad-state", "saved state")],
+        Language::Python => &[
+            ("string-value", "probe_text needs a number"),
+            ("bad-state", "state is held as JSON"),
+            ("late-import", "put `import colorsys` at the top"),
+            ("late-codec", "koi8_r"),
+            ("exit", "SystemExit: out of cheese"),
+        ],
+        Language::Js => &[
+            ("string-value", "probe_text needs a number"),
+            ("bad-state", "state is held as JSON"),
+            ("async", "cannot be async"),
+            ("throw-object", r#"{"reason":"out of cheese"}"#),
+        ],
+    }
+}
+
+pub fn check(language: Language) {
+    let Some(built) = language.built() else { return };
+    let web = Origin::http();
+    let url = format!("http://{}/bytes?70000", web.address);
+    let mut cases = vec![
+        ("read", "read", "$HERE/files/a"),
+        ("missing", "read", "$HERE/files/missing"),
+        ("list", "list", "$HERE/files"),
+        ("get", "get", &url),
+        ("kinds", "kinds", TEXT),
+    ];
+    let untargeted = ["fail", "fail-init", "fail-once", "odd"].into_iter();
+    cases.extend(
+        untargeted.chain(own_errors(language).iter().map(|it| it.0)).map(|it| (it, it, "")),
+    );
+    // Go's collector must not run while the host allocates in its memory.
+    cases.extend((language == Language::Go).then_some(("churn", "churn", "$HERE/files/a")));
+    let table = |(name, action, target): &(&str, &str, &str)| {
+        format!(
+            "[sources.{name}]\nplugin = 'it'\nlabels.case = '{name}'\ninterval = '{}'
+             allow = {{ read = ['$HERE/files/*'], http = ['http://{}'] }}
+             config = {{ do = '{action}', target = {} }}\n",
+            if *name == "fail-once" { "1s" } else { "1h" },
+            web.address,
+            serde_json::json!(target),
+        )
+    };
+    let machine = machine_with(&built.probe, &cases.iter().map(table).collect::<String>());
+    machine.write("files/a", vec![0xff; 200_000]);
+    machine.write("files/b", "");
+    let daemon = machine.start();
+
+    assert_reports(&daemon);
+    assert_contains(&web.seen().concat(), "Accept: text/plain");
+    assert_errors(&daemon, language);
+    if language == Language::Go {
+        assert_eq!(
+            daemon.metrics().get("probe_churn", &[]),
+            Some(1.0),
+            "{}",
+            daemon.source("churn")
+        );
+    }
+    if language == Language::Rust {
+        assert_contains(&machine.run(&["once", "fail"]).stdout, "my_log::run_out_of_cheese");
+    }
+}
+
+fn assert_reports(daemon: &Daemon) {
+    let metrics = daemon.metrics();
+    for (case, name, label, value) in [
+        ("read", "probe_bytes", None, 200_000.0),
+        ("list", "probe_entries", None, 2.0),
+        ("list", "probe_size_bytes", Some(("name", "a")), 200_000.0),
+        ("get", "probe_status", None, 200.0),
+        ("get", "probe_bytes", None, 70_000.0),
+        ("kinds", "probe_seconds_bucket", Some(("le", "1")), 2.0),
+        ("kinds", "probe_seconds_sum", Some(("text", TEXT)), 1.5),
+        ("kinds", "probe_size", Some(("quantile", "0.5")), 3.0),
+        ("kinds", "probe_timeout_seconds", None, 60.0),
+        ("kinds", "probe_last", Some(("text", "gone")), 1.0),
+        ("odd", "probe_odd", None, 1.0),
+    ] {
+        let labels: Vec<_> = label.into_iter().chain([("case", case)]).collect();
+        assert_eq!(metrics.get(name, &labels), Some(value), "{name}: {}", daemon.source(case));
+    }
+    let kinds = daemon.source("kinds");
+    assert_eq!(kinds["warnings"][0], "just so you know");
+    assert_eq!(kinds["log"][0]["text"], "hello from the probe");
+    assert!(daemon.records("kinds").iter().any(|record| record["finished"] == true));
+
+    // Its first call failed, and so does not count. These are read from one snapshot.
+    let get = |metrics: &Exposition, name| metrics.get(name, &[("source", "fail-once")]);
+    let metrics = daemon.wait_for_metrics(|it| get(it, "gaugebox_source_up") == Some(1.0));
+    let calls = get(&metrics, "gaugebox_source_collections_total").unwrap();
+    assert_eq!(metrics.get("probe_calls_total", &[]), Some(calls - 1.0));
+}
+
+fn assert_errors(daemon: &Daemon, language: Language) {
+    let place = format!("{}:", language.sources().0);
+    let common = [
+        ("fail", "out of cheese"),
+        ("fail", &place),
+        ("fail-init", "out of cheese"),
+        ("missing", "/files/missing: not found"),
+    ];
+    for (name, why) in common.iter().chain(own_errors(language)) {
+        let source = daemon.source(name);
+        assert_contains(source["error"].as_str().unwrap_or_default(), why);
+        // A Rust panic cannot be caught in WebAssembly.
+        assert!(language == Language::Rust || source["recent_failures"][0]["reason"] != "trap");
+    }
+}

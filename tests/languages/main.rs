@@ -1,0 +1,33 @@
+//! The examples, built by their languages' real toolchains and run in the real host.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod examples;
+mod helpers;
+mod memory;
+mod toolchains;
+
+use toolchains::Language;
+
+macro_rules! for_each_language {
+    ($($module:ident: $language:expr),*) => {$(
+        mod $module {
+            use super::*;
+
+            #[test]
+            fn the_example_counts_across_restarts_and_rotation() {
+                examples::counts($language);
+            }
+
+            #[test]
+            fn the_helper_reaches_the_host_and_makes_errors_readable() {
+                helpers::check($language);
+            }
+        }
+    )*};
+}
+
+for_each_language!(
+    rust: Language::Rust, go: Language::Go, python: Language::Python, js: Language::Js, c: Language::C
+);

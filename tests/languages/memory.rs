@@ -1,0 +1,56 @@
+//! Neither a plugin nor the host grows as the calls go by.
+
+use crate::support::*;
+use crate::toolchains::{Language, machine_with};
+
+const WARM_UP: u64 = 1000;
+const CALLS: u64 = 10_000;
+/// A leak of 250 bytes a call would exceed it.
+const SLACK_BYTES: u64 = 2 << 20;
+
+/// All at once, as no source is called more than 100 times a second.
+#[test]
+fn each_is_flat_over_10_000_calls_that_read_200_kb() {
+    let examples = Language::ALL.map(|it| (it.name(), it.built().map(|it| it.example.clone())));
+    let plain =
+        [Language::Go, Language::C].map(|it| (format!("plain {}", it.name()), it.plain_program()));
+    let config = "[sources.it]\ninterval = '10ms'\nallow.read = ['{config.path}']
+                  config.path = '$HERE/log'";
+    let prepare =
+        |(name, plugin): (String, Option<Vec<u8>>)| Some((name, machine_with(&plugin?, config)));
+    let machines: Vec<_> = examples.into_iter().chain(plain).filter_map(prepare).collect();
+    std::thread::scope(|scope| {
+        for (name, machine) in &machines {
+            scope.spawn(|| assert_flat(name, machine));
+        }
+    });
+}
+
+fn assert_flat(name: &str, machine: &Machine) {
+    machine.write("log", format!("ERROR {:93}\n", "").repeat(2000));
+    let daemon = machine.start();
+    let measure_at = |calls: u64| {
+        // In steps, as all of them take longer than one wait may. Asking often would slow them.
+        let mut done = 0;
+        while done < calls {
+            let collections =
+                |source: &serde_json::Value| source["cost"]["collections"].as_u64().unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            done = collections(&daemon.wait_for_source("it", |source| collections(source) > done));
+        }
+        let cost = daemon.wait_for_status("it", "ok")["cost"].take();
+        assert_eq!(cost["failures"], 0, "{name}");
+        [cost["memory_bytes"].as_u64().unwrap(), daemon.memory_kib("Anonymous") << 10]
+    };
+    let (before, after) = (measure_at(WARM_UP), measure_at(CALLS));
+    let figures = format!("{name}: its memory and the host's went from {before:?} to {after:?}");
+    println!("{figures}");
+    assert!(
+        before.iter().zip(after).all(|(before, after)| after <= before + SLACK_BYTES),
+        "{figures}"
+    );
+
+    let metrics = daemon.metrics();
+    let size = metrics.get("my_log_file_size_bytes", &[]).or(metrics.get("wc_size_bytes", &[]));
+    assert_eq!(size, Some(200_000.0), "{name}");
+}
