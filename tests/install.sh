@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit from its git URL and from its .crate, with no Wasm target to be had, and
-# has each binary serve this machine's metrics from outside the checkout.
+# has each binary serve this machine's metrics from outside the checkout. Then follows the guide
+# with the second, which has only the templates that were packaged.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -48,3 +49,5 @@ tar -xzf "$scratch"/package/gaugebox-*.crate -C "$scratch" --transform 's|^[^/]*
 install_and_run from-git --git "file://$checkout" --rev "$(git rev-parse HEAD)"
 install_and_run from-crate --path "$scratch/unpacked"
 echo "both installs serve metrics"
+
+PATH=$scratch/from-crate/bin:$PATH "$checkout/tests/guide.sh"
