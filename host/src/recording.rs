@@ -1,10 +1,11 @@
 //! The file that `once --record` writes: all that is needed to collect some sources again, but for
 //! their plugins.
 
-use std::io::{BufWriter, Write};
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -58,16 +59,31 @@ impl Recording {
                 }
             }
         };
-        read().with_context(|| format!("cannot replay {}", path.display()))
+        let recording: Self =
+            read().with_context(|| format!("cannot replay {}", path.display()))?;
+        ensure!(!recording.sources.is_empty(), "{} holds no source; record again", path.display());
+        Ok(recording)
+    }
+
+    /// Only another recording or an empty file may be replaced: `--record` before a file's name is
+    /// an easy slip.
+    pub fn check_place(path: &Path) -> anyhow::Result<()> {
+        let Ok(found) = path.metadata() else { return Ok(()) };
+        let mut start = String::new();
+        let is_replaceable = found.is_file()
+            && File::open(path).and_then(|file| file.take(32).read_to_string(&mut start)).is_ok()
+            && (start.is_empty() || start.contains("\"gaugebox_recording\""));
+        ensure!(
+            is_replaceable,
+            "{} is there, and is no recording; record to a new file",
+            path.display()
+        );
+        Ok(())
     }
 
     /// Only its owner may read the file, as it holds whatever the plugins read.
     pub fn write(&self, path: &Path) -> anyhow::Result<()> {
-        let write = || {
-            // Renaming would put it in the place of a device, such as /dev/stdout.
-            if path.metadata().is_ok_and(|it| !it.is_file()) {
-                bail!("it is not a regular file");
-            }
+        let write = || -> anyhow::Result<()> {
             let directory = path.parent().unwrap_or(path);
             let file =
                 tempfile::NamedTempFile::new_in(directory).map_err(|it| anyhow!(it.kind()))?;

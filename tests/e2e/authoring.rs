@@ -88,7 +88,7 @@ fn a_wrong_export_or_import_says_what_to_change() {
             "does not fit gaugebox's WIT",
         ),
         (core.replace("(module", r#"(module (func (export "_start"))"#), "-buildmode=c-shared"),
-        (core.clone(), "mine (mine.wasm ): ok"),
+        (core.clone(), "mine (mine.wasm): ok"),
     ] {
         assert_contains(&once_table("", wat::parse_str(text).unwrap()), why);
     }
@@ -109,6 +109,7 @@ fn watch_collects_again_after_each_build_or_change_of_config() {
     wait_for_output("cannot read build/puppet.wasm");
     machine.write("build/puppet.wasm", puppet("1"));
     wait_for_output(r#"version="1""#);
+    wait_for_output("no source names build/puppet.wasm");
     machine.write("build/puppet.wasm", "half a file");
     wait_for_output("is not WebAssembly");
     machine.write("build/puppet.wasm", puppet("2"));

@@ -1,4 +1,4 @@
-//! A plugin that was built against the 1.0.0 WIT goes on working, byte for byte as it was.
+//! What was built against the 1.0.0 WIT, or recorded in format 1, goes on working as it is.
 
 use rustix::process::Signal;
 use sha2::{Digest, Sha256};
@@ -64,4 +64,36 @@ fn the_frozen_plugin_uses_every_part_of_the_interface() {
     );
     assert!(daemon.stop(Signal::TERM).success());
     assert_eq!(machine.start().metrics().get("events_sum", &[]), Some(7.0));
+}
+
+#[test]
+fn the_frozen_core_module_is_still_made_a_component() {
+    let machine =
+        Machine::new("[sources.logcount]\nallow.read = ['log']\nconfig.path = '$HERE/log'");
+    machine.write("plugins.d/logcount.wasm", include_bytes!("../frozen/logcount-c-1.0.0.wasm"));
+    machine.write("log", "ERROR\n");
+    assert_eq!(machine.once(&[]).get("logcount_matches_total", &[]), Some(1.0));
+}
+
+#[test]
+fn the_frozen_recording_replays() {
+    let machine = Machine::new("");
+    machine.write("puppet.wasm", FROZEN);
+    machine.write("recording.json", include_bytes!("../frozen/recording-1.json"));
+    let metrics = machine.once(&["--replay=recording.json"]);
+    for (operation, target, expected) in [
+        ("read", "/files/a", "text é\n"),
+        ("size", "/files/b", "2"),
+        ("read", "/files/c", "not-found"),
+        ("read", "/other", "denied"),
+        ("stat", "/files/a", "8 bytes"),
+        ("list", "/files", "[a b]"),
+        ("disk", "/files", "270553174016"),
+        ("page-size", "-", "4096"),
+        ("fetch-headers", "GET http://127.0.0.1:18161/", "200 content-length: 5; "),
+    ] {
+        assert_eq!(metrics.probe(operation, target), Some(expected), "{operation} {target}");
+    }
+    assert_eq!(metrics.select("probe", &[("rack", "r7")]).len(), 10);
+    assert_eq!(metrics.lines("puppet_"), [""; 0]);
 }

@@ -56,7 +56,12 @@ fn a_program_that_fails_or_goes_past_a_limit_says_why_and_serves_nothing() {
         ),
         ("config.exit = 1", "error", "it printed nothing to standard error"),
         (r#"config.print = "a 1\nb one\n""#, "error", "output, line 2: `one` is not a number"),
-        ("config.unknown = 1", "trap", "the program trapped"),
+        ("config.unknown = 1", "trap", "unknown field `unknown`"),
+        (
+            r#"config = { complain = "panic: no map\n\ngoroutine 1:\n\tmain.go:6", exit = 1 }"#,
+            "error",
+            "status 1: panic: no map",
+        ),
         ("timeout = '200ms'\nconfig.fault = 'spin'", "timeout", "raise `timeout`"),
         ("timeout = '200ms'\nconfig.fault = 'sleep'", "timeout", "raise `timeout`"),
         ("config.fault = 'grow'", "memory", "raise `memory`"),
@@ -180,6 +185,33 @@ fn no_pointer_or_number_that_a_module_passes_can_harm_the_host() {
     assert_eq!(ran.stderr, "");
     assert_contains(&ran.stdout, "out of bounds memory access");
     assert_contains(&ran.stdout, "ok, 0 series");
+}
+
+#[test]
+fn a_module_s_reads_and_writes_are_not_cut_short() {
+    // It reads 3 bytes, and then 150,000 in two buffers, and writes the last 100,000 at once.
+    let module = r#"(module
+        (import "wasi_snapshot_preview1" "path_open"
+            (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_renumber" (func $move (param i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+        (memory (export "memory") 4)
+        (data (i32.const 0) "\00\01\00\00\03\00\00\00" "\00\01\00\00\50\c3\00\00"
+            "\00\00\01\00\a0\86\01\00" "text")
+        (func (export "_start")
+            (drop (call $open (i32.const 3) (i32.const 0) (i32.const 24) (i32.const 4)
+                (i32.const 0) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 32)))
+            (drop (call $move (i32.load (i32.const 32)) (i32.const 0)))
+            (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 32)))
+            (drop (call $read (i32.const 0) (i32.const 8) (i32.const 2) (i32.const 32)))
+            (drop (call $write (i32.const 1) (i32.const 16) (i32.const 1) (i32.const 32)))))"#;
+    let machine = Machine::new("root = 'root'\n[sources.copy]\nallow.read = ['/text']");
+    machine.write("plugins.d/copy.wasm", wat::parse_str(module).unwrap());
+    let text = format!("{}first 1\n{}last 12345", "!".repeat(50_003), " ".repeat(99_985));
+    machine.write("root/text", text);
+    let metrics = machine.once(&[]);
+    assert_eq!((metrics.get("first", &[]), metrics.get("last", &[])), (Some(1.0), Some(12.0)));
 }
 
 #[test]

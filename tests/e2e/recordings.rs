@@ -73,7 +73,8 @@ fn every_answer_of_the_host_is_replayed_and_no_credential_is_kept() {
     machine.write("token", "Bearer s3cr3t");
     machine.write("root/files/binary", b"\xff\0\x01");
     machine.write("root/files/token-copy", "token=s3cr3t");
-    let recorded = machine.run(&RECORD).stdout;
+    let Ran { stdout: recorded, stderr: notes, .. } = machine.run(&RECORD);
+    assert_contains(&notes, "a secret of puppet was replaced in what it read");
     assert_contains(&web.seen().concat(), "Bearer s3cr3t");
     for secret in ["s3cr3t", "session=1"] {
         assert!(!tape(&machine).contains(secret), "{}", tape(&machine));
@@ -86,6 +87,8 @@ fn every_answer_of_the_host_is_replayed_and_no_credential_is_kept() {
     let replayed = elsewhere.run(&[&REPLAY[..], &["any-name.wasm"]].concat());
     assert_eq!(replayed.stdout, recorded.replace("s3cr3t", "REDACTED"));
     assert_eq!((web.seen().len(), &*replayed.stderr), (requests, ""));
+    let table = elsewhere.run(&["once", "--replay=tape.json", "any-name.wasm"]).stdout;
+    assert_contains(&table, "/refused: it was refused when it was recorded");
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn secrets_in_a_config_are_left_out_and_the_requests_that_held_them_still_replay
     let machine = Machine::with_puppet(&format!(
         "[sources.puppet]\ntimeout = '60s'\nallow.http = ['http://{}']
          config = {{ log = '{url}', probes = [['fetch', 'GET {url}']] }}
-         [sources.other]\nplugin = 'puppet'\nconfig.redis = {{ Password = 'two' }}",
+         [sources.other]\nplugin = 'puppet'\nlabels.db = 'me:key-one@db'\nconfig.redis = {{ Password = 'two' }}",
         web.address
     ));
     let recorded = machine.run(&RECORD).stdout;
@@ -130,6 +133,7 @@ fn a_recording_grants_nothing_and_a_damaged_one_says_so() {
     let mut edited: Value = serde_json::from_str(&whole).unwrap();
     let source = &mut edited["sources"][0];
     source["settings"].as_array_mut().unwrap().push("allow.read = ['/**']".into());
+    source["settings"][2] = "memory = '64GiB'".into();
     source["config"] =
         json!({"probes": [["read", "/proc/loadavg"], ["wasi-read", "/proc/loadavg"]]});
     machine.write("tape.json", edited.to_string());
@@ -138,6 +142,7 @@ fn a_recording_grants_nothing_and_a_damaged_one_says_so() {
     assert_contains(&ran.stdout, "/proc/loadavg: it is not in the recording");
     assert_contains(&ran.stdout, "/proc/loadavg: not granted");
     assert_contains(&ran.stderr, "recorded with another build");
+    assert_contains(&ran.stderr, "puppet gets less `memory`");
 
     for (damaged, why) in [
         (whole[..whole.len() / 2].into(), "give a whole file that `once --record` wrote"),
@@ -151,7 +156,13 @@ fn a_recording_grants_nothing_and_a_damaged_one_says_so() {
         assert_eq!((ran.code, ran.stderr.lines().count()), (Some(1), 1), "{}", ran.stderr);
         assert_contains(&ran.stderr, why);
     }
-    for (file, why) in [("a.wasm", "would overwrite"), ("no/a", "not found"), ("data", "regular")] {
+    let kept = "is there, and is no recording";
+    for (file, why) in [
+        ("gaugebox.toml", kept),
+        ("plugins.d/puppet.wasm", kept),
+        ("data", kept),
+        ("no/a", "not found"),
+    ] {
         assert_contains(&machine.run(&["once", "--record", file]).stderr, why);
     }
 }

@@ -96,14 +96,14 @@ fn an_untidy_file_reads_as_the_clean_one_does() {
 
 #[test]
 fn a_bad_or_old_file_costs_only_itself() {
-    let limits = "max-read-size = '64KiB'\nconfig.max-age = '1h'\nconfig.max-file-series = 100";
+    let limits = "max-read-size = '64KiB'\nconfig.max-age = '1h'\nconfig.max-series = 100";
     let machine = machine("['/prom', '/absent', '/prom']", limits);
     let utf_16 = "\u{feff}lost 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let bad: [(Vec<u8>, &str); 6] = [
         ("lost 1\nempty_variable \n".into(), ", line 2: `empty_variable` has no value"),
         ("lost 1\nbackup_bytes 1\n".into(), " gives `backup_bytes` another type than /prom/a.prom"),
         ("lost 1\nnode_textfile_scrape_error 0\n".into(), " has `node_textfile_scrape_error`"),
-        ("lost 1\n".repeat(101).into(), " has over 100 series"),
+        ("lost 1\n".repeat(101).into(), " is left out, as the report has no room"),
         (vec![b'#'; 65 << 10], ": over a size limit"),
         (utf_16, ", line 1: this is UTF-16"),
     ];
@@ -111,6 +111,7 @@ fn a_bad_or_old_file_costs_only_itself() {
     machine.write("root/prom/a.prom.tmp", "lost 1");
     machine.write("root/prom/..data/linked.prom", b"linked{name=\"caf\xe9\"} 1");
     machine.link("..data/linked.prom", "root/prom/linked.prom");
+    machine.link("nowhere.prom", "root/prom/dangling.prom");
     write_at(&machine, "prom/old.prom", "lost 1", UNIX_EPOCH + Duration::from_millis(7500));
     for (n, (text, _)) in bad.iter().enumerate() {
         machine.write(format!("root/prom/bad-{n}.prom"), text);
@@ -122,7 +123,8 @@ fn a_bad_or_old_file_costs_only_itself() {
     }
     assert_contains(&warnings, "/prom/old.prom is left out: it is older than max-age");
     assert_contains(&warnings, "/absent/: not found");
-    assert_eq!(warnings.lines().count(), bad.len() + 2, "{warnings}");
+    assert_contains(&warnings, "/prom/dangling.prom: not found");
+    assert_eq!(warnings.lines().count(), bad.len() + 3, "{warnings}");
     assert_eq!(metrics.get("backup_bytes", &[]), Some(12.0));
     assert_eq!(metrics.get("linked", &[("name", "caf\u{fffd}")]), Some(1.0));
     assert_eq!(metrics.get("lost", &[]), None);
@@ -132,6 +134,26 @@ fn a_bad_or_old_file_costs_only_itself() {
         metrics.get("node_textfile_mtime_seconds", &[("file", "/prom/old.prom")]),
         Some(7.0)
     );
+}
+
+#[test]
+fn a_huge_file_of_any_shape_leaves_the_others_served() {
+    let machine = machine("'/prom'", "exclude = ['huge*']");
+    machine.write("root/prom/small.prom", CLEAN);
+    let labels: String = (0..33).map(|n| format!("l{n}=\"v\",")).collect();
+    for (line, count, fits) in [
+        (format!("huge{{{labels}n=\"@\"}} 1\n"), 49_000, false),
+        (format!("huge{{{labels}n=\"@\"}} 1\n"), 19_000, true),
+        ("# HELP huge@ Help.\n".into(), 600_000, false),
+        ("huge@ 1\r".into(), 100_000, false),
+        ("huge@{a=\"b\",c=\"d\",e=\"f\",g=\"h\"} 1\n".into(), 99_000, true),
+    ] {
+        let text: String = (0..count).map(|n| line.replace('@', &n.to_string())).collect();
+        machine.write("root/prom/huge.prom", text);
+        let (metrics, warnings) = collect(&machine);
+        assert_eq!(warnings.contains("/prom/huge.prom is left out"), !fits, "{line} {warnings}");
+        assert_eq!(metrics.get("backup_ok", &[]), Some(1.0));
+    }
 }
 
 #[test]

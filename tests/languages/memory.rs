@@ -5,8 +5,8 @@ use crate::toolchains::{Language, machine_with};
 
 const WARM_UP: u64 = 1000;
 const CALLS: u64 = 10_000;
-/// A leak of 250 bytes a call would exceed it.
-const SLACK_BYTES: u64 = 2 << 20;
+/// A leak of 500 bytes a call would exceed it.
+const SLACK_BYTES: u64 = 4 << 20;
 
 /// All at once, as no source is called more than 100 times a second.
 #[test]

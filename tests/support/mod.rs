@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use guests::{guest, programs, puppet};
-pub use machine::Machine;
+pub use machine::{Machine, Ran};
 pub use origin::Origin;
 pub use outside::{CORE_COLLECTORS, node_exporter, promtool_remarks, reference_data, skip, tool};
 pub use rogues::rogues;

@@ -72,6 +72,14 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
 fn collect_and_print(args: &Args, targets: &Targets) -> anyhow::Result<ExitCode> {
     let config = Config::load(&args.flags)?;
+    if args.format == Format::Table && args.replay.is_none() {
+        for path in targets.unconfigured(&config) {
+            let (path, place) = (path.display(), &config.location);
+            super::note(&format!(
+                "no source names {path} ({place}), so it has no config or grants"
+            ));
+        }
+    }
     let snapshot = match (&args.replay, &args.record) {
         (Some(file), _) => tapes::replay(&config, targets, file)?,
         (_, Some(file)) => tapes::record(&config, targets.plan(&config)?, file)?,

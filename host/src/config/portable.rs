@@ -8,10 +8,11 @@ use serde_json::Value as Json;
 use super::source::Settings;
 use super::table::Document;
 use super::{Error, SourceSpec};
+use crate::secrets::Secrets;
 
 impl SourceSpec {
     /// Lines of its `[sources.NAME]` table, without its grants or its `config`.
-    pub fn portable_settings(&self) -> Vec<String> {
+    pub fn portable_settings(&self, secrets: &Secrets) -> Vec<String> {
         let (limits, rules) = (&self.limits, &self.rules);
         let bytes = |count: usize| Json::from(format!("{count}B"));
         let mut settings: Vec<(String, Json)> = [
@@ -29,7 +30,7 @@ impl SourceSpec {
         .map(|(key, value)| (key.into(), value))
         .into();
         for (name, value) in &rules.labels {
-            settings.push((format!("labels.{name}"), value.clone().into()));
+            settings.push((format!("labels.{name}"), secrets.redact(value).into()));
         }
         for (name, globs) in &rules.exclude_labels {
             settings.push((format!("exclude-labels.{name}"), globs.patterns().into()));

@@ -167,8 +167,12 @@ impl Page {
         } else {
             format!("{}.wasm", plugin.name)
         };
-        let version =
-            plugin.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+        let version = plugin
+            .version
+            .as_ref()
+            .filter(|it| !it.is_empty())
+            .map(|version| format!(" {version}"))
+            .unwrap_or_default();
         self.line(&format!("{} ({name}{version}): {summary}", source.name));
     }
 

@@ -52,7 +52,7 @@ pub async fn call<T>(
 
 fn explain(error: &wasmtime::Error, guest: &Guest, function: &str) -> Failure {
     let limits = guest.scope.limits;
-    let said = guest.wasi.last_error_line().map(|line| format!(", after it said: {line}"));
+    let said = guest.wasi.take_last_error_line().map(|line| format!(", after it said: {line}"));
     let said = said.unwrap_or_default();
     let cause = error.root_cause().to_string();
     let memory = ByteSize(limits.memory as u64);

@@ -77,7 +77,7 @@ impl Program {
         let guest = store.into_data();
         self.memory_bytes = guest.limiter.used();
         outcome?.map_err(|exited| {
-            let said = guest.wasi.last_error_line();
+            let said = guest.wasi.take_last_error_line();
             let said = said.unwrap_or("it printed nothing to standard error".into());
             Failure::new(Reason::Error, format!("the program {exited}: {said}"))
         })?;

@@ -77,6 +77,10 @@ impl Tape {
         self.reel.lock().unrecorded.iter().copied().collect()
     }
 
+    pub fn has_redacted(&self) -> bool {
+        self.secrets.as_ref().is_some_and(Secrets::has_redacted)
+    }
+
     pub fn collected_at(&self, now: SystemTime) -> SystemTime {
         let tracks = &mut self.reel.lock().tracks;
         if self.secrets.is_some() {
@@ -112,6 +116,9 @@ impl Tape {
             let Some(kept) = track.get_mut(asked).and_then(next_or_last) else {
                 return Err(scope.refuse_for_good(asked, "it is not in the recording"));
             };
+            if let Err(IoError::Denied(_)) = kept {
+                scope.refuse_for_good(asked, "it was refused when it was recorded");
+            }
             let answer = kept.map(T::restore);
             room = room.saturating_sub(answer.as_ref().map_or_else(answers::error_bytes, T::bytes));
             answer

@@ -83,7 +83,7 @@ impl Wasi {
     }
 
     pub fn start_call(&mut self) {
-        self.logs[1].sink().last_line.clear();
+        self.take_last_error_line();
     }
 
     pub fn end_call(&mut self) {
@@ -92,9 +92,8 @@ impl Wasi {
     }
 
     /// Of the latest call, whether or not the log had room for it.
-    pub fn last_error_line(&self) -> Option<String> {
-        let line = String::from_utf8_lossy(&self.logs[1].sink().last_line).trim().to_owned();
-        (!line.is_empty()).then_some(line)
+    pub fn take_last_error_line(&self) -> Option<String> {
+        self.logs[1].sink().take_last_words()
     }
 
     pub fn take_printed(&self) -> Vec<u8> {

@@ -24,6 +24,8 @@ struct Draft<'a> {
 struct Pieces {
     count: Option<f64>,
     sum: Option<f64>,
+    /// The count of the `+Inf` bucket.
+    all: Option<f64>,
     points: Vec<(f64, f64)>,
 }
 
@@ -99,6 +101,7 @@ impl<'a> Draft<'a> {
         let total = match (&name[self.family.name.len()..], place) {
             ("_sum", None) => &mut pieces.sum,
             ("_count", None) => &mut pieces.count,
+            ("_bucket", Some(f64::INFINITY)) => &mut pieces.all,
             (found, Some(place)) if found == suffix => {
                 pieces.points.push((place, value));
                 return Ok(());
@@ -111,12 +114,14 @@ impl<'a> Draft<'a> {
                 ));
             }
         };
-        match total.replace(value) {
-            None => Ok(()),
-            Some(_) => {
-                Err(format!("{} is repeated with the same labels; give it once", excerpt(name)))
+        let fault = match (total.replace(value), pieces.count.zip(pieces.all)) {
+            (Some(_), _) => "is repeated with the same labels; give it once",
+            (_, Some((count, all))) if count != all && !count.is_nan() => {
+                "makes the count differ from the +Inf bucket; give both the same value"
             }
-        }
+            _ => return Ok(()),
+        };
+        Err(format!("{} {fault}", excerpt(name)))
     }
 
     fn finish(mut self) -> Family<'a> {
@@ -132,14 +137,13 @@ impl<'a> Draft<'a> {
 
 impl Pieces {
     fn finish(self, is_histogram: bool) -> Value {
-        let Self { count, sum, mut points } = self;
+        let Self { count, sum, all, mut points } = self;
         points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let sum = sum.unwrap_or(0.0);
         if !is_histogram {
             return Value::Summary(Distribution { count: count.unwrap_or(0.0), sum, points });
         }
-        let count = count.or(points.last().map(|&(_, count)| count)).unwrap_or(0.0);
-        points.pop_if(|&mut (bound, _)| bound == f64::INFINITY);
+        let count = count.or(all).or(points.last().map(|&(_, count)| count)).unwrap_or(0.0);
         Value::Histogram(Distribution { count, sum, points })
     }
 }

@@ -64,10 +64,8 @@ pub fn parse(text: &str) -> Result<Vec<Family<'_>>, Error> {
     if text.chars().take(4).any(|c| c == '\0') {
         return Err(Error { line: 1, why: "this is UTF-16, or not text; write UTF-8".into() });
     }
-    // A label value may hold a bare CR, so one ends a line only where nothing else does.
-    let ending = if text.contains('\n') { '\n' } else { '\r' };
     let mut families = Families::default();
-    for (text, line) in text.split(ending).zip(1..) {
+    for (text, line) in lines(text).zip(1..) {
         line::parse(text).and_then(|it| families.add(it)).map_err(|why| Error { line, why })?;
     }
     Ok(families.finish())
@@ -76,12 +74,14 @@ pub fn parse(text: &str) -> Result<Vec<Family<'_>>, Error> {
 /// About how much memory the text takes once it is parsed and made into a report. Short lines take
 /// dozens of times their size.
 pub fn weigh(text: &str) -> usize {
-    let weight = |byte| match byte {
-        b'\n' | b'\r' => 256,
-        b'=' => 96,
-        _ => 2,
-    };
-    text.bytes().map(weight).fold(0, usize::saturating_add)
+    let labels = text.bytes().filter(|&byte| byte == b'=').count();
+    let parts = [(text.len(), 2), (lines(text).count(), 256), (labels, 96)];
+    parts.iter().map(|(count, bytes)| count.saturating_mul(*bytes)).fold(0, usize::saturating_add)
+}
+
+/// A label value may hold a bare CR, so one ends a line only where nothing else does.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(if text.contains('\n') { '\n' } else { '\r' })
 }
 
 /// Enough of some text to find it by.

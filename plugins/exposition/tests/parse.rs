@@ -86,6 +86,8 @@ fn an_error_gives_the_line_the_cause_and_the_fix() {
         let error = parse(&format!("{CLEAN}{text}\nfine 1\n")).unwrap_err().to_string();
         assert!(error.starts_with("line 10: ") && error.contains(expected), "{text}: {error}");
     }
+    let error = parse(&CLEAN.replace("_count 2", "_count 1")).unwrap_err().to_string();
+    assert!(error.starts_with("line 8: `wait_seconds_count` makes the count differ"), "{error}");
     assert!(parse("\u{fffd}\u{fffd}#\0 \0").unwrap_err().why.contains("UTF-16"));
 }
 

@@ -9,13 +9,13 @@ pub struct Config {
     pub directory: Vec<String>,
     #[serde(deserialize_with = "some_duration")]
     pub max_age: Option<Duration>,
-    /// Half of the default `max-series`, past which the whole source would fail.
-    pub max_file_series: usize,
+    /// The source's own, which a plugin is not told. Past that the whole source would fail.
+    pub max_series: usize,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { directory: Vec::new(), max_age: None, max_file_series: 50_000 }
+        Self { directory: Vec::new(), max_age: None, max_series: 100_000 }
     }
 }
 

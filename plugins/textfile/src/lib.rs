@@ -1,29 +1,20 @@
 //! Serves the `*.prom` files that scripts write, as node_exporter's textfile collector does.
 
 mod config;
+mod descriptions;
 mod find;
-
-use std::collections::HashMap;
+mod room;
 
 use config::Config;
+use descriptions::Descriptions;
 use exposition::{Family, Value};
-use gaugebox_sdk::host::{self, ErrorKind};
-use gaugebox_sdk::{Call, Plugin, Report, Result};
+use gaugebox_sdk::{Call, Plugin, Report, Result, host};
+use room::Room;
 
 const MTIME: &str = "node_textfile_mtime_seconds";
 const SCRAPE_ERROR: &str = "node_textfile_scrape_error";
 
 struct Textfile(Config);
-
-/// What the files say of each metric name.
-#[derive(Default)]
-struct Descriptions(HashMap<String, Description>);
-
-struct Description {
-    kind: std::mem::Discriminant<Value>,
-    help: String,
-    files: Vec<String>,
-}
 
 impl Plugin for Textfile {
     type Config = Config;
@@ -38,12 +29,12 @@ impl Plugin for Textfile {
         }
         let (paths, mut errors) = find::files(&self.0.directory);
         let mut descriptions = Descriptions::default();
+        let mut room = Room::new(self.0.max_series, paths.len() + 1);
         for (path, info) in paths.iter().zip(host::stat_many(&paths)) {
-            let added = info
-                .map_err(Into::into)
-                .and_then(|info| self.add_file(path, info.modified, &mut descriptions, report));
-            // A script may remove its file at any time.
-            errors.extend(added.err().filter(|error| !is_not_found(error)));
+            let added = info.map_err(Into::into).and_then(|info| {
+                self.add_file(path, info.modified, &mut descriptions, &mut room, report)
+            });
+            errors.extend(added.err());
         }
         descriptions.send(report);
 
@@ -61,6 +52,7 @@ impl Textfile {
         path: &str,
         modified: f64,
         descriptions: &mut Descriptions,
+        room: &mut Room,
         report: &mut Report,
     ) -> Result<()> {
         if self.0.max_age.is_some_and(|most| host::unix_seconds() - modified > most.as_secs_f64()) {
@@ -68,16 +60,13 @@ impl Textfile {
                 "{path} is left out: it is older than max-age; is its script running?"
             ));
         } else {
-            let (text, most) = (host::read(path)?, self.0.max_file_series);
-            // Counted first, as parsing a runaway script's file could take all of the memory.
-            let lines = text.lines().map(str::trim_start);
-            if lines.filter(|line| !line.is_empty() && !line.starts_with('#')).count() > most {
-                let fix = "if it should, raise config.max-file-series";
-                return Err(format!("{path} has over {most} series; {fix}").into());
-            }
+            let text = host::read(path)?;
+            let left = room.after_text(&text).ok_or_else(|| too_large(path))?;
             let families = exposition::parse(&text).map_err(|error| format!("{path}, {error}"))?;
+            let left = left.after_series(&families).ok_or_else(|| too_large(path))?;
             descriptions.add(path, &families)?;
             families.iter().for_each(|family| add_family(family, report));
+            *room = left;
         }
         // An old file keeps this one, which is what alerts on a dead script look at.
         let help = "When the file was last changed, in seconds since 1970.";
@@ -86,8 +75,11 @@ impl Textfile {
     }
 }
 
-fn is_not_found(error: &gaugebox_sdk::Error) -> bool {
-    error.downcast_ref::<host::Error>().is_some_and(|it| it.kind() == ErrorKind::NotFound)
+fn too_large(path: &str) -> String {
+    format!(
+        "{path} is left out, as the report has no room for it; if it should be so large, raise \
+         config.max-series, and the source's max-series and memory"
+    )
 }
 
 fn add_family(Family { name, series, .. }: &Family, report: &mut Report) {
@@ -101,45 +93,6 @@ fn add_family(Family { name, series, .. }: &Family, report: &mut Report) {
             Value::Histogram(it) => record.buckets(name, "", it.count, it.sum, &it.points),
             Value::Summary(it) => record.summary(name, "", it.count, it.sum, &it.points),
         };
-    }
-}
-
-impl Descriptions {
-    /// Refuses a file that clashes with an earlier one, which the host could not name.
-    fn add(&mut self, path: &str, families: &[Family]) -> Result<()> {
-        let kind = |family: &Family| std::mem::discriminant(&family.series[0].1);
-        for family @ Family { name, .. } in families {
-            if [MTIME, SCRAPE_ERROR].contains(name) {
-                return Err(
-                    format!("{path} has `{name}`, which is this plugin's; remove it").into()
-                );
-            }
-            if let Some(known) = self.0.get(*name).filter(|known| known.kind != kind(family)) {
-                let other = &known.files[0];
-                return Err(format!(
-                    "{path} gives `{name}` another type than {other} does; give both the same TYPE line"
-                )
-                .into());
-            }
-        }
-        for family in families {
-            let new = || Description { kind: kind(family), help: String::new(), files: Vec::new() };
-            let description = self.0.entry(family.name.into()).or_insert_with(new);
-            description.files.push(path.into());
-            if description.help.is_empty() {
-                description.help = family.help.to_string();
-            }
-        }
-        Ok(())
-    }
-
-    fn send(self, report: &mut Report) {
-        for (name, Description { help, files, .. }) in self.0 {
-            match help.is_empty() {
-                true => report.describe(&name, &format!("Metric read from {}", files.join(", "))),
-                false => report.describe(&name, &help),
-            }
-        }
     }
 }
 

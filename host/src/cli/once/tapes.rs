@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use bytesize::ByteSize;
 
 use super::targets::Targets;
@@ -18,10 +19,12 @@ use crate::snapshot::Snapshot;
 use crate::sources::oneshot::{Goal, Tapes};
 use crate::sources::{Assignment, Plan};
 
+/// A recording may be a stranger's. It gets more than this only from the config here.
+const MOST_MEMORY: usize = 1 << 30;
+const LONGEST_TIMEOUT: Duration = Duration::from_mins(1);
+
 pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
-    if path.extension().is_some_and(|it| it == "wasm") {
-        bail!("recording would overwrite {}; write --record FILE.json", path.display());
-    }
+    Recording::check_place(path)?;
     plan.0.retain(|_, assignment| assignment.spec.enabled);
     let tape = |spec: &SourceSpec| Arc::new(Tape::recording(Secrets::of(spec)));
     let tapes: Tapes = plan.0.iter().map(|(name, it)| (name.clone(), tape(&it.spec))).collect();
@@ -36,6 +39,11 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
             let what = unrecorded.join(" and ");
             note(&format!("{name} had {what} through WASI, which its replay will be refused"));
         }
+        if tape.has_redacted() {
+            note(&format!(
+                "a secret of {name} was replaced in what it read, so its replay may differ"
+            ));
+        }
         let answers = tape.take_tracks().with_context(|| {
             let most = ByteSize(MAX_TAPE_BYTES as u64);
             format!("{name} read more than the {most} that can be recorded; have it read less")
@@ -44,9 +52,10 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
             Some(Origin::File(file, _)) => Some(file.to_string_lossy().into_owned().into()),
             _ => None,
         };
-        let mut config = serde_json::from_str(&state.spec.config)?;
-        Secrets::of(&state.spec).redact_json(&mut config);
-        let settings = state.spec.portable_settings();
+        let (mut config, secrets) =
+            (serde_json::from_str(&state.spec.config)?, Secrets::of(&state.spec));
+        secrets.redact_json(&mut config);
+        let settings = state.spec.portable_settings(&secrets);
         sources.push(RecordedSource {
             name,
             plugin_file,
@@ -77,7 +86,8 @@ pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result
     sources.retain(|(spec, _)| targets.selects(spec, &files));
 
     let (mut plan, mut tapes, mut hashes) = (Plan::default(), Tapes::new(), Vec::new());
-    for (spec, source) in sources {
+    for (mut spec, source) in sources {
+        cap_limits(&mut spec, config)?;
         let origin = match files.get(&spec.plugin) {
             Some(given) => given.clone(),
             None => find_plugin(config, &spec.plugin, source.plugin_file)?,
@@ -95,6 +105,19 @@ pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result
         }
     }
     Ok(snapshot)
+}
+
+fn cap_limits(spec: &mut SourceSpec, config: &Config) -> anyhow::Result<()> {
+    let (recorded, here) = (spec.limits, config.spec(&spec.name, None)?.limits);
+    spec.limits.memory = recorded.memory.min(here.memory.max(MOST_MEMORY));
+    spec.limits.timeout = recorded.timeout.min(here.timeout.max(LONGEST_TIMEOUT));
+    if spec.limits != recorded {
+        let name = &spec.name;
+        note(&format!(
+            "{name} gets less `memory` or `timeout` than it had; raise them under [defaults]"
+        ));
+    }
+    Ok(())
 }
 
 fn find_plugin(config: &Config, name: &str, recorded: Option<PathBuf>) -> anyhow::Result<Origin> {

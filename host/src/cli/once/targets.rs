@@ -36,6 +36,11 @@ impl Targets {
         Ok(plan)
     }
 
+    /// The files that no configured source runs.
+    pub fn unconfigured<'a>(&'a self, config: &'a Config) -> impl Iterator<Item = &'a PathBuf> {
+        self.paths.iter().filter(|path| config.sources().all(|(_, it)| it != plugin_name(path)))
+    }
+
     /// The files that are given for the plugins of a recording. One file for one plugin may have any
     /// name.
     pub fn match_recorded<'a>(

@@ -87,8 +87,28 @@ impl Answer for HttpResponse {
     }
 }
 
-macro_rules! kept_as_it_is {
-    ($kind:ty, $track:ident, $bytes:expr) => {
+impl Answer for Vec<DirEntry> {
+    type Kept = Self;
+
+    fn track(tracks: &mut Tracks) -> &mut Track<Self> {
+        &mut tracks.list_dir
+    }
+
+    fn keep(&self, secrets: &Secrets) -> Self {
+        self.iter().map(|entry| DirEntry { name: secrets.redact(&entry.name), ..*entry }).collect()
+    }
+
+    fn restore(kept: Self) -> Self {
+        kept
+    }
+
+    fn bytes(&self) -> usize {
+        self.iter().map(|entry| size_of_val(entry) + entry.name.len()).sum()
+    }
+}
+
+macro_rules! numbers_alone {
+    ($kind:ty, $track:ident) => {
         impl Answer for $kind {
             type Kept = Self;
 
@@ -97,7 +117,7 @@ macro_rules! kept_as_it_is {
             }
 
             fn keep(&self, _: &Secrets) -> Self {
-                self.clone()
+                *self
             }
 
             fn restore(kept: Self) -> Self {
@@ -105,17 +125,14 @@ macro_rules! kept_as_it_is {
             }
 
             fn bytes(&self) -> usize {
-                $bytes(self)
+                size_of::<Self>()
             }
         }
     };
 }
 
-kept_as_it_is!(FileInfo, stat_files, size_of_val);
-kept_as_it_is!(DiskUsage, get_disk_usage, size_of_val);
-kept_as_it_is!(Vec<DirEntry>, list_dir, |entries: &Vec<DirEntry>| {
-    entries.iter().map(|entry| size_of_val(entry) + entry.name.len()).sum()
-});
+numbers_alone!(FileInfo, stat_files);
+numbers_alone!(DiskUsage, get_disk_usage);
 
 pub fn without_secrets(error: &IoError, secrets: &Secrets) -> IoError {
     match error {

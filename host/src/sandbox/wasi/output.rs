@@ -28,21 +28,33 @@ pub trait Sink: Send + 'static {
 pub struct Log {
     journal: Arc<Journal>,
     unfinished_line: Vec<u8>,
-    pub last_line: Vec<u8>,
+    /// The last line, but for what a runtime prints after the cause of a panic.
+    last_words: Vec<u8>,
 }
 
 impl Log {
     pub fn new(journal: Arc<Journal>) -> Self {
-        Self { journal, unfinished_line: Vec::new(), last_line: Vec::new() }
+        Self { journal, unfinished_line: Vec::new(), last_words: Vec::new() }
     }
 
     /// Logs what was printed since the last line break.
     pub fn end_line(&mut self) {
         if let text @ [_, ..] = self.unfinished_line.trim_ascii_end() {
             self.journal.log(text);
-            text.clone_into(&mut self.last_line);
+            let is_go_trace = [&b"panic: "[..], b"fatal error: "]
+                .iter()
+                .any(|it| self.last_words.starts_with(it));
+            if !is_go_trace && !text.starts_with(b"note: run with `RUST_BACKTRACE") {
+                text.clone_into(&mut self.last_words);
+            }
         }
         self.unfinished_line.clear();
+    }
+
+    pub fn take_last_words(&mut self) -> Option<String> {
+        let words =
+            String::from_utf8_lossy(&std::mem::take(&mut self.last_words)).trim().to_owned();
+        (!words.is_empty()).then_some(words)
     }
 }
 

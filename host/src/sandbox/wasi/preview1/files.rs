@@ -15,6 +15,7 @@ use crate::sandbox::wasi::stream::PIECE_BYTES;
 const ROOT: u64 = 3;
 const FROM_START: u64 = 0;
 pub const FROM_CURRENT: u64 = 1;
+const FROM_END: u64 = 2;
 const FOLLOW_LINKS: u64 = 1;
 const OPEN_DIRECTORY: u64 = 2;
 const CREATE_OR_TRUNCATE: u64 = 1 | 8;
@@ -127,7 +128,15 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Fills the first buffer that has any room. A short read is always allowed.
+    pub(super) fn fd_renumber(&mut self, from: u64, to: u64) -> FsResult<()> {
+        let descriptors = self.descriptors();
+        descriptors.get(from)?;
+        descriptors.get(to)?;
+        descriptors.0[to as usize] = descriptors.0[from as usize].take();
+        Ok(())
+    }
+
+    /// Gives less than was asked for only at the end of the file, which C programs count on.
     pub(super) async fn fd_read(
         &mut self,
         fd: u64,
@@ -135,16 +144,30 @@ impl Call<'_> {
         offset: Option<u64>,
         result: u64,
     ) -> FsResult<()> {
-        let buffer = self.memory.buffers(buffers)?.into_iter().find(|&(_, room)| room > 0);
-        let (buffer, files) = (buffer.unwrap_or_default(), &self.guest.files);
-        let length = match (self.guest.wasi.descriptors.get(fd)?, offset) {
+        let mut total = 0;
+        for (start, room) in self.memory.buffers(buffers)? {
+            let (mut at, end) = (start, start + room);
+            while at < end {
+                let offset = offset.map(|offset| offset.saturating_add(total as u64));
+                match self.read_some(fd, (at, end - at), offset).await? {
+                    0 => return self.memory.write_size(result, total),
+                    length => (at, total) = (at + length as u64, total + length),
+                }
+            }
+        }
+        self.memory.write_size(result, total)
+    }
+
+    async fn read_some(&mut self, fd: u64, buffer: Span, offset: Option<u64>) -> FsResult<usize> {
+        let files = &self.guest.files;
+        match (self.guest.wasi.descriptors.get(fd)?, offset) {
             (Descriptor::Input(input), None) => {
-                self.memory.fill(buffer, input).inspect(|&length| input.advance(length))?
+                self.memory.fill(buffer, input).inspect(|&length| input.advance(length))
             }
             (Descriptor::Open(open), Some(offset)) => {
                 let most = buffer.1.min(PIECE_BYTES as u64) as usize;
-                self.memory
-                    .fill(buffer, &files.read_open(open.node.file()?, offset, most).await?)?
+                let piece = files.read_open(open.node.file()?, offset, most).await?;
+                self.memory.fill(buffer, &piece)
             }
             (Descriptor::Open(open), None) => {
                 if open.read_ahead.is_empty() {
@@ -154,23 +177,29 @@ impl Call<'_> {
                 let length = self.memory.fill(buffer, &open.read_ahead)?;
                 open.read_ahead.advance(length);
                 open.offset = open.offset.saturating_add(length as u64);
-                length
+                Ok(length)
             }
-            _ => return Err(ErrorCode::BadDescriptor.into()),
-        };
-        self.memory.write_size(result, length)
+            _ => Err(ErrorCode::BadDescriptor.into()),
+        }
     }
 
-    pub(super) fn fd_write(&mut self, fd: u64, buffers: Span, result: u64) -> FsResult<()> {
+    /// Takes all of it, as few programs look at how much a write took.
+    pub(super) async fn fd_write(&mut self, fd: u64, buffers: Span, result: u64) -> FsResult<()> {
         let (wasi, mut written) = (&mut self.guest.wasi, 0);
         for (at, length) in self.memory.buffers(buffers)? {
-            let bytes = self.memory.read((at, length.min((MAX_WRITE_BYTES - written) as u64)))?;
-            let taken = match wasi.descriptors.get(fd)? {
-                Descriptor::Output => wasi.printed.sink().take(bytes),
-                Descriptor::Error => wasi.logs[1].sink().take(bytes),
-                _ => return Err(ErrorCode::BadDescriptor.into()),
-            };
-            taken.map_err(FsError::trap)?;
+            // Buffers may overlap, so only this bounds the work.
+            let bytes =
+                self.memory.read((at, length.min((self.memory.0.len() - written) as u64)))?;
+            for piece in bytes.chunks(MAX_WRITE_BYTES) {
+                let taken = match wasi.descriptors.get(fd)? {
+                    Descriptor::Output => wasi.printed.sink().take(piece),
+                    Descriptor::Error => wasi.logs[1].sink().take(piece),
+                    _ => return Err(ErrorCode::BadDescriptor.into()),
+                };
+                taken.map_err(FsError::trap)?;
+                // The call's timeout can end it only here.
+                tokio::task::coop::consume_budget().await;
+            }
             written += bytes.len();
         }
         self.memory.write_size(result, written)
@@ -187,7 +216,8 @@ impl Call<'_> {
         let start = match (from, node.clone()) {
             (FROM_START, _) => 0,
             (FROM_CURRENT, _) => *offset,
-            (_, node) => self.guest.stat_node(node).await?.st_size as u64,
+            (FROM_END, node) => self.guest.stat_node(node).await?.st_size as u64,
+            _ => return Err(ErrorCode::Invalid.into()),
         };
         let offset = start.checked_add_signed(by).ok_or(ErrorCode::Invalid)?;
         let open = self.descriptors().open(fd)?;
