@@ -8,6 +8,7 @@ import codecs
 import dataclasses
 import functools
 import importlib
+import inspect
 import io
 import json
 import linecache
@@ -158,7 +159,7 @@ def plugin[Config, State](
 ) -> type[exports.Source]:
     """Gives the class that plugin.py must name `Source`.
 
-    The two types are dataclasses of str, int, float, bool, list, dict, Literal, unions and other
+    The two types are dataclasses of str, int, float, bool, list, tuple, dict, Literal, unions and
     dataclasses. What `collect` does to the state is kept, across restarts too, unless it raises.
     `start` runs once in each instance. A module's top-level code runs in the build, with no host.
     """
@@ -175,7 +176,7 @@ def plugin[Config, State](
         except (TypeError, ValueError) as error:
             print(f"starting afresh, as the saved state cannot be read: {error}", file=sys.stderr)
             state = state_type()
-        saved = json.dumps(state, default=_attributes)
+        saved = json.dumps(_plain(state))
         _require_sync(start(config))
         return source.PluginInfo(_text(name), _text(version), _text(description))
 
@@ -185,7 +186,7 @@ def plugin[Config, State](
         state, report = _convert(state_type, json.loads(saved), "state"), Report()
         details = Call(call.source, call.scheduled, call.timeout_ms / 1000)
         _require_sync(collect(config, state, report, details))
-        changed = json.dumps(state, default=_attributes)
+        changed = json.dumps(_plain(state))
         _convert(state_type, json.loads(changed), "state")  # Refuse what would not load again.
         finished = report._finish()
         if changed != "{}":
@@ -286,8 +287,12 @@ def _convert(kind: Any, value: Any, key: str, lax: bool = False) -> Any:
             raise TypeError(f"{key}.{unknown[0]} is unknown; the keys are {list(fields)}")
         given = (name for name in fields if name in value)
         return kind(**{n: _convert(fields[n], value[n], f"{key}.{n}", lax) for n in given})
-    elif base is type(value) is list and arguments:
-        return [_convert(arguments[0], item, f"{key}[{i}]", lax) for i, item in enumerate(value)]
+    elif base in (list, tuple, set, frozenset) and type(value) is list:
+        if base is not tuple or not arguments or ... in arguments:
+            arguments = (arguments[:1] or (Any,)) * len(value)
+        if len(arguments) != len(value):
+            raise TypeError(f"{key} must have {len(arguments)} items, not {len(value)}")
+        return base(_convert(arguments[i], it, f"{key}[{i}]", lax) for i, it in enumerate(value))
     elif base is type(value) is dict and arguments:
         if value and arguments[0] is not str:
             raise TypeError(f"{key} must be declared with str keys, as it is held as JSON")
@@ -306,12 +311,21 @@ def _field_types(kind: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
 
 
-def _attributes(value: Any) -> dict[str, Any]:
-    if not dataclasses.is_dataclass(value):
-        raise TypeError(f"state is held as JSON, which has no {type(value).__name__}")
-    # Undeclared attributes are included, so that they are refused and not silently lost.
-    names = [field.name for field in dataclasses.fields(value)] + [*getattr(value, "__dict__", ())]
-    return {name: getattr(value, name) for name in names}
+def _plain(value: Any, key: str = "state") -> Any:
+    """Readies live state for JSON, and refuses what that would lose."""
+    if dataclasses.is_dataclass(value):
+        # Undeclared attributes are included, so that they are refused and not silently lost.
+        names = [each.name for each in dataclasses.fields(value)]
+        value = {name: getattr(value, name) for name in [*names, *getattr(value, "__dict__", ())]}
+    if isinstance(value, dict):
+        if odd := [name for name in value if not isinstance(name, str)]:
+            raise TypeError(f"{key} is held as JSON, so needs str keys: use str({odd[0]!r})")
+        return {name: _plain(item, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, f"{key}[{i}]") for i, item in enumerate(value)]
+    if isinstance(value, str | int | float | None):
+        return value
+    raise TypeError(f"state is held as JSON, so {key} cannot be of type {type(value).__name__}")
 
 
 def _prepare_snapshot() -> None:
@@ -323,7 +337,24 @@ def _prepare_snapshot() -> None:
             linecache.getlines(file)
 
 
+def _once_started(function: Callable[..., object]) -> Callable[..., object]:
+    def call(*arguments: object, **named: object) -> object:
+        if not _is_started:
+            raise RuntimeError("top-level code runs with no host: move this into `start`")
+        return function(*arguments, **named)
+
+    return call
+
+
+_is_started = False
+for _name, _function in inspect.getmembers(host, inspect.isfunction):
+    if _function.__module__ == host.__name__:
+        setattr(host, _name, _once_started(_function))
+
+
 def _adapt_to_sandbox() -> None:
+    global _is_started
+    _is_started = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     # Imports and tracebacks must not seek files, which the host would list as refused.

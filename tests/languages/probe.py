@@ -5,11 +5,16 @@ import datetime
 import decimal
 import pathlib
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import gaugebox
 
 is_first_call = True
+
+try:
+    gaugebox.read_file("/absent")
+except RuntimeError as error:
+    early_error = error
 
 
 @dataclass
@@ -21,6 +26,8 @@ class Config:
 @dataclass
 class State:
     calls: int = 0
+    seen: dict[str, int] = field(default_factory=dict)
+    names: tuple[str, ...] = ("a", "b")
 
 
 def start(config):
@@ -73,6 +80,14 @@ def collect(config, state, report, call):
             record.gauge("probe_text", "Text.", "12")
         case "bad-state":
             state.calls = {1}
+        case "int-key":
+            state.seen[200] = 1
+        case "tuple":
+            record.gauge("probe_tuple", "Kept.", state.names == ("a", "b"))
+        case "early-host":
+            raise early_error
+        case "no-help":
+            record.gauge("probe_helpless", 3)
         case "exit":
             sys.exit("out of cheese")
 
