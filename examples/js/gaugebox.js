@@ -2,12 +2,18 @@
 // but no Node or browser API and no event loop, and Math.random is seeded in the build. This file
 // adds console, TextEncoder and TextDecoder.
 
-import * as host from "gaugebox:metrics/host@1.0.0";
+import * as raw from "gaugebox:metrics/host@1.0.0";
 import { getStderr } from "wasi:cli/stderr@0.2.12";
 
 // The raw bindings, for the rest of wit/metrics.wit: `host.getDiskUsage("/")`. They throw an Error
 // with a `payload`, and stop the instance if an argument has the wrong type.
-export { host };
+export const host = { ...raw };
+for (const [name, call] of /** @type {[string, Function][]} */ (Object.entries(raw))) {
+  /** @type {Table} */ (host)[name] = (/** @type {unknown[]} */ ...values) => {
+    if (!stderr) throw new Error("top-level code runs with no host: move this into `start`");
+    return call(...values);
+  };
+}
 
 /** @typedef {number | bigint | boolean} Numeric */
 /** @typedef {Iterable<readonly [Numeric, Numeric]>} Pairs An array of pairs, or a Map. */
@@ -32,11 +38,13 @@ class MetricRecord {
 
   /** @param {string} name @param {string} help @param {Numeric | null | undefined} value */
   counter(name, help, value) {
+    requireHelp(arguments);
     return value == null ? this : this.#add(name, help, "counter", number(name, value));
   }
 
   /** @param {string} name @param {string} help @param {Numeric | null | undefined} value */
   gauge(name, help, value) {
+    requireHelp(arguments);
     return value == null ? this : this.#add(name, help, "gauge", number(name, value));
   }
 
@@ -45,7 +53,9 @@ class MetricRecord {
    * @param {string} name @param {string} help
    * @param {{ count: Numeric, sum: Numeric, buckets: Pairs }} value
    */
-  histogram(name, help, { count, sum, buckets }) {
+  histogram(name, help, value) {
+    requireHelp(arguments);
+    const { count, sum, buckets } = value;
     return this.#add(name, help, "histogram", {
       count: number(name, count),
       sum: number(name, sum),
@@ -58,7 +68,9 @@ class MetricRecord {
    * @param {string} name @param {string} help
    * @param {{ count: Numeric, sum: Numeric, quantiles?: Pairs }} value
    */
-  summary(name, help, { count, sum, quantiles = [] }) {
+  summary(name, help, value) {
+    requireHelp(arguments);
+    const { count, sum, quantiles = [] } = value;
     return this.#add(name, help, "summary", {
       count: number(name, count),
       sum: number(name, sum),
@@ -72,6 +84,11 @@ class MetricRecord {
     if (help) this.#help.set(name, help);
     return this;
   }
+}
+
+/** @param {IArguments} given */
+function requireHelp(given) {
+  if (given.length < 3) throw new TypeError(`${given[0]} needs a help text and then a value`);
 }
 
 /** What one call returns. */
@@ -117,7 +134,7 @@ export class Report {
 
 /** What the functions below throw. Its message names the path or URL, and the cause. */
 export class HostError extends Error {
-  /** @param {string} subject @param {host.IoError} cause */
+  /** @param {string} subject @param {raw.IoError} cause */
   constructor(subject, cause) {
     super(`${subject}: ${"val" in cause && cause.val ? cause.val : CAUSES[cause.tag]}`);
     this.name = "HostError";
@@ -209,12 +226,20 @@ function strictUtf8(binary) {
  * }} definition
  */
 export function plugin(definition) {
+  const keys = ["name", "version", "description", "config", "state", "start", "collect"];
+  const unknown = Object.keys(definition).find((key) => !keys.includes(key));
+  if (unknown) throw new TypeError(`plugin() takes no \`${unknown}\`, only ${keys.join(", ")}`);
+  if (typeof definition.collect !== "function") {
+    throw new TypeError("plugin() needs a `collect` function");
+  }
   /** @type {Config} */
   let config;
   const defaultState = definition.state ?? {};
   let saved = stateToJson(defaultState);
 
   return {
+    [IS_PLUGIN]: true,
+
     init: guarded((/** @type {string} */ configJson) => {
       stderr = getStderr();
       config = conform(definition.config ?? {}, JSON.parse(configJson), "config", true);
@@ -244,6 +269,14 @@ export function plugin(definition) {
   };
 }
 
+const IS_PLUGIN = Symbol();
+
+/** The Makefile passes plugin.js through this, to fail the build. @param {any} exports */
+export function sourceOf(exports) {
+  if (exports.source?.[IS_PLUGIN]) return exports.source;
+  throw new TypeError("plugin.js must have `export const source = plugin({ ... })`");
+}
+
 /**
  * Turns anything thrown into the WIT's error, which has to be a string.
  * @template A, R @param {(argument: A) => R} body @returns {(argument: A) => R}
@@ -266,6 +299,7 @@ function guarded(body) {
  * @param {((context: C) => unknown) | undefined} method @param {C} context
  */
 function callSync(self, method, context) {
+  if (/generator/.test(kindOf(method))) throw new TypeError("collect and start cannot yield");
   // An async function is not even started, as what it awaits would stay queued for ever.
   if (kindOf(method) === "asyncfunction" || method?.call(self, context) instanceof Promise) {
     throw new TypeError("collect and start cannot be async; the host's functions need no await");
@@ -337,7 +371,7 @@ function namesAndValues(table) {
   return Object.entries(table).map(([name, value]) => ({ name: text(name), value: text(value) }));
 }
 
-/** @template T @param {string} subject @param {host.Result<T>} result */
+/** @template T @param {string} subject @param {raw.Result<T>} result */
 function unwrap(subject, result) {
   if (result.tag === "err") throw new HostError(subject, result.val);
   return result.val;
@@ -369,7 +403,7 @@ function show(value) {
   }
 }
 
-/** Unset in the build, which has no log. @type {ReturnType<typeof getStderr> | undefined} */
+/** Unset in the build, which has no host. @type {ReturnType<typeof getStderr> | undefined} */
 let stderr;
 const MAX_WRITE_BYTES = 4096;
 

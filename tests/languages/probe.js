@@ -4,6 +4,13 @@ import { decode, get, listDir, plugin, readFile, stat } from "./gaugebox.js";
 
 let isFirstCall = true;
 
+let earlyError;
+try {
+  readFile("/absent");
+} catch (error) {
+  earlyError = error;
+}
+
 const actions = {
   fail() {
     throw new Error("out of cheese");
@@ -76,6 +83,18 @@ const actions = {
   "bad-state"({ state }) {
     state.seen = new Set([1]);
   },
+
+  "early-host"() {
+    throw earlyError;
+  },
+
+  "no-help"({ report }) {
+    report.record().gauge("probe_helpless", 3);
+  },
+
+  "no-collect": () => plugin({ name: "probe" }),
+
+  "misspelt-collect": () => plugin({ name: "probe", colect() {} }),
 
   "throw-object"() {
     throw { reason: "out of cheese" };
