@@ -6,16 +6,8 @@ import (
 	"example.com/plugin/gaugebox"
 )
 
-type Config struct {
-	Path  string `json:"path"`
-	Match string `json:"match"`
-}
-
-// State outlives restarts.
-type State struct {
-	Offset  int     `json:"offset"`
-	Matches float64 `json:"matches"`
-}
+type Config struct{ Path, Match string }
+type State struct{ Offset, Matches int } // It outlives restarts.
 
 func collect(_ gaugebox.Call, config Config, state *State, report *gaugebox.Report) error {
 	record := report.Record(gaugebox.Labels{"path": config.Path})
@@ -34,17 +26,15 @@ func collect(_ gaugebox.Call, config Config, state *State, report *gaugebox.Repo
 		state.Offset = end
 		record.Gauge("logcount_file_size_bytes", "Size of the log.", float64(len(log)))
 	}
-	record.Counter("logcount_matches_total", "Lines that held the text.", state.Matches)
+	record.Counter("logcount_matches_total", "Lines that held the text.", float64(state.Matches))
 	return nil
 }
 
 func init() {
 	gaugebox.Export(gaugebox.Plugin[Config, State]{
-		Name:        "logcount",
-		Version:     "0.1.0",
+		Name: "logcount", Version: "0.1.0", Collect: collect,
 		Description: "Counts the lines of a log that hold some text",
 		Config:      Config{Path: "/var/log/syslog", Match: "ERROR"},
-		Collect:     collect,
 	})
 }
 

@@ -1,2 +1,2 @@
 wc.wasm: main.go go.mod
-	GOOS=wasip1 GOARCH=wasm go build -o wc.wasm
+	GOWORK=off GOOS=wasip1 GOARCH=wasm go build -o wc.wasm

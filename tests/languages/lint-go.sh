@@ -22,7 +22,7 @@ cp -r examples/go/{go.mod,go.sum,bindings,gaugebox} tests/languages/probe.go "$p
 check() (
     cd "$1"
     shift
-    export GOOS=wasip1 GOARCH=wasm GOFLAGS=-trimpath
+    export GOWORK=off GOOS=wasip1 GOARCH=wasm GOFLAGS=-trimpath
     go mod tidy -diff
     go vet "$@"
     "$tools/staticcheck" "$@"

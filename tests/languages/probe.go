@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/plugin/bindings"
 	"example.com/plugin/gaugebox"
 )
 
@@ -25,9 +26,42 @@ type State struct {
 var hasFailed bool
 
 func start(config Config) error {
-	if config.Do == "fail-init" {
+	switch config.Do {
+	case "fail-init":
 		panic("out of cheese")
+	case "unexported":
+		return become(gaugebox.Plugin[struct{}, struct{ Items []struct{ hidden int } }]{}, "{}")
+	case "defaults":
+		defaults := lists{Items: []Config{{"a", "b"}}, Map: map[string]int{"a": 1}, Kept: 1}
+		plugin := gaugebox.Plugin[lists, struct{}]{Config: defaults, Collect: reportLists}
+		return become(plugin, `{"items": [{"do": "c"}], "map": {"b": 2}}`)
 	}
+	return nil
+}
+
+// become starts a plugin of other types in the probe's place.
+func become[C, S any](plugin gaugebox.Plugin[C, S], config string) error {
+	gaugebox.Export(plugin)
+	if result := bindings.Init(config); !result.IsOk() {
+		return errors.New(result.Err())
+	}
+	return nil
+}
+
+type lists struct {
+	Items   []Config
+	Map     map[string]int
+	Kept    int
+	Since   time.Time
+	skipped int `json:"-"`
+}
+
+func reportLists(_ gaugebox.Call, config lists, _ *struct{}, report *gaugebox.Report) error {
+	got := fmt.Sprint(config.Items, config.Map, config.Kept, config.skipped)
+	if got != "[{c }] map[b:2] 1 0" {
+		return errors.New(got)
+	}
+	report.Record(nil).Gauge("probe_defaults", "Replaced whole.", 1)
 	return nil
 }
 

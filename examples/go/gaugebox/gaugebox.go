@@ -5,12 +5,16 @@
 package gaugebox
 
 import (
+	"cmp"
+	"encoding"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -25,10 +29,11 @@ import (
 )
 
 // Plugin is a source of metrics. Config is decoded from the source's config table. State is kept
-// as JSON between calls and restarts, so only its exported fields last; struct{} keeps nothing.
+// as JSON between calls and restarts; struct{} keeps nothing. Each field of the two must be
+// exported, or tagged `json:"-"`.
 type Plugin[Config, State any] struct {
 	Name, Version, Description string
-	// Config holds the defaults.
+	// Config holds the defaults. A list or map that is given replaces its default whole.
 	Config Config
 	// Start, if set, runs once in each instance. An error fails the source.
 	Start func(config Config) error
@@ -54,10 +59,13 @@ func Export[Config, State any](plugin Plugin[Config, State]) {
 			info := bindings.PluginInfo{
 				Name: plugin.Name, Version: plugin.Version, Description: plugin.Description,
 			}
-			decoder := json.NewDecoder(strings.NewReader(config))
-			decoder.DisallowUnknownFields()
-			if err := decoder.Decode(&plugin.Config); err != nil {
-				return info, fmt.Errorf("config: %s", strings.TrimPrefix(err.Error(), "json: "))
+			seen := map[reflect.Type]bool{}
+			if err := cmp.Or(
+				requireExported(reflect.TypeFor[Config](), "Config", seen),
+				requireExported(reflect.TypeFor[State](), "State", seen),
+				decodeConfig(config, &plugin.Config),
+			); err != nil {
+				return info, err
 			}
 			saved = bindings.LoadState().SomeOr(nil)
 			if plugin.Start == nil {
@@ -77,6 +85,67 @@ func Export[Config, State any](plugin Plugin[Config, State]) {
 			}
 			return report.raw, err
 		})
+	}
+}
+
+// requireExported refuses a field that JSON would silently skip.
+func requireExported(kind reflect.Type, name string, seen map[reflect.Type]bool) error {
+	switch reflect.New(kind).Interface().(type) {
+	case json.Unmarshaler, encoding.TextUnmarshaler: // Such as time.Time.
+		return nil
+	}
+	if seen[kind] {
+		return nil
+	}
+	seen[kind] = true
+	switch kind.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return requireExported(kind.Elem(), name, seen)
+	case reflect.Struct:
+		for i := range kind.NumField() {
+			field := kind.Field(i)
+			if field.Tag.Get("json") == "-" || field.Name == "_" {
+				continue
+			}
+			name := name + "." + field.Name
+			if !field.IsExported() && !(field.Anonymous && field.Type.Kind() == reflect.Struct) {
+				return fmt.Errorf("%s is unexported: capitalize it, or tag it `json:\"-\"`", name)
+			}
+			if err := requireExported(field.Type, name, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func decodeConfig[Config any](text string, config *Config) error {
+	var given Config
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&given)
+	if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) {
+		key := strings.ToLower(wrong.Field) // Keys match in any case.
+		return fmt.Errorf("config: %s must be %s, not %s", key, wrong.Type, wrong.Value)
+	} else if err != nil {
+		return fmt.Errorf("config: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	dropDefaults(reflect.ValueOf(config).Elem(), reflect.ValueOf(given))
+	return json.Unmarshal([]byte(text), config)
+}
+
+// dropDefaults clears what is given, as JSON would merge it with a default slice or map.
+func dropDefaults(defaults, given reflect.Value) {
+	switch {
+	case given.IsZero() || defaults.IsZero():
+	case given.Kind() == reflect.Pointer && defaults.CanSet():
+		dropDefaults(defaults.Elem(), given.Elem())
+	case given.Kind() == reflect.Struct:
+		for i := range given.NumField() {
+			dropDefaults(defaults.Field(i), given.Field(i))
+		}
+	case defaults.CanSet():
+		defaults.SetZero()
 	}
 }
 
