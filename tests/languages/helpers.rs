@@ -9,20 +9,40 @@ const TEXT: &str = "a \"quoted\" é\n😀";
 fn own_errors(language: Language) -> &'static [(&'static str, &'static str)] {
     match language {
         Language::Rust | Language::C => &[],
-        Language::Go => &[("nil-pointer", "invalid memory address"), ("bad-state", "saved state")],
+        Language::Go => &[
+            ("nil-pointer", "invalid memory address"),
+            ("bad-state", "saved state"),
+            ("unexported", "State.Items.hidden is unexported"),
+        ],
         Language::Python => &[
             ("string-value", "probe_text needs a number"),
             ("bad-state", "state is held as JSON"),
             ("late-import", "put `import colorsys` at the top"),
             ("late-codec", "koi8_r"),
+            ("int-key", "state.seen is held as JSON, so needs str keys"),
+            ("no-help", "missing 1 required positional argument"),
+            ("early-host", "move this into `start`"),
             ("exit", "SystemExit: out of cheese"),
         ],
         Language::Js => &[
             ("string-value", "probe_text needs a number"),
             ("bad-state", "state is held as JSON"),
+            ("no-help", "probe_helpless needs a help text and then a value"),
+            ("no-collect", "needs a `collect` function"),
+            ("misspelt-collect", "takes no `colect`"),
+            ("early-host", "move this into `start`"),
             ("async", "cannot be async"),
             ("throw-object", r#"{"reason":"out of cheese"}"#),
         ],
+    }
+}
+
+/// The probe tests these itself, and then reports `probe_NAME 1`.
+fn own_successes(language: Language) -> &'static [&'static str] {
+    match language {
+        Language::Go => &["odd", "churn", "defaults"],
+        Language::Python => &["odd", "tuple"],
+        Language::Rust | Language::Js | Language::C => &["odd"],
     }
 }
 
@@ -37,12 +57,9 @@ pub fn check(language: Language) {
         ("get", "get", &url),
         ("kinds", "kinds", TEXT),
     ];
-    let untargeted = ["fail", "fail-init", "fail-once", "odd"].into_iter();
-    cases.extend(
-        untargeted.chain(own_errors(language).iter().map(|it| it.0)).map(|it| (it, it, "")),
-    );
-    // Go's collector must not run while the host allocates in its memory.
-    cases.extend((language == Language::Go).then_some(("churn", "churn", "$HERE/files/a")));
+    cases.extend(["fail", "fail-init", "fail-once"].map(|it| (it, it, "")));
+    cases.extend(own_errors(language).iter().map(|&(it, _)| (it, it, "")));
+    cases.extend(own_successes(language).iter().map(|&it| (it, it, "$HERE/files/a")));
     let table = |(name, action, target): &(&str, &str, &str)| {
         format!(
             "[sources.{name}]\nplugin = 'it'\nlabels.case = '{name}'\ninterval = '{}'
@@ -61,13 +78,9 @@ pub fn check(language: Language) {
     assert_reports(&daemon);
     assert_contains(&web.seen().concat(), "Accept: text/plain");
     assert_errors(&daemon, language);
-    if language == Language::Go {
-        assert_eq!(
-            daemon.metrics().get("probe_churn", &[]),
-            Some(1.0),
-            "{}",
-            daemon.source("churn")
-        );
+    for name in own_successes(language) {
+        let found = daemon.metrics().get(&format!("probe_{name}"), &[("case", name)]);
+        assert_eq!(found, Some(1.0), "{}", daemon.source(name));
     }
     if language == Language::Rust {
         assert_contains(&machine.run(&["once", "fail"]).stdout, "my_log::run_out_of_cheese");
@@ -87,7 +100,6 @@ fn assert_reports(daemon: &Daemon) {
         ("kinds", "probe_size", Some(("quantile", "0.5")), 3.0),
         ("kinds", "probe_timeout_seconds", None, 60.0),
         ("kinds", "probe_last", Some(("text", "gone")), 1.0),
-        ("odd", "probe_odd", None, 1.0),
     ] {
         let labels: Vec<_> = label.into_iter().chain([("case", case)]).collect();
         assert_eq!(metrics.get(name, &labels), Some(value), "{name}: {}", daemon.source(case));
