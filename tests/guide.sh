@@ -20,11 +20,10 @@ gaugebox() {
 curl() {
     local url=
     for _ in {1..600}; do
-        url=$(grep -so 'http://127.0.0.1:[0-9]*' "$log") &&
-            command curl -fs --noproxy '*' "$url/readyz" > /dev/null && break
+        url=$(grep -som1 'http://127.0.0.1:[0-9]*' "$log") && break
         sleep 0.2
     done
-    command curl --noproxy '*' "${@/http:\/\/127.0.0.1:9780/$url}" | tee "$served"
+    command curl --no-progress-meter --noproxy '*' "${@/http:\/\/127.0.0.1:9780/$url}" | tee "$served"
 }
 
 for language in rust go python js c; do
