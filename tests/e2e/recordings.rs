@@ -98,7 +98,8 @@ fn secrets_in_a_config_are_left_out_and_the_requests_that_held_them_still_replay
     let machine = Machine::with_puppet(&format!(
         "[sources.puppet]\ntimeout = '60s'\nallow.http = ['http://{}']
          config = {{ log = '{url}', probes = [['fetch', 'GET {url}']] }}
-         [sources.other]\nplugin = 'puppet'\nlabels.db = 'me:key-one@db'\nconfig.redis = {{ Password = 'two' }}",
+         [sources.other]\nplugin = 'puppet'\nlabels.db = 'me:key-one@db'
+         config.redis = {{ Password = 'two' }}",
         web.address
     ));
     let recorded = machine.run(&RECORD).stdout;

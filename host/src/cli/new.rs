@@ -56,7 +56,7 @@ fn check_plugin_name(name: &str) -> anyhow::Result<()> {
     check_name(name).map_err(|why| anyhow!(why))?;
     ensure!(
         name.starts_with(|c: char| c.is_ascii_lowercase()),
-        "`{name}` would start its metrics' names, which cannot start with a digit; put a letter first"
+        "`{name}` would start its metrics' names, where no digit can be; put a letter first"
     );
     ensure!(
         name.split(['-', '_']).next() != Some("gaugebox"),

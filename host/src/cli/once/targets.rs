@@ -41,8 +41,7 @@ impl Targets {
         self.paths.iter().filter(|path| config.sources().all(|(_, it)| it != plugin_name(path)))
     }
 
-    /// The files that are given for the plugins of a recording. One file for one plugin may have any
-    /// name.
+    /// The files given for a recording's plugins. One for its only plugin may have any name.
     pub fn match_recorded<'a>(
         &self,
         specs: impl Iterator<Item = &'a SourceSpec> + Clone,

@@ -31,7 +31,7 @@ struct Call<'a> {
     memory: Memory<'a>,
 }
 
-/// Supplies every function that the module imports. One that is not offered fails when it is called.
+/// Supplies every function that the module imports. One that is not offered fails when called.
 pub fn linker(module: &Module) -> wasmtime::Result<Linker<Guest>> {
     wasmtime::ensure!(module.imports().len() <= MAX_IMPORTS, "it has too many imports");
     let mut linker = Linker::new(module.engine());
