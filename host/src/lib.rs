@@ -33,6 +33,7 @@ mod sandbox;
 #[cfg(test)]
 mod scramble;
 mod secrets;
+mod settling;
 mod snapshot;
 mod sources;
 mod tls;

@@ -3,6 +3,9 @@
 
 pub const EXPECTED: &str = "a plugin exports gaugebox:metrics/source@1.0.0, or is a WASI command \
                             that prints Prometheus text";
+/// Its runtime would be started by `_start`, which nothing calls.
+pub const NOT_A_REACTOR: &str = "exports the WIT's functions, but is built as a program; build it \
+                                 as a reactor (Go: -buildmode=c-shared; clang: -mexec-model=reactor)";
 const REBUILD: &str = "build it against the WIT that `gaugebox new` writes";
 
 /// It exports neither `source` nor a program's entry point.

@@ -77,8 +77,8 @@ impl Tape {
         self.reel.lock().unrecorded.iter().copied().collect()
     }
 
-    pub fn has_redacted(&self) -> bool {
-        self.secrets.as_ref().is_some_and(Secrets::has_redacted)
+    pub fn secrets(&self) -> Option<&Secrets> {
+        self.secrets.as_ref()
     }
 
     pub fn collected_at(&self, now: SystemTime) -> SystemTime {

@@ -34,19 +34,20 @@ pub fn prepare(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
     };
     let unknown_import = outline.imports.iter().find(|(module, _)| !is_offered(module));
     let is_program = outline.exports.contains(&"_start");
-    Err(Fault::Misfit(match unknown_import {
+    let why = match unknown_import {
         // Its exports tell more: it is most likely a plugin for another version of the WIT.
         Some((module, _)) if module.starts_with("gaugebox:") && !is_program => {
             misfit::of_exports(&outline.exports)
         }
         Some((module, name)) => misfit::of_core_import(module, name),
-        None if is_typed => match outline.lacks() {
-            Some(why) => why,
-            None => return into_component(wasm, &outline).map(Cow::Owned),
-        },
+        None if is_typed && is_program && !outline.exports.contains(&"_initialize") => {
+            misfit::NOT_A_REACTOR.into()
+        }
+        None if is_typed => return into_component(wasm, &outline).map(Cow::Owned),
         None if is_program => return Ok(wasm.into()),
         None => misfit::of_exports(&outline.exports),
-    }))
+    };
+    Err(Fault::Misfit(why))
 }
 
 fn into_component(wasm: &[u8], outline: &Outline) -> Result<Vec<u8>, Fault> {
@@ -100,15 +101,5 @@ impl<'a> Outline<'a> {
 
     fn exports_part_of(&self, interface: &str) -> bool {
         self.exports.iter().any(|name| name.starts_with(interface))
-    }
-
-    /// What keeps a module that exports the WIT's functions from working.
-    fn lacks(&self) -> Option<String> {
-        // Its runtime would be started by `_start`, which nothing calls.
-        (self.exports.contains(&"_start") && !self.exports.contains(&"_initialize")).then(|| {
-            "exports the WIT's functions, but is built as a program; build it as a reactor (Go: \
-             -buildmode=c-shared; clang: -mexec-model=reactor)"
-                .into()
-        })
     }
 }

@@ -13,37 +13,11 @@ use super::{Plan, PluginFiles, Supervisor};
 use crate::config::{Config, Flags, Location};
 use crate::disk::Stamp;
 use crate::plugins::Origin;
+use crate::settling::{LOOKS_AT_A_CHANGE, Settling};
 
 const POLL: Duration = Duration::from_millis(500);
-/// A file that is being written changes from one look to the next.
-const LOOKS_AT_A_CHANGE: u32 = 2;
 /// A file that is gone gets a second to come back, so that delete-then-copy is a swap.
 const LOOKS_AT_A_REMOVAL: u32 = 3;
-
-/// A value that takes effect once it has stopped changing.
-#[derive(Default)]
-struct Settling<T> {
-    settled: T,
-    latest: T,
-    looks: u32,
-}
-
-impl<T: Clone + PartialEq> Settling<T> {
-    fn new(value: T) -> Self {
-        Self { settled: value.clone(), latest: value, looks: 0 }
-    }
-
-    /// Returns whether the settled value changed.
-    fn look(&mut self, value: T, looks_needed: u32) -> bool {
-        self.looks = if value == self.latest { self.looks.saturating_add(1) } else { 1 };
-        self.latest = value;
-        let settles = self.looks >= looks_needed && self.latest != self.settled;
-        if settles {
-            self.settled = self.latest.clone();
-        }
-        settles
-    }
-}
 
 type ConfigStamps = Vec<(PathBuf, Stamp)>;
 
@@ -186,16 +160,4 @@ fn stamp_config(flags: &Flags) -> ConfigStamps {
     let location = Location::find(flags.config.as_deref());
     let files = location.files().unwrap_or_else(|_| location.paths());
     files.into_iter().filter_map(|path| Some((path.clone(), Stamp::of(&path).ok()?))).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_value_that_holds_still_takes_effect() {
-        let mut size = Settling::new(0);
-        let changes = [1, 2, 2, 2, 0, 2, 2].map(|seen| size.look(seen, 2));
-        assert_eq!(changes, [false, false, true, false, false, false, false]);
-    }
 }

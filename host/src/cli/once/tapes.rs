@@ -32,14 +32,16 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
 
     let mut sources = Vec::new();
     for state in snapshot.sources.iter().map(|source| &source.state) {
-        // One whose file would not load never ran.
-        let Some(plugin_sha256) = state.sha256.clone() else { continue };
         let (name, tape) = (state.name().to_owned(), &tapes[state.name()]);
+        // One whose file would not load never ran.
+        let Some((plugin_sha256, secrets)) = state.sha256.clone().zip(tape.secrets()) else {
+            continue;
+        };
         if let unrecorded @ [_, ..] = tape.unrecorded().as_slice() {
             let what = unrecorded.join(" and ");
             note(&format!("{name} had {what} through WASI, which its replay will be refused"));
         }
-        if tape.has_redacted() {
+        if secrets.has_redacted() {
             note(&format!(
                 "a secret of {name} was replaced in what it read, so its replay may differ"
             ));
@@ -52,10 +54,9 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
             Some(Origin::File(file, _)) => Some(file.to_string_lossy().into_owned().into()),
             _ => None,
         };
-        let (mut config, secrets) =
-            (serde_json::from_str(&state.spec.config)?, Secrets::of(&state.spec));
+        let mut config = serde_json::from_str(&state.spec.config)?;
         secrets.redact_json(&mut config);
-        let settings = state.spec.portable_settings(&secrets);
+        let settings = state.spec.portable_settings(secrets);
         sources.push(RecordedSource {
             name,
             plugin_file,
