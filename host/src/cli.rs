@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::{Builder, Runtime};
 use tracing::level_filters::LevelFilter;
 
@@ -72,6 +72,9 @@ enum Command {
     /// It has a small working plugin to change, the WIT, a config and a README.
     New(new::Args),
 
+    /// Print a script that completes gaugebox's commands in a shell
+    Completions { shell: clap_complete::Shell },
+
     /// The child process that compiles a plugin
     #[command(hide = true)]
     Compile(sandbox::CompileLimits),
@@ -84,12 +87,24 @@ pub fn main() -> ExitCode {
         Command::Check(flags) => check::run(&flags),
         Command::Status(args) => status::run(&args),
         Command::New(args) => new::run(&args),
+        Command::Completions { shell } => print_completions(shell),
         Command::Compile(limits) => sandbox::compile_stdin_to_stdout(limits),
     };
     outcome.unwrap_or_else(|error| {
         note(&format!("{error:#}"));
         ExitCode::FAILURE
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    // The generators would offer hidden commands too.
+    let all = Cli::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command =
+        clap::Command::new("gaugebox").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "gaugebox", &mut script);
+    print(&script).map(|()| ExitCode::SUCCESS)
 }
 
 /// A line on standard error. If that is closed too, only the exit status is left to say it with.
@@ -124,7 +139,7 @@ fn run_one_time(
     // A daemon may be running there.
     let listener = config.listen.to_socket_addrs().into_iter().flatten().collect();
     let (services, board) = (Services::new(config, listener, None)?, Arc::new(Board::default()));
-    board.set_labels(config.labels.clone());
+    board.change_host(|host| host.labels = config.labels.clone());
     let runtime = plugin_runtime()?;
     runtime.block_on(oneshot::run(services, plan, goal, tapes, &board));
     // A thread that is stuck on a hung mount is not waited for.

@@ -82,12 +82,18 @@ impl Config {
         Self::from_documents(flags, location, &documents)
     }
 
-    /// The address to listen on, as far as a config that may be bad still tells it.
-    pub fn listen_despite_errors(flags: &Flags) -> String {
-        let files = Location::find(flags.config.as_deref()).files().unwrap_or_default();
-        let listen = |path: &PathBuf| take_listen(&mut files::read(path).ok()?.salvage()).ok()?;
-        let configured = || files.iter().rev().find_map(listen);
-        flags.listen.clone().or_else(configured).unwrap_or(DEFAULT_LISTEN.into())
+    /// The address to listen on and `[server]`, as far as a config that may be bad still tells.
+    pub fn server_despite_errors(flags: &Flags) -> (String, ServerSettings) {
+        let location = Location::find(flags.config.as_deref());
+        let (mut listen, mut server) = (DEFAULT_LISTEN.into(), ServerSettings::default());
+        for document in location.files().iter().flatten().flat_map(|path| files::read(path)) {
+            let mut table = document.salvage();
+            listen = take_listen(&mut table).ok().flatten().unwrap_or(listen);
+            if let Ok(Some(table)) = table.take_table("server") {
+                let _ = server.read(table, location.base());
+            }
+        }
+        (flags.listen.clone().unwrap_or(listen), server)
     }
 
     fn from_documents(
@@ -119,6 +125,8 @@ impl Config {
             }
         }
         config.listen = flags.listen.clone().unwrap_or(config.listen);
+        let complete = config.server.check_complete();
+        complete.map_err(|why| Error(format!("{}: server: {why}", config.location)))?;
 
         // A grant that names a config value can be checked only now that all files are read.
         for (name, plugin) in config.sources() {
@@ -169,7 +177,7 @@ impl Config {
     pub fn secret_files(&self) -> Vec<PathBuf> {
         let of_sources = self.sources.values().flat_map(Settings::credential_files);
         let of_sources = of_sources.map(|file| self.location.base().join(file));
-        of_sources.chain(self.server.write_token_file.clone()).collect()
+        of_sources.chain(self.server.secret_files().cloned()).collect()
     }
 
     /// All that applies to a source, whether or not it is configured. `builtin` is given when its

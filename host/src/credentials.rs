@@ -1,11 +1,13 @@
-//! What the host adds to a source's requests, and the plugin never sees.
+//! What the host adds to a source's or a push's requests. No plugin sees it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hyper::header::{HeaderName, HeaderValue};
+use rustls::ClientConfig;
 
 use crate::grants::urls::Prefix;
-use crate::tls::TlsFiles;
+use crate::tls::{Clients, TlsFiles};
 
 const MAX_SECRET_BYTES: u64 = 64 << 10;
 
@@ -28,7 +30,30 @@ impl Credential {
     /// Reads its files, to see whether they would work.
     pub fn check(&self) -> Result<(), String> {
         self.header.as_ref().map(SecretHeader::read).transpose()?;
-        self.tls.check()
+        self.tls.paths().next().map_or(Ok(()), |_| self.tls.client().map(drop))
+    }
+}
+
+/// What credential files hold just now.
+#[derive(Default)]
+pub struct Secrets {
+    pub headers: Vec<(HeaderName, HeaderValue)>,
+    pub tls: Option<Arc<ClientConfig>>,
+}
+
+impl Secrets {
+    /// A later credential beats an earlier one. `clients` is given for a URL that needs TLS.
+    pub fn read(credentials: &[Credential], clients: Option<&Clients>) -> Result<Self, String> {
+        let headers = credentials.iter().flat_map(|it| &it.header);
+        let headers = headers.map(|header| Ok((header.name.clone(), header.read()?)));
+        let files = TlsFiles {
+            authorities: credentials.iter().rev().find_map(|it| it.tls.authorities.clone()),
+            identity: credentials.iter().rev().find_map(|it| it.tls.identity.clone()),
+        };
+        Ok(Self {
+            headers: headers.collect::<Result<_, String>>()?,
+            tls: clients.map(|clients| clients.get(&files)).transpose()?,
+        })
     }
 }
 
@@ -48,6 +73,23 @@ pub fn read_secret(path: &Path) -> Result<String, String> {
             Err(format!("{} must hold the secret alone, as one line of text", path.display()))
         }
         secret => Ok(secret.into()),
+    }
+}
+
+/// One to a line, so that an old and a new one can both work while a fleet changes over.
+pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
+    let text = crate::encoding::decode(read_file(path, MAX_SECRET_BYTES)?).unwrap_or_default();
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    let tokens: Vec<_> = lines.map(String::from).collect();
+    // Were a comment or a heading taken for a token, anyone could guess it.
+    let is_token = |it: &String| !it.starts_with('#') && it.bytes().all(|it| it.is_ascii_graphic());
+    match !tokens.is_empty() && tokens.iter().all(is_token) {
+        true => Ok(tokens),
+        false => Err(format!(
+            "{} must hold only tokens, one to a line, in ASCII without spaces; `openssl rand -hex \
+             32` makes one",
+            path.display()
+        )),
     }
 }
 

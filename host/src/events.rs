@@ -4,7 +4,7 @@ mod inbox;
 mod parse;
 
 pub use inbox::{Batch, Delivery, Inbox, Rejection};
-pub use parse::parse;
+pub use parse::{Posted, parse};
 
 pub const NOT_TAKEN: &str =
     "this source's plugin takes no events; post to one that exports gaugebox:metrics/events";

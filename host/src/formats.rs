@@ -1,6 +1,7 @@
 //! A snapshot as bytes.
 
 pub mod json;
+pub mod search;
 pub mod sources;
 pub mod table;
 pub mod text;

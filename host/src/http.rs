@@ -5,27 +5,28 @@ mod connections;
 mod error;
 mod events;
 mod gzip;
+mod health;
 mod metrics;
+mod openapi;
+mod page;
 mod query;
+mod sources;
 mod stream;
+mod transport;
 
 use std::io;
 use std::sync::Arc;
 
-use anyhow::anyhow;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::Response;
+use anyhow::{Context, anyhow};
+use axum::http::{StatusCode, Uri};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Router, middleware};
 use error::ApiError;
-use serde_json::json;
 
 use crate::config::ServerSettings;
-use crate::formats::sources::{SourceList, SourceStatus};
+use crate::credentials::read_tokens;
 use crate::snapshot::{Board, Snapshot};
-use crate::untrusted;
+use crate::{tls, untrusted};
 
 /// With more series than this, merging and rendering take long enough to hold up other requests.
 const INLINE_SERIES: usize = 5000;
@@ -41,83 +42,78 @@ pub fn bind(address: &str) -> anyhow::Result<std::net::TcpListener> {
     })
 }
 
-/// Finds at the start what would otherwise fail each request.
-pub fn check(settings: &ServerSettings) -> anyhow::Result<()> {
-    let token = settings.write_token_file.as_deref().map(crate::credentials::read_secret);
-    token.transpose().map(drop).map_err(|why| anyhow!("server.write-token-file: {why}"))
+pub struct Server {
+    settings: Arc<ServerSettings>,
+    tls: Option<Arc<tls::Server>>,
 }
 
-pub async fn serve(
-    listener: std::net::TcpListener,
-    settings: ServerSettings,
-    board: Arc<Board>,
-) -> io::Result<()> {
-    listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?;
+impl Server {
+    /// Finds at the start what would otherwise fail each request.
+    pub fn new(settings: &ServerSettings) -> anyhow::Result<Self> {
+        let tokens = |key: &str, file: &Option<_>| {
+            let tokens = file.as_deref().map(read_tokens).transpose().map_err(anyhow::Error::msg);
+            tokens.map(Option::unwrap_or_default).with_context(|| format!("server.{key}"))
+        };
+        let readers = tokens("read-token-file", &settings.read_token_file)?;
+        let writers = tokens("write-token-file", &settings.write_token_file)?;
+        if readers.iter().any(|token| writers.contains(token)) {
+            tracing::warn!("the read token is the write token too; give each its own");
+        }
+        let tls = settings.tls().map(tls::Server::new).transpose();
+        let tls = tls.map_err(|why| anyhow!("server: {why}"))?.map(Arc::new);
+        Ok(Self { settings: Arc::new(settings.clone()), tls })
+    }
+
+    pub fn scheme(&self) -> &'static str {
+        if self.tls.is_some() { "https" } else { "http" }
+    }
+
+    pub async fn serve(self, listener: std::net::TcpListener, board: Arc<Board>) -> io::Result<()> {
+        if let Some(exposure) = access::exposure(listener.local_addr()?, &self.settings) {
+            tracing::warn!("{exposure}");
+        }
+        if let Some(tls) = &self.tls {
+            tokio::spawn(transport::report_on_files(tls.clone(), board.clone()));
+        }
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        connections::accept(listener, routes(&self.settings, board), self).await
+    }
+}
+
+/// Each is also listed in [`openapi`].
+fn routes(settings: &Arc<ServerSettings>, board: Arc<Board>) -> Router {
     let wrong_method = |right: &'static str| {
         async move || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {right}"))
         }
     };
-    let events = post(events::post).fallback(wrong_method("POST"));
-    let routes = Router::new()
+    let for_readers = Router::new()
+        .route("/", get(page::page))
+        .route("/openapi.json", get(openapi::description))
         .route("/metrics", get(metrics::text))
-        .route("/v1/snapshot", get(metrics::json))
-        .route("/v1/sources", get(sources))
-        .route("/v1/sources/{name}", get(source))
-        .route("/healthz", get(async || Json(json!({"status": "ok"}))))
-        .route("/readyz", get(ready))
+        .route("/v1/snapshot", get(metrics::snapshot))
+        .route("/v1/search", get(metrics::search))
+        .route("/v1/sources", get(sources::sources))
+        .route("/v1/sources/{name}", get(sources::source))
+        .fallback(no_route)
+        .layer(middleware::from_fn_with_state(settings.clone(), access::admit_readers));
+    let for_writers = post(events::post).fallback(wrong_method("POST"));
+    for_readers
+        .route("/healthz", get(health::alive))
+        .route("/readyz", get(health::ready))
         .method_not_allowed_fallback(wrong_method("GET"))
         .route(
             "/v1/sources/{name}/events",
-            events.with_state((board.clone(), Arc::new(settings.clone()))),
+            for_writers.with_state((board.clone(), settings.clone())),
         )
-        .fallback(no_route)
-        .with_state(board);
-    connections::accept(listener, &settings, routes).await
-}
-
-async fn sources(
-    State(board): State<Arc<Board>>,
-    headers: HeaderMap,
-) -> Result<Response, ApiError> {
-    let (config_error, encoding) = (board.config_error(), gzip::Encoding::accepted(&headers));
-    let body = with_snapshot(board, move |snapshot| {
-        serde_json::to_vec(&SourceList::new(snapshot, config_error))
-            .map(|json| encoding.encode(json))
-    });
-    Ok(encoding.reply(crate::formats::json::CONTENT_TYPE, body.await?.map_err(ApiError::internal)?))
-}
-
-async fn source(
-    State(board): State<Arc<Board>>,
-    name: Result<Path<String>, PathRejection>,
-) -> Result<Json<SourceStatus>, ApiError> {
-    let Path(name) = name?;
-    let missing = ApiError::no_source(&name);
-    let status = with_snapshot(board, move |snapshot| {
-        snapshot.sources.iter().find(|source| source.state.name() == name).map(SourceStatus::new)
-    });
-    status.await?.map(Json).ok_or(missing)
-}
-
-async fn ready(State(board): State<Arc<Board>>) -> Result<Json<serde_json::Value>, ApiError> {
-    match board.is_ready() {
-        true => Ok(Json(json!({"status": "ready"}))),
-        false => Err(ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "some sources are still starting; /v1/sources shows which",
-        )),
-    }
+        .with_state(board)
 }
 
 async fn no_route(uri: Uri) -> ApiError {
-    let routes =
-        "/metrics, /v1/snapshot, /v1/sources, /v1/sources/NAME/events, /healthz and /readyz";
-    ApiError::new(
-        StatusCode::NOT_FOUND,
-        format!("there is no {}; the routes are {routes}", untrusted::name(uri.path())),
-    )
+    let path = untrusted::name(uri.path());
+    let why = format!("there is no {path}; try /metrics, or /openapi.json for all the routes");
+    ApiError::new(StatusCode::NOT_FOUND, why)
 }
 
 async fn with_snapshot<T: Send + 'static>(

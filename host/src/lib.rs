@@ -10,6 +10,7 @@
 
 mod allocator;
 mod cli;
+mod client;
 mod config;
 mod credentials;
 mod data_dir;

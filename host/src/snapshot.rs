@@ -2,6 +2,7 @@
 
 mod board;
 mod filter;
+mod host;
 mod merge;
 mod own;
 mod state;
@@ -12,7 +13,8 @@ pub use board::{Board, Slot};
 use bytes::Bytes;
 pub use filter::Filter;
 use foldhash::HashSet;
-pub use state::{EventCounts, PastFailure, Phase, SourceState};
+pub use host::{HostState, PushState};
+pub use state::{EventCounts, PastFailure, Phase, SourceState, Status};
 
 use crate::report::Report;
 
@@ -46,6 +48,7 @@ pub struct Snapshot {
     pub views: Vec<View>,
     /// What is served under each metric name, as `(view, family)`, grouped by name.
     pub families: Vec<Vec<(usize, usize)>>,
+    pub host: HostState,
     /// Whole unfiltered replies, for whoever serves them.
     pub replies: [OnceLock<Bytes>; 4],
 }
@@ -61,13 +64,13 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn status(&self) -> &'static str {
+    pub fn status(&self) -> Status {
         match self.state.phase {
-            Phase::Starting => "starting",
-            Phase::Running if self.warnings.is_empty() => "ok",
-            Phase::Running => "degraded",
-            Phase::Failed(_) => "failed",
-            Phase::Disabled => "disabled",
+            Phase::Starting => Status::Starting,
+            Phase::Running if self.warnings.is_empty() => Status::Ok,
+            Phase::Running => Status::Degraded,
+            Phase::Failed(_) => Status::Failed,
+            Phase::Disabled => Status::Disabled,
         }
     }
 }

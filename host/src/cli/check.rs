@@ -10,7 +10,7 @@ use crate::sources::{Plan, PluginFiles};
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     let config = Config::load(flags)?;
-    crate::http::check(&config.server)?;
+    crate::http::Server::new(&config.server)?;
     let plan = Plan::new(&config, &PluginFiles::scan(&config.plugin_dir)?)?;
     let snapshot = super::run_one_time(&config, plan, Goal::Start, &Tapes::new())?;
 
@@ -19,7 +19,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     page.line(&format!("plugins: {}", config.plugin_dir.display()));
     for source in snapshot.sources.iter().map(SourceStatus::new) {
         page.line("");
-        page.heading(&source, &source.status);
+        page.heading(&source, &source.status.to_string());
         page.grants(&source);
         page.problems(&source);
         page.log(&source);

@@ -55,15 +55,14 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
 
     let watcher = Watcher::new(flags)?;
     let config = watcher.config();
-    let (listener, settings) = (http::bind(&config.listen)?, config.server.clone());
-    http::check(&settings)?;
+    let (listener, server) = (http::bind(&config.listen)?, http::Server::new(&config.server)?);
     let data = data_dir::lock(&config.data_dir)?;
     let services =
         Services::new(config, vec![listener.local_addr()?], Some(data.state_dir.clone()))?;
     tracing::info!(
         config = %config.location,
         plugins = %config.plugin_dir.display(),
-        "serving http://{}/metrics", listener.local_addr()?
+        "serving {}://{}/metrics", server.scheme(), listener.local_addr()?
     );
 
     let board = Arc::new(Board::default());
@@ -75,7 +74,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
         .name("watcher".into())
         .spawn(move || watcher.run(&watched, &asked_to_look))?;
 
-    let mut server = tokio::spawn(http::serve(listener, settings, board));
+    let mut server = tokio::spawn(server.serve(listener, board));
     loop {
         tokio::select! {
             _ = hang_up.recv() => look_now.send(()).context("the config is no longer watched")?,

@@ -1,17 +1,22 @@
 //! `gaugebox status`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use bytes::Bytes;
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{Request, header};
-use hyper_util::rt::TokioIo;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::{Request, StatusCode, header};
+use rustls::ClientConfig;
 
-use crate::config::{Config, Flags};
+use crate::client;
+use crate::config::{Config, Flags, ServerSettings};
+use crate::credentials::read_tokens;
 use crate::formats::sources::SourceList;
 use crate::formats::table::Page;
+use crate::tls::TlsFiles;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -21,30 +26,56 @@ pub struct Args {
     /// The source to show in full [default: a line for each]
     source: Option<String>,
 
+    /// File with the read token [default: the config's read-token-file]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+
+    /// Use TLS, and trust these authorities [default: trust the config's cert-file alone]
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+
+    /// Client certificate [default: the config's cert-file, if it has a client-ca-file]
+    #[arg(long, value_name = "FILE", requires = "key_file")]
+    cert_file: Option<PathBuf>,
+
+    /// The client certificate's key
+    #[arg(long, value_name = "FILE", requires = "cert_file")]
+    key_file: Option<PathBuf>,
+
     #[command(flatten)]
     flags: Flags,
 }
 
+impl Args {
+    fn token(&self, server: &ServerSettings) -> Result<Option<String>, String> {
+        let file = self.token_file.as_ref().or(server.read_token_file.as_ref());
+        file.map(|file| Ok(read_tokens(file)?.swap_remove(0))).transpose()
+    }
+
+    fn tls(&self, server: &ServerSettings) -> Result<Option<ClientConfig>, String> {
+        let given = self.cert_file.clone().zip(self.key_file.clone()).map(Into::into);
+        let daemons = || server.tls().filter(|it| it.authorities.is_some())?.identity;
+        let files =
+            TlsFiles { authorities: self.ca_file.clone(), identity: given.or_else(daemons) };
+        match (&self.ca_file, &server.cert_file) {
+            (None, Some(chain)) => files.client_pinned_to(chain).map(Some),
+            _ => files.paths().next().map(|_| files.client()).transpose(),
+        }
+    }
+}
+
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    // A daemon runs on under its old config, and that is just when its status is wanted.
-    let address = Config::listen_despite_errors(&args.flags);
-
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let list = runtime.block_on(async { tokio::time::timeout(PATIENCE, fetch(&address)).await? });
-    let list = list.map_err(|error| {
-        anyhow!(
-            "no answer from gaugebox at {address}: {error:#}; start it with `gaugebox run`, or \
-             give its address with --listen"
-        )
-    })?;
-
+    let list = ask(args)?;
     let mut page = Page::default();
     if let Some(error) = &list.config_error {
         page.line(&format!("The daemon keeps its old config: {error}"));
         page.line("");
     }
     match &args.source {
-        None => page.overview(&list.sources),
+        None => {
+            page.overview(&list.sources);
+            page.pushes(&list.pushes);
+        }
         Some(name) => page.details(
             list.sources.iter().find(|source| source.name == *name).with_context(|| {
                 let known: Vec<&str> = list.sources.iter().map(|source| &*source.name).collect();
@@ -56,21 +87,57 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn fetch(address: &str) -> anyhow::Result<SourceList> {
-    // On Linux, connecting to 0.0.0.0 or [::] reaches this machine, so any listen address will do.
-    let stream = tokio::net::TcpStream::connect(address).await?;
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
-    let request =
-        Request::get("/v1/sources").header(header::HOST, address).body(Empty::<Bytes>::new())?;
-    let response = sender.send_request(request).await?;
-    if !response.status().is_success() {
-        bail!("the reply was {}", response.status());
+fn ask(args: &Args) -> anyhow::Result<SourceList> {
+    // A daemon runs on under its old config, and that is just when its status is wanted.
+    let (address, server) = Config::server_despite_errors(&args.flags);
+    let token = args.token(&server).map_err(anyhow::Error::msg)?;
+    let tls = args.tls(&server).map_err(anyhow::Error::msg)?.map(Arc::new);
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let reply = async { tokio::time::timeout(PATIENCE, fetch(&address, token, tls)).await? };
+    let (status, body) = runtime.block_on(reply).map_err(|error| {
+        let error = format!("{error:#}");
+        let fix = if error.contains("received fatal alert") {
+            "; give a client certificate that it trusts with --cert-file and --key-file"
+        } else if error.starts_with("TLS") {
+            ""
+        } else {
+            "; start it with `gaugebox run`, or give its address with --listen"
+        };
+        anyhow!("no answer from gaugebox at {address}: {error}{fix}")
+    })?;
+    let foreign = || format!("what answers at {address} is not gaugebox; check --listen");
+    if status.is_success() {
+        return serde_json::from_slice(&body).with_context(foreign);
     }
-    let body = Limited::new(response.into_body(), MAX_REPLY_BYTES)
-        .collect()
-        .await
-        .map_err(|error| anyhow!(error))?;
-    serde_json::from_slice(&body.to_bytes()).context("the reply is not gaugebox's")
+    let reply: serde_json::Value = serde_json::from_slice(&body).with_context(foreign)?;
+    let flags = match status {
+        StatusCode::BAD_REQUEST => " (here: --config or --ca-file)",
+        StatusCode::UNAUTHORIZED => " (here: --config or --token-file)",
+        StatusCode::FORBIDDEN => " (here: --cert-file and --key-file)",
+        _ => "",
+    };
+    bail!(
+        "gaugebox at {address} refuses: {}{flags}",
+        reply["error"].as_str().with_context(foreign)?
+    )
+}
+
+async fn fetch(
+    address: &str,
+    token: Option<String>,
+    tls: Option<Arc<ClientConfig>>,
+) -> anyhow::Result<(StatusCode, Bytes)> {
+    // On Linux, connecting to 0.0.0.0 or [::] reaches this machine, so any listen address will do.
+    let url = format!("http://{address}").parse()?;
+    let opened = client::open(&url, tls, "--ca-file", PATIENCE).await;
+    let mut request = Request::get("/v1/sources").header(header::HOST, address);
+    if let Some(token) = token {
+        request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+    }
+    let mut sender = opened.map_err(anyhow::Error::msg)?;
+    let (head, body) = sender.send_request(request.body(Full::default())?).await?.into_parts();
+    let body =
+        Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| anyhow!(error))?;
+    Ok((head.status, body.to_bytes()))
 }

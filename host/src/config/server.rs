@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::table::Table;
 use super::{Error, values};
+use crate::tls::TlsFiles;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerSettings {
@@ -12,7 +13,11 @@ pub struct ServerSettings {
     /// For a request's headers, and again for its body.
     pub read_timeout: Duration,
     pub max_body_bytes: usize,
+    pub read_token_file: Option<PathBuf>,
     pub write_token_file: Option<PathBuf>,
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    pub client_ca_file: Option<PathBuf>,
 }
 
 impl Default for ServerSettings {
@@ -21,13 +26,27 @@ impl Default for ServerSettings {
             max_connections: 512,
             read_timeout: Duration::from_secs(10),
             max_body_bytes: 1 << 20,
+            read_token_file: None,
             write_token_file: None,
+            cert_file: None,
+            key_file: None,
+            client_ca_file: None,
         }
     }
 }
 
 impl ServerSettings {
     pub(super) fn read(&mut self, mut table: Table, base: &Path) -> Result<(), Error> {
+        // First, as `gaugebox status` needs them even from a table with a fault in it.
+        for (key, setting) in [
+            ("read-token-file", &mut self.read_token_file),
+            ("write-token-file", &mut self.write_token_file),
+            ("cert-file", &mut self.cert_file),
+            ("key-file", &mut self.key_file),
+            ("client-ca-file", &mut self.client_ca_file),
+        ] {
+            table.take_into(key, setting, |it| Ok(base.join(values::text(it)?)))?;
+        }
         if let Some(count) = table.take("max-connections", |it| values::count(it, 1))? {
             self.max_connections = count;
         }
@@ -38,9 +57,26 @@ impl ServerSettings {
         if let Some(bytes) = table.take("max-body-size", |it| values::size(it, 1 << 10, 1 << 30))? {
             self.max_body_bytes = bytes;
         }
-        if let Some(path) = table.take("write-token-file", values::text)? {
-            self.write_token_file = Some(base.join(path));
-        }
         table.finish()
+    }
+
+    /// The keys may stand in different files, so this waits until all are read.
+    pub(super) fn check_complete(&self) -> Result<(), &'static str> {
+        match (&self.cert_file, &self.key_file, &self.client_ca_file) {
+            (Some(_), Some(_), _) | (None, None, None) => Ok(()),
+            (None, None, Some(_)) => {
+                Err("`client-ca-file` needs TLS; add `cert-file` and `key-file`")
+            }
+            _ => Err("give both `cert-file` and `key-file`; they may be one file"),
+        }
+    }
+
+    pub fn tls(&self) -> Option<TlsFiles> {
+        let identity = [self.cert_file.clone()?, self.key_file.clone()?];
+        Some(TlsFiles { authorities: self.client_ca_file.clone(), identity: Some(identity) })
+    }
+
+    pub(super) fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.read_token_file, &self.write_token_file, &self.key_file].into_iter().flatten()
     }
 }

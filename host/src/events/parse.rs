@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
+use utoipa::ToSchema;
 
 use super::Event;
 use crate::untrusted;
@@ -38,11 +39,24 @@ fn explain(error: &serde_json::Error, text: &str) -> String {
 /// One top-level value, or an item of one.
 struct Events(Vec<Event>);
 
-#[derive(Deserialize)]
+/// One event, or an array of them.
+#[derive(ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it describes what `Events` reads")]
+pub enum Posted {
+    One(Written),
+    #[schema(no_recursion)]
+    Many(Vec<Posted>),
+}
+
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Written {
+#[schema(as = Event)]
+pub struct Written {
     kind: String,
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
     labels: Option<Pairs<String>>,
+    #[schema(value_type = Option<BTreeMap<String, crate::formats::json::Number>>)]
     fields: Option<Pairs<Number>>,
 }
 

@@ -2,35 +2,47 @@
 
 use std::borrow::Cow;
 
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
+use utoipa::openapi::{Object, OneOf, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use super::timestamp;
 use crate::report::{Labels, Value};
-use crate::snapshot::{Filter, Snapshot, Source, View};
+use crate::snapshot::{Filter, Snapshot, Source, Status, View};
 
 pub const CONTENT_TYPE: &str = "application/json";
 
-#[derive(Serialize)]
-struct Head<'a> {
-    name: &'a str,
-    status: &'a str,
-    error: Option<&'a str>,
-    warnings: &'a [String],
-    collected_at: Option<String>,
+#[derive(Serialize, ToSchema)]
+#[schema(as = Snapshot)]
+pub struct Reports<'a> {
+    sources: Vec<Report<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+struct Report<'a> {
+    name: &'a str,
+    status: Status,
+    error: Option<&'a str>,
+    warnings: &'a [String],
+    #[schema(format = DateTime)]
+    collected_at: Option<String>,
+    records: Vec<Record<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
 struct Record<'a> {
     #[serde(serialize_with = "labels")]
+    #[schema(value_type = BTreeMap<String, String>)]
     labels: &'a Labels,
     finished: bool,
     #[serde(serialize_with = "metrics")]
+    #[schema(value_type = BTreeMap<String, Metric>)]
     metrics: Vec<(&'a str, &'a Value)>,
 }
 
 pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
-    let mut out = br#"{"sources":["#.to_vec();
+    let mut out = Vec::new();
+    write_unclosed(&mut out, &Reports { sources: Vec::new() });
     for source in snapshot.sources.iter().filter(|source| filter.wants_source(source.state.name()))
     {
         separate(&mut out);
@@ -42,15 +54,15 @@ pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
 
 fn write_source(out: &mut Vec<u8>, snapshot: &Snapshot, source: &Source, filter: &Filter) {
     let state = &source.state;
-    let (name, error, collected_at) =
-        (state.name(), state.error(), state.collected_at.map(timestamp));
-    write(
-        out,
-        &Head { name, status: source.status(), error, warnings: &source.warnings, collected_at },
-    );
-    // Reopen the object, to add records that are already rendered.
-    out.pop();
-    out.extend_from_slice(br#","records":["#);
+    let report = Report {
+        name: state.name(),
+        status: source.status(),
+        error: state.error(),
+        warnings: &source.warnings,
+        collected_at: state.collected_at.map(timestamp),
+        records: Vec::new(),
+    };
+    write_unclosed(out, &report);
     for view in source.views.iter().map(|&index| &snapshot.views[index]) {
         let render = || render_records(snapshot, view, filter);
         let records =
@@ -95,51 +107,78 @@ fn separate(out: &mut Vec<u8>) {
     }
 }
 
+/// Leaves open the list that ends an object, for items that are already rendered.
+fn write_unclosed(out: &mut Vec<u8>, object: &impl Serialize) {
+    write(out, object);
+    out.truncate(out.len() - "]}".len());
+}
+
+pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    let mut out = Vec::new();
+    write(&mut out, value);
+    out
+}
+
 fn write(out: &mut Vec<u8>, value: &impl Serialize) {
     serde_json::to_writer(out, value).expect("all keys are strings, and a Vec takes every write");
 }
 
-fn labels<S: Serializer>(labels: &Labels, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn labels<S: Serializer>(labels: &Labels, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(labels.iter())
 }
 
 fn metrics<S: Serializer>(metrics: &[(&str, &Value)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(metrics.iter().map(|&(name, value)| (name, Metric(value))))
+    serializer.collect_map(metrics.iter().map(|&(name, value)| (name, Metric::from(value))))
 }
 
-struct Metric<'a>(&'a Value);
-
-impl Serialize for Metric<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("type", self.0.kind().name())?;
-        let (distribution, list, keys) = match self.0 {
-            Value::Counter(value) | Value::Gauge(value) | Value::Untyped(value) => {
-                map.serialize_entry("value", &Number(*value))?;
-                return map.end();
-            }
-            Value::Histogram(histogram) => (histogram, "buckets", ["le", "count"]),
-            Value::Summary(summary) => (summary, "quantiles", ["quantile", "value"]),
-        };
-        map.serialize_entry("count", &Number(distribution.count))?;
-        map.serialize_entry("sum", &Number(distribution.sum))?;
-        let points: Vec<_> =
-            distribution.points.iter().map(|&(a, b)| Point(keys, [a, b])).collect();
-        map.serialize_entry(list, &points)?;
-        map.end()
-    }
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(super) enum Metric {
+    Counter { value: Number },
+    Gauge { value: Number },
+    Untyped { value: Number },
+    Histogram { count: Number, sum: Number, buckets: Vec<Bucket> },
+    Summary { count: Number, sum: Number, quantiles: Vec<Quantile> },
 }
 
-struct Point([&'static str; 2], [f64; 2]);
+/// The infinite bucket is the histogram's `count`.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Bucket {
+    le: Number,
+    count: Number,
+}
 
-impl Serialize for Point {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.into_iter().zip(self.1.map(Number)))
+#[derive(Serialize, ToSchema)]
+pub(super) struct Quantile {
+    quantile: Number,
+    value: Number,
+}
+
+impl From<&Value> for Metric {
+    fn from(value: &Value) -> Self {
+        let bucket = |&(le, count): &_| Bucket { le: Number(le), count: Number(count) };
+        let quantile =
+            |&(rank, value): &_| Quantile { quantile: Number(rank), value: Number(value) };
+        match value {
+            Value::Counter(value) => Self::Counter { value: Number(*value) },
+            Value::Gauge(value) => Self::Gauge { value: Number(*value) },
+            Value::Untyped(value) => Self::Untyped { value: Number(*value) },
+            Value::Histogram(it) => Self::Histogram {
+                count: Number(it.count),
+                sum: Number(it.sum),
+                buckets: it.points.iter().map(bucket).collect(),
+            },
+            Value::Summary(it) => Self::Summary {
+                count: Number(it.count),
+                sum: Number(it.sum),
+                quantiles: it.points.iter().map(quantile).collect(),
+            },
+        }
     }
 }
 
 /// Numbers that JSON lacks are strings.
-struct Number(f64);
+pub struct Number(f64);
 
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -152,5 +191,15 @@ impl Serialize for Number {
                 None => serializer.serialize_f64(value),
             },
         }
+    }
+}
+
+impl ToSchema for Number {}
+
+impl PartialSchema for Number {
+    fn schema() -> RefOr<Schema> {
+        let word = Object::builder().schema_type(Type::String);
+        let word = word.enum_values(Some(["NaN", "+Inf", "-Inf"]));
+        OneOf::builder().item(Object::with_type(Type::Number)).item(word).into()
     }
 }

@@ -1,29 +1,47 @@
-//! How a source is doing, as `/v1/sources` gives it and `gaugebox status` reads it. No config value
-//! is in it.
+//! How sources and pushes are doing, as `/v1/sources` gives it and `gaugebox status` reads it. No
+//! value of a plugin's config is in it.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::timestamp;
 use crate::grants::Grants;
 use crate::journal::{Refusal, Remedy};
-use crate::snapshot::{EventCounts, Snapshot, Source};
+use crate::snapshot::{EventCounts, PushState, Snapshot, Source, Status};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SourceList {
     pub sources: Vec<SourceStatus>,
     /// Why the config on disk is not the one in use.
     pub config_error: Option<String>,
+    pub pushes: Vec<PushStatus>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PushStatus {
+    pub name: String,
+    /// Why the last request failed.
+    pub error: Option<String>,
+    #[schema(format = DateTime)]
+    pub last_success_at: Option<String>,
+    pub sent_samples: u64,
+    pub dropped_samples: u64,
+    pub buffered_samples: u64,
+    pub buffered_bytes: u64,
+    pub buffer_limit_bytes: u64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SourceStatus {
     pub name: String,
-    pub status: String,
+    pub status: Status,
     pub error: Option<String>,
     pub warnings: Vec<String>,
+    #[schema(format = DateTime)]
     pub collected_at: Option<String>,
+    #[schema(format = DateTime)]
     pub next_retry_at: Option<String>,
     pub plugin: Plugin,
     /// By the key under `allow`.
@@ -37,7 +55,7 @@ pub struct SourceStatus {
     pub log_lines_dropped: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Plugin {
     pub name: String,
     pub builtin: bool,
@@ -46,7 +64,7 @@ pub struct Plugin {
     pub sha256: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Refused {
     pub target: String,
     pub count: u64,
@@ -55,7 +73,7 @@ pub struct Refused {
     pub reason: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Limits {
     pub interval_seconds: f64,
     pub timeout_seconds: f64,
@@ -71,7 +89,7 @@ pub struct Limits {
     pub max_log_bytes_per_second: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Cost {
     pub collections: u64,
     pub failures: u64,
@@ -82,8 +100,9 @@ pub struct Cost {
     pub series: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Failure {
+    #[schema(format = DateTime)]
     pub at: String,
     pub reason: String,
     pub error: String,
@@ -91,15 +110,35 @@ pub struct Failure {
     pub backtrace: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct LogLine {
+    #[schema(format = DateTime)]
     pub at: String,
     pub text: String,
 }
 
 impl SourceList {
-    pub fn new(snapshot: &Snapshot, config_error: Option<String>) -> Self {
-        Self { sources: snapshot.sources.iter().map(SourceStatus::new).collect(), config_error }
+    pub fn new(snapshot: &Snapshot) -> Self {
+        Self {
+            sources: snapshot.sources.iter().map(SourceStatus::new).collect(),
+            config_error: snapshot.host.config_error.clone(),
+            pushes: snapshot.host.pushes.iter().map(PushStatus::new).collect(),
+        }
+    }
+}
+
+impl PushStatus {
+    fn new((name, push): (&String, &PushState)) -> Self {
+        Self {
+            name: name.clone(),
+            error: push.error.clone(),
+            last_success_at: push.last_success.map(timestamp),
+            sent_samples: push.sent,
+            dropped_samples: push.overflowed + push.rejected + push.damaged,
+            buffered_samples: push.buffered,
+            buffered_bytes: push.buffered_bytes,
+            buffer_limit_bytes: push.limit_bytes,
+        }
     }
 }
 
@@ -112,7 +151,7 @@ impl SourceStatus {
             |(key, patterns): (&str, _)| (key.trim_start_matches("allow.").into(), patterns);
         Self {
             name: spec.name.clone(),
-            status: source.status().into(),
+            status: source.status(),
             error: state.error().map(String::from),
             warnings: source.warnings.clone(),
             collected_at: state.collected_at.map(timestamp),

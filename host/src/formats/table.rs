@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 
-use super::sources::{SourceStatus, config_line};
+use super::sources::{PushStatus, SourceStatus, config_line};
 use super::text::write_sample;
 use crate::snapshot::{EventCounts, Snapshot, Source};
 use crate::untrusted;
@@ -50,7 +50,7 @@ impl Page {
             let cost = &source.cost;
             [
                 source.name.clone(),
-                source.status.clone(),
+                source.status.to_string(),
                 source.collected_at.as_deref().and_then(age).unwrap_or("-".into()),
                 cost.series.to_string(),
                 cost.duration_seconds.map_or("-".into(), seconds),
@@ -70,10 +70,31 @@ impl Page {
         }
     }
 
+    pub fn pushes(&mut self, pushes: &[PushStatus]) {
+        for push in pushes {
+            self.line("");
+            self.line(&format!("push to {}:", push.name));
+            let age = push.last_success_at.as_deref().and_then(age);
+            self.field("taken", &age.map_or("never".into(), |age| format!("{age} ago")));
+            let counts = format!(
+                "{} sent, {} dropped, {} waiting in {} of {}",
+                push.sent_samples,
+                push.dropped_samples,
+                push.buffered_samples,
+                ByteSize(push.buffered_bytes),
+                ByteSize(push.buffer_limit_bytes),
+            );
+            self.field("samples", &counts);
+            if let Some(error) = &push.error {
+                self.field("error", error);
+            }
+        }
+    }
+
     /// All that is known of one source.
     pub fn details(&mut self, source: &SourceStatus) {
         let (cost, limits) = (&source.cost, &source.limits);
-        self.heading(source, &source.status);
+        self.heading(source, &source.status.to_string());
         self.field("sha256", source.plugin.sha256.as_deref().unwrap_or("-"));
         self.field("collected", source.collected_at.as_deref().unwrap_or("never"));
         self.field(
@@ -115,7 +136,7 @@ impl Page {
     /// A source with every series that it serves.
     pub fn collected(&mut self, snapshot: &Snapshot, source: &Source) {
         let status = SourceStatus::new(source);
-        let mut summary = status.status.clone();
+        let mut summary = status.status.to_string();
         if let Some(took) = status.cost.duration_seconds.map(seconds) {
             summary += &match status.error {
                 Some(_) => format!(" after {took}"),

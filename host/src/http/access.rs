@@ -1,33 +1,112 @@
-//! Who may post events.
+//! Who may read, and who may post events.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
+use std::sync::Arc;
 
+use axum::Extension;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
+use subtle::{Choice, ConstantTimeEq};
 use url::{Host, Position, Url};
 
-use super::ApiError;
-use crate::credentials::read_secret;
+use super::transport::Transport;
+use super::{ApiError, page};
+use crate::config::ServerSettings;
+use crate::credentials::read_tokens;
 
-/// With a token set, loopback needs it too: behind a local proxy, everyone comes from there.
+const CHALLENGE: HeaderValue = HeaderValue::from_static("Bearer");
+
+#[derive(Clone, Copy)]
+pub struct Client {
+    pub address: IpAddr,
+    pub transport: Transport,
+}
+
+/// What an operator who listens here should be warned of.
+pub fn exposure(address: SocketAddr, settings: &ServerSettings) -> Option<String> {
+    let has_token = settings.read_token_file.is_some() || settings.write_token_file.is_some();
+    if address.ip().to_canonical().is_loopback() {
+        None
+    } else if settings.read_token_file.is_none() && settings.client_ca_file.is_none() {
+        Some(format!(
+            "listening beyond loopback without a token: anyone who can reach {address} can read \
+             the metrics and the plugins' logs; set `read-token-file` under [server]"
+        ))
+    } else if has_token && settings.cert_file.is_none() {
+        Some(
+            "tokens cross the network unencrypted; set `cert-file` and `key-file` under [server]"
+                .into(),
+        )
+    } else {
+        None
+    }
+}
+
+pub async fn admit_readers(
+    State(settings): State<Arc<ServerSettings>>,
+    Extension(client): Extension<Client>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    let admitted = check_transport(client, &settings).and_then(|()| {
+        settings.read_token_file.iter().try_for_each(|file| check_token(headers, "read", file))
+    });
+    match admitted {
+        Ok(()) => next.run(request).await,
+        // A browser cannot add a token to what is typed into it, so the page must ask for one.
+        Err(error) if error.status == StatusCode::UNAUTHORIZED && wants_the_page(&request) => {
+            let challenge = [(header::WWW_AUTHENTICATE, CHALLENGE)];
+            (error.status, challenge, page::reply(headers)).into_response()
+        }
+        Err(error) => error.into_response(),
+    }
+}
+
+fn wants_the_page(request: &Request) -> bool {
+    let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok());
+    request.uri().path() == "/" && accepted.is_some_and(|types| types.contains("text/html"))
+}
+
+/// With a write token set, loopback needs it too: behind a local proxy, everyone comes from there.
 pub fn check_writer(
-    peer: IpAddr,
+    client: Client,
     headers: &HeaderMap,
-    token_file: Option<&Path>,
+    settings: &ServerSettings,
 ) -> Result<(), ApiError> {
+    check_transport(client, settings)?;
     let forbidden = |why| Err(ApiError::new(StatusCode::FORBIDDEN, why));
-    if is_from_another_origin(headers, token_file.is_some()) {
+    if is_from_another_origin(headers, settings.write_token_file.is_some()) {
         return forbidden("events are not taken from a web page of another origin");
     }
-    match token_file {
-        Some(file) => check_token(headers, file),
-        None if peer.to_canonical().is_loopback() => Ok(()),
-        None => forbidden(
+    match (&settings.write_token_file, &settings.read_token_file) {
+        (Some(file), _) => check_token(headers, "write", file),
+        (None, Some(_)) if headers.contains_key(header::AUTHORIZATION) => forbidden(
+            "only a write token can post events, and none is set; set `write-token-file` under \
+             [server], or post from loopback without a token",
+        ),
+        (None, _) if client.address.to_canonical().is_loopback() => Ok(()),
+        (None, _) => forbidden(
             "events are taken from loopback only; to post from elsewhere, set \
              `write-token-file` under [server], and send that token",
         ),
+    }
+}
+
+fn check_transport(client: Client, settings: &ServerSettings) -> Result<(), ApiError> {
+    match client.transport {
+        Transport::Plain if settings.cert_file.is_some() => {
+            Err(ApiError::new(StatusCode::BAD_REQUEST, "this port speaks TLS; use https://"))
+        }
+        Transport::Tls if settings.client_ca_file.is_some() => Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "a client certificate is needed; send one that the `client-ca-file` vouches for",
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -43,26 +122,25 @@ fn is_from_another_origin(headers: &HeaderMap, has_token: bool) -> bool {
     !origin.to_str().ok().and_then(|origin| origin.parse().ok()).is_some_and(is_own)
 }
 
-fn check_token(headers: &HeaderMap, file: &Path) -> Result<(), ApiError> {
+/// The file is small, so it is read each time, and a rotation is never missed.
+fn check_token(headers: &HeaderMap, kind: &str, file: &Path) -> Result<(), ApiError> {
     // The cause names a path, which is not for those who lack the token.
-    let token = read_secret(file).map_err(|_| {
-        let why = "gaugebox cannot read its write-token-file; `gaugebox check` says why";
+    let tokens = read_tokens(file).map_err(|_| {
+        let why = format!("gaugebox cannot read its {kind}-token-file; `gaugebox check` says why");
         ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why)
     })?;
-    let given =
-        headers.get(header::AUTHORIZATION).and_then(|it| str::from_utf8(it.as_bytes()).ok());
-    let given =
-        given.and_then(|it| it.split_once(' ')).filter(|it| it.0.eq_ignore_ascii_case("bearer"));
-    // Hashed, so that the time taken does not tell even its length.
-    if given
-        .is_some_and(|(_, given)| Sha256::digest(given.trim()).ct_eq(&Sha256::digest(token)).into())
-    {
+    let given = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+    let given = given.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map_or("", |it| it.1.trim());
+    // Hashed, so that the time taken does not tell even a token's length.
+    let given = Sha256::digest(given);
+    let matches = tokens.iter().map(|token| given.ct_eq(&Sha256::digest(token)));
+    if matches.fold(Choice::from(0), |any, this| any | this).into() {
         return Ok(());
     }
-    let why = "the write token is missing or wrong; send it as `Authorization: Bearer TOKEN`";
-    let challenge = HeaderValue::from_static("Bearer");
+    let why =
+        format!("the {kind} token is missing or wrong; send it as `Authorization: Bearer TOKEN`");
     Err(ApiError::new(StatusCode::UNAUTHORIZED, why)
-        .with_header(header::WWW_AUTHENTICATE, challenge))
+        .with_header(header::WWW_AUTHENTICATE, CHALLENGE))
 }
 
 #[cfg(test)]
@@ -72,8 +150,28 @@ mod tests {
     #[test]
     fn without_a_token_only_loopback_may_write_whatever_it_claims() {
         let claim = HeaderMap::from_iter([(header::FORWARDED, "for=127.0.0.1".parse().unwrap())]);
-        let may_write = |peer: &str| check_writer(peer.parse().unwrap(), &claim, None).is_ok();
+        let may_write = |peer: &str| {
+            let client = Client { address: peer.parse().unwrap(), transport: Transport::Plain };
+            check_writer(client, &claim, &ServerSettings::default()).is_ok()
+        };
         assert_eq!(["127.0.0.9", "::1", "::ffff:127.0.0.1"].map(may_write), [true; 3]);
         assert_eq!(["192.0.2.1", "::ffff:192.0.2.1", "fe80::1"].map(may_write), [false; 3]);
+    }
+
+    #[test]
+    fn listening_beyond_loopback_is_warned_of_until_it_is_guarded_and_encrypted() {
+        let warning = |address: &str, settings: &ServerSettings| {
+            exposure(address.parse().unwrap(), settings).unwrap_or_default()
+        };
+        let mut settings = ServerSettings::default();
+        assert_eq!(["127.0.0.1:1", "[::1]:1"].map(|it| warning(it, &settings)), ["", ""]);
+        settings.write_token_file = Some("token".into());
+        for address in ["0.0.0.0:1", "[::]:1", "192.0.2.1:1"] {
+            assert!(warning(address, &settings).contains("without a token"));
+        }
+        settings.read_token_file = Some("token".into());
+        assert!(warning("0.0.0.0:1", &settings).contains("unencrypted"));
+        settings.cert_file = Some("cert".into());
+        assert_eq!(warning("0.0.0.0:1", &settings), "");
     }
 }

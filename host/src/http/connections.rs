@@ -10,17 +10,19 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::HttpBody;
+use axum::http::{HeaderValue, header};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use parking_lot::Mutex;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::access::Client;
 use super::stream::{Activity, Phase, Standing, Watched};
-use crate::config::ServerSettings;
+use super::{Server, transport};
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Longer than any usual scrape interval, so that a scraper keeps its connection.
@@ -69,11 +71,8 @@ impl Connections {
     }
 }
 
-pub async fn accept(
-    listener: TcpListener,
-    settings: &ServerSettings,
-    routes: Router,
-) -> io::Result<()> {
+pub async fn accept(listener: TcpListener, routes: Router, server: Server) -> io::Result<()> {
+    let (settings, server) = (server.settings.clone(), Arc::new(server));
     let connections = Arc::new(Connections::default());
     let most = settings.max_connections.min(crate::descriptors::BUDGET.connections);
     if most < settings.max_connections {
@@ -89,9 +88,14 @@ pub async fn accept(
         let _ = stream.set_nodelay(true);
         connections.make_room(most);
         let activity = Activity::new();
-        let stream = Watched { stream, activity: activity.clone() };
-        let served =
-            serve(stream, peer, routes.clone(), connections.clone(), settings.read_timeout);
+        let served = serve(
+            stream,
+            peer,
+            activity.clone(),
+            routes.clone(),
+            connections.clone(),
+            server.clone(),
+        );
         connections.0.lock().push((activity, tokio::spawn(served).abort_handle()));
         // So that it is read, and the one that made room is closed, before the next comes.
         tokio::task::yield_now().await;
@@ -99,19 +103,40 @@ pub async fn accept(
 }
 
 async fn serve(
-    stream: Watched,
+    stream: TcpStream,
     peer: SocketAddr,
+    activity: Arc<Activity>,
     routes: Router,
     connections: Arc<Connections>,
-    header_time: Duration,
+    server: Arc<Server>,
 ) {
-    let (activity, routes) = (stream.activity.clone(), TowerToHyperService::new(routes));
+    let header_time = server.settings.read_timeout;
+    let tls_config = || server.tls.as_ref().map(|tls| tls.config());
+    let opened_with = tls_config();
+    let (stream, transport) =
+        match timeout(header_time, transport::open(stream, opened_with.clone())).await {
+            Ok(Ok(opened)) => opened,
+            // The client has been told why.
+            Ok(Err(_)) | Err(_) => return,
+        };
+    let stream = Watched { stream, activity: activity.clone() };
+    let routes = TowerToHyperService::new(routes);
     let service = service_fn(|mut request: hyper::Request<_>| {
         activity.enter(Phase::Handling);
-        request.extensions_mut().insert(peer);
+        request.extensions_mut().insert(Client { address: peer.ip(), transport });
         let response = routes.call(request);
         async {
-            let response = response.await?;
+            let mut response = response.await?;
+            // A scraper keeps its connection for ever, and so would outlast its authority.
+            if opened_with
+                .as_ref()
+                .zip(tls_config())
+                .is_some_and(|(old, new)| !Arc::ptr_eq(old, &new))
+            {
+                response
+                    .headers_mut()
+                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
             activity.enter(Phase::Replying(response.body().size_hint().lower() as usize));
             connections.shed_unread_replies();
             Ok::<_, Infallible>(response)

@@ -7,9 +7,15 @@ use crate::untrusted;
 
 /// Every error is JSON with an `error` text.
 pub struct ApiError {
-    status: StatusCode,
+    pub status: StatusCode,
     message: String,
     header: Option<(HeaderName, HeaderValue)>,
+}
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct ErrorReply {
+    /// The cause, and the fix.
+    error: String,
 }
 
 impl ApiError {
@@ -42,7 +48,7 @@ impl From<PathRejection> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = Json(serde_json::json!({"error": self.message}));
+        let body = Json(ErrorReply { error: self.message });
         (self.status, AppendHeaders(self.header), body).into_response()
     }
 }

@@ -1,6 +1,5 @@
 //! `POST /v1/sources/NAME/events`
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,21 +12,45 @@ use bytesize::ByteSize;
 use http_body_util::BodyExt;
 use tokio::time::{Instant, timeout_at};
 
-use super::{ApiError, access};
+use super::access::{self, Client};
+use super::error::{ApiError, ErrorReply};
 use crate::config::ServerSettings;
-use crate::events::{self, Inbox, Rejection};
+use crate::events::{self, Inbox, Posted, Rejection};
 use crate::snapshot::Board;
 
+/// Hands events to a source's plugin
+///
+/// The body may also be JSON lines, and its content type is not looked at. A batch is taken whole
+/// or not at all.
+#[utoipa::path(
+    post,
+    path = "/v1/sources/{name}/events",
+    operation_id = "events",
+    params(("name" = String, Path)),
+    request_body = Posted,
+    security(("write-token" = [])),
+    responses(
+        (status = NO_CONTENT, description = "The plugin has taken the batch"),
+        (status = BAD_REQUEST, description = "The host or the plugin refuses it", body = ErrorReply),
+        (status = FORBIDDEN, description = "This client may not post", body = ErrorReply),
+        (status = NOT_FOUND, description = "There is no such source", body = ErrorReply),
+        (status = REQUEST_TIMEOUT, description = "The body came too slowly", body = ErrorReply),
+        (status = PAYLOAD_TOO_LARGE, description = "The batch is too large", body = ErrorReply),
+        (status = UNSUPPORTED_MEDIA_TYPE, description = "It is compressed", body = ErrorReply),
+        (status = TOO_MANY_REQUESTS, description = "The source's queue is full", body = ErrorReply),
+        (status = SERVICE_UNAVAILABLE, description = "It was not applied", body = ErrorReply),
+    ),
+)]
 pub async fn post(
     State((board, settings)): State<(Arc<Board>, Arc<ServerSettings>)>,
-    Extension(peer): Extension<SocketAddr>,
+    Extension(client): Extension<Client>,
     name: Result<Path<String>, PathRejection>,
     headers: HeaderMap,
     mut body: Body,
 ) -> Result<StatusCode, ApiError> {
     let deadline = Instant::now() + settings.read_timeout;
     let outcome = async {
-        access::check_writer(peer.ip(), &headers, settings.write_token_file.as_deref())?;
+        access::check_writer(client, &headers, &settings)?;
         let Path(name) = name?;
         let inbox = board.inbox(&name).ok_or_else(|| ApiError::no_source(&name))?;
         let posted = deliver(&inbox, &headers, &mut body, &settings, deadline).await;

@@ -1,4 +1,4 @@
-//! `/metrics` and `/v1/snapshot`.
+//! `/metrics`, `/v1/snapshot` and `/v1/search`.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,8 +7,9 @@ use axum::response::Response;
 use bytes::Bytes;
 
 use super::gzip::Encoding;
-use super::{ApiError, query, with_snapshot};
-use crate::formats::{json, text};
+use super::query::{self, FilterQuery, SearchQuery};
+use super::{ApiError, with_snapshot};
+use crate::formats::{json, search, text};
 use crate::snapshot::{Board, Filter, Snapshot};
 
 #[derive(Clone, Copy)]
@@ -31,12 +32,40 @@ impl Format {
     }
 }
 
+/// Every series, in Prometheus's text format 0.0.4
+#[utoipa::path(get, path = "/metrics", operation_id = "metrics", params(FilterQuery), responses(
+    (status = OK, description = "With the host's own", body = String, content_type = "text/plain"),
+))]
 pub async fn text(State(board): State<Arc<Board>>, request: Request) -> Result<Response, ApiError> {
     read(board, request, Format::Text, text::CONTENT_TYPE).await
 }
 
-pub async fn json(State(board): State<Arc<Board>>, request: Request) -> Result<Response, ApiError> {
+/// Every source's latest report
+#[utoipa::path(get, path = "/v1/snapshot", params(FilterQuery), responses(
+    (status = OK, description = "The sources, in name order", body = json::Reports),
+))]
+pub async fn snapshot(
+    State(board): State<Arc<Board>>,
+    request: Request,
+) -> Result<Response, ApiError> {
     read(board, request, Format::Json, json::CONTENT_TYPE).await
+}
+
+/// The first few metrics that match some words
+#[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses(
+    (status = OK, description = "In the order of their names", body = search::Found),
+))]
+pub async fn search(
+    State(board): State<Arc<Board>>,
+    request: Request,
+) -> Result<Response, ApiError> {
+    let SearchQuery { q, limit } = query::search(request.uri())?;
+    let encoding = Encoding::accepted(request.headers());
+    board.refresh(&Filter::default()).await;
+    let body = with_snapshot(board, move |snapshot| {
+        encoding.encode(json::to_bytes(&search::find(snapshot, &q, limit)))
+    });
+    Ok(encoding.reply(json::CONTENT_TYPE, body.await?))
 }
 
 async fn read(

@@ -1,7 +1,8 @@
-//! Reads a filter from a query string.
+//! Reads a filter or a search from a query string.
 
 use axum::extract::Query;
 use axum::http::{StatusCode, Uri};
+use utoipa::IntoParams;
 
 use super::ApiError;
 use crate::globs::Globs;
@@ -10,43 +11,100 @@ use crate::untrusted;
 
 /// Globs are compiled, so their size is bounded.
 const MAX_QUERY_BYTES: usize = 8192;
+const MAX_SEARCH_CHARS: usize = 200;
+const MAX_MATCHES: usize = 500;
 
-pub fn filter(uri: &Uri) -> Result<Filter, ApiError> {
-    parse(uri).map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, untrusted::line(&why)))
+/// A series must pass each kind of filter, and a repeated one gives alternatives.
+#[derive(Default, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FilterQuery {
+    /// Sources' names, with commas between them.
+    #[param(required = false)]
+    source: Vec<String>,
+    /// A glob over metric names.
+    #[param(required = false)]
+    metric: Vec<String>,
+    /// `KEY=VALUE`. An empty value selects the records without that label.
+    #[param(required = false)]
+    label: Vec<String>,
 }
 
-fn parse(uri: &Uri) -> Result<Filter, String> {
-    let mut filter = Filter::default();
-    match uri.query() {
-        None => return Ok(filter),
-        Some(query) if query.len() > MAX_QUERY_BYTES => {
+#[derive(serde::Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct SearchQuery {
+    /// Each word must occur, in any case, in the metric's name, its source's, or `label="value"`.
+    #[param(max_length = 200)]
+    pub q: String,
+    /// The most matches to give.
+    #[param(maximum = 500, default = 50)]
+    pub limit: usize,
+}
+
+impl Default for SearchQuery {
+    fn default() -> Self {
+        Self { q: String::new(), limit: 50 }
+    }
+}
+
+pub fn search(uri: &Uri) -> Result<SearchQuery, ApiError> {
+    let Query::<SearchQuery>(search) = Query::try_from_uri(uri)
+        .map_err(|why| bad_request(format!("{}; use q=WORDS and limit=NUMBER", why.body_text())))?;
+    if search.q.chars().count() > MAX_SEARCH_CHARS {
+        Err(bad_request(format!("q= is over {MAX_SEARCH_CHARS} characters; use fewer words")))
+    } else if search.limit > MAX_MATCHES {
+        Err(bad_request(format!("limit= is over {MAX_MATCHES}; /v1/snapshot gives everything")))
+    } else {
+        Ok(search)
+    }
+}
+
+pub fn filter(uri: &Uri) -> Result<Filter, ApiError> {
+    FilterQuery::read(uri).and_then(FilterQuery::into_filter).map_err(bad_request)
+}
+
+fn bad_request(why: String) -> ApiError {
+    ApiError::new(StatusCode::BAD_REQUEST, untrusted::line(&why))
+}
+
+impl FilterQuery {
+    fn read(uri: &Uri) -> Result<Self, String> {
+        if uri.query().is_some_and(|query| query.len() > MAX_QUERY_BYTES) {
             return Err(format!("the query is over {MAX_QUERY_BYTES} bytes; use fewer filters"));
         }
-        Some(_) => {}
-    }
-    let Query(pairs): Query<Vec<(String, String)>> =
-        Query::try_from_uri(uri).map_err(|why| why.body_text())?;
-    let mut metrics = Vec::new();
-    for (key, value) in pairs {
-        match &*key {
-            "source" | "metric" if value.is_empty() => {
-                return Err(format!("{key}= is empty; give it a value, or leave it out"));
-            }
-            "source" => filter.sources.extend(value.split(',').map(|name| name.trim().to_owned())),
-            "metric" => metrics.push(value),
-            "label" => {
-                let (name, value) = value
-                    .split_once('=')
-                    .ok_or("label= takes KEY=VALUE, as in ?label=device=sda")?;
-                filter.labels.entry(name.into()).or_default().push(value.into());
-            }
-            _ => {
-                return Err(format!(
-                    "there is no filter `{key}`; use source=a,b, metric=GLOB or label=KEY=VALUE"
-                ));
+        let Query(pairs): Query<Vec<(String, String)>> =
+            Query::try_from_uri(uri).map_err(|why| why.body_text())?;
+        let mut query = Self::default();
+        for (key, value) in pairs {
+            match &*key {
+                "source" | "metric" if value.is_empty() => {
+                    return Err(format!("{key}= is empty; give it a value, or leave it out"));
+                }
+                "source" => query.source.push(value),
+                "metric" => query.metric.push(value),
+                "label" => query.label.push(value),
+                _ => {
+                    return Err(format!(
+                        "there is no filter `{key}`; use source=a,b, metric=GLOB or label=KEY=VALUE"
+                    ));
+                }
             }
         }
+        Ok(query)
     }
-    filter.metrics = Globs::new(metrics).map_err(|why| format!("metric=: {why}"))?;
-    Ok(filter)
+
+    fn into_filter(self) -> Result<Filter, String> {
+        let mut filter = Filter::default();
+        let names = self.source.iter().flat_map(|names| names.split(','));
+        filter.sources.extend(names.map(|name| name.trim().to_owned()));
+        for label in &self.label {
+            let (name, value) =
+                label.split_once('=').ok_or("label= takes KEY=VALUE, as in ?label=device=sda")?;
+            filter.labels.entry(name.into()).or_default().push(value.into());
+        }
+        if !self.metric.is_empty() {
+            filter.metrics = Globs::new(self.metric).map_err(|why| format!("metric=: {why}"))?;
+        }
+        Ok(filter)
+    }
 }

@@ -7,8 +7,9 @@ use std::task::{Context, Poll, ready};
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 use tokio::time::Instant;
+
+use crate::client::Stream;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
@@ -52,7 +53,7 @@ impl Activity {
 }
 
 pub struct Watched {
-    pub stream: TcpStream,
+    pub stream: Box<dyn Stream>,
     pub activity: Arc<Activity>,
 }
 
@@ -96,10 +97,11 @@ impl AsyncWrite for Watched {
 
     /// hyper flushes only when it has written all that it holds.
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(Pin::new(&mut self.stream).poll_flush(context))?;
         if matches!(self.activity.get().phase, Phase::Replying(_)) {
             self.activity.enter(Phase::Idle);
         }
-        Pin::new(&mut self.stream).poll_flush(context)
+        Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {

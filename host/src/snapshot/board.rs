@@ -9,8 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use super::own::HostState;
-use super::{Filter, Phase, Snapshot, SourceState, merge};
+use super::{Filter, HostState, Phase, Snapshot, SourceState, merge};
 use crate::events::Inbox;
 
 /// Fewer series than this leave too little memory behind to be worth giving back.
@@ -93,17 +92,8 @@ impl Board {
         Some(self.contents.lock().sources.get(source)?.inbox.clone())
     }
 
-    /// Sets the labels of the host's own metrics.
-    pub fn set_labels(&self, labels: BTreeMap<String, String>) {
-        self.change(|contents| contents.host.labels = labels);
-    }
-
-    pub fn set_config_error(&self, error: Option<String>) {
-        self.change(|contents| contents.host.config_error = error);
-    }
-
-    pub fn config_error(&self) -> Option<String> {
-        self.contents.lock().host.config_error.clone()
+    pub fn change_host(&self, change: impl FnOnce(&mut HostState)) {
+        self.change(|contents| change(&mut contents.host));
     }
 
     fn change(&self, change: impl FnOnce(&mut Contents)) {
@@ -140,7 +130,7 @@ impl Board {
         let sources = contents.sources.values().cloned().collect();
         drop(contents);
 
-        let snapshot = Arc::new(merge::merge(sources, &host));
+        let snapshot = Arc::new(merge::merge(sources, host));
         let mut contents = self.contents.lock();
         if contents.version == version {
             contents.snapshot = Some(snapshot.clone());

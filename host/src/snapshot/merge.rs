@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::own::{self, HostState};
-use super::{Part, Snapshot, Source, SourceState, View};
+use super::{HostState, Part, Snapshot, Source, SourceState, View, own};
 use crate::report::{Family, Kind, Labels, Warnings, deriving_metric};
 use crate::untrusted;
 
-pub fn merge(states: Vec<Arc<SourceState>>, host: &HostState) -> Snapshot {
+pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     let mut by_rank: Vec<(usize, &SourceState)> =
         states.iter().map(|state| &**state).enumerate().collect();
     by_rank.sort_by_key(|(_, state)| !state.is_builtin());
@@ -53,10 +52,10 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: &HostState) -> Snapshot {
 
     let mut views = merger.views;
     let mut families: Vec<_> = merger.groups.into_iter().map(|group| group.members).collect();
-    let own = Part::new(own::report(&sources, host));
+    let own = Part::new(own::report(&sources, &host));
     families.extend((0..own.report.families.len()).map(|family| vec![(views.len(), family)]));
     views.push(View { part: own, source: None, finished: false, hidden: HashSet::default() });
-    Snapshot { sources, views, families, replies: Default::default() }
+    Snapshot { sources, views, families, host, replies: Default::default() }
 }
 
 struct Merger<'a> {

@@ -1,24 +1,17 @@
 //! The host's own metrics.
 
 use std::collections::BTreeMap;
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::{Phase, Source};
+use super::{HostState, Phase, PushState, Source};
 use crate::report::Value::{self, Counter, Gauge};
 use crate::report::{Family, Labels, Report, Sample};
 use crate::sandbox::Reason;
 
-#[derive(Clone, Default)]
-pub struct HostState {
-    pub labels: BTreeMap<String, String>,
-    /// Why the config on disk is not the one in use.
-    pub config_error: Option<String>,
-}
-
-type Measure = fn(&Source) -> Option<Value>;
+type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Option<Value>); N];
 
 #[rustfmt::skip]
-const PER_SOURCE: [(&str, &str, Measure); 12] = [
+const PER_SOURCE: Measures<Source, 12> = [
     ("gaugebox_source_up", "1 if the source's last collection succeeded.",
         |it| Some(Gauge((it.state.phase == Phase::Running).into()))),
     ("gaugebox_source_collections_total", "Collections tried.",
@@ -36,7 +29,7 @@ const PER_SOURCE: [(&str, &str, Measure); 12] = [
     ("gaugebox_source_series", "Live series served.",
         |it| Some(Gauge(it.series as f64))),
     ("gaugebox_source_last_success_timestamp_seconds", "Unix time of the last report.",
-        |it| Some(Gauge(it.state.collected_at?.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()))),
+        |it| unix_time(it.state.collected_at?)),
     ("gaugebox_source_events_total", "Events that the plugin took.",
         |it| Some(Counter(it.state.event_counts()?.taken as f64))),
     ("gaugebox_source_events_lost_total", "Events that the plugin took, and that could not be replayed.",
@@ -44,6 +37,28 @@ const PER_SOURCE: [(&str, &str, Measure); 12] = [
     ("gaugebox_source_event_requests_rejected_total", "Posts of events that were answered with an error.",
         |it| Some(Counter(it.state.event_counts()?.rejected_requests as f64))),
 ];
+
+#[rustfmt::skip]
+const PER_PUSH: Measures<PushState, 7> = [
+    ("gaugebox_push_up", "0 if the last request to the store failed.",
+        |it| Some(Gauge(it.error.is_none().into()))),
+    ("gaugebox_push_samples_sent_total", "Samples that the store took.",
+        |it| Some(Counter(it.sent as f64))),
+    ("gaugebox_push_retries_total", "Requests that failed, and were kept to be sent again.",
+        |it| Some(Counter(it.retries as f64))),
+    ("gaugebox_push_buffer_samples", "Samples that wait to be sent.",
+        |it| Some(Gauge(it.buffered as f64))),
+    ("gaugebox_push_buffer_bytes", "Room that the waiting samples take.",
+        |it| Some(Gauge(it.buffered_bytes as f64))),
+    ("gaugebox_push_buffer_limit_bytes", "Room past which the oldest samples are dropped.",
+        |it| Some(Gauge(it.limit_bytes as f64))),
+    ("gaugebox_push_last_success_timestamp_seconds", "Unix time when the store last took samples.",
+        |it| unix_time(it.last_success?)),
+];
+
+fn unix_time(time: SystemTime) -> Option<Value> {
+    Some(Gauge(time.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()))
+}
 
 pub fn report(sources: &[Source], host: &HostState) -> Report {
     let mut own = Builder { report: Report::default(), global: global_labels(&host.labels) };
@@ -53,24 +68,24 @@ pub fn report(sources: &[Source], host: &HostState) -> Report {
         "The version of gaugebox, in a label.",
         [(version, Gauge(1.0))],
     );
-    let valid = (own.record(&[]), Gauge(host.config_error.is_none().into()));
+    let unlabelled = own.record(&[]);
+    let valid = (unlabelled, Gauge(host.config_error.is_none().into()));
     own.family(
         "gaugebox_config_valid",
         "0 if the config on disk is bad, and an older one is in use.",
         [valid],
+    );
+    own.family(
+        "gaugebox_tls_config_valid",
+        "0 if the server's certificate files are bad, and older ones are in use.",
+        host.is_tls_valid.map(|is_valid| (unlabelled, Gauge(is_valid.into()))),
     );
 
     // A disabled source is not down, so it must not trip an alert on `up`.
     let enabled = sources.iter().filter(|source| source.state.phase != Phase::Disabled);
     let records: Vec<_> =
         enabled.map(|source| (own.record(&[("source", source.state.name())]), source)).collect();
-    for (name, help, measure) in PER_SOURCE {
-        own.family(
-            name,
-            help,
-            records.iter().filter_map(|&(record, source)| Some((record, measure(source)?))),
-        );
-    }
+    own.measure(PER_SOURCE, &records);
 
     let mut failures = Vec::new();
     for (_, Source { state, .. }) in records {
@@ -80,6 +95,18 @@ pub fn report(sources: &[Source], host: &HostState) -> Report {
         }
     }
     own.family("gaugebox_source_failures_total", "Failures to load, start or collect.", failures);
+
+    let (mut records, mut drops) = (Vec::new(), Vec::new());
+    for (name, push) in &host.pushes {
+        records.push((own.record(&[("push", name)]), push));
+        for (reason, count) in
+            [("full", push.overflowed), ("rejected", push.rejected), ("damaged", push.damaged)]
+        {
+            drops.push((own.record(&[("push", name), ("reason", reason)]), Counter(count as f64)));
+        }
+    }
+    own.measure(PER_PUSH, &records);
+    own.family("gaugebox_push_samples_dropped_total", "Samples that will never be sent.", drops);
     own.report
 }
 
@@ -87,7 +114,7 @@ pub fn report(sources: &[Source], host: &HostState) -> Report {
 fn global_labels(labels: &BTreeMap<String, String>) -> Vec<(String, &str)> {
     let rename = |name: &String| {
         let mut renamed = name.clone();
-        if matches!(&**name, "source" | "reason" | "version") {
+        if matches!(&**name, "source" | "push" | "reason" | "version") {
             while labels.contains_key(&renamed) {
                 renamed.insert_str(0, "exported_");
             }
@@ -109,6 +136,13 @@ impl Builder<'_> {
         let mut pairs: Vec<_> = global.chain(own.iter().copied()).collect();
         self.report.records.push(Labels::new(&mut pairs));
         self.report.records.len() - 1
+    }
+
+    fn measure<T, const N: usize>(&mut self, measures: Measures<T, N>, records: &[(usize, &T)]) {
+        for (name, help, measure) in measures {
+            let values = records.iter().filter_map(|&(record, it)| Some((record, measure(it)?)));
+            self.family(name, help, values);
+        }
     }
 
     fn family(&mut self, name: &str, help: &str, values: impl IntoIterator<Item = (usize, Value)>) {

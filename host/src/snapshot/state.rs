@@ -1,11 +1,14 @@
 //! What a source publishes.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::time::Instant;
+use utoipa::ToSchema;
 
 use super::Part;
 use crate::config::SourceSpec;
@@ -52,6 +55,23 @@ pub enum Phase {
     Disabled,
 }
 
+/// A source's phase as readers are told it. `degraded` is running, with warnings.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Starting,
+    Ok,
+    Degraded,
+    Failed,
+    Disabled,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone)]
 pub struct PastFailure {
     pub at: SystemTime,
@@ -69,7 +89,7 @@ pub struct Cost {
     pub memory_bytes: usize,
 }
 
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct EventCounts {
     pub taken: u64,
     pub lost: u64,

@@ -43,13 +43,13 @@ impl Supervisor {
     }
 
     pub(super) fn set_config_error(&self, error: Option<String>) {
-        self.board.set_config_error(error);
+        self.board.change_host(|host| host.config_error = error);
     }
 
     /// A source whose assignment is unchanged is not disturbed.
     pub(super) fn apply(&self, config: &Config, plan: Plan) {
         self.services.protect(config);
-        self.board.set_labels(config.labels.clone());
+        self.board.change_host(|host| host.labels = config.labels.clone());
         let Tasks { running, leaving, is_stopping: false } = &mut *self.tasks.lock() else {
             return;
         };

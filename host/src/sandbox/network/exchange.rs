@@ -3,42 +3,26 @@
 use std::error::Error;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
 use hyper::Request;
 use hyper::client::conn::http1;
-use hyper::header::{HeaderName, HeaderValue};
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
-use rustls::{CertificateError, ClientConfig};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use url::{Host, Position, Url};
 
 use super::request::Claim;
 use super::{Network, OWN_LISTENER, reply};
-use crate::credentials::Credential;
+use crate::client::{self, Stream};
+use crate::credentials::{Credential, Secrets};
 use crate::sandbox::bindings::host::{HttpResponse, IoError};
 use crate::sandbox::blocking;
-use crate::tls::TlsFiles;
+use crate::tls;
 
-const SHORTEST_CONNECT_TIME: Duration = Duration::from_secs(1);
 const MAX_REPLY_HEADERS: usize = 1000;
-
-/// What credential files hold just now.
-#[derive(Default)]
-struct Secrets {
-    headers: Vec<(HeaderName, HeaderValue)>,
-    tls: Option<Arc<ClientConfig>>,
-}
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 impl Network {
     pub(super) async fn exchange(
@@ -57,7 +41,8 @@ impl Network {
         let stream: Box<dyn Stream> = match secrets.tls {
             None => Box::new(stream),
             Some(config) => {
-                let connecting = TlsConnector::from(config).connect(server_name(host)?, stream);
+                let name = tls::server_name(host).map_err(unreachable)?;
+                let connecting = TlsConnector::from(config).connect(name, stream);
                 Box::new(connecting.await.map_err(handshake_failed)?)
             }
         };
@@ -84,23 +69,11 @@ impl Network {
         if !is_tls && credentials.is_empty() {
             return Ok(Secrets::default());
         }
-        let read = move || {
-            let headers = credentials.iter().flat_map(|it| &it.header);
-            let headers = headers.map(|header| Ok((header.name.clone(), header.read()?)));
-            let files = TlsFiles {
-                authorities: credentials.iter().rev().find_map(|it| it.tls.authorities.clone()),
-                identity: credentials.iter().rev().find_map(|it| it.tls.identity.clone()),
-            };
-            Ok(Secrets {
-                headers: headers.collect::<Result<_, String>>()?,
-                tls: is_tls.then(|| clients.get(&files)).transpose()?,
-            })
-        };
+        let read = move || Secrets::read(&credentials, is_tls.then_some(&clients));
         let origin = url[..Position::AfterPort].into();
         blocking::run_one(&self.scope, origin, move |_| read().map_err(IoError::Other)).await
     }
 
-    /// Tries each of the host's addresses, for its share of the time.
     async fn connect(
         &self,
         url: &Url,
@@ -113,18 +86,10 @@ impl Network {
         if peers.iter().any(|&peer| self.listener.answers_at(peer)) {
             return Err(self.scope.refuse_for_good(&url[..Position::AfterPath], OWN_LISTENER));
         }
-        let mut failure = IoError::TimedOut;
-        for peer in &peers {
-            let share = SHORTEST_CONNECT_TIME.max(patience / peers.len() as u32);
-            match tokio::time::timeout(share, TcpStream::connect(peer)).await {
-                Ok(Ok(stream)) => {
-                    return stream.set_nodelay(true).map(|()| stream).map_err(unreachable);
-                }
-                Ok(Err(error)) => failure = unreachable(error),
-                Err(_) => {}
-            }
-        }
-        Err(failure)
+        client::connect(&peers, patience).await.map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => IoError::TimedOut,
+            _ => unreachable(error),
+        })
     }
 }
 
@@ -154,30 +119,11 @@ async fn converse(
     }
 }
 
-fn server_name(host: Host) -> Result<ServerName<'static>, IoError> {
-    match host {
-        Host::Domain(name) => name.try_into().map_err(unreachable),
-        Host::Ipv4(ip) => Ok(ip.into()),
-        Host::Ipv6(ip) => Ok(ip.into()),
-    }
-}
-
 fn handshake_failed(error: io::Error) -> IoError {
-    let fix = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(rustls::Error::InvalidCertificate(
-            CertificateError::UnknownIssuer | CertificateError::BadSignature,
-        )) => "; name its authority in a `ca-file` of the source's `credentials`",
-        Some(rustls::Error::InvalidMessage(_)) => "; does the server speak plain http?",
-        _ if error.to_string().contains("CaUsedAsEndEntity") => {
-            "; the server needs a certificate that is not marked as an authority's"
-        }
-        _ => "",
-    };
-    IoError::Unreachable(format!("TLS failed: {error}{fix}"))
+    let ca_setting = "a `ca-file` of the source's `credentials`";
+    IoError::Unreachable(tls::explain_handshake(&error, ca_setting))
 }
 
-/// hyper's own text is vague, and the cause is in its sources.
 pub fn unreachable(error: impl Error + 'static) -> IoError {
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    IoError::Unreachable(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    IoError::Unreachable(client::causes(error))
 }

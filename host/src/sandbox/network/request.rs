@@ -6,6 +6,7 @@ use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request};
 use url::{Position, Url};
 
+use crate::client::USER_AGENT;
 use crate::credentials::Credential;
 use crate::grants::{Grants, urls};
 use crate::sandbox::bindings::host::{Header, HttpRequest, IoError};
@@ -14,7 +15,6 @@ use crate::untrusted;
 
 const MAX_HEADERS: usize = 100;
 const MAX_HEADER_BYTES: usize = 64 << 10;
-const USER_AGENT: &str = concat!("gaugebox/", env!("CARGO_PKG_VERSION"));
 
 /// About the connection, which is the host's. Libraries add them unasked, so they are left out.
 const IGNORED_HEADERS: [&str; 9] = [

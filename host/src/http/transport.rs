@@ -1,0 +1,53 @@
+//! Begins TLS on a new connection.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustls::ServerConfig;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+
+use crate::client::Stream;
+use crate::snapshot::Board;
+use crate::tls;
+
+/// The first byte of every TLS handshake, and of no HTTP request.
+const HANDSHAKE_RECORD: u8 = 22;
+const FILE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Transport {
+    Plain,
+    Tls,
+    /// With a client certificate that the `client-ca-file` vouches for.
+    MutualTls,
+}
+
+/// Plain HTTP is let in even where TLS is set up, so that it gets a health check or a clear error.
+pub async fn open(
+    stream: TcpStream,
+    tls: Option<Arc<ServerConfig>>,
+) -> io::Result<(Box<dyn Stream>, Transport)> {
+    let mut first = [0];
+    match tls {
+        Some(config) if stream.peek(&mut first).await? == 1 && first == [HANDSHAKE_RECORD] => {
+            let stream = TlsAcceptor::from(config).accept(stream).await?;
+            let is_mutual = stream.get_ref().1.peer_certificates().is_some();
+            Ok((Box::new(stream), if is_mutual { Transport::MutualTls } else { Transport::Tls }))
+        }
+        _ => Ok((Box::new(stream), Transport::Plain)),
+    }
+}
+
+/// Keeps `gaugebox_tls_config_valid` true to the files, even while nobody connects.
+pub async fn report_on_files(tls: Arc<tls::Server>, board: Arc<Board>) {
+    let mut reported = None;
+    loop {
+        let is_valid = tls.is_current();
+        if reported.replace(is_valid) != Some(is_valid) {
+            board.change_host(|host| host.is_tls_valid = Some(is_valid));
+        }
+        tokio::time::sleep(FILE_CHECK_INTERVAL).await;
+    }
+}

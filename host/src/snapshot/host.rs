@@ -1,0 +1,35 @@
+//! What the host publishes of itself.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+#[derive(Clone, Default)]
+pub struct HostState {
+    /// For its own metrics.
+    pub labels: BTreeMap<String, String>,
+    /// Why the config on disk is not the one in use.
+    pub config_error: Option<String>,
+    /// Whether the server's certificates on disk are the ones in use, if it has any.
+    pub is_tls_valid: Option<bool>,
+    pub pushes: BTreeMap<String, PushState>,
+}
+
+/// The counts are of samples, since the push was started.
+#[derive(Clone, Default, PartialEq)]
+pub struct PushState {
+    /// Why the last request failed.
+    pub error: Option<String>,
+    pub last_success: Option<SystemTime>,
+    pub sent: u64,
+    /// Dropped to make room.
+    pub overflowed: u64,
+    /// Dropped because the store refused them for good.
+    pub rejected: u64,
+    /// Dropped because their file could not be read.
+    pub damaged: u64,
+    /// Of requests.
+    pub retries: u64,
+    pub buffered: u64,
+    pub buffered_bytes: u64,
+    pub limit_bytes: u64,
+}
