@@ -6,6 +6,7 @@ mod expand;
 mod files;
 mod limits;
 mod portable;
+mod push;
 mod server;
 mod source;
 mod table;
@@ -19,12 +20,14 @@ use std::path::{self, Path, PathBuf};
 
 pub use files::Location;
 pub use limits::Limits;
+pub use push::PushSettings;
 pub use server::ServerSettings;
 use source::Settings;
 pub use source::SourceSpec;
 use table::{Document, Table};
 pub use values::{check_name, listen_address};
 
+use crate::credentials::Credential;
 use crate::plugins::Builtin;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:9780";
@@ -70,6 +73,8 @@ pub struct Config {
     pub root: PathBuf,
     pub labels: BTreeMap<String, String>,
     pub server: ServerSettings,
+    /// By name.
+    pub pushes: BTreeMap<String, PushSettings>,
     defaults: Settings,
     sources: BTreeMap<String, Settings>,
 }
@@ -108,6 +113,7 @@ impl Config {
             root: "/".into(),
             labels: BTreeMap::new(),
             server: ServerSettings::default(),
+            pushes: BTreeMap::new(),
             defaults: Settings::default(),
             sources: BTreeMap::new(),
             location,
@@ -154,6 +160,7 @@ impl Config {
         if let Some(server) = table.take_table("server")? {
             self.server.read(server, self.location.base())?;
         }
+        self.pushes.extend(push::read(&mut table, self.location.base())?);
         if let Some(mut defaults) = table.take_table("defaults")? {
             self.defaults.read_limits(&mut defaults)?;
             defaults.finish()?;
@@ -177,7 +184,9 @@ impl Config {
     pub fn secret_files(&self) -> Vec<PathBuf> {
         let of_sources = self.sources.values().flat_map(Settings::credential_files);
         let of_sources = of_sources.map(|file| self.location.base().join(file));
-        of_sources.chain(self.server.secret_files().cloned()).collect()
+        let of_pushes =
+            self.pushes.values().flat_map(|it| &it.credentials).flat_map(Credential::files);
+        of_sources.chain(of_pushes.chain(self.server.secret_files()).cloned()).collect()
     }
 
     /// All that applies to a source, whether or not it is configured. `builtin` is given when its

@@ -10,6 +10,8 @@ use crate::grants::urls::Prefix;
 use crate::tls::{Clients, TlsFiles};
 
 const MAX_SECRET_BYTES: u64 = 64 << 10;
+/// Shorter text is too likely to be in a reply by chance, and hiding it would spoil the data.
+const SHORTEST_HIDDEN: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Credential {
@@ -27,6 +29,10 @@ pub struct SecretHeader {
 }
 
 impl Credential {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.header.iter().map(|header| &header.file).chain(self.tls.paths())
+    }
+
     /// Reads its files, to see whether they would work.
     pub fn check(&self) -> Result<(), String> {
         self.header.as_ref().map(SecretHeader::read).transpose()?;
@@ -54,6 +60,25 @@ impl Secrets {
             headers: headers.collect::<Result<_, String>>()?,
             tls: clients.map(|clients| clients.get(&files)).transpose()?,
         })
+    }
+
+    /// Each header's value, and its last word: the token, after a scheme such as `Bearer`.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let values = self.headers.iter().flat_map(|(_, value)| str::from_utf8(value.as_bytes()));
+        let last_word = |text| str::rsplit(text, [' ', '=']).find(|word| !word.is_empty());
+        let texts = values.flat_map(move |whole| [Some(whole), last_word(whole)]).flatten();
+        texts.filter(|text| text.len() >= SHORTEST_HIDDEN)
+    }
+
+    /// Servers echo requests, in errors and on debug pages.
+    pub fn hide_in(&self, reply: &mut [u8]) {
+        for secret in self.texts() {
+            let mut from = 0;
+            while let Some(at) = memchr::memmem::find(&reply[from..], secret.as_bytes()) {
+                reply[from + at..][..secret.len()].fill(b'*');
+                from += at + secret.len();
+            }
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The data directory: `lock`, `state/` and `cache/`.
+//! The data directory: `lock`, `state/`, `push/` and `cache/`.
 
 use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
 use std::io::{

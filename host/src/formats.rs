@@ -19,6 +19,13 @@ fn write_number(out: &mut Vec<u8>, value: f64) {
     }
 }
 
+/// As `le` and `quantile` have it.
+pub fn number_text(value: f64) -> String {
+    let mut text = Vec::new();
+    write_number(&mut text, value);
+    String::from_utf8(text).unwrap_or_default()
+}
+
 /// A whole number that is small enough for every reader to hold exactly.
 fn as_integer(value: f64) -> Option<i64> {
     let integer = value as i64;

@@ -4,6 +4,7 @@
 //!
 //! ```text
 //! plugins + config ─► sources ─► sandbox ─► report ─► snapshot ─► formats ─► http
+//!                                                         └─────► push
 //! ```
 //!
 //! Only `sandbox` knows wasmtime, and only `http` knows axum.
@@ -27,12 +28,15 @@ mod http;
 mod journal;
 mod plugins;
 mod projects;
+mod push;
 mod quota;
 mod recording;
 mod report;
 mod sandbox;
+mod schedule;
 #[cfg(test)]
 mod scramble;
+mod sealed;
 mod secrets;
 mod settling;
 mod snapshot;

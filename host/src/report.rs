@@ -59,6 +59,30 @@ impl Value {
         }
     }
 
+    /// Gives each series' suffix to the name, its `le` or `quantile` if it has one, and its value.
+    pub fn for_each_series(&self, mut visit: impl FnMut(&str, Option<(&'static str, f64)>, f64)) {
+        let Distribution { count, sum, .. } = match self {
+            Self::Counter(value) | Self::Gauge(value) | Self::Untyped(value) => {
+                return visit("", None, *value);
+            }
+            Self::Histogram(histogram) => {
+                let infinite = (f64::INFINITY, histogram.count);
+                for &(bound, count) in histogram.points.iter().chain([&infinite]) {
+                    visit("_bucket", Some(("le", bound)), count);
+                }
+                &**histogram
+            }
+            Self::Summary(summary) => {
+                for &(rank, value) in &summary.points {
+                    visit("", Some(("quantile", rank)), value);
+                }
+                &**summary
+            }
+        };
+        visit("_sum", None, *sum);
+        visit("_count", None, *count);
+    }
+
     /// How many series it is served as.
     pub fn series(&self) -> usize {
         match self {

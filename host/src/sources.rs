@@ -5,7 +5,6 @@ mod ledger;
 pub mod oneshot;
 mod plan;
 mod replay;
-mod schedule;
 mod source;
 mod state;
 mod supervisor;

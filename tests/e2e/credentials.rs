@@ -1,13 +1,8 @@
 //! Credentials and TLS, which the host holds for a source.
 
-use std::sync::Arc;
-
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use rustls::crypto::aws_lc_rs::default_provider;
-use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
 use serde_json::json;
 
+use crate::support::certificates::{Authority, authority, demanding_server, issue};
 use crate::support::*;
 
 const TOKEN: &str = "s3cr3t-t0k3n";
@@ -90,30 +85,8 @@ fn a_credential_that_cannot_be_read_sends_nothing_and_check_says_why() {
     assert_contains(&web.seen()[0], &format!("X-Key: k {TOKEN}\r\n"));
 }
 
-type Authority = CertifiedIssuer<'static, KeyPair>;
-
-fn authority(name: &str) -> Authority {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.distinguished_name.push(rcgen::DnType::CommonName, name);
-    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
-}
-
-fn issue(authority: &Authority, name: &str) -> (rcgen::Certificate, KeyPair) {
-    let key = KeyPair::generate().unwrap();
-    (CertificateParams::new([name.into()]).unwrap().signed_by(&key, authority).unwrap(), key)
-}
-
-/// A server for `localhost`, which demands a client's certificate.
 fn serve_tls(authority: &Authority) -> Origin {
-    let (provider, mut roots) = (Arc::new(default_provider()), RootCertStore::empty());
-    roots.add(authority.der().clone()).unwrap();
-    let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
-    let (certificate, key) = issue(authority, "localhost");
-    let config =
-        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let config = config.unwrap().with_client_cert_verifier(clients.build().unwrap());
-    Origin::https(config.with_single_cert(vec![certificate.der().clone()], key.into()).unwrap())
+    Origin::https(demanding_server(authority))
 }
 
 #[test]

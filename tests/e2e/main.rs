@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access;
 mod authoring;
 mod commands;
 mod compatibility;
@@ -17,14 +18,18 @@ mod limits;
 mod merging;
 mod network;
 mod node;
+mod openapi;
 mod plugin_directory;
 mod programs;
+mod push;
 mod random_reports;
 mod recordings;
 mod reload;
 mod replay;
 mod rogues;
+mod search;
 mod server;
 mod state;
 mod textfile;
+mod tls;
 mod yarn;

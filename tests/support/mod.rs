@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 pub mod bare;
+pub mod certificates;
 mod daemon;
 mod exposition;
 mod guests;
@@ -10,9 +11,11 @@ mod machine;
 mod mounts;
 mod origin;
 mod outside;
+pub mod remote_write;
 pub mod replayed;
 mod rogues;
 mod server;
+mod stores;
 pub mod yarn;
 
 use std::path::Path;
@@ -26,6 +29,7 @@ pub use origin::Origin;
 pub use outside::{CORE_COLLECTORS, node_exporter, promtool_remarks, reference_data, skip, tool};
 pub use rogues::rogues;
 pub use server::{Reply, Server};
+pub use stores::Store;
 
 /// Only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);

@@ -1,6 +1,7 @@
 //! A child process that serves HTTP on a loopback port of its own choosing.
 
 use std::fs::{self, File};
+use std::net::TcpStream;
 use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -38,11 +39,23 @@ pub fn client() -> ureq::Agent {
 }
 
 impl Server {
-    /// The command must listen on `127.0.0.1:0`, and log the address that it got.
-    pub fn start(command: &mut Command) -> Self {
+    pub fn spawn(command: &mut Command, address: &str) -> Self {
         let log = NamedTempFile::new().unwrap();
         let child = command.stderr(File::create(log.path()).unwrap()).spawn().unwrap();
-        let mut server = Self { child, log, client: client(), address: String::new() };
+        Self { child, log, client: client(), address: address.into() }
+    }
+
+    /// For a command that is told its address, and logs `ready` once it listens there.
+    pub fn start_at(command: &mut Command, address: &str, ready: &str) -> Self {
+        let server = Self::spawn(command, address);
+        server.wait_for_log(ready);
+        wait_for(|| TcpStream::connect(address).map_err(|error| error.to_string()));
+        server
+    }
+
+    /// The command must listen on `127.0.0.1:0`, and log the address that it got.
+    pub fn start(command: &mut Command) -> Self {
+        let mut server = Self::spawn(command, "");
         server.address = wait_for(|| {
             let log = server.log();
             assert!(server.child.try_wait().unwrap().is_none(), "it exited:\n{log}");

@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
 use crate::config::Flags;
+use crate::push::Pushes;
 use crate::snapshot::Board;
 use crate::sources::{Services, Supervisor, Watcher};
 use crate::{allocator, data_dir, http};
@@ -68,11 +69,13 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     let board = Arc::new(Board::default());
     let supervisor = Arc::new(Supervisor::new(services, board.clone(), plugins.clone()));
     watcher.apply(&supervisor);
+    let port = listener.local_addr()?.port();
+    let pushes = Arc::new(Pushes::start(config, port, board.clone(), plugins.clone()));
     let (look_now, asked_to_look) = mpsc::channel();
-    let watched = supervisor.clone();
+    let (watched, reloaded) = (supervisor.clone(), pushes.clone());
     std::thread::Builder::new()
         .name("watcher".into())
-        .spawn(move || watcher.run(&watched, &asked_to_look))?;
+        .spawn(move || watcher.run(&watched, &asked_to_look, |config| reloaded.apply(config)))?;
 
     let mut server = tokio::spawn(server.serve(listener, board));
     loop {
@@ -85,11 +88,15 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     }
 
     tracing::info!("stopping");
+    let stop = async {
+        supervisor.stop().await;
+        pushes.stop().await;
+    };
     tokio::select! {
         // The lock is freed here, as a hung mount can keep the process from ending whole.
-        () = supervisor.stop() => return Ok(()),
+        () = stop => return Ok(()),
         () = tokio::time::sleep(STOP_PATIENCE) => {
-            tracing::warn!("some sources did not end their last call in time");
+            tracing::warn!("some sources or pushes did not end in time");
         }
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

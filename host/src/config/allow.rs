@@ -40,7 +40,7 @@ impl Allowances {
             allow.finish()?;
         }
         if let Some(tables) = source.take_tables("credentials")? {
-            let credentials = tables.into_iter().map(CredentialSettings::read);
+            let credentials = tables.into_iter().map(|it| CredentialSettings::read(it, None));
             self.credentials = Some(credentials.collect::<Result<_, _>>()?);
         }
         Ok(())

@@ -21,8 +21,8 @@ pub struct CredentialSettings {
 }
 
 impl CredentialSettings {
-    pub fn read(mut table: Table) -> Result<Self, Error> {
-        let url = table.take("url", values::text)?;
+    pub fn read(mut table: Table, default_url: Option<&str>) -> Result<Self, Error> {
+        let url = table.take("url", values::text)?.or(default_url.map(String::from));
         let name = table.take("header", header_name)?;
         let prefix = table.take("value-prefix", value_prefix)?;
         let [value_file, authorities, chain, key] =

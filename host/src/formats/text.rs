@@ -1,7 +1,7 @@
 //! Prometheus's text format, version 0.0.4.
 
 use super::write_number;
-use crate::report::{Distribution, Family, Report, Value};
+use crate::report::{Family, Report, Value};
 use crate::snapshot::{Filter, Part, Snapshot, Text};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -93,9 +93,9 @@ fn write_header(out: &mut Vec<u8>, family: &Family) {
 }
 
 pub(super) fn write_sample(out: &mut Vec<u8>, name: &str, labels: &str, value: &Value) {
-    let mut line = |suffix: &str, extra: Option<(&str, f64)>, value: f64| {
+    value.for_each_series(|suffix, point, value| {
         write_all(out, [name, suffix]);
-        if let Some((label, number)) = extra {
+        if let Some((label, number)) = point {
             write_all(out, ["{", labels, if labels.is_empty() { "" } else { "," }, label, "=\""]);
             write_number(out, number);
             out.extend_from_slice(b"\"}");
@@ -105,28 +105,7 @@ pub(super) fn write_sample(out: &mut Vec<u8>, name: &str, labels: &str, value: &
         out.push(b' ');
         write_number(out, value);
         out.push(b'\n');
-    };
-    let Distribution { count, sum, .. } = match value {
-        Value::Counter(value) | Value::Gauge(value) | Value::Untyped(value) => {
-            return line("", None, *value);
-        }
-        Value::Histogram(histogram) => {
-            for &(bound, count) in
-                histogram.points.iter().chain([&(f64::INFINITY, histogram.count)])
-            {
-                line("_bucket", Some(("le", bound)), count);
-            }
-            &**histogram
-        }
-        Value::Summary(summary) => {
-            for &(rank, value) in &summary.points {
-                line("", Some(("quantile", rank)), value);
-            }
-            &**summary
-        }
-    };
-    line("_sum", None, *sum);
-    line("_count", None, *count);
+    });
 }
 
 fn write_all<const N: usize>(out: &mut Vec<u8>, texts: [&str; N]) {

@@ -84,7 +84,7 @@ pub fn parse(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut url = url.ok_or("expected a URL such as \"http://127.0.0.1:8161/api/\"")?;
     if !url.username().is_empty() || url.password().is_some() {
-        return Err("a URL may hold no user or password; give the source `credentials`");
+        return Err("a URL may hold no user or password; use `credentials`");
     }
     let path = plain_spelling(url.path()).ok_or("a `%` in a URL's path must be written %25")?;
     let decoded = (0..3).fold(path.clone().into_bytes(), |it, _| percent_decode(&it).collect());

@@ -111,6 +111,16 @@ impl Board {
         self.contents.lock().is_ready
     }
 
+    pub async fn wait_until_ready(&self) {
+        loop {
+            let published = self.published.notified();
+            if self.is_ready() {
+                return;
+            }
+            published.await;
+        }
+    }
+
     /// Roughly how many series a snapshot would hold.
     pub fn weight(&self) -> usize {
         self.contents.lock().weight

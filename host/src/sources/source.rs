@@ -15,11 +15,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::ledger::Ledger;
 use super::plan::Assignment;
 use super::replay::Replay;
-use super::schedule::{Backoff, Schedule};
 use super::state::SavedState;
 use super::version::{Outcome, Version};
 use super::{Services, fairness};
 use crate::sandbox::{LoadError, Plugin, Tenant};
+use crate::schedule::{Backoff, Schedule};
 use crate::snapshot::{Board, Phase};
 
 #[derive(Clone, PartialEq)]

@@ -1,10 +1,7 @@
 //! A source's saved state, in `state/SOURCE.PLUGIN.state`.
-//!
-//! The file is `GBXSTATE`, a format version, a CRC-32 of the plugin's bytes, and those bytes. Both
-//! numbers are little-endian `u32`s.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -14,10 +11,10 @@ use tokio::task::JoinHandle;
 
 use crate::config::{Limits, SourceSpec};
 use crate::journal::Journal;
+use crate::sealed;
 
-const MAGIC: &[u8; 8] = b"GBXSTATE";
-const FORMAT_VERSION: u32 = 1;
-const MAX_FILE_BYTES: u64 = Limits::MOST_STATE_BYTES as u64 + 16;
+const FORMAT: sealed::Format = sealed::Format { magic: b"GBXSTATE", version: 1 };
+const MAX_FILE_BYTES: u64 = Limits::MOST_STATE_BYTES as u64 + sealed::HEADER_BYTES;
 
 /// One change of config can swap every source. At once, each would add a thread to the pool, which
 /// a busy host never gives back.
@@ -105,7 +102,7 @@ impl SavedState {
         }
         let (target, journal) = (path.clone(), journal.clone());
         let writing = self.slow_write.insert(tokio::task::spawn_blocking(move || {
-            journal.charge(|| write(&target, &bytes)).0
+            journal.charge(|| FORMAT.write(&target, &bytes)).0
         }));
         let outcome = tokio::time::timeout(patience, writing)
             .await
@@ -133,7 +130,7 @@ impl SavedState {
 /// The state, or else a notice of where an unusable file was put.
 fn read_or_set_aside(path: &Path) -> io::Result<(Option<Bytes>, Option<String>)> {
     let why = match crate::disk::read_regular(path, MAX_FILE_BYTES) {
-        Ok(file) => match decode(&file) {
+        Ok(file) => match FORMAT.contents(&file) {
             Ok(bytes) => return Ok((Some(Bytes::copy_from_slice(bytes)), None)),
             Err(why) => why,
         },
@@ -154,40 +151,10 @@ fn read_or_set_aside(path: &Path) -> io::Result<(Option<Bytes>, Option<String>)>
     ))
 }
 
-fn decode(file: &[u8]) -> Result<&[u8], &'static str> {
-    let (version, rest) =
-        file.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or("is damaged")?;
-    match u32::from_le_bytes(*version) {
-        FORMAT_VERSION => {}
-        0 => return Err("is damaged"),
-        _ => return Err("a newer gaugebox wrote"),
-    }
-    match rest.split_first_chunk() {
-        Some((checksum, bytes)) if u32::from_le_bytes(*checksum) == crc32fast::hash(bytes) => {
-            Ok(bytes)
-        }
-        _ => Err("is damaged"),
-    }
-}
-
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let temporary = path.with_added_extension("tmp");
-    let mut file = File::create(&temporary).or_else(|_| {
-        // Someone may have cleared the directory away.
-        path.parent().map(crate::data_dir::create_private).transpose()?;
-        File::create(&temporary)
-    })?;
-    let header = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(bytes).to_le_bytes()];
-    let written = file.write_all(&header.concat()).and_then(|()| file.write_all(bytes));
-    written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
-        // On a full disk, half a file would take the room that others need.
-        let _ = fs::remove_file(&temporary);
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sealed::Unusable;
 
     /// Frozen: every later release must read it.
     const VERSION_1: &[u8] = b"GBXSTATE\x01\0\0\0\x26\x39\xf4\xcb123456789";
@@ -196,16 +163,16 @@ mod tests {
     fn version_1_is_what_is_written_and_read() {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("a.b.state");
-        write(&path, b"123456789").unwrap();
+        FORMAT.write(&path, b"123456789").unwrap();
         assert_eq!(fs::read(&path).unwrap(), VERSION_1);
-        assert_eq!(decode(VERSION_1), Ok(&b"123456789"[..]));
+        assert_eq!(FORMAT.contents(VERSION_1), Ok(&b"123456789"[..]));
     }
 
     #[test]
     fn a_cut_or_newer_file_is_not_taken_for_state() {
         for length in 0..VERSION_1.len() {
-            assert_eq!(decode(&VERSION_1[..length]), Err("is damaged"));
+            assert_eq!(FORMAT.contents(&VERSION_1[..length]), Err(Unusable::Damaged));
         }
-        assert_eq!(decode(b"GBXSTATE\x02\0\0\0"), Err("a newer gaugebox wrote"));
+        assert_eq!(FORMAT.contents(b"GBXSTATE\x02\0\0\0"), Err(Unusable::Newer));
     }
 }

@@ -65,7 +65,12 @@ impl Watcher {
     }
 
     /// Polls until `look_now` is closed. A message on it applies whatever is there, at once.
-    pub fn run(mut self, supervisor: &Arc<Supervisor>, look_now: &Receiver<()>) {
+    pub fn run(
+        mut self,
+        supervisor: &Arc<Supervisor>,
+        look_now: &Receiver<()>,
+        on_reload: impl Fn(&Config),
+    ) {
         loop {
             let at_once = match look_now.recv_timeout(POLL) {
                 Ok(()) => true,
@@ -78,6 +83,9 @@ impl Watcher {
                 self.look_at_plugins(at_once || plugin_dir != self.config.plugin_dir);
             if self.look_at_secrets() || config_changed || plugins_changed {
                 self.apply(supervisor);
+            }
+            if config_changed {
+                on_reload(&self.config);
             }
         }
     }

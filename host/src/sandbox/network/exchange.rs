@@ -38,7 +38,7 @@ impl Network {
             request.headers_mut().insert(name, value.clone());
         }
         let stream = self.connect(url, host.clone(), patience).await?;
-        let stream: Box<dyn Stream> = match secrets.tls {
+        let stream: Box<dyn Stream> = match secrets.tls.clone() {
             None => Box::new(stream),
             Some(config) => {
                 let name = tls::server_name(host).map_err(unreachable)?;
@@ -56,7 +56,7 @@ impl Network {
         if claim.credentials.iter().any(|it| it.header.is_some() || it.tls.identity.is_some()) {
             response.headers.retain(|header| header.name != "set-cookie");
         }
-        reply::hide_secrets(&mut response, secrets.headers.iter().map(|(_, value)| value));
+        reply::hide_secrets(&mut response, &secrets);
         Ok(response)
     }
 

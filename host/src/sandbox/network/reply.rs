@@ -7,13 +7,11 @@ use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
 use hyper::Response;
 use hyper::body::Incoming;
-use hyper::header::{self, HeaderValue};
+use hyper::header;
 
 use super::exchange::unreachable;
+use crate::credentials::Secrets;
 use crate::sandbox::bindings::host::{Header, HttpResponse, IoError};
-
-/// Shorter text is too likely to be in a reply by chance, and hiding it would spoil the data.
-const SHORTEST_HIDDEN: usize = 8;
 
 pub async fn read(
     response: Response<Incoming>,
@@ -64,21 +62,11 @@ fn is_unannounced_close(error: &hyper::Error) -> bool {
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::UnexpectedEof)
 }
 
-/// Servers echo requests, in errors and on debug pages.
-pub fn hide_secrets<'a>(reply: &mut HttpResponse, sent: impl Iterator<Item = &'a HeaderValue>) {
-    for value in sent {
-        let whole = String::from_utf8_lossy(value.as_bytes());
-        // The last word is the token, after a scheme such as `Bearer`.
-        let secrets = [&*whole, whole.rsplit([' ', '=']).find(|it| !it.is_empty()).unwrap_or("")];
-        for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_HIDDEN) {
-            let mut from = 0;
-            while let Some(at) = memchr::memmem::find(&reply.body[from..], secret.as_bytes()) {
-                reply.body[from + at..][..secret.len()].fill(b'*');
-                from += at + secret.len();
-            }
-            for header in &mut reply.headers {
-                header.value = header.value.replace(secret, &"*".repeat(secret.len()));
-            }
+pub fn hide_secrets(reply: &mut HttpResponse, secrets: &Secrets) {
+    secrets.hide_in(&mut reply.body);
+    for secret in secrets.texts() {
+        for header in &mut reply.headers {
+            header.value = header.value.replace(secret, &"*".repeat(secret.len()));
         }
     }
 }

@@ -9,9 +9,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::ending::LAST_CHANCES;
 use super::{Running, Source};
 use crate::sandbox::{Failure, LoadError, Plugin, Reason};
+use crate::schedule::{Backoff, Schedule};
 use crate::snapshot::Phase;
 use crate::sources::plan::Assignment;
-use crate::sources::schedule::{Backoff, Schedule};
 use crate::sources::version::{Outcome, Version};
 use crate::untrusted;
 

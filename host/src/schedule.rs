@@ -1,4 +1,4 @@
-//! When a source is called, and when it is tried again.
+//! When a source or a push has its turn, and when it is tried again.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
 
-/// Where every source's grid starts, before its own offset.
+/// Where every grid starts, before its own offset.
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// A fixed grid of ticks. It does not drift, however long calls take.

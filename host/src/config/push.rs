@@ -1,0 +1,86 @@
+//! The `[[push]]` tables.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use toml::de::DeValue;
+use url::{Position, Url};
+
+use super::credentials::CredentialSettings;
+use super::expand::PluginConfig;
+use super::table::Table;
+use super::{Error, values};
+use crate::credentials::Credential;
+use crate::grants::urls;
+
+const SHORTEST_TIME: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PushSettings {
+    /// In metrics and the log. The buffer goes by it too.
+    pub name: String,
+    pub url: Url,
+    pub interval: Duration,
+    /// For each request.
+    pub timeout: Duration,
+    pub buffer_bytes: u64,
+    pub credentials: Vec<Credential>,
+}
+
+/// One file's pushes, by name.
+pub fn read(top: &mut Table, base: &Path) -> Result<BTreeMap<String, PushSettings>, Error> {
+    let mut pushes = BTreeMap::new();
+    for mut table in top.take_tables("push")?.unwrap_or_default() {
+        let push = PushSettings::read(&mut table, base)?;
+        if let Some(twin) = pushes.insert(push.name.clone(), push) {
+            let why = format!("another is named `{}` too; give each its own `name`", twin.name);
+            return Err(table.error(&why));
+        }
+    }
+    Ok(pushes)
+}
+
+impl PushSettings {
+    fn read(table: &mut Table, base: &Path) -> Result<Self, Error> {
+        let url = table.take("url", |it| Ok(urls::parse(&values::text(it)?)?))?;
+        let name = table.take("name", name)?;
+        let interval = table.take("interval", |it| values::duration(it, SHORTEST_TIME))?;
+        let timeout = table.take("timeout", |it| values::duration(it, SHORTEST_TIME))?;
+        let buffer = table.take("buffer", |it| values::size(it, 1 << 10, 64 << 30))?;
+        let tables = table.take_tables("credentials")?.unwrap_or_default();
+        table.finish()?;
+
+        let url = url.ok_or_else(|| {
+            table.error("add `url`, such as \"http://127.0.0.1:9090/api/v1/write\"")
+        })?;
+        // A query may hold a secret.
+        let plain_url = &url[..Position::AfterPath];
+        let mut credentials = Vec::new();
+        for credential in tables {
+            let settings = CredentialSettings::read(credential, Some(plain_url))?;
+            let resolved = settings.resolve(&PluginConfig::new(), base);
+            let resolved = resolved.map_err(|why| table.error(&why))?;
+            if !resolved.first().is_some_and(|it| it.url.covers(&url)) {
+                return Err(
+                    table.error("a credential's `url` does not cover the push's; leave it out")
+                );
+            }
+            credentials.extend(resolved);
+        }
+        Ok(Self {
+            name: name.unwrap_or_else(|| plain_url.into()),
+            interval: interval.unwrap_or(Duration::from_secs(15)),
+            timeout: timeout.unwrap_or(Duration::from_secs(30)),
+            buffer_bytes: buffer.unwrap_or(256 << 20) as u64,
+            credentials,
+            url,
+        })
+    }
+}
+
+fn name(value: DeValue) -> Result<String, String> {
+    let name =
+        Some(values::text(value)?).filter(|it| !it.is_empty() && !it.contains(char::is_control));
+    name.ok_or_else(|| "expected one line of text, such as \"mimir\"".into())
+}

@@ -1,0 +1,49 @@
+use super::*;
+
+fn add(buffer: &Buffer, samples: u64, body_bytes: usize, limit_bytes: u64) -> u64 {
+    buffer.add(Request { samples, body: vec![0; body_bytes].into() }, limit_bytes).dropped_samples
+}
+
+/// The samples of each request that could be read.
+fn drain(buffer: &Buffer) -> Vec<u64> {
+    let lent = std::iter::from_fn(|| buffer.lend());
+    let read = lent.filter(|entry| buffer.body(entry).is_ok()).inspect(|_| buffer.settle());
+    read.map(|entry| entry.samples).collect()
+}
+
+#[test]
+fn a_full_buffer_drops_the_oldest_but_for_the_one_being_sent() {
+    let directory = tempfile::tempdir().unwrap();
+    let buffer = Buffer::open(directory.path().into());
+    assert_eq!([1, 2, 3, 4].map(|it| add(&buffer, it, 10, 3 * BLOCK_BYTES)), [0, 0, 0, 1]);
+    assert_eq!(buffer.lend().unwrap().samples, 2);
+    assert_eq!(add(&buffer, 5, 10, 3 * BLOCK_BYTES), 3);
+    buffer.keep();
+
+    let reopened = Buffer::open(directory.path().into());
+    assert_eq!((reopened.load().samples, reopened.load().bytes), (11, 3 * BLOCK_BYTES));
+    assert_eq!(add(&reopened, 6, 10, u64::MAX), 0);
+    assert_eq!(drain(&reopened), [2, 4, 5, 6]);
+    assert_eq!((reopened.load().bytes, has_requests(directory.path())), (0, false));
+}
+
+#[test]
+fn what_the_disk_will_not_take_is_held_in_bounded_memory() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let buffer = Buffer::open(file.path().join("no directory"));
+    assert_eq!([1, 2, 3].map(|it| add(&buffer, it, 3 << 20, u64::MAX)), [0, 0, 1]);
+    assert_eq!(drain(&buffer), [2, 3]);
+}
+
+#[test]
+fn a_bad_file_costs_only_itself_and_a_newer_one_is_left() {
+    let directory = tempfile::tempdir().unwrap();
+    let buffer = Buffer::open(directory.path().into());
+    assert_eq!([1, 2, 3, 4, 5].map(|it| add(&buffer, it, 10, u64::MAX)), [0; 5]);
+    let files = disk::list(directory.path(), "request").unwrap();
+    fs::write(&files[0], b"").unwrap();
+    fs::remove_file(&files[2]).unwrap();
+    fs::write(&files[3], b"GBXWRITE\x02\0\0\0").unwrap();
+    assert_eq!(drain(&buffer), [2, 5]);
+    assert_eq!(disk::list(directory.path(), "request").unwrap(), [files[3].clone()]);
+}

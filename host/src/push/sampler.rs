@@ -1,0 +1,148 @@
+//! Puts the snapshot into the buffer, once each interval.
+
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::buffer::{Added, Buffer};
+use super::series::{Round, SeriesList};
+use super::{Complaint, Push, blocking, wire};
+use crate::schedule::Schedule;
+use crate::snapshot::Filter;
+
+/// For sources to start, whose series from before a restart would otherwise be marked stale.
+const START_PATIENCE: Duration = Duration::from_secs(10);
+/// A clock that is set back by more than this was wrong, and is not waited for.
+const LONGEST_STEP_BACK: Duration = Duration::from_mins(10);
+
+pub struct Sampler {
+    push: Arc<Push>,
+    buffer: Arc<Buffer>,
+    instance: String,
+    last_series: SeriesList,
+    is_series_written: bool,
+    clock: Clock,
+    set_back: Complaint,
+    unwritten: Complaint,
+    full: Complaint,
+}
+
+impl Sampler {
+    pub fn new(push: Arc<Push>, buffer: Arc<Buffer>, instance: String) -> Self {
+        Self {
+            last_series: buffer.last_series().unwrap_or_default(),
+            is_series_written: true,
+            push,
+            buffer,
+            instance,
+            clock: Clock::default(),
+            set_back: Complaint::default(),
+            unwritten: Complaint::default(),
+            full: Complaint::default(),
+        }
+    }
+
+    pub async fn run(mut self) {
+        let (push, mut settings) = (self.push.clone(), self.push.settings.clone());
+        let ready = timeout(START_PATIENCE, push.board.wait_until_ready());
+        if push.ending.run_until_cancelled(ready).await.is_none() {
+            return;
+        }
+        // The instance sets the grid, which spreads a fleet that was started all at once.
+        let name = self.instance.clone();
+        let grid = |interval| Schedule::new(&name, interval, Instant::now());
+        let mut schedule = grid(settings.borrow_and_update().interval);
+        while !push.ending.is_cancelled() {
+            push.board.refresh(&Filter::default()).await;
+            self = self.sample().await;
+            schedule.skip_to(Instant::now());
+            tokio::select! {
+                () = sleep_until(schedule.next()) => {}
+                Ok(()) = settings.changed() => schedule = grid(settings.borrow().interval),
+                () = push.ending.cancelled() => {}
+            }
+        }
+        // The sources' last calls may have finished some records.
+        if push.stopping.is_cancelled() {
+            self.sample().await;
+        }
+    }
+
+    async fn sample(mut self) -> Self {
+        blocking(move || {
+            match self.clock.next(UNIX_EPOCH.elapsed().unwrap_or_default()) {
+                Some(milliseconds) => self.add_round(milliseconds),
+                None => self.set_back.make(
+                    &self.push,
+                    "the clock was set back, and sampling waits until it has caught up",
+                ),
+            }
+            self
+        })
+        .await
+    }
+
+    fn add_round(&mut self, milliseconds: u64) {
+        let (push, buffer) = (&*self.push, &*self.buffer);
+        let round = Round::new(&push.board.snapshot(), &self.instance);
+        for request in wire::requests(round.samples(&self.last_series), milliseconds) {
+            let Added { dropped_samples, written } =
+                buffer.add(request, push.settings().buffer_bytes);
+            push.publish(buffer, |state| state.overflowed += dropped_samples);
+            push.filled.notify_one();
+            if let Err(error) = written {
+                let why = format!(
+                    "cannot write to {}: {error}; until that is mended, few samples can wait for \
+                     the store, and a restart loses them",
+                    buffer.directory().display()
+                );
+                self.unwritten.make(push, &why);
+            }
+            if dropped_samples > 0 {
+                let why = "the buffer is full, and its oldest samples are dropped; mend the \
+                           store, or raise `buffer`";
+                self.full.make(push, why);
+            }
+        }
+        if round.series != self.last_series || !self.is_series_written {
+            self.is_series_written = buffer.set_last_series(&round.series).is_ok();
+            self.last_series = round.series;
+        }
+    }
+}
+
+/// Keeps timestamps rising, as a store demands.
+#[derive(Default)]
+struct Clock {
+    last: u64,
+}
+
+impl Clock {
+    fn next(&mut self, now: Duration) -> Option<u64> {
+        let milliseconds = now.as_millis() as u64;
+        match self.last.checked_sub(milliseconds).map(Duration::from_millis) {
+            None => self.last = milliseconds,
+            // Two rounds within a millisecond.
+            Some(behind) if behind.as_millis() < 10 => self.last += 1,
+            Some(behind) if behind <= LONGEST_STEP_BACK => return None,
+            Some(_) => self.last = milliseconds,
+        }
+        Some(self.last)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timestamps_rise_unless_the_clock_was_far_out() {
+        let mut clock = Clock::default();
+        assert_eq!(
+            [900_000, 900_000, 800_000, 900_500, 100]
+                .map(|it| clock.next(Duration::from_millis(it))),
+            [Some(900_000), Some(900_001), None, Some(900_500), Some(100)]
+        );
+    }
+}

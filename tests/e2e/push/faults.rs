@@ -1,0 +1,140 @@
+//! Pushing to a store that fails, from a machine that fails.
+
+use std::collections::BTreeSet;
+use std::process::Stdio;
+
+use rustix::process::Signal;
+
+use super::{assert_in_order, pushing};
+use crate::support::certificates::{authority, demanding_server, identity};
+use crate::support::remote_write::{FaultyStore, decode};
+use crate::support::*;
+
+fn dropped(metrics: &Exposition, reason: &str) -> f64 {
+    metrics.get("gaugebox_push_samples_dropped_total", &[("reason", reason)]).unwrap_or(0.0)
+}
+
+fn wait_for_error(daemon: &Daemon, part: &str) {
+    wait_for(|| {
+        let push = daemon.get("/v1/sources").json()["pushes"][0].take();
+        push["error"].as_str().filter(|it| it.contains(part)).map(drop).ok_or(push.to_string())
+    });
+}
+
+#[test]
+fn a_request_is_sent_again_until_it_is_taken() {
+    for answer in
+        ["500 Oops", "503 Down", "429 Slow\r\nRetry-After: 1", "307 Moved\r\nLocation: /b"]
+    {
+        let store = FaultyStore::new(answer);
+        let machine = pushing(&store.url, "", "");
+        let daemon = machine.start();
+        wait_for_error(&daemon, &answer[..3]);
+        store.next_requests(1);
+        assert_eq!(daemon.metrics().get("gaugebox_push_up", &[]), Some(0.0));
+        assert_contains(
+            &machine.run(&["status", "--listen", &daemon.address]).stdout,
+            &answer[..3],
+        );
+
+        store.answer(FaultyStore::OK);
+        let metrics = daemon.wait_for_metrics(|it| it.get("gaugebox_push_up", &[]) == Some(1.0));
+        let received = store.received();
+        let failures = received.iter().filter(|it| it.answer == answer).count();
+        assert!(received[..=failures].iter().all(|it| it.body == received[0].body));
+        assert_eq!(metrics.get("gaugebox_push_retries_total", &[]), Some(failures as f64));
+        store.next_requests(2);
+        assert_in_order(&store.taken());
+    }
+}
+
+#[test]
+fn a_request_that_is_refused_is_counted_and_never_sent_again() {
+    for answer in ["400 Bad", "401 Who", "404 What", "413 Large"] {
+        let store = FaultyStore::new(answer);
+        let machine = pushing(&store.url, "", "");
+        let daemon = machine.start();
+        wait_for_error(&daemon, &answer[..3]);
+        store.next_requests(1);
+        store.answer(FaultyStore::OK);
+        let metrics = daemon.wait_for_metrics(|it| it.get("gaugebox_push_up", &[]) == Some(1.0));
+
+        let received = store.received();
+        assert_eq!(
+            received.iter().map(|it| &it.body).collect::<BTreeSet<_>>().len(),
+            received.len()
+        );
+        let refused =
+            received.iter().filter(|it| it.answer == answer).flat_map(|it| decode(&it.body));
+        assert_eq!(dropped(&metrics, "rejected"), refused.count() as f64);
+        assert_eq!(daemon.log().matches("dropped").count(), 1);
+    }
+}
+
+#[test]
+fn a_hung_store_delays_no_collection_and_no_stop() {
+    let store = FaultyStore::new(FaultyStore::HANG);
+    let machine = pushing(&store.url, "", "timeout = '1h'");
+    let mut daemon = machine.start();
+    wait_for(|| machine.buffered(&store.url).get(10).map(drop).ok_or("few requests".into()));
+    daemon.wait_for_a_call("puppet");
+    assert!(daemon.stop(Signal::TERM).success());
+    assert_eq!(store.received().len(), 1);
+
+    machine.configure(&super::config(&store.url, "", "timeout = '50ms'"));
+    wait_for_error(&machine.start(), "no answer in 50ms");
+}
+
+#[test]
+fn a_full_buffer_drops_its_oldest_samples_and_counts_them() {
+    let store = FaultyStore::new("503 Down");
+    let machine = pushing(&store.url, "", "buffer = '16KiB'");
+    let daemon = machine.start();
+    let first = wait_for(|| store.received().first().map(|it| decode(&it.body)).ok_or("".into()));
+    let metrics = daemon.wait_for_metrics(|it| dropped(it, "full") > 10.0 * first.len() as f64);
+    assert_eq!(metrics.get("gaugebox_push_buffer_bytes", &[]), Some(16_384.0));
+    daemon.wait_for_log("the buffer is full");
+    // One more may be there for a moment.
+    assert!(machine.buffered(&store.url).len() <= 5);
+
+    store.answer(FaultyStore::OK);
+    store.next_requests(6);
+    assert!(store.taken()[0].milliseconds > first[0].milliseconds);
+    assert_in_order(&store.taken());
+}
+
+#[test]
+fn a_full_disk_does_not_stop_a_push() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(&store.url, "", "");
+    let fill = "mkdir data/gaugebox/push && mount -t tmpfs -o size=4k full data/gaugebox/push &&
+        head -c 4096 /dev/zero > data/gaugebox/push/filler";
+    let Some(daemon) = machine.launch_after(fill, Stdio::null()) else { return };
+    store.wait_for_sample(|it| it.name() == "one");
+    daemon.wait_for_log("No space left on device");
+}
+
+#[test]
+fn credentials_are_read_as_they_are_now_and_show_nowhere() {
+    let authority = authority("store");
+    let store = FaultyStore::start("500 Echo", Some(demanding_server(&authority).into()));
+    let credentials = "[[push.credentials]]\nvalue-prefix = 'Bearer '\nvalue-file = 'token'
+        ca-file = 'ca.pem'\ncert-file = 'client.pem'\nkey-file = 'client.pem'
+        [[push.credentials]]\nheader = 'X-Scope-OrgID'\nvalue-file = 'tenant'";
+    let machine = pushing(&store.url, "", credentials);
+    machine.write("ca.pem", authority.pem());
+    machine.write("client.pem", identity(&authority, "client"));
+    machine.write("tenant", "team");
+    let daemon = machine.start();
+    wait_for_error(&daemon, "cannot read");
+    assert_contains(&machine.run(&["check"]).stderr, "token: No such file");
+    assert!(store.received().is_empty());
+
+    machine.write("token", "first-s3cr3t");
+    wait_for_error(&daemon, "authorization: ****");
+    machine.write("token", "second-s3cr3t");
+    store.answer(FaultyStore::OK);
+    let head = store.next_requests(2).remove(1).head;
+    assert_contains(&head, "authorization: Bearer second-s3cr3t\r\nx-scope-orgid: team\r\n");
+    assert!(!daemon.log().contains("s3cr3t"));
+}

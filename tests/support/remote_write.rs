@@ -1,0 +1,183 @@
+//! Remote write, read by another implementation of protobuf, and a store that fails on demand.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::{fs, thread};
+
+use parking_lot::Mutex;
+use prost::Message;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use super::{Labels, Machine, wait_for};
+
+#[derive(Message)]
+struct WriteRequest {
+    #[prost(message, repeated, tag = 1)]
+    series: Vec<TimeSeries>,
+}
+
+#[derive(Message)]
+struct TimeSeries {
+    #[prost(message, repeated, tag = 1)]
+    labels: Vec<Label>,
+    #[prost(message, repeated, tag = 2)]
+    points: Vec<Point>,
+}
+
+#[derive(Message)]
+struct Label {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(string, tag = 2)]
+    value: String,
+}
+
+#[derive(Message)]
+struct Point {
+    #[prost(double, tag = 1)]
+    value: f64,
+    #[prost(int64, tag = 2)]
+    milliseconds: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// With `__name__`.
+    pub labels: Labels,
+    pub milliseconds: i64,
+    pub value: f64,
+}
+
+impl Sample {
+    pub fn name(&self) -> &str {
+        &self.labels["__name__"]
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.value.to_bits() == 0x7ff0_0000_0000_0002
+    }
+}
+
+/// Panics on labels that the specification forbids.
+pub fn decode(body: &[u8]) -> Vec<Sample> {
+    let message = snap::raw::Decoder::new().decompress_vec(body).unwrap();
+    let samples = WriteRequest::decode(&*message).unwrap().series.into_iter().flat_map(|series| {
+        let labels = &series.labels;
+        assert!(labels.is_sorted_by(|a, b| a.name < b.name), "{labels:?}");
+        assert!(labels.iter().all(|it| !it.name.is_empty() && !it.value.is_empty()), "{labels:?}");
+        let labels: Labels = series.labels.into_iter().map(|it| (it.name, it.value)).collect();
+        let sample = move |Point { value, milliseconds }| Sample {
+            labels: labels.clone(),
+            milliseconds,
+            value,
+        };
+        series.points.into_iter().map(sample)
+    });
+    samples.collect()
+}
+
+impl Machine {
+    /// The samples of each request in a push's buffer, oldest first.
+    pub fn buffered(&self, push: &str) -> Vec<Vec<Sample>> {
+        let entries = fs::read_dir(self.path(buffer_directory(push))).into_iter().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|it| it == "request"));
+        paths.sort();
+        paths.iter().flat_map(fs::read).map(|file| decode(&file[16..])).collect()
+    }
+}
+
+pub fn buffer_directory(push: &str) -> String {
+    use sha2::Digest;
+    format!("data/gaugebox/push/{}", hex::encode(&sha2::Sha256::digest(push)[..8]))
+}
+
+#[derive(Clone)]
+pub struct Received {
+    pub head: String,
+    pub body: Vec<u8>,
+    /// The status and any headers that it was answered with. Empty if it was left hanging.
+    pub answer: String,
+}
+
+pub struct FaultyStore {
+    pub url: String,
+    /// The answer to give, and all requests so far.
+    shared: Arc<Mutex<(String, Vec<Received>)>>,
+}
+
+impl FaultyStore {
+    pub const OK: &str = "204 No Content";
+    pub const HANG: &str = "";
+
+    pub fn new(answer: &str) -> Self {
+        Self::start(answer, None)
+    }
+
+    pub fn start(answer: &str, tls: Option<Arc<ServerConfig>>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let origin = if tls.is_some() { "https://localhost" } else { "http://127.0.0.1" };
+        let url = format!("{origin}:{}/write", listener.local_addr().unwrap().port());
+        let store = Self { url, shared: Arc::new(Mutex::new((answer.into(), Vec::new()))) };
+        let shared = store.shared.clone();
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (shared, tls) = (shared.clone(), tls.clone());
+                thread::spawn(move || match tls.map(|it| ServerConnection::new(it).unwrap()) {
+                    Some(tls) => converse(StreamOwned::new(tls, stream), &shared),
+                    None => converse(stream, &shared),
+                });
+            }
+        });
+        store
+    }
+
+    pub fn answer(&self, answer: &str) {
+        self.shared.lock().0 = answer.into();
+    }
+
+    pub fn received(&self) -> Vec<Received> {
+        self.shared.lock().1.clone()
+    }
+
+    /// Waits for this many more requests, and gives those.
+    pub fn next_requests(&self, count: usize) -> Vec<Received> {
+        let before = self.shared.lock().1.len();
+        wait_for(|| Ok(self.shared.lock().1.get(before..before + count).ok_or("too few")?.to_vec()))
+    }
+
+    /// The samples that it has answered with success.
+    pub fn taken(&self) -> Vec<Sample> {
+        let taken = self.received().into_iter().filter(|it| it.answer.starts_with('2'));
+        taken.flat_map(|it| decode(&it.body)).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_sample(&self, holds: impl Fn(&Sample) -> bool) -> Sample {
+        wait_for(|| self.taken().into_iter().find(&holds).ok_or("no such sample".into()))
+    }
+}
+
+/// An error's text is the request's own head, as some servers' is.
+fn converse(stream: impl Read + Write, shared: &Mutex<(String, Vec<Received>)>) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
+    loop {
+        let mut head = String::new();
+        while stream.read_line(&mut head)? > 2 {}
+        let length = head.lines().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+        let mut body = vec![0; length.ok_or(io::ErrorKind::UnexpectedEof)?];
+        stream.read_exact(&mut body)?;
+        let answer = {
+            let (answer, received) = &mut *shared.lock();
+            received.push(Received { head: head.clone(), body, answer: answer.clone() });
+            answer.clone()
+        };
+        let text = if answer.starts_with('2') { "" } else { &head };
+        if answer != FaultyStore::HANG {
+            let reply =
+                format!("HTTP/1.1 {answer}\r\nContent-Length: {}\r\n\r\n{text}", text.len());
+            stream.get_mut().write_all(reply.as_bytes())?;
+        }
+    }
+}
