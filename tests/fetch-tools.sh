@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Unpacks Debian packages into target/tools, where the tests and the benchmark look for programs.
-# Nothing is installed, and no service is started.
+# Puts Debian packages, and schemathesis from PyPI, into target/tools, where the tests and the
+# benchmark look for programs. Nothing is installed elsewhere, and no service is started.
 set -euo pipefail
 
 tools="$(cd "$(dirname "$0")/.." && pwd)/target/tools"
@@ -8,10 +8,17 @@ mkdir -p "$tools"
 cd "$tools"
 
 if (($# == 0)); then
-    set -- prometheus prometheus-node-exporter
+    set -- prometheus prometheus-node-exporter victoria-metrics schemathesis
 fi
 for package in "$@"; do
     if [[ -x "usr/bin/$package" ]]; then
+        continue
+    fi
+    if [[ $package == schemathesis ]]; then
+        python3 -m venv schemathesis
+        schemathesis/bin/pip install --quiet --disable-pip-version-check schemathesis==4.32.5
+        mkdir -p usr/bin
+        ln -sfr schemathesis/bin/schemathesis usr/bin
         continue
     fi
     # A new machine has no package lists yet, and only root can fetch them.

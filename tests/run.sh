@@ -11,7 +11,7 @@ for target in wasm32-wasip1 wasm32-wasip2; do
 done
 
 if ! tests/fetch-tools.sh; then
-    echo "Debian's tools could not be fetched. Tests whose tool is not on the PATH will say that they skip." >&2
+    echo "Some tools could not be fetched. Tests whose tool is not on the PATH will say that they skip." >&2
 fi
 
 # Here its downloads count against no test's patience.

@@ -142,3 +142,18 @@ fn status_shows_failures_refusals_and_the_next_retry() {
         "gaugebox run",
     );
 }
+
+#[test]
+fn completions_offer_the_commands_and_their_flags() {
+    let machine = Machine::bare();
+    machine.write("completions", machine.run(&["completions", "bash"]).stdout);
+    let complete = |words: &str| {
+        let script = format!(
+            "source completions; COMP_WORDS=(gaugebox {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+             _gaugebox gaugebox ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
+        );
+        String::from_utf8(machine.program("bash").args(["-c", &script]).output().unwrap().stdout)
+            .unwrap()
+    };
+    assert_eq!(["c", "status --to"].map(complete), ["check completions\n", "--token-file\n"]);
+}

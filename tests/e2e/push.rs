@@ -69,7 +69,7 @@ fn prometheus_stores_from_a_push_what_it_stores_from_a_scrape() {
         result.into_iter().map(text).collect()
     };
     store.wait_for_values("count(claims)", &[2.0]);
-    assert_eq!((stored("gaugebox").len(), stored("gaugebox")), (13, stored("scraped")));
+    assert_eq!((stored("gaugebox").len(), stored("gaugebox")), (14, stored("scraped")));
 
     let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
     let instance = daemon.address.replace("127.0.0.1", host.trim());
@@ -172,6 +172,20 @@ fn a_series_that_ends_while_the_daemon_is_down_is_marked_stale() {
 }
 
 #[test]
+fn what_a_source_finishes_in_its_last_call_is_pushed_and_a_stop_marks_nothing_stale() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(&store.url, "", "");
+    machine.configure(&config(&store.url, "", "").replace("50ms", "1h"));
+    let mut daemon = machine.start();
+    store.wait_for_sample(|it| it.name() == "one");
+    machine.write("script", odd_records());
+    daemon.stop(Signal::TERM);
+    let samples = [store.taken(), machine.buffered(&store.url).concat()].concat();
+    assert!(samples.iter().any(|it| it.name() == "peak"));
+    assert!(!samples.iter().any(Sample::is_stale));
+}
+
+#[test]
 fn pushes_follow_the_config_and_a_named_one_keeps_its_buffer() {
     let (wrong, right) = (FaultyStore::new("503 Down"), FaultyStore::new(FaultyStore::OK));
     let machine = pushing(&wrong.url, "", "name = 'main'");
@@ -209,5 +223,8 @@ fn a_buffer_of_format_1_is_sent_whole() {
     let samples = store.taken();
     let frozen: Vec<_> = samples.iter().filter(|it| it.name() == "frozen_total").collect();
     assert_eq!((frozen[0].value, frozen[1].value, frozen.len()), (41.0, 41.0, 3));
-    assert_eq!([frozen[0].milliseconds, frozen[1].milliseconds], [0, 0]);
+    assert_eq!(
+        [frozen[0].milliseconds, frozen[1].milliseconds],
+        [1_798_237_535_035, 1_798_237_542_555]
+    );
 }

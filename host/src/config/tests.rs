@@ -196,3 +196,48 @@ fn any_text_gives_a_config_or_one_line_of_error() {
     assert!(errors.iter().all(|error| !error.as_ref().unwrap_err().to_string().contains('\n')));
     assert!(sound.len() > 100 && errors.len() > 1000, "{} and {}", sound.len(), errors.len());
 }
+
+#[test]
+fn pushes_add_up_over_files_and_a_later_one_replaces_its_namesake() {
+    let config = parse(&[
+        "push = [{ url = 'http://a/write?key=1' }, { url = 'http://b', name = 'b' }]",
+        "[[push]]\nurl = 'http://c'\nname = 'b'\ninterval = '1m'\nbuffer = '1MiB'",
+    ]);
+    let pushes = config.unwrap().pushes;
+    let pushes: Vec<_> =
+        pushes.values().map(|it| (&*it.name, it.interval.as_secs(), it.buffer_bytes)).collect();
+    assert_eq!(pushes, [("b", 60, 1 << 20), ("http://a/write", 15, 256 << 20)]);
+}
+
+#[test]
+fn a_bad_push_or_server_names_the_cause_and_the_fix() {
+    for (text, expected) in [
+        ("[push]", "each written [[push]]"),
+        ("[[push]]", "0.toml:1: push: add `url`"),
+        ("[[push]]\nurl = 'store:9090'", "0.toml:2: push.url: expected a URL"),
+        ("push = [{ url = 'http://me:secret@a' }]", "no user or password; use `credentials`"),
+        ("push = [{ url = 'http://a', bufer = '1MiB' }]", "the nearest valid key is `buffer`"),
+        ("push = [{ url = 'http://a', name = '' }]", "expected one line of text"),
+        ("push = [{ url = 'http://a?1' }, { url = 'http://a?2' }]", "give each its own `name`"),
+        ("push = [{ url = 'http://a', credentials = [{ ca-file = 'a' }] }]", "with https://"),
+        (
+            "push = [{ url = 'http://a', credentials = [{ url = 'http://b', value-file = 'a' }] }]",
+            "does not cover",
+        ),
+        ("server.cert-file = 'a'", "give both `cert-file` and `key-file`"),
+        ("server.client-ca-file = 'a'", "needs TLS; add `cert-file` and `key-file`"),
+    ] {
+        let error = error(text);
+        assert!(error.contains(expected) && !error.contains("secret"), "{error}");
+    }
+}
+
+#[test]
+fn tokens_and_keys_are_secret_files() {
+    let config = parse(&["server = { read-token-file = 'r', cert-file = 'c', key-file = 'k' }
+        push = [{ url = 'http://a', credentials = [{ value-file = 'p' }] }]"]);
+    assert_eq!(
+        config.unwrap().secret_files(),
+        ["p", "r", "k"].map(|it| Path::new("/no/such").join(it))
+    );
+}

@@ -3,6 +3,7 @@
 use axum::extract::Query;
 use axum::http::{StatusCode, Uri};
 use utoipa::IntoParams;
+use utoipa::openapi::{Array, Object, Type};
 
 use super::ApiError;
 use crate::globs::Globs;
@@ -19,14 +20,32 @@ const MAX_MATCHES: usize = 500;
 #[into_params(parameter_in = Query)]
 pub struct FilterQuery {
     /// Sources' names, with commas between them.
-    #[param(required = false)]
+    #[param(required = false, schema_with = sources)]
     source: Vec<String>,
     /// A glob over metric names.
-    #[param(required = false)]
+    #[param(required = false, schema_with = globs)]
     metric: Vec<String>,
     /// `KEY=VALUE`. An empty value selects the records without that label.
-    #[param(required = false)]
+    #[param(required = false, schema_with = labels)]
     label: Vec<String>,
+}
+
+fn sources() -> Array {
+    texts(r"[\s\S]")
+}
+
+/// Of ranges it knows only the usual ones, as no pattern can tell `a-c` from `c-a`.
+fn globs() -> Array {
+    let atom = r"[^\\\[{}]|\\[\s\S]|\[[!^]?([^\]!^-]|0-9|a-z|A-Z)+\]";
+    texts(&format!(r"^({atom}|\{{({atom})*\}})+$"))
+}
+
+fn labels() -> Array {
+    texts("=")
+}
+
+fn texts(pattern: &str) -> Array {
+    Array::new(Object::builder().schema_type(Type::String).pattern(Some(pattern)))
 }
 
 #[derive(serde::Deserialize, IntoParams)]

@@ -48,6 +48,8 @@ impl Source {
         self.retire(LAST_CHANCES).await;
         self.replay.give_up("the source stopped, and its plugin gave no report to commit them");
         self.ledger.lose_events(self.replay.losses.drain(..));
+        // For the last push.
+        self.ledger.publish();
         if self.unwritten.is_some() {
             let source = self.ledger.state.name();
             tracing::warn!(%source, "lost what it counted since its state could last be saved");
