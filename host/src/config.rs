@@ -54,8 +54,8 @@ pub struct Flags {
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     pub listen: Option<String>,
 
-    /// Directory for saved state and compiled plugins [default: $XDG_DATA_HOME/gaugebox, else
-    /// ~/.local/share/gaugebox]
+    /// Directory for saved state, push buffers and compiled plugins [default:
+    /// $XDG_DATA_HOME/gaugebox, else ~/.local/share/gaugebox]
     #[arg(long, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 

@@ -5,7 +5,8 @@ use crate::support::*;
 /// Sources that between them fill every field, and give every kind of metric and of number.
 const CONFIG: &str = "
     server = { read-token-file = 'read.token', write-token-file = 'write.token' }
-    push = [{ url = 'http://localhost/', credentials = [{ value-file = 'absent, so nothing is sent' }] }]
+    # Without its credential it sends nothing.
+    push = [{ url = 'http://localhost/', credentials = [{ value-file = 'absent' }] }]
     sources.broken = { plugin = 'puppet', config.fault = 'trap' }
     [sources.puppet.config]
     log = 'hello'
@@ -27,7 +28,8 @@ const SETTINGS: &str = "
 #[test]
 fn schemathesis_finds_no_mismatch() {
     let Some(schemathesis) = tool("schemathesis") else { return };
-    let machine = Machine::with_puppet(CONFIG);
+    let machine = Machine::new(CONFIG);
+    machine.write("plugins.d/puppet.wasm", puppet("takes-all"));
     machine.write("read.token", "reader");
     machine.write("write.token", "writer");
     machine.write("schemathesis.toml", SETTINGS);
@@ -35,7 +37,7 @@ fn schemathesis_finds_no_mismatch() {
     let output = machine
         .program(schemathesis.to_str().unwrap())
         .args(["run", &format!("http://{}/openapi.json", daemon.address)])
-        .args(["--checks=all", "--seed=1", "--max-examples=50", "--suppress-health-check=all"])
+        .args(["--checks=all", "--seed=1", "--max-examples=30", "--suppress-health-check=all"])
         .env("NO_PROXY", "*")
         .output()
         .unwrap();

@@ -97,8 +97,10 @@ impl source::Guest for Puppet {
 impl events::Guest for Puppet {
     /// An event's kind is a fault to commit now, and its label `later` one for `get-metrics`.
     fn on_events(mut batch: Vec<Event>) -> Result<(), String> {
-        if version() == "refuses" {
-            return Err("this version takes no events".into());
+        match version() {
+            "refuses" => return Err("this version takes no events".into()),
+            "takes-all" => return Ok(()),
+            _ => {}
         }
         batch.iter().try_for_each(|event| misbehave(&event.kind).map(drop))?;
         PUPPET.with_borrow_mut(|puppet| puppet.events.append(&mut batch));
