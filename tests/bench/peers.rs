@@ -5,7 +5,7 @@ mod support;
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -95,7 +95,7 @@ fn main() -> ExitCode {
     );
     println!("{:44} {:26} {:26} ratio", "", "gaugebox", "node_exporter");
     for (encoding, name) in [("gzip", "gzip"), ("identity", "plain")] {
-        let peer = node_exporter(&program);
+        let peer = node_exporter(&program, &CORE_COLLECTORS, Path::new("/"));
         let collections =
             || node.source("node-utilization")["cost"]["collections"].as_u64().unwrap();
         std::thread::sleep(PAUSE);

@@ -1,7 +1,10 @@
 //! `node-utilization`, on this machine and on fixtures, judged by Prometheus's own tools.
 
+mod peer;
+
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::process::Command;
 
 use crate::support::*;
@@ -84,9 +87,11 @@ fn promtool_objects_only_to_inherited_names() {
         daemon.wait_for_metrics(|metrics| metrics.get("node_utilization_cpu_cores", &[]).is_some());
     let containers = crate::containers::every_metric();
 
-    let is_inherited =
-        |name: &str| name.starts_with("node_memory_") || name == "container_memory_failcnt";
-    for text in [node.text, containers.text] {
+    let server = peer::made_up_server().once(&["--root=root"]);
+
+    let inherited = ["node_memory_", "node_netstat_", "node_entropy_", "container_memory_failcnt"];
+    let is_inherited = |name: &str| inherited.iter().any(|it| name.starts_with(it));
+    for text in [node.text, server.text, containers.text] {
         for objection in promtool_remarks(&promtool, &text).lines() {
             assert!(
                 is_inherited(objection.split(' ').next().unwrap()) && !objection.contains("help"),
@@ -99,7 +104,7 @@ fn promtool_objects_only_to_inherited_names() {
 #[test]
 fn it_has_the_series_of_a_real_node_exporter_beside_it() {
     let Some(program) = tool("prometheus-node-exporter") else { return };
-    let peer = node_exporter(&program);
+    let peer = node_exporter(&program, &CORE_COLLECTORS, Path::new("/"));
     let theirs = Exposition::parse(peer.get("/metrics").text());
     let ours = Machine::new(CONFIG).once(&[]);
 

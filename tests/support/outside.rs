@@ -55,7 +55,7 @@ pub fn promtool_remarks(promtool: &Path, text: &str) -> String {
     remarks
 }
 
-/// The collectors that `node-utilization` shares with node_exporter.
+/// The collectors of CPU, memory, disks and traffic, which node_exporter has too.
 pub const CORE_COLLECTORS: [&str; 11] = [
     "cpu",
     "stat",
@@ -70,16 +70,17 @@ pub const CORE_COLLECTORS: [&str; 11] = [
     "time",
 ];
 
-/// Runs node_exporter on those collectors, leaving out the devices and mounts that its authors do
+/// Runs node_exporter on these collectors, leaving out the devices and mounts that its authors do
 /// by default. Debian's build has other defaults.
-pub fn node_exporter(program: &Path) -> Server {
+pub fn node_exporter(program: &Path, collectors: &[&str], root: &Path) -> Server {
     let mut command = Command::new(program);
     command.args([
         "--web.listen-address=127.0.0.1:0",
         "--web.disable-exporter-metrics",
         "--collector.disable-defaults",
     ]);
-    command.args(CORE_COLLECTORS.map(|name| format!("--collector.{name}"))).args([
+    command.arg("--path.procfs").arg(root.join("proc")).arg("--path.sysfs").arg(root.join("sys"));
+    command.args(collectors.iter().map(|name| format!("--collector.{name}"))).args([
         r"--collector.diskstats.device-exclude=^(z?ram|loop|fd|(h|s|v|xv)d[a-z]|nvme\d+n\d+p)\d+$",
         "--collector.filesystem.mount-points-exclude=^/(dev|proc|run/credentials/.+|sys|var/lib/docker/.+|var/lib/containers/storage/.+)($|/)",
         "--collector.netdev.device-exclude=^$",

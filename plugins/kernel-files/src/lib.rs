@@ -15,6 +15,11 @@ pub fn number(text: &str) -> Option<f64> {
     text.trim_ascii().parse::<u64>().ok().map(|count| count as f64)
 }
 
+/// A count that the kernel prints in hexadecimal, without `0x`.
+pub fn hexadecimal(text: &str) -> Option<f64> {
+    u64::from_str_radix(text, 16).ok().map(|count| count as f64)
+}
+
 /// The `name number` lines of a file such as `vmstat` or `memory.stat`. Other lines are skipped.
 pub fn counts(text: &str) -> impl Iterator<Item = (&str, f64)> {
     text.lines().filter_map(|line| {

@@ -1,12 +1,24 @@
 //! The collectors, by the names that the config uses.
 
+mod bonding;
+mod conntrack;
 mod cpu;
 mod diskstats;
+mod edac;
+mod entropy;
+mod filefd;
 mod filesystem;
+mod hwmon;
 mod loadavg;
+mod mdadm;
 mod meminfo;
+mod netclass;
 mod netdev;
+mod netstat;
 mod pressure;
+mod schedstat;
+mod sockstat;
+mod softnet;
 mod stat;
 mod time;
 mod udev;
@@ -36,7 +48,7 @@ pub trait Collector {
 
 type Start = fn() -> Box<dyn Collector>;
 
-const ALL: [(&str, Start); 12] = [
+const ALL: [(&str, Start); 24] = [
     ("cpu", || Box::new(cpu::Cpu::restore())),
     ("stat", || Box::new(stat::Stat)),
     ("meminfo", || Box::new(meminfo::Meminfo::default())),
@@ -48,6 +60,18 @@ const ALL: [(&str, Start); 12] = [
     ("pressure", || Box::new(pressure::Pressures)),
     ("uname", || Box::new(uname::Uname)),
     ("time", || Box::new(time::Time::default())),
+    ("netstat", || Box::new(netstat::Netstat)),
+    ("sockstat", || Box::new(sockstat::Sockstat)),
+    ("softnet", || Box::new(softnet::Softnet)),
+    ("netclass", || Box::new(netclass::Netclass::default())),
+    ("bonding", || Box::new(bonding::Bonding)),
+    ("conntrack", || Box::new(conntrack::Conntrack)),
+    ("filefd", || Box::new(filefd::Filefd)),
+    ("entropy", || Box::new(entropy::Entropy)),
+    ("schedstat", || Box::new(schedstat::Schedstat)),
+    ("mdadm", || Box::new(mdadm::Mdadm)),
+    ("edac", || Box::new(edac::Edac::default())),
+    ("hwmon", || Box::new(hwmon::Hwmon::default())),
     ("utilization", || Box::new(utilization::Utilization::default())),
 ];
 

@@ -6,7 +6,7 @@ use kernel_files::Problems;
 /// Process 1's view is the host's, even from inside a container. Where it is hidden, the reader's
 /// own view has to do.
 const FALLBACKS: [(&str, &str); 2] =
-    [("/proc/1/net/dev", "/proc/net/dev"), ("/proc/1/mountinfo", "/proc/self/mountinfo")];
+    [("/proc/1/net/", "/proc/net/"), ("/proc/1/mountinfo", "/proc/self/mountinfo")];
 
 pub struct Files<'a> {
     paths: &'a [&'a str],
@@ -15,17 +15,23 @@ pub struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn read(paths: &'a [&'a str], problems: &mut Problems) -> Self {
-        let texts = paths.iter().zip(host::read_many(paths)).map(|(path, result)| {
-            problems.note(result.or_else(|error| {
-                match FALLBACKS.iter().find(|(preferred, _)| preferred == path) {
-                    Some((_, fallback)) => host::read(fallback).map_err(|second| {
-                        if second.kind() == ErrorKind::NotFound { error } else { second }
-                    }),
-                    None => Err(error),
-                }
-            }))
-        });
-        Self { paths, texts: texts.collect() }
+        let mut reads = host::read_many(paths);
+        for (preferred, own) in FALLBACKS {
+            // A view is taken whole, so that the counters of two namespaces never mix.
+            let view = reads.iter_mut().zip(paths);
+            let (view, own_paths): (Vec<_>, Vec<_>) = view
+                .filter_map(|(read, path)| Some((read, [own, path.strip_prefix(preferred)?])))
+                .unzip();
+            if view.is_empty() || view.iter().any(|read| read.is_ok()) {
+                continue;
+            }
+            let own_paths: Vec<String> = own_paths.iter().map(|parts| parts.concat()).collect();
+            let own_reads = host::read_many(&own_paths);
+            if !own_reads.iter().all(is_missing) {
+                view.into_iter().zip(own_reads).for_each(|(read, own)| *read = own);
+            }
+        }
+        Self { paths, texts: reads.into_iter().map(|read| problems.note(read)).collect() }
     }
 
     /// The file's text, which is empty if it could not be read.
@@ -35,6 +41,10 @@ impl<'a> Files<'a> {
     }
 }
 
+fn is_missing<T>(read: &Result<T, host::Error>) -> bool {
+    read.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
 /// How long to go on using files that seldom change, as each call to the host has its cost.
 #[derive(Default)]
 pub struct Lease {
@@ -42,11 +52,23 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// A minute, unless a read failed: its warning must be given on every call.
+    /// A minute.
+    pub fn start() -> Self {
+        Self { until: host::monotonic_seconds() + 60.0 }
+    }
+
+    /// A minute, unless one of these reads failed.
     pub fn after<'a, T: 'a>(reads: impl IntoIterator<Item = &'a Result<T, host::Error>>) -> Self {
-        let mut errors = reads.into_iter().filter_map(|read| read.as_ref().err());
-        let is_sound = errors.all(|error| error.kind() == ErrorKind::NotFound);
-        Self { until: if is_sound { host::monotonic_seconds() + 60.0 } else { 0.0 } }
+        let mut lease = Self::start();
+        reads.into_iter().for_each(|read| lease.mind(read));
+        lease
+    }
+
+    /// Ends it if the read failed, as its warning must be given on every call.
+    pub fn mind<T>(&mut self, read: &Result<T, host::Error>) {
+        if read.is_err() && !is_missing(read) {
+            self.until = 0.0;
+        }
     }
 
     pub fn is_over(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod collectors;
 mod files;
+mod sysfs;
 #[cfg(test)]
 mod tests;
 

@@ -1,3 +1,6 @@
+mod hardware;
+mod network;
+
 use std::time::Duration;
 
 use gaugebox_sdk::host::{DiskUsage, ErrorKind};

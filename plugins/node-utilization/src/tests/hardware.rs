@@ -1,0 +1,79 @@
+use super::*;
+
+#[test]
+fn an_odd_array_costs_only_what_it_does_not_say() {
+    let host = FakeHost::new();
+    host.write(
+        "/proc/mdstat",
+        "  stray\nPersonalities : \nmd0 : inactive\nmd1 : active raid1 a[0]\n  é [/] [2/\n\
+         md2 : active raid1 a[0] b[1]\n  8 blocks [2/2] [UU]\n  \tresync=REMOTE\n\
+         md3 : active raid1 a[0]\n  9 blocks [2/1] [U_]\n  bitmap: 0/1 pages, file: /check\nmd4 : ",
+    );
+    let collected = collect(&host);
+    let of = |name, device| collected.value(name, &[("device", device)]);
+    let is = |device, state| {
+        collected.value("node_md_state", &[("device", device), ("state", state)]) == Some(1.0)
+    };
+    assert_eq!(collected.count("node_md_state", &[("state", "active")]), 5);
+    assert!(is("md0", "inactive") && is("md1", "active") && is("md2", "resync"));
+    assert!(is("md3", "active"));
+    assert_eq!((of("node_md_blocks", "md1"), of("node_md_disks_required", "md1")), (None, None));
+    assert_eq!(of("node_md_blocks_synced", "md2"), None);
+    assert_eq!(of("node_md_blocks_synced", "md3"), Some(9.0));
+}
+
+#[test]
+fn dead_and_privileged_sensors_cost_only_themselves_and_a_hung_one_is_a_warning() {
+    let host = FakeHost::new();
+    let path = |name| format!("/sys/class/hwmon/hwmon0/{name}");
+    let failing = [
+        ("temp2_input", ErrorKind::Other),
+        ("temp3_input", ErrorKind::Denied),
+        ("temp4_input", ErrorKind::TimedOut),
+    ];
+    for (name, kind) in failing {
+        host.write(&path(name), "1\n");
+        host.fail(&path(name), kind);
+    }
+    for name in ["temp1_input", "temp1x", "temp99999999999999999999_input", "é1_input", "1"] {
+        host.write(&path(name), "2000\n");
+    }
+    host.write(&path("temp1_label"), b"Caf\xe9 1\n");
+    let collected = collect(&host);
+    assert_eq!(collected.value("node_hwmon_temp_celsius", &[]), Some(2.0));
+    assert_eq!(collected.count("node_hwmon_sensor_label", &[("label", "Caf\u{fffd} 1")]), 1);
+    let warning = format!("cannot read {}: no answer in time", path("temp4_input"));
+    assert_eq!(collected.warnings(), [warning]);
+}
+
+#[test]
+fn memory_errors_are_fresh_and_a_new_controller_is_found_within_a_minute() {
+    let host = FakeHost::new();
+    let write = |name, text| host.write(&format!("/sys/devices/system/edac/mc/{name}"), text);
+    write("mc0/ce_count", "1\n");
+    let mut node = start(&host);
+    let mut errors = |controller| {
+        let labels = [("controller", controller)];
+        node.collect().unwrap().value("node_edac_correctable_errors_total", &labels)
+    };
+    assert_eq!(errors("0"), Some(1.0));
+    write("mc0/ce_count", "2\n");
+    write("mc1/ce_count", "3\n");
+    assert_eq!(errors("0"), Some(2.0));
+    host.advance(Duration::from_mins(1));
+    assert_eq!(errors("1"), Some(3.0));
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_or_belongs_elsewhere_is_read_without_a_panic() {
+    let text =
+        "cpu0 1 é\nTcp: InSegs mem\nTcp: 1 -\nmd0 : active é[0](F)\n 1 [1/1]\n check (é/1)\n6é";
+    let mut paths: Vec<&str> = Vec::new();
+    let host = FakeHost::new();
+    crate::collectors::select(None).unwrap().iter().for_each(|it| paths.extend(it.paths()));
+    let mut node = start(&host);
+    for end in 0..=text.len() {
+        paths.iter().for_each(|path| host.write(path, &text.as_bytes()[..end]));
+        assert_eq!(node.collect().unwrap().warnings(), [""; 0]);
+    }
+}
