@@ -77,7 +77,10 @@ impl Files {
     }
 
     pub async fn read_link(&self, path: String) -> Result<Option<String>, IoError> {
-        self.one(path, survey::read_link).await
+        let target = self.one(path, survey::read_link).await?;
+        // Only WASI asks this.
+        self.access.scope.note_unrecorded("files");
+        Ok(target)
     }
 
     pub async fn open(&self, path: String, purpose: Purpose) -> Result<Opened, IoError> {

@@ -118,3 +118,10 @@ fn the_default_grants_follow_a_servers_links_and_its_changes() {
     });
     assert_eq!(daemon.source("node-utilization")["refused"], serde_json::json!([]));
 }
+
+#[test]
+fn a_recording_says_that_it_lacks_the_links_that_name_the_chips() {
+    let ran =
+        made_up_server().run(&["once", "node-utilization", "--root=root", "--record=case.json"]);
+    assert!(ran.stderr.contains("through WASI"), "{}", ran.stderr);
+}
