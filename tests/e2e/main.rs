@@ -17,6 +17,7 @@ mod limits;
 mod merging;
 mod network;
 mod node;
+mod page;
 mod plugin_directory;
 mod programs;
 mod random_reports;

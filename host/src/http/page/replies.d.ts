@@ -1,0 +1,71 @@
+// The replies of /v1/sources and /v1/search, as far as the page reads them.
+
+export type Status = "failed" | "degraded" | "starting" | "ok" | "disabled";
+
+export interface SourceList {
+  sources: Source[];
+  config_error: string | null;
+  pushes: Push[];
+}
+
+export interface Source {
+  name: string;
+  status: Status;
+  error: string | null;
+  warnings: string[];
+  collected_at: string | null;
+  next_retry_at: string | null;
+  plugin: {
+    name: string;
+    builtin: boolean;
+    version: string | null;
+    description: string | null;
+    sha256: string | null;
+  };
+  grants: Record<string, string[]>;
+  refused: { target: string; count: number; allow: string | null; reason: string }[];
+  limits: Record<string, number | boolean> & { interval_seconds: number };
+  cost: {
+    collections: number;
+    failures: number;
+    missed_ticks: number;
+    duration_seconds: number | null;
+    cpu_seconds: number;
+    memory_bytes: number;
+    series: number;
+  };
+  events: Record<string, number> | null;
+  recent_failures: { at: string; reason: string; error: string; backtrace: string[] }[];
+  log: { at: string; text: string }[];
+  log_lines_dropped: number;
+}
+
+export interface Push {
+  name: string;
+  error: string | null;
+  last_success_at: string | null;
+  sent_samples: number;
+  dropped_samples: number;
+  buffered_samples: number;
+  buffered_bytes: number;
+  buffer_limit_bytes: number;
+}
+
+export interface Found {
+  total: number;
+  matches: Match[];
+}
+
+export interface Match {
+  source: string | null;
+  name: string;
+  help: string | null;
+  labels: Record<string, string>;
+  finished: boolean;
+  collected_at: string | null;
+  metric:
+    | { type: "gauge" | "counter" | "untyped"; value: Figure }
+    | { type: "histogram" | "summary"; count: Figure; sum: Figure };
+}
+
+export type Figure = number | "NaN" | "+Inf" | "-Inf";

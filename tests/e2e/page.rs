@@ -1,0 +1,134 @@
+//! The status page. What it does in a browser is checked by `tests/page`, on these daemons.
+
+use std::net::TcpListener;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::*;
+
+const MARKUP: &str = "</script><img src=x onerror=alert(1)><b>&amp;";
+const TOKEN: &str = "the-read-token";
+const GUARD: &str = "server.read-token-file = 'token'";
+
+/// A source of each kind that the page shows differently.
+fn mixed() -> Machine {
+    let labels = json!([
+        ["markup", MARKUP],
+        ["turned", "a\u{202e}b\u{1b}[2J\nc"],
+        ["long", "W".repeat(5000)],
+        ["stacked", format!("e{}", "\u{301}".repeat(100))],
+    ]);
+    let (markup, long) = (json!(MARKUP), "W".repeat(900));
+    let machine = Machine::with_puppet(&format!(
+        r#"
+        defaults = {{ interval = "1h", timeout = "60s" }}
+
+        [sources.trapping]
+        plugin = "puppet"
+        config.fault = "trap"
+
+        [sources.hostile]
+        plugin = "puppet"
+        config.records = [{{ labels = {labels}, metrics = [["gauge", "hostile_value", "1"]] }}]
+        config.help = [["hostile_value", {markup}]]
+        config.warnings = [{markup}, "{long}"]
+        config.log = "{MARKUP}\n{long}\n"
+        config.probes = [["read", "/{MARKUP}"]]
+
+        [sources.prying]
+        plugin = "puppet"
+        allow.read = ["/var/log/*"]
+        config.probes = [["read", "/var/mail/queue"]]
+        config.records = [{{ metrics = [["gauge", "idle_calls", "1"]] }}]
+
+        [sources.ticking]
+        plugin = "puppet"
+        interval = "200ms"
+        max-log-rate = "1MiB"
+        config = {{ count = true, fault = "log-lines 50" }}
+
+        [sources.changing]
+        plugin = "puppet"
+        interval = "200ms"
+        allow.read = ["$HERE/script.json"]
+        config.follow = "$HERE/script.json"
+        "#
+    ));
+    machine.write("script.json", "{}");
+    machine
+}
+
+/// 100,000 series and 200 sources, one of which fails with markup, and a push that gets no answer.
+fn large(store: &TcpListener) -> Machine {
+    let small: String =
+        (0..200).map(|n| format!("sources.small-{n}.plugin = 'puppet'\n")).collect();
+    Machine::with_puppet(&format!(
+        r#"
+        defaults = {{ interval = "1h", timeout = "60s", max-series = 200000 }}
+        sources.big = {{ plugin = "puppet", config.fault = "series 100000" }}
+        sources.misread = {{ plugin = "puppet", config."{MARKUP}" = 1 }}
+        {small}
+        [[push]]
+        name = "store"
+        url = "http://{}/write"
+        timeout = "100ms"
+        "#,
+        store.local_addr().unwrap()
+    ))
+}
+
+fn guarded() -> Machine {
+    let machine = Machine::with_puppet(GUARD);
+    machine.write("token", TOKEN);
+    machine
+}
+
+#[test]
+fn it_works_in_chromium() {
+    let (Some(chromium), Some(node)) = (tool("chromium"), tool("node")) else { return };
+    if !repository().join("target/page/node_modules/playwright-core").exists() {
+        return skip("playwright-core is missing; run tests/page/set-up.sh");
+    }
+    let store = TcpListener::bind("127.0.0.1:0").unwrap();
+    let machines = [mixed(), large(&store), guarded()];
+    let [mixed, large, guarded] = machines.each_ref().map(Machine::start);
+    machines[1].configure("no-such-key = 1");
+
+    let url = |daemon: &Daemon| format!("http://{}/", daemon.address);
+    let setting = json!({
+        "chromium": chromium,
+        "mixed": url(&mixed),
+        "script": machines[0].path("script.json"),
+        "markup": MARKUP,
+        "large": url(&large),
+        "guarded": url(&guarded),
+        "guardedPid": guarded.pid().as_raw_nonzero().get(),
+        "token": TOKEN,
+    });
+    let mut command = Command::new(node);
+    command.arg(repository().join("tests/page/main.mjs")).arg(setting.to_string());
+    let output = command.output().unwrap();
+    let report = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    println!("{report}");
+    assert!(output.status.success());
+}
+
+#[test]
+fn it_is_one_reply_under_a_strict_policy_with_or_without_the_token() {
+    let machine = guarded();
+    let daemon = machine.launch();
+    let (html, bearer) = (("accept", "text/html"), format!("Bearer {TOKEN}"));
+    let allowed = daemon.request("GET", "/", &[html, ("authorization", &bearer)]);
+    let refused = daemon.request("GET", "/", &[html]);
+    assert_eq!((allowed.status, refused.status), (200, 401));
+    assert_eq!(allowed.text(), refused.text());
+
+    for reply in [allowed, refused] {
+        let policy = reply.headers["content-security-policy"].to_str().unwrap();
+        for directive in ["default-src 'none'", "connect-src 'self'", "frame-ancestors 'none'"] {
+            assert_contains(policy, directive);
+        }
+        assert!(!policy.contains("unsafe"), "{policy}");
+    }
+}

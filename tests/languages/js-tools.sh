@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Sourced, from the repository's root, by the scripts that lint JavaScript. It installs their tools.
+
+tools=$PWD/target/lint/js
+mkdir -p "$tools"
+npm install --prefix "$tools" --loglevel error --prefer-offline --no-audit --no-fund --save-exact \
+    eslint@10.17.0 @eslint/js@10.0.1 prettier@3.10.3 typescript@7.1.2
+PATH=$tools/node_modules/.bin:$PATH
+
+# Beside the tools, where its import resolves.
+cat > "$tools/eslint.config.mjs" <<'END'
+import js from "@eslint/js";
+
+export default [js.configs.recommended];
+END
+
+check_format() {
+    prettier --check --print-width 100 "$@"
+}
+
+check_lints() {
+    eslint --config "$tools/eslint.config.mjs" --max-warnings 0 "$@"
+}
+
+check_types() {
+    tsc --project "$1" --checkJs --strict --noEmit --skipLibCheck false
+}

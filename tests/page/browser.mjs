@@ -1,0 +1,78 @@
+// Headless Chromium, and tabs that are watched for what the page must never do.
+
+import assert from "node:assert/strict";
+import { createRequire } from "node:module";
+
+const { chromium } = createRequire(new URL("../../target/page/", import.meta.url))(
+  "playwright-core",
+);
+
+/** Only a broken test waits this long. */
+const PATIENCE_MS = 90_000;
+
+export function launch(executablePath) {
+  const args = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  ];
+  return chromium.launch({ executablePath, args });
+}
+
+/**
+ * Runs `use` on a new tab, and fails on an uncaught error, a console message or a request that
+ * leaves `root`. Chromium logs each failed request, so `expected` matches those that the test causes.
+ */
+export async function withTab(browser, root, { expected, ...options }, use) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("console", (message) => {
+    if (!expected?.test(message.text())) faults.push(message.text());
+  });
+  page.on("request", (request) => {
+    if (!request.url().startsWith(root)) faults.push(`a request for ${request.url()}`);
+  });
+  try {
+    await use(page);
+  } finally {
+    await context.close();
+    assert.deepEqual(faults, []);
+  }
+}
+
+/** The rows of a source. */
+export function source(page, name) {
+  const toggle = page.getByRole("button", { name, exact: true });
+  return page.locator("#sources tbody", { has: toggle });
+}
+
+/** Opens a source, and gives a function that finds a part of its details by title. */
+export async function expand(page, name) {
+  await source(page, name).getByRole("button").click();
+  return (title) => source(page, name).locator(`dt:text-is("${title}") + dd`);
+}
+
+/** The rows of a metric. */
+export function metric(page, name) {
+  return page.locator("#metrics tbody", { has: page.getByText(name, { exact: true }) });
+}
+
+export function shows(locator, hasText) {
+  return locator.filter({ hasText }).waitFor();
+}
+
+export function isFocused(locator) {
+  return locator.evaluate((element) => element === document.activeElement);
+}
+
+export function scrollsSideways(page) {
+  return page.locator("html").evaluate((html) => html.scrollWidth > html.clientWidth);
+}

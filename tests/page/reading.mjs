@@ -1,0 +1,85 @@
+// Using the page: by keyboard, in either colour scheme, and while it updates.
+
+import assert from "node:assert/strict";
+import { it } from "node:test";
+
+import { expand, isFocused, metric, shows, source } from "./browser.mjs";
+
+/** Runs in the page. Gives the luminance of its background, and the least contrast of any text. */
+function measureColours() {
+  const luminance = (colour) => {
+    const channels = colour.match(/[\d.]+/g).map((it) => it / 255);
+    const [red, green, blue] = channels.map((it) =>
+      it <= 0.04045 ? it / 12.92 : ((it + 0.055) / 1.055) ** 2.4,
+    );
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+  };
+  const behind = (element) => {
+    const colour = getComputedStyle(element).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(element.parentElement) : luminance(colour);
+  };
+  const contrasts = [...document.querySelectorAll("body *")].map((element) => {
+    const pair = [luminance(getComputedStyle(element).color), behind(element)];
+    return (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05);
+  });
+  return { background: behind(document.body), contrast: Math.min(...contrasts) };
+}
+
+export function readingTests({ mixed }, tab) {
+  it("works by keyboard alone", () =>
+    tab(mixed, {}, async (page) => {
+      await page.goto(mixed);
+      const toggle = source(page, "trapping").getByRole("button");
+      await toggle.waitFor();
+      await page.keyboard.press("Tab");
+      assert.ok(await isFocused(toggle));
+      assert.equal(await toggle.evaluate((it) => getComputedStyle(it).outlineStyle), "solid");
+      await page.keyboard.press("Enter");
+      assert.equal(await toggle.getAttribute("aria-expanded"), "true");
+      await page.keyboard.press("Tab");
+      assert.ok(await isFocused(page.getByRole("group", { name: "Log of trapping" })));
+      await page.keyboard.press("Shift+Tab");
+      await page.keyboard.press("Space");
+      assert.equal(await page.locator(".details").count(), 0);
+
+      await page.keyboard.type("/probe /var/mail");
+      await shows(page.getByRole("status"), /^1 series$/);
+      assert.equal(await page.getByRole("searchbox").inputValue(), "probe /var/mail");
+      await shows(metric(page, "probe"), "result=denied");
+    }));
+
+  it("follows the colour scheme, with WCAG's contrast in both", () =>
+    tab(mixed, {}, async (page) => {
+      await page.goto(mixed);
+      await expand(page, "trapping");
+      await shows(page.getByRole("status"), "Showing");
+      for (const colorScheme of ["light", "dark"]) {
+        await page.emulateMedia({ colorScheme });
+        const { background, contrast } = await page.evaluate(measureColours);
+        assert.equal(background > 0.5, colorScheme === "light");
+        assert.ok(contrast >= 4.5, `${colorScheme} has a contrast of ${contrast}`);
+      }
+    }));
+
+  it("updates without moving the focus, the selection or the scroll", () =>
+    tab(mixed, { viewport: { width: 800, height: 400 } }, async (page) => {
+      await page.goto(mixed);
+      const part = await expand(page, "ticking");
+      // Its log is a new one in each reply.
+      await part("Log").locator("li").last().selectText();
+      await part("Log").getByRole("group").focus();
+      const state = () =>
+        page.evaluate(() => ({
+          selected: getSelection().toString(),
+          focused: document.activeElement.ariaLabel,
+          top: document.activeElement.getBoundingClientRect().top,
+        }));
+      const [before, totals] = [await state(), await part("Totals").textContent()];
+      assert.match(before.selected, /0{60}/);
+      assert.equal(before.focused, "Log of ticking");
+      assert.ok(await page.evaluate(() => globalThis.scrollY > 0));
+
+      await part("Totals").filter({ hasNotText: totals }).waitFor();
+      assert.deepEqual(await state(), before);
+    }));
+}
