@@ -36,9 +36,9 @@ export function accessTests({ mixed, guarded, token, guardedPid }, tab) {
 
       assert.equal((await page.goto(`${guarded}#q=puppet_info`)).status(), 401);
       assert.equal(await field.getAttribute("type"), "password");
-      await enter(" ");
-      await shows(page.getByRole("alert"), "one line of text");
-      await enter("wrong ✕");
+      await enter("✕");
+      await shows(page.getByRole("alert"), "printable ASCII");
+      await enter("wrong");
       await shows(page.getByRole("alert"), "refused that token");
       assert.deepEqual(await stored(), [0, 0]);
 

@@ -1,10 +1,61 @@
-//! The status page.
+//! The status page. It is one reply, as a browser without the token could fetch no second.
 
-use axum::http::HeaderMap;
-use axum::response::Response;
+use std::sync::LazyLock;
+
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use sha2::{Digest, Sha256};
 
 use super::gzip::Encoding;
+
+const STYLES: [&str; 2] = [include_str!("page/base.css"), include_str!("page/tables.css")];
+
+/// Each comes after those that it imports. They become one module, so they share their top-level
+/// names, and an import must be one line that renames nothing.
+const MODULES: [&str; 12] = [
+    include_str!("page/dom.mjs"),
+    include_str!("page/api.mjs"),
+    include_str!("page/poller.mjs"),
+    include_str!("page/units.mjs"),
+    include_str!("page/history.mjs"),
+    include_str!("page/sparkline.mjs"),
+    include_str!("page/summary.mjs"),
+    include_str!("page/details.mjs"),
+    include_str!("page/sources.mjs"),
+    include_str!("page/metrics.mjs"),
+    include_str!("page/search.mjs"),
+    include_str!("page/main.mjs"),
+];
+
+static PAGE: LazyLock<Page> = LazyLock::new(Page::join);
+
+struct Page {
+    html: Bytes,
+    /// Its Content-Security-Policy.
+    policy: String,
+}
+
+impl Page {
+    fn join() -> Self {
+        let style = STYLES.iter().flat_map(|it| it.lines()).collect::<Vec<_>>().join("\n");
+        let lines = MODULES.iter().flat_map(|it| it.lines());
+        let script = lines.filter(|it| !it.starts_with("import ")).collect::<Vec<_>>().join("\n");
+        let html = include_str!("page/index.html")
+            .replacen("</style>", &format!("{style}</style>"), 1)
+            .replacen("</script>", &format!("{script}</script>"), 1);
+        // The one image is the empty icon, which keeps browsers from asking for /favicon.ico.
+        // Without a trusted type, no string can be parsed as HTML.
+        let policy = format!(
+            "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; \
+             connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
+             frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+            base64(&Sha256::digest(script)),
+            base64(&Sha256::digest(style)),
+        );
+        Self { html: html.into(), policy }
+    }
+}
 
 /// The status page
 ///
@@ -21,6 +72,14 @@ pub async fn page(headers: HeaderMap) -> Response {
 
 pub fn reply(headers: &HeaderMap) -> Response {
     let encoding = Encoding::accepted(headers);
-    let page = Bytes::from_static(include_bytes!("page/index.html"));
-    encoding.reply("text/html; charset=utf-8", encoding.encode(page))
+    let page = encoding.reply("text/html; charset=utf-8", encoding.encode(PAGE.html.clone()));
+    ([(header::CONTENT_SECURITY_POLICY, &*PAGE.policy)], page).into_response()
+}
+
+fn base64(bytes: &[u8]) -> String {
+    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let bit = |n: usize| bytes.get(n / 8).map_or(0, |byte| usize::from(byte >> (7 - n % 8) & 1));
+    let digit = |first| DIGITS[(first..first + 6).fold(0, |value, n| 2 * value + bit(n))];
+    let digits: String = (0..8 * bytes.len()).step_by(6).map(digit).map(char::from).collect();
+    format!("{digits:=<width$}", width = digits.len().next_multiple_of(4))
 }

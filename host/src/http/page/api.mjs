@@ -64,7 +64,7 @@ export async function getJson(path, signal) {
     throw new Error(`gaugebox ${how}`);
   };
   const reply = await fetch(root + path, {
-    headers: token === null ? {} : { authorization: asBytes(`Bearer ${token}`) },
+    headers: token === null ? {} : { authorization: `Bearer ${token}` },
     cache: "no-store",
     signal: AbortSignal.any([signal, timeout]),
   }).catch(unanswered);
@@ -76,14 +76,6 @@ export async function getJson(path, signal) {
   if (body === null) throw new Error("the reply is not gaugebox's");
   setClock(reply);
   return body;
-}
-
-/**
- * A header takes a character for each byte.
- * @param {string} text
- */
-function asBytes(text) {
-  return Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
 }
 
 /**

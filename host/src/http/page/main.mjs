@@ -98,9 +98,9 @@ page.signIn.addEventListener("submit", (event) => {
   event.preventDefault();
   const typed = page.token.value.trim();
   page.token.value = "";
-  // With a control character, the request would fail as if the daemon were away.
-  if (!/^\P{Cc}+$/u.test(typed)) {
-    askForToken("A token is one line of text. Paste it again.");
+  // A header cannot carry anything else, and the request would fail as if the daemon were away.
+  if (!/^[ -~]+$/.test(typed)) {
+    askForToken("A token is one line of printable ASCII. Paste it again.");
     return;
   }
   render(page.refusal, []);
