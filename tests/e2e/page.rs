@@ -9,7 +9,10 @@ use crate::support::*;
 
 const MARKUP: &str = "</script><img src=x onerror=alert(1)><b>&amp;";
 const TOKEN: &str = "the-read-token";
-const GUARD: &str = "server.read-token-file = 'token'";
+
+/// A source that the browser tests direct.
+const FOLLOWER: &str = "plugin = 'puppet'\ninterval = '500ms'\n\
+                        allow.read = ['$HERE/script.json']\nconfig.follow = '$HERE/script.json'";
 
 /// A source of each kind that the page shows differently.
 fn mixed() -> Machine {
@@ -44,15 +47,12 @@ fn mixed() -> Machine {
 
         [sources.ticking]
         plugin = "puppet"
-        interval = "200ms"
+        interval = "1s"
         max-log-rate = "1MiB"
         config = {{ count = true, fault = "log-lines 50" }}
 
         [sources.changing]
-        plugin = "puppet"
-        interval = "200ms"
-        allow.read = ["$HERE/script.json"]
-        config.follow = "$HERE/script.json"
+        {FOLLOWER}
         "#
     ));
     machine.write("script.json", "{}");
@@ -63,23 +63,28 @@ fn mixed() -> Machine {
 fn large(store: &TcpListener) -> Machine {
     let small: String =
         (0..200).map(|n| format!("sources.small-{n}.plugin = 'puppet'\n")).collect();
-    Machine::with_puppet(&format!(
+    let machine = Machine::with_puppet(&format!(
         r#"
         defaults = {{ interval = "1h", timeout = "60s", max-series = 200000 }}
         sources.big = {{ plugin = "puppet", config.fault = "series 100000" }}
         sources.misread = {{ plugin = "puppet", config."{MARKUP}" = 1 }}
         {small}
+        [sources.wavering]
+        {FOLLOWER}
+
         [[push]]
         name = "store"
         url = "http://{}/write"
         timeout = "100ms"
         "#,
         store.local_addr().unwrap()
-    ))
+    ));
+    machine.write("script.json", "{}");
+    machine
 }
 
 fn guarded() -> Machine {
-    let machine = Machine::with_puppet(GUARD);
+    let machine = Machine::with_puppet("server.read-token-file = 'token'");
     machine.write("token", TOKEN);
     machine
 }
@@ -99,9 +104,10 @@ fn it_works_in_chromium() {
     let setting = json!({
         "chromium": chromium,
         "mixed": url(&mixed),
-        "script": machines[0].path("script.json"),
+        "mixedScript": machines[0].path("script.json"),
         "markup": MARKUP,
         "large": url(&large),
+        "largeScript": machines[1].path("script.json"),
         "guarded": url(&guarded),
         "guardedPid": guarded.pid().as_raw_nonzero().get(),
         "token": TOKEN,

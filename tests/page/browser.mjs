@@ -1,6 +1,7 @@
 // Headless Chromium, and tabs that are watched for what the page must never do.
 
 import assert from "node:assert/strict";
+import { renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
 const { chromium } = createRequire(new URL("../../target/page/", import.meta.url))(
@@ -26,7 +27,7 @@ export function launch(executablePath) {
 
 /**
  * Runs `use` on a new tab, and fails on an uncaught error, a console message or a request that
- * leaves `root`. Chromium logs each failed request, so `expected` matches those that the test causes.
+ * leaves `root`. Chromium logs each failed request; `expected` matches those that are meant.
  */
 export async function withTab(browser, root, { expected, ...options }, use) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
@@ -46,6 +47,12 @@ export async function withTab(browser, root, { expected, ...options }, use) {
     await context.close();
     assert.deepEqual(faults, []);
   }
+}
+
+/** Gives a puppet its next script, in one step. */
+export function direct(file, script) {
+  writeFileSync(`${file}.new`, JSON.stringify(script));
+  renameSync(`${file}.new`, file);
 }
 
 /** The rows of a source. */

@@ -1,12 +1,11 @@
 // The search, and its sparklines.
 
 import assert from "node:assert/strict";
-import { renameSync, writeFileSync } from "node:fs";
 import { it } from "node:test";
 
-import { metric, shows } from "./browser.mjs";
+import { direct, metric, shows } from "./browser.mjs";
 
-export function metricTests({ mixed, large, script }, tab) {
+export function metricTests({ mixed, large, mixedScript }, tab) {
   it("draws a point for each report, and a counter as its rate", () =>
     tab(mixed, {}, async (page) => {
       await page.goto(`${mixed}#q=calls`);
@@ -28,15 +27,14 @@ export function metricTests({ mixed, large, script }, tab) {
           ["gauge", "queue_bytes", number],
           ["histogram", "queue_wait_seconds", "4 1.5 0.5 3"],
         ];
-        writeFileSync(`${script}.new`, JSON.stringify({ records: [{ metrics }] }));
-        renameSync(`${script}.new`, script);
+        direct(mixedScript, { records: [{ metrics }] });
         await shows(rows.locator(".value"), shown);
       };
       await report("1536", "1.5 KiB");
       await report("-inf", "-Inf");
       await report("3145728", "3 MiB");
       assert.equal((await rows.locator(".line").getAttribute("d")).match(/M/g).length, 2);
-      await rows.getByRole("img", { name: "From 1.5 KiB to 3 MiB" }).waitFor();
+      await rows.getByRole("img", { name: "Between 1.5 KiB and 3 MiB" }).waitFor();
       await shows(metric(page, "queue_wait_seconds").locator(".value"), /^4mean 375 ms$/);
     }));
 

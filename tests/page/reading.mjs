@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 
-import { expand, isFocused, metric, shows, source } from "./browser.mjs";
+import { direct, expand, isFocused, metric, shows, source } from "./browser.mjs";
 
 /** Runs in the page. Gives the luminance of its background, and the least contrast of any text. */
 function measureColours() {
@@ -25,7 +25,7 @@ function measureColours() {
   return { background: behind(document.body), contrast: Math.min(...contrasts) };
 }
 
-export function readingTests({ mixed }, tab) {
+export function readingTests({ mixed, large, largeScript }, tab) {
   it("works by keyboard alone", () =>
     tab(mixed, {}, async (page) => {
       await page.goto(mixed);
@@ -45,7 +45,7 @@ export function readingTests({ mixed }, tab) {
       await page.keyboard.type("/probe /var/mail");
       await shows(page.getByRole("status"), /^1 series$/);
       assert.equal(await page.getByRole("searchbox").inputValue(), "probe /var/mail");
-      await shows(metric(page, "probe"), "result=denied");
+      await shows(metric(page, "probe"), 'result="denied"');
     }));
 
   it("follows the colour scheme, with WCAG's contrast in both", () =>
@@ -59,6 +59,20 @@ export function readingTests({ mixed }, tab) {
         assert.equal(background > 0.5, colorScheme === "light");
         assert.ok(contrast >= 4.5, `${colorScheme} has a contrast of ${contrast}`);
       }
+    }));
+
+  it("moves a source that begins to fail to the top, once nobody is reading it", () =>
+    tab(large, {}, async (page) => {
+      await page.goto(large);
+      const part = await expand(page, "wavering");
+      const names = () => page.locator("#sources .toggle").allTextContents();
+      const before = await names();
+      assert.ok(before.indexOf("wavering") > 200);
+      direct(largeScript, { fault: "error" });
+      await shows(part("Error"), "the queue is away");
+      assert.deepEqual(await names(), before);
+      await source(page, "wavering").getByRole("button").click();
+      await shows(page.locator("#sources .toggle").nth(1), "wavering");
     }));
 
   it("updates without moving the focus, the selection or the scroll", () =>

@@ -62,7 +62,7 @@ export function sourceTests({ mixed, large, markup }, tab) {
       const rows = metric(page, "hostile_value");
       const places = [part("Warnings"), part("Log"), part("Refused"), rows.locator(".family")];
       for (const place of [...places, rows.locator(".labels")]) await shows(place, markup);
-      await shows(rows, String.raw`turned=a\u202eb\u001b[2J\nc`);
+      await shows(rows, String.raw`turned="a\u202eb\u001b[2J\nc"`);
       assert.equal(await page.locator("main :is(img, script, b)").count(), 0);
 
       for (const width of [1280, 360]) {

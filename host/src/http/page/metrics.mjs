@@ -94,15 +94,16 @@ function labels(match) {
     .slice(0, MAX_LABELS)
     .map(([name, value]) =>
       view("code", [
-        view("span.quiet", [`${shortened(name, MAX_LABEL_LENGTH)}=`]),
+        view("span.quiet", [`${shortened(name, MAX_LABEL_LENGTH)}="`]),
         clipped("span", value, MAX_LABEL_LENGTH),
+        view("span.quiet", ['"']),
       ]),
     );
   const more = all.length - shown.length;
   return [
     ...shown.flatMap((it) => [it, " "]),
     more > 0 ? view("span.quiet", [`and ${count(more)} more`]) : null,
-    view("small.quiet", [match.source ?? "gaugebox"]),
+    match.source && view("small.quiet", [match.source]),
   ];
 }
 

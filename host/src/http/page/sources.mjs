@@ -64,7 +64,7 @@ export class SourceTable {
   #inUse() {
     return (
       this.#rows.some(({ source }) => this.#open.has(source.name)) ||
-      this.#table.contains(document.activeElement) ||
+      this.#table.querySelector(":focus-visible") !== null ||
       holdsSelection(this.#table)
     );
   }

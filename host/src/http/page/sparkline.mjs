@@ -28,7 +28,7 @@ export function sparkline(points, fromZero, describe) {
   // A stroke of no length shows as a dot.
   const line = places.map((it, n) => (it === null ? "" : places[n - 1] ? `L${it}` : `M${it}h0`));
   const newest = places[places.length - 1];
-  const label = `From ${describe(low)} to ${describe(high)}`;
+  const label = `Between ${describe(low)} and ${describe(high)}`;
   const paths = [
     view("path.line", [], { d: line.join("") }),
     newest === null ? null : view("path.newest", [], { d: `M${newest}h0` }),
