@@ -14,6 +14,7 @@ const PATIENCE_MS = 90_000;
 export function launch(executablePath) {
   const args = [
     "--disable-gpu",
+    "--disable-lcd-text",
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",

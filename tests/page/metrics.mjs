@@ -69,5 +69,15 @@ export function metricTests({ mixed, large, mixedScript }, tab) {
       const paths = new Set(fetched.map((it) => new URL(it.name).pathname));
       assert.deepEqual(paths, new Set(["/v1/sources", "/v1/search"]));
       assert.ok(fetched.every((it) => it.transferSize < 50_000));
+
+      // A layout for each changed cell would freeze the tab for seconds.
+      const devtools = await page.context().newCDPSession(page);
+      await devtools.send("Performance.enable");
+      await page.waitForRequest(/sources$/);
+      // The next request comes after that reply is drawn.
+      await page.waitForRequest(/sources$/);
+      const { metrics } = await devtools.send("Performance.getMetrics");
+      const layouts = metrics.find((it) => it.name === "LayoutCount").value;
+      assert.ok(layouts > 0 && layouts < 100, `${layouts} layouts`);
     }));
 }

@@ -85,7 +85,7 @@ function plugin({ plugin: { name, version, builtin, description, sha256 } }) {
   return [
     view("p", title),
     description ? view("p.quiet", [description]) : null,
-    sha256 && view("code.quiet", ["sha256 ", sha256]),
+    sha256 && view("code.quiet.hash", ["sha256 ", sha256]),
   ];
 }
 

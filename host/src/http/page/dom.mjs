@@ -44,18 +44,18 @@ function legible(text) {
   );
 }
 
-/** @param {Node} node */
-export function holdsSelection(node) {
+/** Where the selected text starts and ends. Asking forces a layout, so ask before changing much. */
+export function selectionEnds() {
   const selection = getSelection();
-  if (selection?.type !== "Range") return false;
-  return node.contains(selection.anchorNode) || node.contains(selection.focusNode);
+  return selection?.type === "Range" ? [selection.anchorNode, selection.focusNode] : [];
 }
 
 /**
  * @param {Element} parent
  * @param {Child[]} children
+ * @param {(Node | null)[]} selected
  */
-export function render(parent, children) {
+export function render(parent, children, selected = selectionEnds()) {
   const wanted = identify(children);
   /** @type {Map<string, ChildNode>} */
   const kept = new Map();
@@ -69,7 +69,7 @@ export function render(parent, children) {
   for (const [identity, child] of wanted) {
     const node = kept.get(identity) ?? create(child);
     identities.set(node, identity);
-    update(node, child);
+    update(node, child, selected);
     if (node === next) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
@@ -102,11 +102,13 @@ function create(child) {
 /**
  * @param {ChildNode} node
  * @param {View | string} child
+ * @param {(Node | null)[]} selected
  */
-function update(node, child) {
+function update(node, child, selected) {
+  const holdsSelection = selected.some((end) => node.contains(end));
   if (typeof child === "string") {
     const text = legible(child);
-    if (node.textContent !== text && !holdsSelection(node)) node.textContent = text;
+    if (node.textContent !== text && !holdsSelection) node.textContent = text;
   } else if (node instanceof Element) {
     for (const name of node.getAttributeNames()) {
       if (!(name in child.attributes)) node.removeAttribute(name);
@@ -117,6 +119,6 @@ function update(node, child) {
       if (node.getAttribute(name) !== text) node.setAttribute(name, text);
     }
     // A list drops its oldest items, which may be the ones being copied.
-    if (child.tag !== "ul" || !holdsSelection(node)) render(node, child.children);
+    if (child.tag !== "ul" || !holdsSelection) render(node, child.children, selected);
   }
 }

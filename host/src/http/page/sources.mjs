@@ -2,7 +2,7 @@
 
 import { daemonNow } from "./api.mjs";
 import { details } from "./details.mjs";
-import { holdsSelection, render, view } from "./dom.mjs";
+import { render, selectionEnds, view } from "./dom.mjs";
 import { Tracks, meanRate } from "./history.mjs";
 import { STATUSES, badge } from "./summary.mjs";
 import { age, bytes, count, cpuPercent, seconds, shortened } from "./units.mjs";
@@ -65,7 +65,7 @@ export class SourceTable {
     return (
       this.#rows.some(({ source }) => this.#open.has(source.name)) ||
       this.#table.querySelector(":focus-visible") !== null ||
-      holdsSelection(this.#table)
+      selectionEnds().some((end) => this.#table.contains(end))
     );
   }
 
