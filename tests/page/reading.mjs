@@ -79,8 +79,10 @@ export function readingTests({ mixed, large, largeScript }, tab) {
     tab(mixed, { viewport: { width: 800, height: 400 } }, async (page) => {
       await page.goto(mixed);
       const part = await expand(page, "ticking");
-      // Its log is a new one in each reply.
-      await part("Log").locator("li").last().selectText();
+      // Each reply replaces all its lines, so one is found and selected in a single step.
+      await part("Log")
+        .locator("ul")
+        .evaluate((it) => getSelection().selectAllChildren(it.lastChild));
       await part("Log").getByRole("group").focus();
       const state = () =>
         page.evaluate(() => ({

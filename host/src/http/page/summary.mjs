@@ -35,7 +35,7 @@ export function summary({ sources, config_error, pushes }, now) {
   const memory = sources.reduce((sum, it) => sum + it.cost.memory_bytes, 0);
   const figures = [
     figure("Sources", sources.length > 0 ? tallies : ["none"]),
-    figure("Series", [count(series)]),
+    figure("Plugin series", [count(series)]),
     figure("Plugin memory", [bytes(memory)]),
     figure("Config", [config_error === null ? badge("ok", "valid") : badge("failed", "invalid")]),
     ...pushes.map((push) => figure(`Push ${push.name}`, pushHealth(push, now))),
