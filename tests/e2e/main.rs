@@ -19,6 +19,7 @@ mod merging;
 mod network;
 mod node;
 mod openapi;
+mod page;
 mod plugin_directory;
 mod programs;
 mod push;
