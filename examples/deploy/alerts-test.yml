@@ -1,0 +1,122 @@
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: restarts, short faults, and a push that is taken out of the config raise nothing
+    interval: 1m
+    input_series:
+      - { series: 'up{job="gaugebox",instance="a"}', values: 1x9 0 0 1x30 }
+      - { series: 'up{job="other",instance="a"}', values: 0x42 }
+      - { series: 'gaugebox_build_info{instance="b"}', values: 1x9 stale _ _ 1x29 }
+      - { series: 'gaugebox_push_up{instance="b"}', values: 1x9 stale _ _ 0x4 1x5 stale }
+      - { series: 'gaugebox_source_up{source="s"}', values: 0 1x9 0 0 0 1x28 }
+      - { series: 'gaugebox_source_warnings{source="s"}', values: 0x20 1x9 0x11 }
+      - { series: 'gaugebox_source_collections_total{source="s"}', values: 0+60x9 0+60x32 }
+      - { series: 'gaugebox_source_missed_ticks_total{source="s"}', values: 0+1x9 0+1x32 }
+      - { series: 'gaugebox_source_events_lost_total{source="s"}', values: 7x9 0x32 }
+      - { series: gaugebox_config_valid, values: 1x9 0 0 1x30 }
+      - { series: gaugebox_tls_certificate_valid, values: 1x9 0 1x31 }
+      - { series: gaugebox_push_buffer_bytes, values: 0+1x42 }
+      - { series: gaugebox_push_buffer_limit_bytes, values: 100x42 }
+      - { series: 'gaugebox_push_samples_dropped_total{reason="full"}', values: 7x9 0x32 }
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[40m])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: agents that are gone raise one alert each, even one that is scraped and pushes
+    interval: 1m
+    input_series:
+      - { series: 'up{job="gaugebox",instance="both"}', values: 1x5 0x60 }
+      - { series: 'gaugebox_push_up{job="gaugebox",instance="both"}', values: 1x5 stale }
+      - { series: 'gaugebox_build_info{job="gaugebox",instance="killed"}', values: 1x5 }
+      - { series: 'gaugebox_push_up{job="gaugebox",instance="killed",push="x"}', values: 1x5 }
+      - { series: 'gaugebox_push_up{job="gaugebox",instance="killed",push="y"}', values: 1x5 }
+    alert_rule_test:
+      - alertname: GaugeboxDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { job: gaugebox, instance: both, severity: critical }
+            exp_annotations: { summary: both cannot be scraped }
+      - alertname: GaugeboxSilent
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { job: gaugebox, instance: killed, severity: critical }
+            exp_annotations: { summary: killed has stopped pushing }
+
+  - name: sources in trouble
+    interval: 1m
+    input_series:
+      - { series: 'gaugebox_source_up{instance="a",source="dead"}', values: 0x20 }
+      - { series: 'gaugebox_source_warnings{instance="a",source="dead"}', values: 1x20 }
+      - { series: 'gaugebox_source_up{instance="a",source="flaky"}', values: 0 0 1 0 0 1 0 0 1 0 }
+      - { series: 'gaugebox_source_up{instance="a",source="s"}', values: 1x20 }
+      - { series: 'gaugebox_source_warnings{instance="a",source="s"}', values: 2x20 }
+      - { series: 'gaugebox_source_collections_total{instance="a",source="s"}', values: 0+3x20 }
+      - { series: 'gaugebox_source_missed_ticks_total{instance="a",source="s"}', values: 0+3x20 }
+      - { series: 'gaugebox_source_events_lost_total{instance="a",source="s"}', values: 0x9 5x10 }
+    alert_rule_test:
+      - alertname: GaugeboxSourceDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: { instance: a, source: dead, severity: warning }
+            exp_annotations: { summary: dead fails on a; gaugebox status says why }
+          - exp_labels: { instance: a, source: flaky, severity: warning }
+            exp_annotations: { summary: flaky fails on a; gaugebox status says why }
+      - alertname: GaugeboxSourceDegraded
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { instance: a, source: s, severity: info }
+            exp_annotations: { summary: s warns on a; gaugebox status says why }
+      - alertname: GaugeboxTicksMissed
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { instance: a, source: s, severity: warning }
+            exp_annotations: { summary: s on a is slower than its interval }
+      - alertname: GaugeboxEventsLost
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: a, source: s, severity: warning }
+            exp_annotations: { summary: s on a lost events; its log says why }
+
+  - name: bad files
+    interval: 1m
+    input_series:
+      - { series: 'gaugebox_config_valid{instance="a"}', values: 0x10 }
+      - { series: 'gaugebox_tls_certificate_valid{instance="b"}', values: 0x10 }
+    alert_rule_test:
+      - alertname: GaugeboxConfigInvalid
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations: { summary: "a has a bad config, and would not start again" }
+      - alertname: GaugeboxCertificateInvalid
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { instance: b, severity: warning }
+            exp_annotations: { summary: "b has bad certificate files, and would not start again" }
+
+  - name: a store that stays down until the buffer overflows
+    interval: 1m
+    input_series:
+      - { series: 'gaugebox_push_up{instance="a",push="x"}', values: 0x25 }
+      - { series: 'gaugebox_push_buffer_bytes{instance="a",push="x"}', values: 0+5x20 100x4 }
+      - { series: 'gaugebox_push_buffer_limit_bytes{instance="a",push="x"}', values: 100x25 }
+      - series: gaugebox_push_samples_dropped_total{instance="a",push="x",reason="full"}
+        values: 0x20 900+900x4
+    alert_rule_test:
+      - alertname: GaugeboxPushFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: a, push: x, severity: warning }
+            exp_annotations: { summary: a cannot push to x }
+      - alertname: GaugeboxPushBufferFilling
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { instance: a, push: x, severity: warning }
+            exp_annotations: { summary: The buffer for x on a is 85% full }
+      - alertname: GaugeboxPushSamplesDropped
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: { instance: a, push: x, reason: full, severity: warning }
+            exp_annotations: { summary: "a dropped samples for x: full" }

@@ -1,0 +1,90 @@
+# Prometheus alerts for gaugebox's own health, whether it is scraped or pushes.
+# Check a change with: promtool test rules alerts-test.yml
+groups:
+  - name: gaugebox
+    rules:
+      # The one rule that needs the job's name, as an agent that never answered has no other series.
+      - alert: GaugeboxDown
+        expr: up{job="gaugebox"} == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped"
+
+      # An agent that pushes has no `up`, so this goes by those that pushed in the last day.
+      - alert: GaugeboxSilent
+        expr: |
+          group by (job, instance) (last_over_time(gaugebox_push_up[1d]))
+          unless on (job, instance) (gaugebox_build_info or up)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has stopped pushing"
+
+      # A source that fails on and off would reset a plain `== 0` with each good call.
+      - alert: GaugeboxSourceDown
+        expr: avg_over_time(gaugebox_source_up[5m]) <= 0.5
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.source }} fails on {{ $labels.instance }}; gaugebox status says why"
+
+      - alert: GaugeboxSourceDegraded
+        expr: gaugebox_source_warnings > 0 and gaugebox_source_up == 1
+        for: 15m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.source }} warns on {{ $labels.instance }}; gaugebox status says why"
+
+      - alert: GaugeboxTicksMissed
+        expr: |
+          rate(gaugebox_source_missed_ticks_total[10m])
+            > 0.1 * rate(gaugebox_source_collections_total[10m])
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.source }} on {{ $labels.instance }} is slower than its interval"
+
+      - alert: GaugeboxEventsLost
+        expr: increase(gaugebox_source_events_lost_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.source }} on {{ $labels.instance }} lost events; its log says why"
+
+      - alert: GaugeboxConfigInvalid
+        expr: gaugebox_config_valid == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has a bad config, and would not start again"
+
+      - alert: GaugeboxCertificateInvalid
+        expr: gaugebox_tls_certificate_valid == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has bad certificate files, and would not start again"
+
+      # This and the next arrive in time only by a scrape, or by another push.
+      - alert: GaugeboxPushFailing
+        expr: gaugebox_push_up == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot push to {{ $labels.push }}"
+
+      - alert: GaugeboxPushBufferFilling
+        expr: gaugebox_push_buffer_bytes / gaugebox_push_buffer_limit_bytes > 0.5
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            The buffer for {{ $labels.push }} on {{ $labels.instance }}
+            is {{ $value | humanizePercentage }} full
+
+      - alert: GaugeboxPushSamplesDropped
+        expr: increase(gaugebox_push_samples_dropped_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            {{ $labels.instance }} dropped samples for {{ $labels.push }}: {{ $labels.reason }}
