@@ -9,6 +9,7 @@ mod compatibility;
 mod compiling;
 mod containers;
 mod credentials;
+mod deployment;
 mod events;
 mod files;
 mod http;
