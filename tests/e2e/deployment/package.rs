@@ -15,9 +15,9 @@ const UNIT: &str = "/usr/lib/systemd/system/gaugebox.service";
 const ENABLED: &str = "/etc/systemd/system/multi-user.target.wants/gaugebox.service";
 const ASSIGNED: &str = "yarn_containers_assigned_total";
 
-/// Makes the package's scripts take systemd for running, and notes what they ask of it.
-const FAKE_SYSTEMD: &str = r#"
-    mkdir -p /run/systemd/system /usr/local/sbin
+/// Notes what the package's scripts ask of systemd, and leaves only unit files to the real one.
+const FAKE_SYSTEMCTL: &str = r#"
+    mkdir -p /usr/local/sbin
     rm -f /usr/sbin/policy-rc.d
     cat > /usr/local/sbin/systemctl <<'END'
 #!/bin/sh
@@ -36,10 +36,11 @@ fn build(machine: &Machine, revision: &str) {
     output_of(command.args(["--revision", revision]).env("DPKG_DEB_COMPRESSOR_TYPE", "none"));
 }
 
-/// What a script asks of the fake systemd. dpkg is the only one to print.
+/// What a script asks of the fake systemd.
 #[track_caller]
 fn asked_by(system: &ScratchSystem, script: &str) -> String {
-    system.run(&format!(": > /run/asked; {script} > /dev/null; cat /run/asked"))
+    system.run(&format!(": > /run/asked; {script}"));
+    system.run("cat /run/asked")
 }
 
 fn settings<'a>(unit: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
@@ -108,9 +109,12 @@ fn the_package_installs_runs_upgrades_and_purges() {
     let Some(system) = ScratchSystem::start(&machine) else { return };
     build(&machine, "1");
     build(&machine, "2");
-    let [install, upgrade] = [1, 2].map(|it| format!("dpkg -i /srv/test/gaugebox_*-{it}_*.deb"));
+    // Small images have dpkg leave out all documentation.
+    let [install, upgrade] =
+        [1, 2].map(|it| format!("dpkg --path-include='*' -i /srv/test/gaugebox_*-{it}_*.deb"));
 
     // With no systemd running, as in the build of an image.
+    system.run(FAKE_SYSTEMCTL);
     assert_eq!(asked_by(&system, &install), "");
     system.run(&format!("test -e {ENABLED}"));
     assert_eq!(
@@ -152,7 +156,8 @@ fn the_package_installs_runs_upgrades_and_purges() {
     daemon.wait_for_log("reloaded the config");
     assert_eq!(daemon.post("cluster-rate", r#"{"kind":"assigned"}"#).status, 204);
 
-    system.run(FAKE_SYSTEMD);
+    // By this the package's scripts know that systemd runs.
+    system.run("mkdir -p /run/systemd/system");
     assert_eq!(asked_by(&system, &upgrade), "daemon-reload\nrestart gaugebox.service\n");
     assert!(daemon.stop(Signal::TERM).success());
     assert_the_unit_allows(&system.run("cat /run/trace"));
@@ -162,8 +167,7 @@ fn the_package_installs_runs_upgrades_and_purges() {
 
     // What the operator has turned off stays off.
     system.run(&format!("rm {ENABLED}"));
-    let asked = asked_by(&system, &format!("{upgrade} 2>/dev/null"));
-    assert_eq!(asked, "daemon-reload\n");
+    assert_eq!(asked_by(&system, &upgrade), "daemon-reload\n");
     system.run(&format!("test ! -L {ENABLED}; ln -s {UNIT} {ENABLED}"));
 
     assert_eq!(asked_by(&system, "dpkg -r gaugebox"), "stop gaugebox.service\ndaemon-reload\n");
