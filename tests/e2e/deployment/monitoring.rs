@@ -8,7 +8,7 @@ use url::form_urlencoded::byte_serialize;
 
 use super::{example, example_path, output_of, replaced};
 use crate::containers::{V2_FILES, write_group};
-use crate::support::replayed::Replayed;
+use crate::support::replayed::{JMX, Replayed, captured_beans};
 use crate::support::*;
 
 /// Between them these sources poll, take events, warn, fail and miss ticks.
@@ -34,8 +34,11 @@ posted = { plugin = "fs-perf", labels = { input = "events" } }
 stuck = { plugin = "localization", interval = "100ms", timeout = "1s", config.urls = ["$HUNG"] }
 "#;
 
-/// Writes a machine with one container, whose counters grow with `step`.
-fn advance(machine: &Machine, step: u32) {
+/// Sets the counters of the machine, its one container and the scheduler, for those queries that
+/// find nothing while they stand still.
+fn advance(machine: &Machine, yarn: &Replayed, step: u32) {
+    let beans = captured_beans(&["fair-scheduler.json", "queues.json", "node-manager.json"]);
+    yarn.set(JMX, replaced(&beans, "CallNumOps\" : 412", &format!("CallNumOps\" : {step}")));
     machine.write("root/proc/stat", format!("cpu {step} 0 0 0 0 0 0\ncpu0 {step} 0 0 0 0 0 0\n"));
     let cpu = format!("usage_usec {step}\nnr_periods {step}\nnr_throttled 1\nthrottled_usec 5\n");
     let kills = format!("oom_kill {step}\n");
@@ -55,7 +58,7 @@ fn start_daemon(machine: &Machine, yarn: &Replayed) -> Daemon {
     machine.write("root/proc/meminfo", "MemTotal: 4 kB\nMemFree: 1 kB\nInactive(file): 1 kB\n");
     machine.write("root/proc/7/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
     write_group(machine, format!("docker/{:064}", 1), &V2_FILES);
-    advance(machine, 0);
+    advance(machine, yarn, 0);
 
     let daemon = machine.start();
     let event = r#"{"kind":"duration","labels":{"op":"save"},"fields":{"seconds":0.004}}"#;
@@ -140,7 +143,7 @@ fn every_query_parses_and_finds_what_a_daemon_serves() {
     for query in &panels {
         wait_for(|| {
             step += 1;
-            advance(&machine, step);
+            advance(&machine, &yarn, step);
             let found = ask(&prometheus, "query", "query", query)?;
             found["result"].get(0).map(drop).ok_or(format!("nothing for {query}"))
         });
