@@ -15,7 +15,7 @@ tests:
       - { series: 'gaugebox_source_missed_ticks_total{source="s"}', values: 0+1x9 0+1x32 }
       - { series: 'gaugebox_source_events_lost_total{source="s"}', values: 7x9 0x32 }
       - { series: gaugebox_config_valid, values: 1x9 0 0 1x30 }
-      - { series: gaugebox_tls_certificate_valid, values: 1x9 0 1x31 }
+      - { series: gaugebox_tls_config_valid, values: 1x9 0 1x31 }
       - { series: gaugebox_push_buffer_bytes, values: 0+1x42 }
       - { series: gaugebox_push_buffer_limit_bytes, values: 100x42 }
       - { series: 'gaugebox_push_samples_dropped_total{reason="full"}', values: 7x9 0x32 }
@@ -83,7 +83,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'gaugebox_config_valid{instance="a"}', values: 0x10 }
-      - { series: 'gaugebox_tls_certificate_valid{instance="b"}', values: 0x10 }
+      - { series: 'gaugebox_tls_config_valid{instance="b"}', values: 0x10 }
     alert_rule_test:
       - alertname: GaugeboxConfigInvalid
         eval_time: 6m

@@ -59,7 +59,7 @@ groups:
           summary: "{{ $labels.instance }} has a bad config, and would not start again"
 
       - alert: GaugeboxCertificateInvalid
-        expr: gaugebox_tls_certificate_valid == 0
+        expr: gaugebox_tls_config_valid == 0
         for: 5m
         labels: { severity: warning }
         annotations:
