@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
+use base64::prelude::*;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
@@ -50,8 +51,8 @@ impl Page {
             "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; \
              connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
              frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
-            base64(&Sha256::digest(script)),
-            base64(&Sha256::digest(style)),
+            BASE64_STANDARD.encode(Sha256::digest(script)),
+            BASE64_STANDARD.encode(Sha256::digest(style)),
         );
         Self { html: html.into(), policy }
     }
@@ -74,12 +75,4 @@ pub fn reply(headers: &HeaderMap) -> Response {
     let encoding = Encoding::accepted(headers);
     let page = encoding.reply("text/html; charset=utf-8", encoding.encode(PAGE.html.clone()));
     ([(header::CONTENT_SECURITY_POLICY, &*PAGE.policy)], page).into_response()
-}
-
-fn base64(bytes: &[u8]) -> String {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let bit = |n: usize| bytes.get(n / 8).map_or(0, |byte| usize::from(byte >> (7 - n % 8) & 1));
-    let digit = |first| DIGITS[(first..first + 6).fold(0, |value, n| 2 * value + bit(n))];
-    let digits: String = (0..8 * bytes.len()).step_by(6).map(digit).map(char::from).collect();
-    format!("{digits:=<width$}", width = digits.len().next_multiple_of(4))
 }
