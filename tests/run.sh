@@ -14,7 +14,10 @@ if ! tests/fetch-tools.sh; then
     echo "Some tools could not be fetched. Tests whose tool is not on the PATH will say that they skip." >&2
 fi
 
-# Here its downloads count against no test's patience.
+# Here their downloads count against no test's patience.
+if command -v chromium > /dev/null && command -v npm > /dev/null; then
+    tests/page/set-up.sh
+fi
 if command -v mvn > /dev/null; then
     tests/yarn/cluster.sh --build
 fi
