@@ -4,8 +4,9 @@ WORKDIR /src
 COPY . .
 RUN cargo build --release --locked && mkdir -p /empty/gaugebox
 
-# The same Debian release as above, with only the C libraries and the certificate authorities.
-FROM gcr.io/distroless/cc-debian12:nonroot
+# The same Debian release as above, for its C library.
+FROM debian:bookworm-slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/target/release/gaugebox /usr/bin/gaugebox
 COPY --from=build --chown=65532:65532 /empty/gaugebox /var/lib/gaugebox
 # A number, so that Kubernetes can tell that it is not root.

@@ -64,7 +64,7 @@ spec:
       initContainers:
         # The kubelet makes a hostPath for root, and fsGroup does not apply to it.
         - name: own-state
-          image: busybox:1.37
+          image: &image gaugebox:0.1.0
           command: [chown, "65532:65532", /var/lib/gaugebox]
           securityContext:
             runAsNonRoot: false
@@ -79,7 +79,7 @@ spec:
             - { name: state, mountPath: /var/lib/gaugebox }
       containers:
         - name: gaugebox
-          image: registry.example.org/gaugebox:0.1.0
+          image: *image
           args:
             - run
             - --config=/etc/gaugebox/gaugebox.toml
