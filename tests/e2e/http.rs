@@ -91,7 +91,7 @@ fn errors_are_json_that_names_the_fix() {
     let daemon = machine.start();
     let nested = format!("/metrics?metric={}", "%7B".repeat(2000));
     for (method, path, status, expected) in [
-        ("GET", "/metric", 404, "the routes are /metrics"),
+        ("GET", "/metric", 404, "try /metrics, or /openapi.json"),
         ("GET", "/v1/sources/nobody", 404, "there is no source `nobody`"),
         ("GET", "/v1/sources/%ff", 400, "UTF-8"),
         ("DELETE", "/metrics", 405, "takes GET"),
