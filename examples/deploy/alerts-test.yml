@@ -84,7 +84,13 @@ tests:
     input_series:
       - { series: 'gaugebox_config_valid{instance="a"}', values: 0x10 }
       - { series: 'gaugebox_tls_config_valid{instance="b"}', values: 0x10 }
+      - { series: 'gaugebox_restart_needed{instance="c"}', values: 1x35 }
     alert_rule_test:
+      - alertname: GaugeboxRestartNeeded
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { instance: c, severity: warning }
+            exp_annotations: { summary: c has a change of config that waits for a restart }
       - alertname: GaugeboxConfigInvalid
         eval_time: 6m
         exp_alerts:

@@ -65,6 +65,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has bad certificate files, and would not start again"
 
+      # Until then, a token or TLS that was added guards nothing.
+      - alert: GaugeboxRestartNeeded
+        expr: gaugebox_restart_needed == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has a change of config that waits for a restart"
+
       # This and the next arrive in time only by a scrape, or by another push.
       - alert: GaugeboxPushFailing
         expr: gaugebox_push_up == 0

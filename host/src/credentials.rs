@@ -111,8 +111,8 @@ pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
     match !tokens.is_empty() && tokens.iter().all(is_token) {
         true => Ok(tokens),
         false => Err(format!(
-            "{} must hold only tokens, one to a line, in ASCII without spaces; `openssl rand -hex \
-             32` makes one",
+            "{} must hold only tokens, one to a line, in ASCII without spaces or comments; \
+             `openssl rand -hex 32` makes one",
             path.display()
         )),
     }

@@ -4,22 +4,22 @@
 //! them out. Neither waits for the other, and no source waits for either.
 
 mod buffer;
+mod directories;
 mod sampler;
 mod sender;
 mod series;
 mod store;
 mod wire;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use buffer::Buffer;
-use parking_lot::Mutex;
+use directories::Directories;
 use sampler::Sampler;
 use sender::Sender;
-use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
@@ -29,18 +29,53 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Config, PushSettings};
 use crate::snapshot::{Board, PushState};
 
-/// How long a stop waits for the stores. What they have not taken by then stays in the buffers.
+/// How long a push that ends waits for its store. What is not taken by then stays in the buffer.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
 const COMPLAINT_INTERVAL: Duration = Duration::from_mins(5);
 
-/// Starts, changes and stops pushes to match the config.
+type Wanted = BTreeMap<String, PushSettings>;
+
 pub struct Pushes {
-    directory: PathBuf,
+    wanted: watch::Sender<Wanted>,
+    stopping: CancellationToken,
+}
+
+impl Pushes {
+    pub fn start(config: &Config, port: u16, board: Arc<Board>, runtime: &Handle) -> Self {
+        let (wanted, changes) = watch::channel(config.pushes.clone());
+        let stopping = CancellationToken::new();
+        let keeper = Keeper {
+            directories: Directories(config.data_dir.join("push")),
+            // As a scrape would name it.
+            instance: format!("{}:{port}", rustix::system::uname().nodename().to_string_lossy()),
+            board,
+            stopping: stopping.clone(),
+            tasks: HashMap::new(),
+        };
+        runtime.spawn(keeper.run(changes));
+        Self { wanted, stopping }
+    }
+
+    pub fn apply(&self, config: &Config) {
+        if *self.wanted.borrow() != config.pushes {
+            self.wanted.send_replace(config.pushes.clone());
+        }
+    }
+
+    /// Has each push take its last samples, and send what it can.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        let _ = tokio::time::timeout(STOP_PATIENCE, self.wanted.closed()).await;
+    }
+}
+
+/// Starts, changes and ends pushes to match the config.
+struct Keeper {
+    directories: Directories,
     instance: String,
     board: Arc<Board>,
-    runtime: Handle,
     stopping: CancellationToken,
-    tasks: Mutex<HashMap<String, Task>>,
+    tasks: HashMap<String, Task>,
 }
 
 struct Task {
@@ -49,88 +84,51 @@ struct Task {
     handle: JoinHandle<()>,
 }
 
-impl Pushes {
-    pub fn start(config: &Config, port: u16, board: Arc<Board>, runtime: Handle) -> Self {
-        let pushes = Self {
-            directory: config.data_dir.join("push"),
-            // As a scrape would name it.
-            instance: format!("{}:{port}", rustix::system::uname().nodename().to_string_lossy()),
-            board,
-            runtime,
-            stopping: CancellationToken::new(),
-            tasks: Mutex::default(),
-        };
-        pushes.warn_of_orphans(config);
-        pushes.apply(config);
-        pushes
-    }
-
-    pub fn apply(&self, config: &Config) {
-        let mut tasks = self.tasks.lock();
-        if self.stopping.is_cancelled() {
-            return;
-        }
-        tasks.retain(|name, task| {
-            if !config.pushes.contains_key(name) {
-                task.ending.cancel();
-            }
-            !task.handle.is_finished()
-        });
-        for (name, settings) in &config.pushes {
-            match tasks.get(name).filter(|task| !task.ending.is_cancelled()) {
-                Some(task) if **task.settings.borrow() == *settings => {}
-                Some(task) => drop(task.settings.send_replace(settings.clone().into())),
-                None => {
-                    let task = self.spawn(settings, tasks.remove(name));
-                    tasks.insert(name.clone(), task);
-                }
+impl Keeper {
+    async fn run(mut self, mut changes: watch::Receiver<Wanted>) {
+        loop {
+            let wanted = changes.borrow_and_update().clone();
+            self.apply(wanted).await;
+            if !matches!(self.stopping.run_until_cancelled(changes.changed()).await, Some(Ok(()))) {
+                return end(self.tasks.into_values().collect()).await;
             }
         }
     }
 
-    fn spawn(&self, settings: &PushSettings, predecessor: Option<Task>) -> Task {
-        let (name, directory) = (settings.name.clone(), self.directory_of(&settings.name));
-        let (board, instance) = (self.board.clone(), self.instance.clone());
+    async fn apply(&mut self, wanted: Wanted) {
+        // First, as a new push may take over a buffer.
+        let removed = self.tasks.extract_if(|name, _| !wanted.contains_key(name));
+        end(removed.map(|(_, task)| task).collect()).await;
+        let (stay, start): (Vec<_>, _) =
+            wanted.keys().cloned().partition(|name| self.tasks.contains_key(name));
+        let directories = self.directories.clone();
+        blocking(move || directories.hand_out(&stay, &start)).await;
+
+        for (name, settings) in wanted {
+            match self.tasks.get(&name) {
+                Some(task) if **task.settings.borrow() == settings => {}
+                Some(task) => drop(task.settings.send_replace(settings.into())),
+                None => drop(self.tasks.insert(name, self.spawn(settings))),
+            }
+        }
+    }
+
+    fn spawn(&self, settings: PushSettings) -> Task {
+        let (name, directory) = (settings.name.clone(), self.directories.of(&settings.name));
         let (stopping, ending) = (self.stopping.clone(), self.stopping.child_token());
-        let (sender, settings) = watch::channel(Arc::new(settings.clone()));
-        let push =
-            Push { name, settings, board, filled: Notify::new(), ending: ending.clone(), stopping };
-        let handle = self.runtime.spawn(async move {
-            if let Some(task) = predecessor {
-                // They share a buffer. A panic in it has been reported already.
-                let _ = task.handle.await;
-            }
-            Arc::new(push).run(directory, instance).await;
-        });
+        let (sender, settings) = watch::channel(Arc::new(settings));
+        let (board, filled) = (self.board.clone(), Notify::new());
+        let push = Push { name, settings, board, filled, ending: ending.clone(), stopping };
+        let handle = tokio::spawn(Arc::new(push).run(directory, self.instance.clone()));
         Task { settings: sender, ending, handle }
     }
+}
 
-    /// Has each push take its last samples, and send what it can.
-    pub async fn stop(&self) {
-        self.stopping.cancel();
-        let (tasks, deadline) =
-            (std::mem::take(&mut *self.tasks.lock()), Instant::now() + STOP_PATIENCE);
-        for task in tasks.into_values() {
-            let _ = tokio::time::timeout_at(deadline, task.handle).await;
-        }
-    }
-
-    fn directory_of(&self, name: &str) -> PathBuf {
-        self.directory.join(hex::encode(&Sha256::digest(name)[..8]))
-    }
-
-    fn warn_of_orphans(&self, config: &Config) {
-        let is_in_use = |path: &Path| config.pushes.keys().any(|it| self.directory_of(it) == path);
-        let found = std::fs::read_dir(&self.directory).into_iter().flatten().flatten();
-        for path in
-            found.map(|it| it.path()).filter(|it| !is_in_use(it) && buffer::has_requests(it))
-        {
-            tracing::warn!(
-                "{} holds samples for a push that is no longer in the config; to send them, give \
-                 a push that one's `name` (by default its URL), or else remove the directory",
-                path.display()
-            );
-        }
+async fn end(tasks: Vec<Task>) {
+    tasks.iter().for_each(|task| task.ending.cancel());
+    for task in tasks {
+        // A panic in it has been reported already.
+        let _ = task.handle.await;
     }
 }
 
@@ -160,8 +158,18 @@ impl Push {
         self.publish(&buffer, |_| {});
 
         let mut sender = Sender::new(self.clone(), buffer);
-        tokio::join!(sampler.run(), sender.run());
-        if self.stopping.is_cancelled() {
+        let patience = async {
+            self.ending.cancelled().await;
+            tokio::time::sleep(STOP_PATIENCE).await;
+        };
+        let sending = async {
+            tokio::select! {
+                () = sender.run() => true,
+                () = patience => false,
+            }
+        };
+        let ((), has_finished) = tokio::join!(sampler.run(), sending);
+        if has_finished && self.stopping.is_cancelled() {
             // Early, as a request that is cut off may arrive and yet be sent again.
             sender.drain(Instant::now() + STOP_PATIENCE / 3).await;
         }

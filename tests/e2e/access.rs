@@ -72,6 +72,22 @@ fn a_token_file_is_followed_and_a_bad_one_lets_nobody_in() {
         assert_eq!(["", "next", "#tokens"].map(read), [503; 3]);
         assert_contains(&machine.run(&["check"]).stderr, "must hold only tokens, one to a line");
     }
+    daemon.wait_for_log("requests that need a token are refused");
+}
+
+#[test]
+fn a_token_that_waits_for_a_restart_is_reported() {
+    let machine = guarded("");
+    let daemon = machine.start();
+    let wait_until = |value| {
+        daemon.wait_for_metrics(|it| it.get("gaugebox_restart_needed", &[]) == Some(value));
+    };
+    machine.configure(BOTH);
+    wait_until(1.0);
+    let status = machine.run(&["status", "--listen", &daemon.address]);
+    assert_contains(&status.stdout, "waits for a restart");
+    machine.configure("");
+    wait_until(0.0);
 }
 
 #[test]

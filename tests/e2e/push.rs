@@ -205,9 +205,46 @@ fn pushes_follow_the_config_and_a_named_one_keeps_its_buffer() {
     wait_for(|| machine.buffered(&wrong.url).pop().ok_or("nothing buffered".into()));
     machine.remove("conf.d/more.toml");
     names(&daemon, &["main"]);
+    let warning = format!("holds samples for the push `{}`, which is no longer", wrong.url);
+    daemon.wait_for_log(&warning);
     daemon.stop(Signal::TERM);
-    machine.start().wait_for_log("holds samples for a push that is no longer in the config");
+    machine.start().wait_for_log(&warning);
     assert!(!machine.buffered(&wrong.url).is_empty());
+}
+
+#[test]
+fn a_push_that_replaces_another_takes_over_its_samples_and_its_series() {
+    for (answer, restarts) in [("503 Down", false), (FaultyStore::HANG, false), ("503 Down", true)]
+    {
+        let (wrong, right) = (FaultyStore::new(answer), FaultyStore::new(FaultyStore::OK));
+        let machine = pushing(&wrong.url, "", "timeout = '1h'");
+        let mut daemon = machine.start();
+        wait_for(|| machine.buffered(&wrong.url).get(3).map(drop).ok_or("few requests".into()));
+        let oldest = wait_for(|| wrong.received().pop().ok_or("no request".into())).body;
+        if restarts {
+            daemon.stop(Signal::KILL);
+        }
+        machine.configure(&config(&right.url, "labels.rack = 'new'", ""));
+        let _restarted = restarts.then(|| machine.start());
+        right.wait_for_sample(|it| it.is_stale() && it.labels.get("push") == Some(&wrong.url));
+        assert_eq!(right.received()[0].body, oldest);
+        assert_in_order(&right.taken());
+    }
+}
+
+#[test]
+fn a_source_that_is_slow_to_start_again_is_not_marked_stale() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(&store.url, "labels.instance = 'n1'", "");
+    let mut daemon = machine.start();
+    store.next_requests(4);
+    daemon.stop(Signal::TERM);
+    let slow = "config.init-fault = 'sleep-ms 600000'\ntimeout = '10m'\nconfig.follow";
+    let config = config(&store.url, "labels.instance = 'n1'", "");
+    machine.configure(&config.replace("config.follow", slow));
+    let _daemon = machine.launch();
+    assert!(decode(&store.next_requests(4)[3].body).iter().all(|it| it.name() != "one"));
+    assert!(!store.taken().iter().any(Sample::is_stale));
 }
 
 #[test]

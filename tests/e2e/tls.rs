@@ -100,6 +100,9 @@ fn a_rotation_applies_once_certificate_and_key_fit() {
     wait_for_validity(&old, "0");
     assert_eq!(daemon.log().matches("server.key must be the key of").count(), 1);
     assert_contains(&machine.run(&["check"]).stderr, "server.key must be the key of");
+    assert_contains(&ask(&daemon, client(&old, None), "GET /v1/sources"), "must be the key of");
+    let status = machine.run(&["status", "--listen", &daemon.address]);
+    assert_contains(&status.stderr, "another certificate than the config's");
     machine.write("server.key", key.serialize_pem());
     wait_for_validity(&new, "1");
 

@@ -70,7 +70,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     let supervisor = Arc::new(Supervisor::new(services, board.clone(), plugins.clone()));
     watcher.apply(&supervisor);
     let port = listener.local_addr()?.port();
-    let pushes = Arc::new(Pushes::start(config, port, board.clone(), plugins.clone()));
+    let pushes = Arc::new(Pushes::start(config, port, board.clone(), plugins));
     let (look_now, asked_to_look) = mpsc::channel();
     let (watched, reloaded) = (supervisor.clone(), pushes.clone());
     std::thread::Builder::new()

@@ -67,8 +67,14 @@ impl Args {
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let list = ask(args)?;
     let mut page = Page::default();
-    if let Some(error) = &list.config_error {
-        page.line(&format!("The daemon keeps its old config: {error}"));
+    let restart = "A change to listen, data-dir, root or [server] waits for a restart.";
+    let notices = [
+        list.config_error.map(|why| format!("The daemon keeps its old config: {why}")),
+        list.tls_error.map(|why| format!("The daemon keeps its old certificates: {why}")),
+        list.restart_needed.then(|| restart.into()),
+    ];
+    for notice in notices.iter().flatten() {
+        page.line(notice);
         page.line("");
     }
     match &args.source {
@@ -99,6 +105,8 @@ fn ask(args: &Args) -> anyhow::Result<SourceList> {
         let error = format!("{error:#}");
         let fix = if error.contains("received fatal alert") {
             "; give a client certificate that it trusts with --cert-file and --key-file"
+        } else if error.ends_with("plain http?") {
+            " A change to [server] takes a restart"
         } else if error.starts_with("TLS") {
             ""
         } else {

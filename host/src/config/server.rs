@@ -76,7 +76,11 @@ impl ServerSettings {
         Some(TlsFiles { authorities: self.client_ca_file.clone(), identity: Some(identity) })
     }
 
+    pub fn token_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.read_token_file.iter().chain(&self.write_token_file)
+    }
+
     pub(super) fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.read_token_file, &self.write_token_file, &self.key_file].into_iter().flatten()
+        self.token_files().chain(&self.key_file)
     }
 }

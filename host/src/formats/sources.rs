@@ -16,6 +16,10 @@ pub struct SourceList {
     pub sources: Vec<SourceStatus>,
     /// Why the config on disk is not the one in use.
     pub config_error: Option<String>,
+    /// The config on disk has changes that take a restart.
+    pub restart_needed: bool,
+    /// Why the certificates on disk are not the ones in use.
+    pub tls_error: Option<String>,
     pub pushes: Vec<PushStatus>,
 }
 
@@ -122,6 +126,8 @@ impl SourceList {
         Self {
             sources: snapshot.sources.iter().map(SourceStatus::new).collect(),
             config_error: snapshot.host.config_error.clone(),
+            restart_needed: snapshot.host.needs_restart,
+            tls_error: snapshot.host.tls.clone().and_then(Result::err),
             pushes: snapshot.host.pushes.iter().map(PushStatus::new).collect(),
         }
     }

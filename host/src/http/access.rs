@@ -126,7 +126,7 @@ fn is_from_another_origin(headers: &HeaderMap, has_token: bool) -> bool {
 fn check_token(headers: &HeaderMap, kind: &str, file: &Path) -> Result<(), ApiError> {
     // The cause names a path, which is not for those who lack the token.
     let tokens = read_tokens(file).map_err(|_| {
-        let why = format!("gaugebox cannot read its {kind}-token-file; `gaugebox check` says why");
+        let why = format!("gaugebox cannot use its {kind}-token-file; its log says why");
         ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why)
     })?;
     let given = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));

@@ -15,7 +15,7 @@ pub struct Health {
 }
 
 /// Whether the process is alive
-#[utoipa::path(get, path = "/healthz", security(()), responses(
+#[utoipa::path(get, path = "/healthz", operation_id = "healthz", security(()), responses(
     (status = OK, description = "It is", body = Health),
 ))]
 pub async fn alive() -> Json<Health> {
@@ -23,7 +23,7 @@ pub async fn alive() -> Json<Health> {
 }
 
 /// Whether every source has been tried once
-#[utoipa::path(get, path = "/readyz", security(()), responses(
+#[utoipa::path(get, path = "/readyz", operation_id = "readyz", security(()), responses(
     (status = OK, description = "All have", body = Health),
     (status = SERVICE_UNAVAILABLE, description = "Some are still starting", body = ErrorReply),
 ))]

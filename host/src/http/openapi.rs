@@ -31,7 +31,7 @@ use crate::formats::json;
 struct Api;
 
 /// This description
-#[utoipa::path(get, path = "/openapi.json", responses(
+#[utoipa::path(get, path = "/openapi.json", operation_id = "openapi", responses(
     (status = OK, description = "OpenAPI 3.1", body = Object),
 ))]
 pub async fn description(headers: HeaderMap) -> Response {

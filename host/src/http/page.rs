@@ -61,7 +61,7 @@ impl Page {
 /// The status page
 ///
 /// It holds no data. A browser without the read token gets it with the 401, and it asks for one.
-#[utoipa::path(get, path = "/", responses(
+#[utoipa::path(get, path = "/", operation_id = "status_page", responses(
     (status = OK, description = "The page", body = String, content_type = "text/html"),
     (status = UNAUTHORIZED, description = "The read token is missing or wrong", content(
         (super::error::ErrorReply = "application/json"), (String = "text/html"),

@@ -44,9 +44,10 @@ pub async fn open(
 pub async fn report_on_files(tls: Arc<tls::Server>, board: Arc<Board>) {
     let mut reported = None;
     loop {
-        let is_valid = tls.is_current();
-        if reported.replace(is_valid) != Some(is_valid) {
-            board.change_host(|host| host.is_tls_valid = Some(is_valid));
+        let files = Some(tls.check_files());
+        if reported != files {
+            reported = files;
+            board.change_host(|host| host.tls.clone_from(&reported));
         }
         tokio::time::sleep(FILE_CHECK_INTERVAL).await;
     }

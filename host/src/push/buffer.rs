@@ -22,6 +22,7 @@ use crate::sealed::{self, Unusable};
 const REQUEST: sealed::Format = sealed::Format { magic: b"GBXWRITE", version: 1 };
 /// It holds a [`SeriesList`], compressed with Snappy.
 const SERIES: sealed::Format = sealed::Format { magic: b"GBXSERIE", version: 1 };
+pub const SERIES_FILE: &str = "series";
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// A file takes whole blocks, and counting them bounds the number of files too.
 const BLOCK_BYTES: u64 = 4096;
@@ -225,13 +226,13 @@ impl Buffer {
 
     /// Without them, series that ended while the daemon was down would get no stale marker.
     pub fn last_series(&self) -> Option<SeriesList> {
-        let file = disk::read_regular(&self.directory.join("series"), MAX_FILE_BYTES).ok()?;
+        let file = disk::read_regular(&self.directory.join(SERIES_FILE), MAX_FILE_BYTES).ok()?;
         snap::raw::Decoder::new().decompress_vec(SERIES.contents(&file).ok()?).ok().map(SeriesList)
     }
 
     pub fn set_last_series(&self, series: &SeriesList) -> io::Result<()> {
         let compressed = snap::raw::Encoder::new().compress_vec(&series.0)?;
-        SERIES.write(&self.directory.join("series"), &compressed)
+        SERIES.write(&self.directory.join(SERIES_FILE), &compressed)
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Complaint, Push, blocking, wire};
 use crate::schedule::Schedule;
 use crate::snapshot::Filter;
 
-/// For sources to start, whose series from before a restart would otherwise be marked stale.
+/// For sources to start, so that the first samples are of all of them.
 const START_PATIENCE: Duration = Duration::from_secs(10);
 /// A clock that is set back by more than this was wrong, and is not waited for.
 const LONGEST_STEP_BACK: Duration = Duration::from_mins(10);
@@ -85,8 +85,11 @@ impl Sampler {
 
     fn add_round(&mut self, milliseconds: u64) {
         let (push, buffer) = (&*self.push, &*self.buffer);
+        // A series from before a restart has not ended while its source may still be starting.
+        let (is_whole, none) = (push.board.is_ready(), SeriesList::default());
+        let earlier = if is_whole { &self.last_series } else { &none };
         let round = Round::new(&push.board.snapshot(), &self.instance);
-        for request in wire::requests(round.samples(&self.last_series), milliseconds) {
+        for request in wire::requests(round.samples(earlier), milliseconds) {
             let Added { dropped_samples, written } =
                 buffer.add(request, push.settings().buffer_bytes);
             push.publish(buffer, |state| state.overflowed += dropped_samples);
@@ -105,7 +108,7 @@ impl Sampler {
                 self.full.make(push, why);
             }
         }
-        if round.series != self.last_series || !self.is_series_written {
+        if is_whole && (round.series != self.last_series || !self.is_series_written) {
             self.is_series_written = buffer.set_last_series(&round.series).is_ok();
             self.last_series = round.series;
         }

@@ -1,8 +1,10 @@
 //! Takes requests out of the buffer, one at a time so that samples arrive in order.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use hyper::StatusCode;
 use tokio::time::{Instant, sleep};
 
 use super::buffer::{Buffer, Unread};
@@ -19,7 +21,8 @@ pub struct Sender {
     store: Store,
     backoff: Backoff,
     failing: Complaint,
-    rejected: Complaint,
+    rejected: HashMap<StatusCode, Complaint>,
+    rejected_samples: u64,
     damaged: Complaint,
 }
 
@@ -37,7 +40,8 @@ impl Sender {
             store: Store::default(),
             backoff: Backoff::default(),
             failing: Complaint::default(),
-            rejected: Complaint::default(),
+            rejected: HashMap::new(),
+            rejected_samples: 0,
             damaged: Complaint::default(),
         }
     }
@@ -82,11 +86,14 @@ impl Sender {
         };
         match answer {
             Answer::Failed { why, retry_after } => return self.retry(why, retry_after),
-            Answer::Rejected { why, is_about_samples } => {
+            Answer::Rejected { status, why, is_about_samples } => {
                 self.settle().await;
-                self.rejected.make(&self.push, &format!("dropped {samples} samples: {why}"));
+                self.rejected_samples += samples;
+                let total = self.rejected_samples;
+                let text = format!("dropped {samples} samples, {total} in all: {why}");
+                self.rejected.entry(status).or_default().make(&self.push, &text);
                 self.push.publish(&self.buffer, |state| {
-                    (state.rejected, state.error) = (state.rejected + samples, Some(why));
+                    (state.rejected, state.error) = (total, Some(why));
                 });
                 // At full speed, a wrong token would cost the whole buffer.
                 if !is_about_samples {

@@ -24,11 +24,14 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
 const REPLY_BODY_TIME: Duration = Duration::from_secs(1);
 const MAX_REPLY_BYTES: usize = 128 << 10;
 const SHOWN_REPLY_BYTES: usize = 300;
+/// From what Go's servers, nginx and Apache say to plain HTTP on a TLS port.
+const PLAIN_TO_TLS: [&str; 3] = ["an HTTPS server", "HTTPS port", "SSL-enabled server"];
 
 pub enum Answer {
     Taken,
     /// It may not be sent again.
     Rejected {
+        status: StatusCode,
         why: String,
         /// Else the fault is in the URL or the credentials, and the next would fare no better.
         is_about_samples: bool,
@@ -141,21 +144,26 @@ async fn read(mut body: Incoming, text: &mut Vec<u8>) -> bool {
 
 fn judge(reply: &Response<Vec<u8>>) -> Answer {
     let status = reply.status();
+    let text = String::from_utf8_lossy(reply.body());
+    let wrong_path = "; check the path in `url`, and that the store takes remote write";
     let fix = match status.as_u16() {
         200..=299 => return Answer::Taken,
         300..=399 => "; no redirect is followed, so put its target in `url`",
+        // As VictoriaMetrics has it.
+        400 if text.contains("unsupported path") => wrong_path,
+        400 if PLAIN_TO_TLS.iter().any(|it| text.contains(it)) => "; begin `url` with https://",
         401 | 403 => "; check the push's `credentials`",
-        404 | 405 => "; check the path in `url`, and that the store takes remote write",
+        404 | 405 => wrong_path,
         _ => "",
     };
-    let text = untrusted::escape(String::from_utf8_lossy(reply.body()).trim(), SHOWN_REPLY_BYTES);
+    let text = untrusted::escape(text.trim(), SHOWN_REPLY_BYTES);
     let why = format!(
         "the store answered {status}{}{text}{fix}",
         if text.is_empty() { "" } else { ": " }
     );
     if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
-        let is_about_samples = matches!(status.as_u16(), 400 | 409 | 413 | 422);
-        return Answer::Rejected { why, is_about_samples };
+        let is_about_samples = fix.is_empty() && matches!(status.as_u16(), 400 | 409 | 413 | 422);
+        return Answer::Rejected { status, why, is_about_samples };
     }
     let seconds =
         reply.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());

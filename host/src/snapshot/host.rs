@@ -9,8 +9,10 @@ pub struct HostState {
     pub labels: BTreeMap<String, String>,
     /// Why the config on disk is not the one in use.
     pub config_error: Option<String>,
-    /// Whether the server's certificates on disk are the ones in use, if it has any.
-    pub is_tls_valid: Option<bool>,
+    /// The config on disk has changes that only a start applies.
+    pub needs_restart: bool,
+    /// If the server has certificates: why those on disk are not the ones in use.
+    pub tls: Option<Result<(), String>>,
     pub pushes: BTreeMap<String, PushState>,
 }
 

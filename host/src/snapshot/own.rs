@@ -76,9 +76,14 @@ pub fn report(sources: &[Source], host: &HostState) -> Report {
         [valid],
     );
     own.family(
+        "gaugebox_restart_needed",
+        "1 if the config on disk has changes that take a restart.",
+        [(unlabelled, Gauge(host.needs_restart.into()))],
+    );
+    own.family(
         "gaugebox_tls_config_valid",
         "0 if the server's certificate files are bad, and older ones are in use.",
-        host.is_tls_valid.map(|is_valid| (unlabelled, Gauge(is_valid.into()))),
+        host.tls.as_ref().map(|files| (unlabelled, Gauge(files.is_ok().into()))),
     );
 
     // A disabled source is not down, so it must not trip an alert on `up`.

@@ -42,6 +42,10 @@ impl Supervisor {
         Self { services: Arc::new(services), board, runtime, tasks: Mutex::default() }
     }
 
+    pub(super) fn set_needs_restart(&self, needs_restart: bool) {
+        self.board.change_host(|host| host.needs_restart = needs_restart);
+    }
+
     pub(super) fn set_config_error(&self, error: Option<String>) {
         self.board.change_host(|host| host.config_error = error);
     }

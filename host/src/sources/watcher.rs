@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::{Plan, PluginFiles, Supervisor};
 use crate::config::{Config, Flags, Location};
+use crate::credentials::read_tokens;
 use crate::disk::Stamp;
 use crate::plugins::Origin;
 use crate::settling::{LOOKS_AT_A_CHANGE, Settling};
@@ -102,9 +103,10 @@ impl Watcher {
             Ok(mut config) => {
                 tracing::info!("reloaded the config");
                 let old = &self.config;
-                if (&config.listen, &config.data_dir, &config.root, &config.server)
-                    != (&old.listen, &old.data_dir, &old.root, &old.server)
-                {
+                let needs_restart = (&config.listen, &config.data_dir, &config.root, &config.server)
+                    != (&old.listen, &old.data_dir, &old.root, &old.server);
+                supervisor.set_needs_restart(needs_restart);
+                if needs_restart {
                     tracing::warn!(
                         "a change to listen, data-dir, root or [server] takes a restart"
                     );
@@ -121,7 +123,14 @@ impl Watcher {
 
     fn look_at_secrets(&mut self) -> bool {
         let stamps = self.config.secret_files().iter().map(|path| Stamp::of(path).ok()).collect();
-        std::mem::replace(&mut self.secret_stamps, stamps) != self.secret_stamps
+        let has_changed = std::mem::replace(&mut self.secret_stamps, stamps) != self.secret_stamps;
+        if has_changed {
+            // Those who are refused are not told the cause.
+            for why in self.config.server.token_files().filter_map(|it| read_tokens(it).err()) {
+                tracing::error!("requests that need a token are refused: {why}");
+            }
+        }
+        has_changed
     }
 
     fn look_at_plugins(&mut self, at_once: bool) -> bool {

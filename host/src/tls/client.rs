@@ -72,6 +72,15 @@ pub fn explain_handshake(error: &io::Error, ca_setting: &str) -> String {
         Some(rustls::Error::InvalidCertificate(
             CertificateError::UnknownIssuer | CertificateError::BadSignature,
         )) => &format!("; name its authority in {ca_setting}"),
+        // Only a pinned certificate gives this.
+        Some(rustls::Error::InvalidCertificate(
+            CertificateError::ApplicationVerificationFailure,
+        )) => {
+            return format!(
+                "TLS failed: it shows another certificate than the config's `cert-file`; run \
+                 `gaugebox check`, or name its authority in {ca_setting}"
+            );
+        }
         Some(rustls::Error::InvalidMessage(_)) => "; does the server speak plain http?",
         _ if error.to_string().contains("CaUsedAsEndEntity") => {
             "; the server needs a certificate that is not marked as an authority's"

@@ -41,7 +41,7 @@ impl ServerCertVerifier for Pinned {
     ) -> Result<ServerCertVerified, Error> {
         match *certificate == self.certificate {
             true => Ok(ServerCertVerified::assertion()),
-            false => Err(CertificateError::UnknownIssuer.into()),
+            false => Err(CertificateError::ApplicationVerificationFailure.into()),
         }
     }
 

@@ -20,12 +20,12 @@ pub struct Server {
 struct Loaded {
     stamps: Vec<Option<Stamp>>,
     config: Arc<ServerConfig>,
-    is_outdated: bool,
+    last_load: Result<(), String>,
 }
 
 impl Server {
     pub fn new(files: TlsFiles) -> Result<Self, String> {
-        let loaded = Loaded { stamps: files.stamps(), config: load(&files)?, is_outdated: false };
+        let loaded = Loaded { stamps: files.stamps(), config: load(&files)?, last_load: Ok(()) };
         Ok(Self { files, loaded: loaded.into() })
     }
 
@@ -34,7 +34,7 @@ impl Server {
         if stamps != loaded.stamps {
             loaded.stamps = stamps;
             let config = load(&self.files);
-            loaded.is_outdated = config.is_err();
+            loaded.last_load = config.as_ref().map(drop).map_err(String::clone);
             match config {
                 Ok(config) => {
                     tracing::info!("reloaded the server's certificates");
@@ -46,10 +46,10 @@ impl Server {
         loaded.config.clone()
     }
 
-    /// Whether the files on disk are the ones in use.
-    pub fn is_current(&self) -> bool {
+    /// Says why the files on disk are not the ones in use.
+    pub fn check_files(&self) -> Result<(), String> {
         self.config();
-        !self.loaded.lock().is_outdated
+        self.loaded.lock().last_load.clone()
     }
 }
 

@@ -71,6 +71,27 @@ fn a_request_that_is_refused_is_counted_and_never_sent_again() {
     }
 }
 
+/// Both stores answer these with 400, as they do samples that they will not have.
+#[test]
+fn a_wrong_path_or_scheme_is_not_blamed_on_the_samples() {
+    let (Some(mut victoria), Some(program)) = (Store::victoria_metrics(), tool("prometheus")) else {
+        return;
+    };
+    victoria.start();
+    let machine = pushing(&victoria.write_url().replace("write", "wrote"), "", "");
+    wait_for_error(&machine.start(), "check the path in `url`");
+
+    machine.write("server.pem", identity(&authority("store"), "localhost"));
+    machine.write("web.yml", "tls_server_config: {cert_file: server.pem, key_file: server.pem}");
+    machine.write("prometheus.yml", "");
+    let mut command = machine.program(program.to_str().unwrap());
+    command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb"]);
+    command.args(["--web.config.file=web.yml", "--web.listen-address=127.0.0.1:0"]);
+    let prometheus = Server::start(&mut command);
+    let machine = pushing(&format!("http://{}/api/v1/write", prometheus.address), "", "");
+    wait_for_error(&machine.start(), "begin `url` with https://");
+}
+
 #[test]
 fn a_hung_store_delays_no_collection_and_no_stop() {
     let store = FaultyStore::new(FaultyStore::HANG);

@@ -5,6 +5,8 @@ export type Status = "failed" | "degraded" | "starting" | "ok" | "disabled";
 export interface SourceList {
   sources: Source[];
   config_error: string | null;
+  restart_needed: boolean;
+  tls_error: string | null;
   pushes: Push[];
 }
 

@@ -9,6 +9,7 @@ import { bytes, count, relative } from "./units.mjs";
 /** @type {Status[]} The worst comes first. */
 export const STATUSES = ["failed", "degraded", "starting", "ok", "disabled"];
 
+const FIXED_AT_START = "listen, data-dir, root or [server]";
 const MARKS = { failed: "✕", degraded: "▲", starting: "◌", ok: "●", disabled: "○" };
 
 /**
@@ -26,7 +27,7 @@ export function badge(status, text = status) {
  * @param {number} now
  * @returns {Child[]}
  */
-export function summary({ sources, config_error, pushes }, now) {
+export function summary({ sources, config_error, restart_needed, tls_error, pushes }, now) {
   const tallies = STATUSES.map((status) => {
     const number = sources.filter((it) => it.status === status).length;
     return number > 0 ? badge(status, `${count(number)} ${status}`) : null;
@@ -43,6 +44,8 @@ export function summary({ sources, config_error, pushes }, now) {
   return [
     view("dl", figures),
     notice("The config on disk is not in use. The old one stays until it is fixed.", config_error),
+    notice("The certificates on disk are not in use. The old ones stay.", tls_error),
+    notice("A change waits for a restart.", restart_needed ? FIXED_AT_START : null),
     ...pushes.map((push) => notice(`The push ${push.name} fails.`, push.error)),
   ];
 }
