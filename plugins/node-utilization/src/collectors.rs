@@ -29,10 +29,12 @@ mod vmstat;
 use gaugebox_sdk::{Report, Result};
 use kernel_files::Problems;
 
+use crate::config::Config;
 use crate::files::Files;
 
 /// One call's input and output.
 pub struct Scrape<'a> {
+    pub config: &'a Config,
     pub files: &'a Files<'a>,
     pub scheduled: bool,
     pub report: &'a mut Report,

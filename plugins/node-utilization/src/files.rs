@@ -11,11 +11,14 @@ const FALLBACKS: [(&str, &str); 2] =
 pub struct Files<'a> {
     paths: &'a [&'a str],
     texts: Vec<Option<String>>,
+    /// The starts of the paths for which the reader's own view stands in.
+    hidden: Vec<&'static str>,
 }
 
 impl<'a> Files<'a> {
     pub fn read(paths: &'a [&'a str], problems: &mut Problems) -> Self {
         let mut reads = host::read_many(paths);
+        let mut hidden = Vec::new();
         for (preferred, own) in FALLBACKS {
             // A view is taken whole, so that the counters of two namespaces never mix.
             let view = reads.iter_mut().zip(paths);
@@ -29,9 +32,14 @@ impl<'a> Files<'a> {
             let own_reads = host::read_many(&own_paths);
             if !own_reads.iter().all(is_missing) {
                 view.into_iter().zip(own_reads).for_each(|(read, own)| *read = own);
+                hidden.push(preferred);
             }
         }
-        Self { paths, texts: reads.into_iter().map(|read| problems.note(read)).collect() }
+        Self { paths, texts: reads.into_iter().map(|read| problems.note(read)).collect(), hidden }
+    }
+
+    pub fn is_own_view(&self, path: &str) -> bool {
+        self.hidden.iter().any(|start| path.starts_with(start))
     }
 
     /// The file's text, which is empty if it could not be read.

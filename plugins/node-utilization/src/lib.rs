@@ -1,24 +1,20 @@
 //! This machine's metrics, under node_exporter's names, and its utilization as YARN defines it.
 
 mod collectors;
+mod config;
 mod files;
 mod sysfs;
 #[cfg(test)]
 mod tests;
 
 use collectors::{Collector, Scrape};
+use config::Config;
 use files::Files;
 use gaugebox_sdk::{Call, Plugin, Report, Result};
 use kernel_files::Problems;
-use serde::Deserialize;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Config {
-    collectors: Option<Vec<String>>,
-}
 
 struct NodeUtilization {
+    config: Config,
     collectors: Vec<Box<dyn Collector>>,
     /// What all the collectors read, so that one call to the host serves them.
     paths: Vec<&'static str>,
@@ -33,14 +29,19 @@ impl Plugin for NodeUtilization {
         let mut paths: Vec<&str> = paths.copied().collect();
         paths.sort();
         paths.dedup();
-        Ok(Self { collectors, paths })
+        Ok(Self { config, collectors, paths })
     }
 
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
         let mut problems = Problems::default();
         let files = Files::read(&self.paths, &mut problems);
-        let mut scrape =
-            Scrape { files: &files, scheduled: call.scheduled, report, problems: &mut problems };
+        let mut scrape = Scrape {
+            config: &self.config,
+            files: &files,
+            scheduled: call.scheduled,
+            report,
+            problems: &mut problems,
+        };
         for collector in &mut self.collectors {
             collector.collect(&mut scrape);
         }

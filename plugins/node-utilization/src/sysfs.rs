@@ -1,9 +1,9 @@
 //! Attributes in sysfs: a value to a file, in directories that must be found first.
 
+use gaugebox_sdk::Report;
 use gaugebox_sdk::host::{self, DirEntry, Error, ErrorKind};
 use kernel_files::Problems;
 
-use crate::collectors::Scrape;
 use crate::files::Lease;
 
 /// An attribute that has no value just now, such as the speed of a link that is down or a dead
@@ -65,21 +65,14 @@ pub struct Series {
     pub to_base_unit: fn(f64) -> f64,
 }
 
-/// Reads the series in one batch, and reports those that have a value.
-pub fn report(all: &[Series], scrape: &mut Scrape) {
-    let paths: Vec<String> = all.iter().map(|series| series.path.clone()).collect();
-    let mut reads = read(&paths).into_iter();
+/// Reports those of the series whose text is a number.
+pub fn report<'a>(all: &[Series], texts: impl IntoIterator<Item = &'a str>, report: &mut Report) {
+    let mut texts = texts.into_iter();
     for group in all.chunk_by(|a, b| a.labels == b.labels) {
         let labels = group[0].labels.each_ref().map(|(name, value)| (*name, value.as_str()));
         let count = if labels[1].1.is_empty() { 1 } else { 2 };
-        let mut record = scrape.report.record(&labels[..count]);
-        for (series, read) in group.iter().zip(&mut reads) {
-            // What a listing shows is granted. So this is the kernel's refusal, of an attribute
-            // that is only for writing, or only for root.
-            if read.as_ref().is_err_and(|error| error.kind() == ErrorKind::Denied) {
-                continue;
-            }
-            let text = scrape.problems.note(read).unwrap_or_default();
+        let mut record = report.record(&labels[..count]);
+        for (series, text) in group.iter().zip(&mut texts) {
             let value = text.parse().ok().map(series.to_base_unit);
             match series.is_counter {
                 true => record.counter(&series.name, series.help, value),

@@ -159,6 +159,43 @@ fn mounts_are_unescaped_and_a_hung_one_costs_only_its_own_series() {
 }
 
 #[test]
+fn in_the_readers_own_view_only_a_superblock_says_what_is_read_only() {
+    let host = FakeHost::new();
+    let mounts = "1 0 8:1 / / ro - ext4 /dev/sda1 rw\n2 1 8:2 / /bad ro - xfs /dev/sda2 ro\n";
+    let read_only = || {
+        let collected = collect(&host);
+        ["/", "/bad"].map(|it| collected.value("node_filesystem_readonly", &[("mountpoint", it)]))
+    };
+    host.write("/proc/self/mountinfo", mounts);
+    assert_eq!(read_only(), [Some(0.0), Some(1.0)]);
+    host.write("/proc/1/mountinfo", mounts);
+    assert_eq!(read_only(), [Some(1.0), Some(1.0)]);
+}
+
+#[test]
+fn excluded_mounts_and_interfaces_are_not_even_read() {
+    let host = FakeHost::new();
+    host.write("/proc/1/mountinfo", "1 0 0:1 / /pods/a/b rw - tmpfs tmpfs rw\n");
+    host.fail("/pods/a/b", ErrorKind::Denied);
+    let rows = ["eth0", "veth1"].map(|name| {
+        host.write(&format!("/sys/class/net/{name}/operstate"), "up\n");
+        format!("{name}: {}\n", ["1"; 16].join(" "))
+    });
+    host.write("/proc/1/net/dev", rows.concat());
+    host.fail("/sys/class/net/veth1/operstate", ErrorKind::Denied);
+    assert_eq!(collect(&host).warnings().len(), 2);
+
+    let config = r#"{"exclude-mount-points": ["/pods/*"], "exclude-interfaces": ["veth*"]}"#;
+    let collected = host.start::<NodeUtilization>(config).unwrap().collect().unwrap();
+    assert_eq!(collected.warnings(), [""; 0]);
+    let names = ["node_filesystem_readonly", "node_network_up", "node_network_receive_bytes_total"];
+    assert_eq!(names.map(|name| collected.count(name, &[])), [0, 1, 1]);
+
+    let error = host.start::<NodeUtilization>(r#"{"exclude-interfaces": ["["]}"#).err().unwrap();
+    assert!(error.to_string().contains("`[` is not a glob"));
+}
+
+#[test]
 fn an_old_kernel_gives_its_machine_in_the_release() {
     let host = FakeHost::new();
     host.write("/proc/sys/kernel/osrelease", "4.18.0-553.el8.x86_64\n");

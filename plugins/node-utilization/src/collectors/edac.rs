@@ -31,7 +31,10 @@ impl Collector for Edac {
             *self = Self { series: Vec::new(), lease: Lease::start() };
             self.find(scrape);
         }
-        sysfs::report(&self.series, scrape);
+        let paths: Vec<String> = self.series.iter().map(|series| series.path.clone()).collect();
+        let reads = sysfs::read(&paths).into_iter();
+        let texts: Vec<_> = reads.map(|it| scrape.problems.note(it).unwrap_or_default()).collect();
+        sysfs::report(&self.series, texts.iter().map(String::as_str), scrape.report);
     }
 }
 

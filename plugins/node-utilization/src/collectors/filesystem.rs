@@ -32,13 +32,17 @@ impl Collector for Filesystem {
 
     fn collect(&mut self, scrape: &mut Scrape) {
         // Of the mounts on one point only the last can be measured, as it covers the others.
-        let mounts: BTreeMap<&str, Mount> =
-            scrape.files.text(PATH).lines().filter_map(parse).collect();
+        let lines = scrape.files.text(PATH).lines();
+        let is_own_view = scrape.files.is_own_view(PATH);
+        let mounts: BTreeMap<&str, Mount> = lines.filter_map(|it| parse(it, is_own_view)).collect();
         for (point, mount) in mounts {
             if is_skipped(point, mount.fstype) {
                 continue;
             }
             let (point, device) = (unescape(point), unescape(mount.device));
+            if scrape.config.exclude_mount_points.matches(&point) {
+                continue;
+            }
             let usage = scrape.problems.note(host::disk_usage(&point));
             let labels = [("device", &*device), ("fstype", mount.fstype), ("mountpoint", &point)];
             let mut record = scrape.report.record(&labels);
@@ -73,11 +77,13 @@ impl Collector for Filesystem {
 }
 
 /// Reads `id parent dev root POINT OPTIONS [tags...] - TYPE DEVICE SUPERBLOCK-OPTIONS`.
-fn parse(line: &str) -> Option<(&str, Mount<'_>)> {
+fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
     let (mount, superblock) = line.split_once(" - ")?;
     let (mut mount, mut superblock) = (mount.split(' '), superblock.split(' '));
     let (point, options) = (mount.nth(4)?, mount.next()?);
     let (fstype, device) = (superblock.next()?, superblock.next()?);
+    // A hardened service sees every mount as read-only, which says nothing of the host's.
+    let options = if is_own_view { "" } else { options };
     // A disk error makes the superblock read-only, and leaves the mount's own options as they were.
     let mut all_options =
         options.split(',').chain(superblock.flat_map(|options| options.split(',')));

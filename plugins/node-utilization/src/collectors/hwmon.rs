@@ -2,10 +2,12 @@
 //! chip comes or goes.
 
 mod names;
+mod readings;
 
 use gaugebox_sdk::host::{self, DirEntry};
 use kernel_files::Problems;
 use names::{Attribute, clean};
+use readings::Readings;
 
 use super::{Collector, Scrape};
 use crate::files::Lease;
@@ -21,6 +23,7 @@ pub struct Hwmon {
     /// `[chip, sensor, label]`
     sensor_labels: Vec<[String; 3]>,
     series: Vec<Series>,
+    readings: Readings,
     lease: Lease,
 }
 
@@ -39,11 +42,12 @@ impl Collector for Hwmon {
         let are_known =
             chips.len() == self.chips.len() && chips.iter().zip(&self.chips).all(is_same);
         if self.lease.is_over() || !are_known {
-            *self = Self { lease, ..Self::default() };
+            *self = Self { lease, readings: std::mem::take(&mut self.readings), ..Self::default() };
             for chip in chips.iter().filter(|chip| chip.is_dir) {
                 self.add_chip(&chip.name, scrape.problems);
             }
             self.chips = chips;
+            self.readings.keep_to(&self.series);
         }
 
         for [chip, name] in &self.chip_names {
@@ -55,7 +59,9 @@ impl Collector for Hwmon {
             let mut record = scrape.report.record(&labels);
             record.gauge("node_hwmon_sensor_label", "What a sensor measures.", 1.0);
         }
-        sysfs::report(&self.series, scrape);
+        self.readings.renew(&self.series, sysfs::read, scrape.problems);
+        let texts = self.series.iter().map(|series| self.readings.of(series));
+        sysfs::report(&self.series, texts, scrape.report);
     }
 }
 

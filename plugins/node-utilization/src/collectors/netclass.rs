@@ -60,7 +60,9 @@ impl Collector for Netclass {
     }
 
     fn collect(&mut self, scrape: &mut Scrape) {
-        self.keep_to(scrape.problems.note(host::list_dir(DIRECTORY)).unwrap_or_default());
+        let mut listing = scrape.problems.note(host::list_dir(DIRECTORY)).unwrap_or_default();
+        listing.retain(|entry| !scrape.config.exclude_interfaces.matches(&entry.name));
+        self.keep_to(listing);
 
         let mut paths = Vec::new();
         self.interfaces.iter().for_each(|it| it.add_paths(&ATTRIBUTES[..WATCHED], &mut paths));

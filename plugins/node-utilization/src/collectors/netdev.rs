@@ -30,6 +30,9 @@ impl Collector for Netdev {
 
     fn collect(&mut self, scrape: &mut Scrape) {
         for (device, counters) in kernel_files::interfaces(scrape.files.text(PATH)) {
+            if scrape.config.exclude_interfaces.matches(device) {
+                continue;
+            }
             let mut record = scrape.report.record(&[("device", device)]);
             for ((name, help), value) in COLUMNS.into_iter().zip(counters) {
                 record.counter(name, help, value);

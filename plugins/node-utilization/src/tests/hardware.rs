@@ -65,6 +65,14 @@ fn memory_errors_are_fresh_and_a_new_controller_is_found_within_a_minute() {
 }
 
 #[test]
+fn a_refused_count_of_memory_errors_is_a_warning() {
+    let (host, path) = (FakeHost::new(), "/sys/devices/system/edac/mc/mc0/ue_count");
+    host.write(path, "1\n");
+    host.fail(path, ErrorKind::Denied);
+    assert_eq!(collect(&host).warnings(), [format!("cannot read {path}: permission denied")]);
+}
+
+#[test]
 fn a_file_that_is_cut_anywhere_or_belongs_elsewhere_is_read_without_a_panic() {
     let text =
         "cpu0 1 é\nTcp: InSegs mem\nTcp: 1 -\nmd0 : active é[0](F)\n 1 [1/1]\n check (é/1)\n6é";
