@@ -103,8 +103,9 @@ impl Watcher {
             Ok(mut config) => {
                 tracing::info!("reloaded the config");
                 let old = &self.config;
-                let needs_restart = (&config.listen, &config.data_dir, &config.root, &config.server)
-                    != (&old.listen, &old.data_dir, &old.root, &old.server);
+                let needs_restart =
+                    (&config.listen, &config.data_dir, &config.root, &config.server)
+                        != (&old.listen, &old.data_dir, &old.root, &old.server);
                 supervisor.set_needs_restart(needs_restart);
                 if needs_restart {
                     tracing::warn!(

@@ -1,0 +1,90 @@
+//! Starts, changes and ends pushes to match the config.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::directories::Directories;
+use super::{Push, blocking};
+use crate::config::PushSettings;
+use crate::snapshot::Board;
+
+pub type Wanted = BTreeMap<String, PushSettings>;
+
+pub struct Keeper {
+    directories: Directories,
+    instance: String,
+    board: Arc<Board>,
+    stopping: CancellationToken,
+    tasks: HashMap<String, Task>,
+}
+
+struct Task {
+    settings: watch::Sender<Arc<PushSettings>>,
+    ending: CancellationToken,
+    handle: JoinHandle<()>,
+}
+
+impl Keeper {
+    pub fn new(data_dir: &Path, port: u16, board: Arc<Board>, stopping: CancellationToken) -> Self {
+        Self {
+            directories: Directories(data_dir.join("push")),
+            // As a scrape would name it.
+            instance: format!("{}:{port}", rustix::system::uname().nodename().to_string_lossy()),
+            board,
+            stopping,
+            tasks: HashMap::new(),
+        }
+    }
+
+    /// It holds `changes` until every push has ended.
+    pub async fn run(mut self, mut changes: watch::Receiver<Wanted>) {
+        loop {
+            let wanted = changes.borrow_and_update().clone();
+            self.apply(wanted).await;
+            if !matches!(self.stopping.run_until_cancelled(changes.changed()).await, Some(Ok(()))) {
+                return end(self.tasks.into_values().collect()).await;
+            }
+        }
+    }
+
+    async fn apply(&mut self, wanted: Wanted) {
+        // First, as a new push may take over a buffer.
+        let removed = self.tasks.extract_if(|name, _| !wanted.contains_key(name));
+        end(removed.map(|(_, task)| task).collect()).await;
+        let (stay, start): (Vec<_>, _) =
+            wanted.keys().cloned().partition(|name| self.tasks.contains_key(name));
+        let directories = self.directories.clone();
+        blocking(move || directories.hand_out(&stay, &start)).await;
+
+        for (name, settings) in wanted {
+            match self.tasks.get(&name) {
+                Some(task) if **task.settings.borrow() == settings => {}
+                Some(task) => drop(task.settings.send_replace(settings.into())),
+                None => drop(self.tasks.insert(name, self.spawn(settings))),
+            }
+        }
+    }
+
+    fn spawn(&self, settings: PushSettings) -> Task {
+        let (name, directory) = (settings.name.clone(), self.directories.of(&settings.name));
+        let (stopping, ending) = (self.stopping.clone(), self.stopping.child_token());
+        let (sender, settings) = watch::channel(Arc::new(settings));
+        let (board, filled) = (self.board.clone(), Notify::new());
+        let push = Push { name, settings, board, filled, ending: ending.clone(), stopping };
+        let handle = tokio::spawn(Arc::new(push).run(directory, self.instance.clone()));
+        Task { settings: sender, ending, handle }
+    }
+}
+
+async fn end(tasks: Vec<Task>) {
+    tasks.iter().for_each(|task| task.ending.cancel());
+    for task in tasks {
+        // A panic in it has been reported already.
+        let _ = task.handle.await;
+    }
+}
