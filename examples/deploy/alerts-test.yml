@@ -44,6 +44,32 @@ tests:
           - exp_labels: { job: gaugebox, instance: killed, severity: critical }
             exp_annotations: { summary: killed has stopped pushing }
 
+  - name: an agent that is scraped under node_exporter's job
+    interval: 1m
+    input_series:
+      - { series: 'up{job="node",instance="a"}', values: 1x5 0x30 }
+      - { series: 'gaugebox_build_info{job="node",instance="a"}', values: 1x5 stale }
+    alert_rule_test:
+      - alertname: GaugeboxDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { job: node, instance: a, severity: critical }
+            exp_annotations: { summary: a cannot be scraped }
+
+  - name: a source that fails a third of its calls, between scrapes
+    interval: 1m
+    input_series:
+      - { series: 'gaugebox_source_up{instance="a",source="s"}', values: 1x40 }
+      - { series: 'gaugebox_source_collections_total{instance="a",source="s"}', values: 0+6x40 }
+      - series: 'gaugebox_source_failures_total{instance="a",source="s",reason="timeout"}'
+        values: 0+2x40
+    alert_rule_test:
+      - alertname: GaugeboxSourceFlapping
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { instance: a, source: s, severity: warning }
+            exp_annotations: { summary: s fails now and then on a }
+
   - name: sources in trouble
     interval: 1m
     input_series:

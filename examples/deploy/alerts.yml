@@ -3,9 +3,11 @@
 groups:
   - name: gaugebox
     rules:
-      # The one rule that needs the job's name, as an agent that never answered has no other series.
+      # Under another job's name, an agent is known by having answered in the last day.
       - alert: GaugeboxDown
-        expr: up{job="gaugebox"} == 0
+        expr: |
+          up{job="gaugebox"} == 0
+          or (up == 0 and on (job, instance) last_over_time(gaugebox_build_info[1d]))
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -28,6 +30,16 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.source }} fails on {{ $labels.instance }}; gaugebox status says why"
+
+      - alert: GaugeboxSourceFlapping
+        expr: |
+          sum without (reason) (rate(gaugebox_source_failures_total[15m]))
+            > 0.1 * rate(gaugebox_source_collections_total[15m])
+          unless avg_over_time(gaugebox_source_up[15m]) <= 0.5
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.source }} fails now and then on {{ $labels.instance }}"
 
       - alert: GaugeboxSourceDegraded
         expr: gaugebox_source_warnings > 0 and gaugebox_source_up == 1

@@ -28,6 +28,12 @@ data:
     cluster-utilization.enabled = false
     localization.enabled = false
     textfile.enabled = false
+
+    [sources.node-utilization.config]
+    # Pods' volumes and sandboxes, which only root can enter.
+    exclude-mount-points = ["/var/lib/kubelet/*", "/run/containerd/*", "/run/k3s/*"]
+    # Pods' links to the node, whose traffic container-usage has.
+    exclude-interfaces = ["veth*", "cali*", "lxc*"]
 ---
 apiVersion: apps/v1
 kind: DaemonSet

@@ -5,7 +5,7 @@ global:
 rule_files: [alerts.yml]
 
 scrape_configs:
-  # The alerts expect this name, which pushed series have too.
+  # Pushed series have this name too. Under it, even an agent that never answered raises an alert.
   - job_name: gaugebox
     scheme: https
     tls_config: { ca_file: gaugebox-ca.pem }

@@ -33,6 +33,8 @@ fn the_pod_reports_its_host_to_the_token_alone() {
     machine.write("config/conf.d/patience.toml", "defaults.timeout = '60s'");
     machine.write("secrets/read.token", "a-token-for-this-test\n");
     machine.write("root/proc/meminfo", "MemTotal: 4 kB\n");
+    let volume = "1 0 0:1 / /var/lib/kubelet/pods/a/volumes/b rw - tmpfs tmpfs rw\n";
+    machine.write("root/proc/1/mountinfo", volume);
     write_group(&machine, format!("docker/{:064}", 1), &V2_FILES);
 
     let args = block(&manifest, "args:").into_iter().map(|item| item.trim_start_matches("- "));
@@ -46,5 +48,6 @@ fn the_pod_reports_its_host_to_the_token_alone() {
     let token = [("Authorization", "Bearer a-token-for-this-test")];
     let metrics = Exposition::parse(daemon.request("GET", "/metrics", &token).text());
     assert_eq!(metrics.get("node_memory_MemTotal_bytes", &[]), Some(4096.0));
+    assert_eq!(metrics.get("node_filesystem_device_error", &[]), None);
     assert_eq!(metrics.get("container_memory_working_set_bytes", &[]), Some(900.0));
 }

@@ -103,7 +103,7 @@ fn metric_names(query: &str) -> BTreeSet<&str> {
             (_, "") => &rest[1..],
             (_, "by" | "without" | "on" | "ignoring") => after.split_once(')').unwrap().1,
             ('0'..='9', _) | (_, "and" | "or" | "unless" | "bool") => after,
-            _ if after.starts_with('(') || after.starts_with(" by ") => after,
+            _ if ["(", " by ", " without "].iter().any(|it| after.starts_with(it)) => after,
             _ => {
                 names.insert(word);
                 after

@@ -74,7 +74,8 @@ fn a_request_that_is_refused_is_counted_and_never_sent_again() {
 /// Both stores answer these with 400, as they do samples that they will not have.
 #[test]
 fn a_wrong_path_or_scheme_is_not_blamed_on_the_samples() {
-    let (Some(mut victoria), Some(program)) = (Store::victoria_metrics(), tool("prometheus")) else {
+    let (Some(mut victoria), Some(program)) = (Store::victoria_metrics(), tool("prometheus"))
+    else {
         return;
     };
     victoria.start();
