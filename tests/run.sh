@@ -22,4 +22,6 @@ if command -v mvn > /dev/null; then
     tests/yarn/cluster.sh --build
 fi
 
+# Most tests spend their time waiting for a daemon's next call.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) * 2))}
 cargo test --workspace --locked --no-fail-fast "$@"
