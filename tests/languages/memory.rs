@@ -8,9 +8,21 @@ const CALLS: u64 = 10_000;
 /// A leak of 500 bytes a call would exceed it.
 const SLACK_BYTES: u64 = 4 << 20;
 
-/// All at once, as no source is called more than 100 times a second.
+/// A leak for each call shows in any call, and one for each byte in 500 large reads.
 #[test]
+fn each_is_flat_over_10_000_calls() {
+    assert_each_is_flat(WARM_UP + 500);
+}
+
+#[test]
+#[ignore = "takes minutes longer, for the figures in docs/languages.md"]
 fn each_is_flat_over_10_000_calls_that_read_200_kb() {
+    assert_each_is_flat(CALLS);
+}
+
+/// All at once, as no source is called more than 100 times a second. The first `large_reads` calls
+/// read 200 kB, and the rest 2 kB.
+fn assert_each_is_flat(large_reads: u64) {
     let examples = Language::ALL.map(|it| (it.name(), it.built().map(|it| it.example.clone())));
     let plain =
         [Language::Go, Language::C].map(|it| (format!("plain {}", it.name()), it.plain_program()));
@@ -21,13 +33,16 @@ fn each_is_flat_over_10_000_calls_that_read_200_kb() {
     let machines: Vec<_> = examples.into_iter().chain(plain).filter_map(prepare).collect();
     std::thread::scope(|scope| {
         for (name, machine) in &machines {
-            scope.spawn(|| assert_flat(name, machine));
+            scope.spawn(|| assert_flat(name, machine, large_reads));
         }
     });
 }
 
-fn assert_flat(name: &str, machine: &Machine) {
-    machine.write("log", format!("ERROR {:93}\n", "").repeat(2000));
+fn assert_flat(name: &str, machine: &Machine, large_reads: u64) {
+    let write_log = |bytes: usize| {
+        machine.write("log", format!("ERROR {:93}\n", "").repeat(bytes / 100));
+    };
+    write_log(200_000);
     let daemon = machine.start();
     let measure_at = |calls: u64| {
         // In steps, as all of them take longer than one wait may. Asking often would slow them.
@@ -42,15 +57,23 @@ fn assert_flat(name: &str, machine: &Machine) {
         assert_eq!(cost["failures"], 0, "{name}");
         [cost["memory_bytes"].as_u64().unwrap(), daemon.memory_kib("Anonymous") << 10]
     };
-    let (before, after) = (measure_at(WARM_UP), measure_at(CALLS));
+    let assert_has_read = |bytes: f64| {
+        let metrics = daemon.metrics();
+        let size = metrics.get("my_log_file_size_bytes", &[]).or(metrics.get("wc_size_bytes", &[]));
+        assert_eq!(size, Some(bytes), "{name}");
+    };
+    let before = measure_at(WARM_UP);
+    let mut after = measure_at(large_reads);
+    assert_has_read(200_000.0);
+    if large_reads < CALLS {
+        write_log(2000);
+        after = measure_at(CALLS);
+        assert_has_read(2000.0);
+    }
     let figures = format!("{name}: its memory and the host's went from {before:?} to {after:?}");
     println!("{figures}");
     assert!(
         before.iter().zip(after).all(|(before, after)| after <= before + SLACK_BYTES),
         "{figures}"
     );
-
-    let metrics = daemon.metrics();
-    let size = metrics.get("my_log_file_size_bytes", &[]).or(metrics.get("wc_size_bytes", &[]));
-    assert_eq!(size, Some(200_000.0), "{name}");
 }

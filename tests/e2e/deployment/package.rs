@@ -91,7 +91,8 @@ fn assert_the_unit_allows(trace: &str) {
     assert_contains(trace, "setpriority(");
     let calls =
         trace.lines().skip(1).filter_map(|it| it.split_whitespace().nth(1)?.split_once('('));
-    for (call, argument) in calls {
+    // strace cannot name the call of a thread that the exit cut short.
+    for (call, argument) in calls.filter(|(call, _)| *call != "???") {
         assert!(allowed.contains(call), "the unit forbids {call}");
         let is_allowed = |family| argument.strip_suffix(',') == Some(family);
         assert!(call != "socket" || families.split(' ').any(is_allowed), "it forbids {argument}");
