@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs each language's formatter, linter and type checker, and the check for stale built-ins.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo fmt --all --check
+plugins/build.sh --check
+
+tests/fetch-tools.sh shellcheck
+target/tools/usr/bin/shellcheck .ci/run {examples,plugins,tests,tests/{languages,page,yarn}}/*.sh \
+    examples/deploy/deb/{build.sh,postinst,postrm,prerm}
+mvn --batch-mode --quiet --file tests/yarn checkstyle:check
+for lint in tests/languages/lint-*.sh tests/page/lint.sh; do
+    "$lint"
+done
+
+cargo clippy --workspace --all-targets --locked -- --deny warnings
+# Parts of the SDK, and the test guests, exist only for Wasm.
+cargo clippy --workspace --exclude gaugebox --target wasm32-wasip2 --locked -- --deny warnings
