@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use crate::support::*;
 
@@ -94,6 +94,9 @@ fn make(folder: &Path, output: &str) -> Vec<u8> {
 pub fn machine_with(plugin: &[u8], config: &str) -> Machine {
     let machine = Machine::new(&format!("[defaults]\ntimeout = '60s'\n{config}"));
     machine.write("plugins.d/it.wasm", plugin);
+    // In turn, so that the second test with a plugin finds it in the cache.
+    static COMPILING: Mutex<()> = Mutex::new(());
+    let _turn = COMPILING.lock();
     machine.run(&["check"]);
     machine
 }
