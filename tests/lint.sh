@@ -14,6 +14,7 @@ for lint in tests/languages/lint-*.sh tests/page/lint.sh; do
     "$lint"
 done
 
+# Last, as it locks the build directory, which tests that start beside this need first.
 cargo clippy --workspace --all-targets --locked -- --deny warnings
 # Parts of the SDK, and the test guests, exist only for Wasm.
 cargo clippy --workspace --exclude gaugebox --target wasm32-wasip2 --locked -- --deny warnings
