@@ -95,7 +95,9 @@ impl Machine {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_gaugebox"));
+        let other_build = std::env::var("GAUGEBOX_PROGRAM");
+        let mut command =
+            self.program(other_build.as_deref().unwrap_or(env!("CARGO_BIN_EXE_gaugebox")));
         command.args(args);
         command
     }

@@ -3,12 +3,14 @@
 
 pub mod bare;
 pub mod certificates;
+mod cgroups;
 mod daemon;
 mod exposition;
 mod guests;
 pub mod hadoop;
 mod machine;
 mod mounts;
+mod node_exporter;
 mod origin;
 mod outside;
 pub mod remote_write;
@@ -21,14 +23,18 @@ pub mod yarn;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use guests::{guest, programs, puppet};
 pub use machine::{Machine, Ran};
+pub use node_exporter::{
+    CORE_COLLECTORS, FURTHER_COLLECTORS, node_exporter, node_exporter_command,
+};
 pub use origin::Origin;
-pub use outside::{CORE_COLLECTORS, node_exporter, promtool_remarks, reference_data, skip, tool};
+pub use outside::{promtool_remarks, reference_data, skip, tool};
 pub use rogues::rogues;
-pub use server::{Reply, Server};
+pub use server::{Reply, Server, free_address};
 pub use stores::Store;
 
 /// Only a broken test waits this long.

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Server, repository};
+use super::repository;
 
 /// Says that the running test is skipped, and why.
 pub fn skip(why: &str) {
@@ -22,8 +22,8 @@ fn say_skipped(why: &str) {
 /// A program that `tests/fetch-tools.sh` has unpacked, or that is on the `PATH`.
 pub fn tool(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let directories =
-        [repository().join("target/tools/usr/bin")].into_iter().chain(env::split_paths(&path));
+    let fetched = ["bin", "sbin"].map(|it| repository().join("target/tools/usr").join(it));
+    let directories = fetched.into_iter().chain(env::split_paths(&path));
     let found = directories.map(|directory| directory.join(name)).find(|program| program.is_file());
     if found.is_none() {
         skip(&format!("{name} is missing; put it on the PATH, or see docs/development.md"));
@@ -53,37 +53,4 @@ pub fn promtool_remarks(promtool: &Path, text: &str) -> String {
     // 3 means that it has advice on names.
     assert!(matches!(output.status.code(), Some(0 | 3)), "{remarks}");
     remarks
-}
-
-/// The collectors of CPU, memory, disks and traffic, which node_exporter has too.
-pub const CORE_COLLECTORS: [&str; 11] = [
-    "cpu",
-    "stat",
-    "meminfo",
-    "loadavg",
-    "vmstat",
-    "diskstats",
-    "netdev",
-    "filesystem",
-    "pressure",
-    "uname",
-    "time",
-];
-
-/// Runs node_exporter on these collectors, leaving out the devices and mounts that its authors do
-/// by default. Debian's build has other defaults.
-pub fn node_exporter(program: &Path, collectors: &[&str], root: &Path) -> Server {
-    let mut command = Command::new(program);
-    command.args([
-        "--web.listen-address=127.0.0.1:0",
-        "--web.disable-exporter-metrics",
-        "--collector.disable-defaults",
-    ]);
-    command.arg("--path.procfs").arg(root.join("proc")).arg("--path.sysfs").arg(root.join("sys"));
-    command.args(collectors.iter().map(|name| format!("--collector.{name}"))).args([
-        r"--collector.diskstats.device-exclude=^(z?ram|loop|fd|(h|s|v|xv)d[a-z]|nvme\d+n\d+p)\d+$",
-        "--collector.filesystem.mount-points-exclude=^/(dev|proc|run/credentials/.+|sys|var/lib/docker/.+|var/lib/containers/storage/.+)($|/)",
-        "--collector.netdev.device-exclude=^$",
-    ]);
-    Server::start(&mut command)
 }

@@ -1,7 +1,7 @@
 //! A child process that serves HTTP on a loopback port of its own choosing.
 
 use std::fs::{self, File};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -36,6 +36,11 @@ impl Reply {
 
 pub fn client() -> ureq::Agent {
     ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into()
+}
+
+/// For a program that cannot choose its own port, or say in time which it chose.
+pub fn free_address() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
 impl Server {

@@ -6,14 +6,8 @@ use std::path::Path;
 
 use crate::support::*;
 
-#[rustfmt::skip]
-const COLLECTORS: [&str; 12] = [
-    "netstat", "sockstat", "softnet", "netclass", "bonding", "conntrack", "filefd", "entropy",
-    "schedstat", "mdadm", "edac", "hwmon",
-];
-
 fn machine() -> Machine {
-    let collectors = serde_json::json!(COLLECTORS);
+    let collectors = serde_json::json!(FURTHER_COLLECTORS);
     Machine::new(&format!(
         "[sources.node-utilization]\ninterval = '50ms'\nconfig.collectors = {collectors}"
     ))
@@ -69,9 +63,9 @@ fn differences(ours: &Exposition, theirs: &Exposition, is_live: fn(&str) -> bool
 fn a_made_up_server_gives_the_same_series_and_values() {
     let Some(program) = tool("prometheus-node-exporter") else { return };
     let machine = made_up_server();
-    let peer = node_exporter(&program, &COLLECTORS, &machine.path("root"));
+    let peer = node_exporter(&program, &FURTHER_COLLECTORS, &machine.path("root"));
     let theirs = Exposition::parse(peer.get("/metrics").text());
-    for collector in COLLECTORS {
+    for collector in FURTHER_COLLECTORS {
         let success = theirs.get("node_scrape_collector_success", &[("collector", collector)]);
         assert_eq!(success, Some(1.0), "{collector}");
     }
@@ -83,7 +77,7 @@ fn a_made_up_server_gives_the_same_series_and_values() {
 #[test]
 fn this_machine_gives_the_same_series_and_settings() {
     let Some(program) = tool("prometheus-node-exporter") else { return };
-    let peer = node_exporter(&program, &COLLECTORS, Path::new("/"));
+    let peer = node_exporter(&program, &FURTHER_COLLECTORS, Path::new("/"));
     let machine = machine();
     let is_live = |series: &str| {
         let settings = ["node_network_", "node_bonding_", "_limit ", "_maximum ", "_pool_size_"];

@@ -1,0 +1,45 @@
+//! What gaugebox costs, beside its peers in the same run: `cargo bench --bench peers [PART...]`.
+
+mod cgroups;
+mod containers;
+mod cpu;
+mod node;
+mod scale;
+mod serving;
+#[path = "../../support/mod.rs"]
+mod support;
+mod table;
+
+use std::process::ExitCode;
+
+use table::Table;
+
+/// Gives `None` if it had to skip, and has said why.
+type Part = fn(&mut Table) -> Option<()>;
+
+const PARTS: [(&str, Part); 8] = [
+    ("node", node::scrapes),
+    ("start", node::start),
+    ("requests", serving::requests),
+    ("latency", serving::latency),
+    ("containers", containers::beside_pread),
+    ("more-containers", containers::tenfold),
+    ("series", scale::series),
+    ("sources", scale::sources),
+];
+
+fn main() -> ExitCode {
+    let asked: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    let names = PARTS.map(|(name, _)| name);
+    if let Some(unknown) = asked.iter().find(|it| !names.contains(&it.as_str())) {
+        eprintln!("there is no part `{unknown}`; there are {}", names.join(", "));
+        return ExitCode::FAILURE;
+    }
+    let (mut table, mut is_whole) = (Table::start(), true);
+    for (name, part) in PARTS {
+        if asked.is_empty() || asked.iter().any(|it| it == name) {
+            is_whole &= part(&mut table).is_some();
+        }
+    }
+    if is_whole && table.all_hold() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

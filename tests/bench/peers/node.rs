@@ -1,0 +1,136 @@
+//! Beside node_exporter, on the same collectors.
+
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use crate::cpu::{Meter, collections};
+use crate::support::*;
+use crate::table::Table;
+use crate::table::Target::AtMost;
+
+const ROUNDS: usize = 7;
+/// As many as make up the default interval.
+const SCRAPES_PER_ROUND: usize = 10;
+/// Just over the age at which a read has a `refresh` source collected first.
+const PAUSE: Duration = Duration::from_millis(1050);
+const STARTS: usize = 15;
+
+/// With every built-in, and a warm compile cache.
+pub fn default_machine() -> Machine {
+    let machine = Machine::bare();
+    machine.write("gaugebox.toml", "");
+    drop(machine.start());
+    machine
+}
+
+fn all_collectors() -> Vec<&'static str> {
+    [&CORE_COLLECTORS[..], &FURTHER_COLLECTORS].concat()
+}
+
+/// A server, and what it cost in each round.
+struct Subject<'a> {
+    server: &'a Server,
+    /// What its scraper accepts, if it has one.
+    encoding: Option<&'a str>,
+    meter: Meter<'a>,
+    millis_a_scrape: Vec<f64>,
+    resident_mib: Vec<f64>,
+}
+
+pub fn scrapes(table: &mut Table) -> Option<()> {
+    let program = tool("prometheus-node-exporter")?;
+    let peer = |collectors: &[&str]| node_exporter(&program, collectors, Path::new("/"));
+    let peers = [peer(&CORE_COLLECTORS), peer(&CORE_COLLECTORS), peer(&all_collectors())];
+    let collectors = serde_json::json!(CORE_COLLECTORS);
+    let config =
+        format!("[sources.node-utilization]\ninterval = '24h'\nconfig.collectors = {collectors}");
+    let machines =
+        [Machine::new(&config), Machine::new(&config), default_machine(), default_machine()];
+    let daemons = machines.each_ref().map(Machine::start);
+
+    let (gzip, plain) = (Some("gzip"), Some("identity"));
+    let mut subjects = [
+        (&*daemons[0], gzip),
+        (&peers[0], gzip),
+        (&*daemons[1], plain),
+        (&peers[1], plain),
+        (&*daemons[2], gzip),
+        (&peers[2], gzip),
+        (&*daemons[3], None),
+    ]
+    .map(|(server, encoding)| Subject {
+        server,
+        encoding,
+        meter: Meter::start(server),
+        millis_a_scrape: Vec::new(),
+        resident_mib: Vec::new(),
+    });
+    sleep(PAUSE);
+    let pause_millis = scrape_in_turn(&mut subjects);
+    for daemon in &daemons[..2] {
+        let scrapes = ((ROUNDS + 1) * SCRAPES_PER_ROUND) as u64;
+        assert_eq!(collections(&daemon.source("node-utilization")), 1 + scrapes, "one a scrape");
+    }
+
+    let cpu = |at: usize| [at, at + 1].map(|at| &*subjects[at].millis_a_scrape);
+    let memory = [4, 5].map(|at| &*subjects[at].resident_mib);
+    table.compare("CPU for a node collection and scrape, gzip", " ms", cpu(0), AtMost(0.33));
+    table.compare("The same, uncompressed", " ms", cpu(2), AtMost(0.33));
+    table.compare("Resident memory, all built-ins", " MiB", memory, AtMost(0.9));
+    let idle = subjects[6].millis_a_scrape.iter().map(|millis| 100.0 * millis / pause_millis);
+    table.state("Idle, of a core", "%", &idle.collect::<Vec<_>>(), AtMost(0.2));
+    Some(())
+}
+
+/// In turn, so that all meet the same machine. Gives the milliseconds between a subject's turns.
+fn scrape_in_turn(subjects: &mut [Subject]) -> f64 {
+    let (started, pause) = (Instant::now(), PAUSE / subjects.len() as u32);
+    for round in 0..=ROUNDS {
+        for _ in 0..SCRAPES_PER_ROUND {
+            for Subject { server, encoding, meter, .. } in subjects.iter_mut() {
+                if let Some(encoding) = encoding {
+                    let reply = server.request("GET", "/metrics", &[("accept-encoding", encoding)]);
+                    assert_eq!(reply.status, 200);
+                }
+                sleep(pause);
+                meter.look();
+            }
+        }
+        for subject in subjects.iter_mut() {
+            let seconds = subject.meter.take();
+            // The first round warms up.
+            if round > 0 {
+                subject.millis_a_scrape.push(seconds * 1e3 / SCRAPES_PER_ROUND as f64);
+                subject.resident_mib.push(subject.server.memory_kib("Rss") as f64 / 1024.0);
+            }
+        }
+    }
+    started.elapsed().as_secs_f64() * 1e3 / ((ROUNDS + 1) * SCRAPES_PER_ROUND) as f64
+}
+
+pub fn start(table: &mut Table) -> Option<()> {
+    let (program, machine) = (tool("prometheus-node-exporter")?, default_machine());
+    let ours = |address: &str| machine.command(["run", "--listen", address]);
+    let theirs =
+        |address: &str| node_exporter_command(&program, &all_collectors(), Path::new("/"), address);
+    // gaugebox is ready when it has collected every source, as node_exporter has for a scrape.
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..STARTS)
+        .map(|_| (millis_to_answer(ours, "/readyz"), millis_to_answer(theirs, "/metrics")))
+        .unzip();
+    table.compare("Start to ready", " ms", [&ours, &theirs], AtMost(2.0));
+    Some(())
+}
+
+fn millis_to_answer(command: impl Fn(&str) -> Command, path: &str) -> f64 {
+    let address = free_address();
+    let (mut command, started) = (command(&address), Instant::now());
+    let server = Server::spawn(&mut command, &address);
+    while TcpStream::connect(&address).is_err() || server.request("GET", path, &[]).status != 200 {
+        assert!(started.elapsed() < Duration::from_secs(60), "it did not start");
+        sleep(Duration::from_millis(1));
+    }
+    started.elapsed().as_secs_f64() * 1e3
+}

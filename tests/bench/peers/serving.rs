@@ -1,0 +1,122 @@
+//! How fast readers are served.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use crate::cpu::collections;
+use crate::node::default_machine;
+use crate::support::*;
+use crate::table::Target::{AtLeast, AtMost};
+use crate::table::{Table, quantile};
+
+const ROUNDS: usize = 7;
+const READS_PER_ROUND: usize = 1000;
+const READ_PAUSE: Duration = Duration::from_millis(1);
+
+/// Debian's settings, without the access log, and without its limit on a connection's requests.
+const NGINX_CONFIG: &str = "
+    daemon off; master_process on; worker_processes auto; pid nginx.pid; error_log stderr notice;
+    events {}
+    http {
+        sendfile on; tcp_nopush on; access_log off; keepalive_requests 1000000000;
+        client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
+        uwsgi_temp_path tmp; scgi_temp_path tmp;
+        server { listen ADDRESS; root site; }
+    }";
+
+/// Its workers would outlive a kill.
+struct Nginx(Server);
+
+impl Drop for Nginx {
+    fn drop(&mut self) {
+        self.0.stop(Signal::TERM);
+    }
+}
+
+pub fn requests(table: &mut Table) -> Option<()> {
+    let (wrk, nginx) = (tool("wrk")?, tool("nginx")?);
+    let (machine, address) = (default_machine(), free_address());
+    let daemon = machine.start();
+    let text = daemon.get("/metrics").body;
+    machine.write("site/metrics", &text);
+    machine.write("nginx.conf", NGINX_CONFIG.replace("ADDRESS", &address));
+    // Under root, its workers run as another user.
+    fs::set_permissions(machine.path(""), Permissions::from_mode(0o755)).unwrap();
+    let mut command = Command::new(nginx);
+    command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(machine.path(""));
+    let nginx = Nginx(Server::start_at(&mut command, &address, "start worker process"));
+    assert_eq!(nginx.0.get("/metrics").body, text);
+
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        (0..ROUNDS).map(|_| (rate(&wrk, &daemon), rate(&wrk, &nginx.0))).unzip();
+    let what = format!("Requests a second for {} kB", text.len() / 1000);
+    table.compare(&what, "", [&ours, &theirs], AtLeast(0.7));
+    Some(())
+}
+
+fn rate(wrk: &Path, server: &Server) -> f64 {
+    let libraries = format!("../lib/{}-linux-gnu", std::env::consts::ARCH);
+    let output = Command::new(wrk)
+        .env("LD_LIBRARY_PATH", wrk.with_file_name(libraries))
+        .args(["--threads=1", "--connections=16", "--duration=2s"])
+        .arg(format!("http://{}/metrics", server.address))
+        .output()
+        .unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(!said.contains("Non-2xx") && !said.contains("Socket errors"), "{said}");
+    let rate = said.lines().find_map(|line| line.strip_prefix("Requests/sec:"));
+    rate.expect(&said).trim().parse().unwrap()
+}
+
+pub fn latency(table: &mut Table) -> Option<()> {
+    let machine = default_machine();
+    machine.write("plugins.d/puppet.wasm", puppet("1"));
+    let (idle, busy): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| idle_then_busy(&machine)).unzip();
+    let what = "Read latency at p99, while a plugin spins and another compiles";
+    table.compare(what, " ms", [&busy, &idle], AtMost(3.0));
+    Some(())
+}
+
+fn idle_then_busy(machine: &Machine) -> (f64, f64) {
+    let puppet = |fault| {
+        let script = format!(r#"{{"fault": "{fault}"}}"#);
+        machine.write("script.json", script);
+    };
+    puppet("");
+    machine.write(
+        "gaugebox.toml",
+        machine.expand(
+            "[sources.puppet]\ninterval = '1s'\ntimeout = '1h'\n\
+             config.follow = '$HERE/script.json'\nallow.read = ['script.json']",
+        ),
+    );
+    let daemon = machine.start();
+    let idle = slow_read_millis(&daemon);
+
+    puppet("spin");
+    machine.write("plugins.d/costly.wasm", bare::costly(6000));
+    daemon.wait_for_log("costly.wasm");
+    sleep(Duration::from_secs(1));
+    let calls = collections(&daemon.source("puppet"));
+    let busy = slow_read_millis(&daemon);
+    assert_eq!(collections(&daemon.source("puppet")), calls, "it spun throughout");
+    assert_eq!(daemon.source("costly")["status"], "starting", "it compiled throughout");
+    machine.remove("plugins.d/costly.wasm");
+    (idle, busy)
+}
+
+fn slow_read_millis(daemon: &Daemon) -> f64 {
+    let read = |_| {
+        sleep(READ_PAUSE);
+        let started = Instant::now();
+        daemon.get("/metrics");
+        started.elapsed().as_secs_f64() * 1e3
+    };
+    quantile(&(0..READS_PER_ROUND).map(read).collect::<Vec<_>>(), 0.99)
+}
