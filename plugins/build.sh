@@ -45,6 +45,8 @@ for registry in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*; do
 done
 # By default the linker pads each call and address to five bytes.
 flags+=(-Clink-arg=--compress-relocations)
+# For finding the ends of lines, sixteen bytes at a time.
+flags+=(-Ctarget-feature=+simd128)
 CARGO_ENCODED_RUSTFLAGS="$(IFS=$'\x1f' && echo "${flags[*]}")" \
     cargo build --locked "${packages[@]}" --target "$target" --profile plugin --target-dir target/builtin
 

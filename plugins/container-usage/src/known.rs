@@ -1,5 +1,6 @@
 //! What outlives a swap or a restart, and when a container is dropped from it.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gaugebox_sdk::Report;
@@ -66,7 +67,15 @@ impl Known {
         now: f64,
         report: &mut Report,
     ) {
-        let is_found = |id: &String| found.binary_search_by(|group| group.id.cmp(id)).is_ok();
+        // Both are in order, so one pass compares them.
+        let mut found = found.iter().map(|group| &group.id).peekable();
+        let mut is_found = |id: &String| loop {
+            match found.peek().map(|next| next.cmp(&id)) {
+                Some(Ordering::Less) => found.next(),
+                Some(Ordering::Equal) => break found.next().is_some(),
+                _ => break false,
+            };
+        };
         let missing = self.containers.keys().filter(|id| !trees::is_tree(id) && !is_found(id));
         let missing: Vec<String> = missing.cloned().collect();
         for (id, is_gone) in missing.iter().zip(cgroups::confirm_gone(layout, &missing)) {

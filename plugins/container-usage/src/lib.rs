@@ -84,13 +84,12 @@ impl Plugin for ContainerUsage {
         let live = self.read_live(&layout, now, &mut problems, report);
 
         for (group, usage) in &live {
-            if self.known.containers.get(&group.id).is_some_and(|old| !old.is_still(group, usage))
-                && let Some(old) = self.known.containers.remove(&group.id)
-            {
-                old.report_finished(&group.id, now, report);
-            }
             let container = self.known.containers.entry(group.id.clone());
             let container = container.or_insert_with(|| Container::new(group));
+            if !container.is_still(group, usage) {
+                container.report_finished(&group.id, now, report);
+                *container = Container::new(group);
+            }
             container.update(group, usage);
             container.sample_memory(usage, now, self.window, call.scheduled);
         }

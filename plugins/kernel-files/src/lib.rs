@@ -12,7 +12,25 @@ pub fn boot_id() -> Option<String> {
 
 /// A count as the kernel prints it.
 pub fn number(text: &str) -> Option<f64> {
-    text.trim_ascii().parse::<u64>().ok().map(|count| count as f64)
+    // So many digits cannot overflow, and checking for that is slow in WebAssembly.
+    const SAFE_DIGITS: usize = 19;
+    let text = text.trim_ascii();
+    let add = |sum: u64, byte: u8| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0'));
+    let count = match text.len() {
+        1..=SAFE_DIGITS => text.bytes().try_fold(0, add),
+        _ => text.parse().ok(),
+    };
+    count.map(|count| count as f64)
+}
+
+/// The lines of a kernel file. [`str::lines`] looks at one byte at a time, and this at sixteen.
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len());
+        let line = text.get(..end).filter(|_| !text.is_empty())?;
+        text = text.get(end + 1..).unwrap_or_default();
+        Some(line)
+    })
 }
 
 /// A count that the kernel prints in hexadecimal, without `0x`.
@@ -20,20 +38,18 @@ pub fn hexadecimal(text: &str) -> Option<f64> {
     u64::from_str_radix(text, 16).ok().map(|count| count as f64)
 }
 
-/// The `name number` lines of a file such as `vmstat` or `memory.stat`. Other lines are skipped.
-pub fn counts(text: &str) -> impl Iterator<Item = (&str, f64)> {
-    text.lines().filter_map(|line| {
-        let (name, value) = line.split_once(' ')?;
-        Some((name, number(value)?))
-    })
-}
-
 /// The values of the given `name number` lines, read in one pass.
 pub fn pick<const N: usize>(text: &str, names: [&str; N]) -> [Option<f64>; N] {
     let mut values = [None; N];
-    for (name, value) in text.lines().filter_map(|line| line.split_once(' ')) {
-        if let Some(index) = names.iter().position(|&wanted| wanted == name) {
-            values[index] = number(value);
+    for line in lines(text) {
+        let bytes = line.as_bytes();
+        for (name, value) in names.iter().zip(&mut values) {
+            // The cheap tests come first, and turn nearly every line away.
+            if bytes.get(name.len()) == Some(&b' ')
+                && name.bytes().rev().eq(bytes[..name.len()].iter().rev().copied())
+            {
+                *value = number(&line[name.len()..]);
+            }
         }
     }
     values
@@ -51,8 +67,9 @@ pub struct Pressure {
 impl Pressure {
     pub fn parse(text: &str) -> Self {
         let seconds = |kind: &str| {
-            let line = text.lines().find(|line| line.starts_with(kind))?;
-            let micros = line.split(' ').find_map(|field| field.strip_prefix("total="))?;
+            let line = lines(text).find(|line| line.starts_with(kind))?;
+            let mut fields = line.split_ascii_whitespace().rev();
+            let micros = fields.find_map(|field| field.strip_prefix("total="))?;
             Some(number(micros)? / 1e6)
         };
         Self { some: seconds("some "), full: seconds("full ") }
@@ -61,10 +78,10 @@ impl Pressure {
 
 /// The rows of `net/dev`: an interface with its 8 receive and then 8 transmit counters.
 pub fn interfaces(text: &str) -> impl Iterator<Item = (&str, [f64; 16])> {
-    text.lines().filter_map(|line| {
+    lines(text).filter_map(|line| {
         // A name may hold colons, and no space need follow the last one.
-        let (name, columns) = line.rsplit_once(':')?;
-        let mut columns = columns.split_ascii_whitespace();
+        let (name, columns) = line.split_at(memchr::memrchr(b':', line.as_bytes())?);
+        let mut columns = columns[1..].split_ascii_whitespace();
         let mut counters = [0.0; 16];
         for counter in &mut counters {
             *counter = number(columns.next()?)?;
@@ -83,7 +100,7 @@ pub struct Disk<'a> {
 }
 
 pub fn disks(text: &str) -> impl Iterator<Item = Disk<'_>> {
-    text.lines().filter_map(|line| {
+    lines(text).filter_map(|line| {
         let mut columns = line.split_ascii_whitespace();
         let (major, minor, name) = (columns.next()?, columns.next()?, columns.next()?);
         Some(Disk { major, minor, name, columns })
@@ -122,6 +139,19 @@ mod tests {
         let text = "file_mapped 7\nfile 3\nanon NaN\n\nlast 18446744073709551615";
         let picked = pick(text, ["file", "anon", "absent", "last"]);
         assert_eq!(picked, [Some(3.0), None, None, Some(u64::MAX as f64)]);
+    }
+
+    #[test]
+    fn a_count_is_digits_alone_and_fits_64_bits() {
+        assert_eq!(number(" 9999999999999999999\n"), Some(9_999_999_999_999_999_999_u64 as f64));
+        assert_eq!(["", "-1", "1.5", "1 2", "18446744073709551616"].map(number), [None; 5]);
+    }
+
+    #[test]
+    fn lines_end_as_the_standard_librarys_do() {
+        for text in ["", "\n", "a", "é\n\nb\n", "a\nb"] {
+            assert!(lines(text).eq(text.lines()), "{text:?}");
+        }
     }
 
     #[test]

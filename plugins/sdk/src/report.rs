@@ -1,5 +1,6 @@
 //! Builds what one call returns.
 
+use std::hash::BuildHasher;
 use std::mem;
 
 use foldhash::HashSet;
@@ -11,8 +12,9 @@ use crate::wit::model::{self, Value};
 pub struct Report {
     records: Vec<model::MetricRecord>,
     warnings: Vec<String>,
-    /// The host remembers help, so each metric's is sent once.
-    described: HashSet<Box<str>>,
+    /// The host remembers help, so each metric's is sent once. These are hashes of names, as
+    /// comparing a name for each value would take a large report much longer.
+    described: HashSet<u64>,
     unsent_help: Vec<model::MetricHelp>,
 }
 
@@ -45,7 +47,13 @@ impl Report {
     /// Sets a metric's help. That which comes with a value is sent only the first time, so use this
     /// for help that can change.
     pub fn describe(&mut self, name: &str, help: &str) {
+        self.mark_described(name);
         self.unsent_help.push(model::MetricHelp { name: name.into(), help: help.into() });
+    }
+
+    /// Returns whether that is news.
+    fn mark_described(&mut self, name: &str) -> bool {
+        self.described.insert(self.described.hasher().hash_one(name))
     }
 
     fn start_record(&mut self, labels: &[(&str, &str)], finished: bool) -> Record<'_> {
@@ -137,8 +145,7 @@ impl Record<'_> {
     fn add(&mut self, name: &str, help: &str, value: Option<Value>) -> &mut Self {
         let Some(value) = value else { return self };
         let report = &mut *self.report;
-        if !help.is_empty() && !report.described.contains(name) {
-            report.described.insert(name.into());
+        if !help.is_empty() && report.mark_described(name) {
             report.describe(name, help);
         }
         report.records[self.index].metrics.push(model::Metric { name: name.into(), value });
@@ -163,6 +170,14 @@ mod tests {
             }
         }
         assert_eq!(help_entries, [1, 0]);
+    }
+
+    #[test]
+    fn help_that_was_set_is_not_replaced_by_a_values() {
+        let mut report = Report::new();
+        report.describe("depth", "Set.");
+        report.record(&[]).gauge("depth", "With a value.", 1.0);
+        assert_eq!(report.take().help.pop().unwrap().help, "Set.");
     }
 
     #[test]

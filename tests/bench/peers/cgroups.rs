@@ -5,6 +5,8 @@ use std::io::{PipeWriter, pipe};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use sha2::{Digest, Sha256};
+
 use crate::support::{CgroupFolder, Daemon, Machine, Server};
 
 pub struct Containers {
@@ -27,7 +29,8 @@ impl Containers {
             let mut cat = Command::new("cat");
             let process = cat.stdin(output.try_clone().unwrap()).stdout(Stdio::null()).spawn();
             all.processes.push(process.unwrap());
-            all.groups.push(format!("docker-{number:064x}.scope"));
+            let id = hex::encode(Sha256::digest(number.to_le_bytes()));
+            all.groups.push(format!("docker-{id}.scope"));
         }
         for folder in &all.folders {
             for (group, process) in all.groups.iter().zip(&all.processes) {

@@ -1,6 +1,6 @@
 //! What each cgroup file means, by cAdvisor's formulas. The files are parsed in the order given.
 
-use kernel_files::{Pressure, number, pick};
+use kernel_files::{Pressure, lines, number, pick};
 
 use super::block_io;
 use super::find::Group;
@@ -204,14 +204,14 @@ fn pressure(text: &str, to: &mut Reading, metrics: [Metric; 2]) {
 }
 
 fn processes(text: &str, to: &mut Reading) {
-    to.usage.set(Processes, Some(text.lines().count() as f64));
+    to.usage.set(Processes, Some(lines(text).count() as f64));
     any_process(text, to);
 }
 
 fn any_process(text: &str, to: &mut Reading) {
     // A process in another PID namespace is listed as 0.
     to.pid =
-        to.pid.or(text.lines().filter_map(|pid| pid.parse().ok()).filter(|&pid| pid != 0).min());
+        to.pid.or(lines(text).filter_map(|pid| pid.parse().ok()).filter(|&pid| pid != 0).min());
 }
 
 fn v1_bytes(text: &str, to: &mut Reading, counts: &'static File) {

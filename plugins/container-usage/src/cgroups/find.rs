@@ -1,7 +1,6 @@
 //! Walks the hierarchies for containers.
 
-use std::collections::BTreeMap;
-
+use foldhash::HashMap;
 use gaugebox_sdk::host::{self, ErrorKind};
 use kernel_files::Problems;
 use serde::{Deserialize, Serialize};
@@ -50,26 +49,27 @@ impl Inodes {
 
 /// Every container, in order of `id`.
 pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -> Vec<Group> {
-    let mut found = BTreeMap::<String, (Identity, Inodes)>::new();
+    let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::<String, usize>::default());
     for mount in layout.distinct_mounts() {
+        let is_here = Hierarchy::ALL.map(|hierarchy| layout.mount(hierarchy) == Some(mount));
         // Says whether to look inside: a service may hold containers, and a container is not
         // entered.
         walk(mount, problems, |id, inode| {
-            if !found.contains_key(id) {
+            let place = places.get(id).copied().unwrap_or(groups.len());
+            if place == groups.len() {
                 let Some(identity) = classifier.identify(id) else { return true };
-                found.insert(id.into(), (identity, Inodes::default()));
+                places.insert(id.into(), place);
+                groups.push(Group { id: id.into(), identity, inodes: Inodes::default() });
             }
-            found.get_mut(id).is_some_and(|(identity, inodes)| {
-                for hierarchy in Hierarchy::ALL {
-                    if layout.mount(hierarchy) == Some(mount) {
-                        inodes.0[hierarchy as usize] = Some(inode);
-                    }
-                }
-                identity.is_service()
-            })
+            let Group { identity, inodes, .. } = &mut groups[place];
+            for (known, _) in inodes.0.iter_mut().zip(is_here).filter(|(_, is_here)| *is_here) {
+                *known = Some(inode);
+            }
+            identity.is_service()
         });
     }
-    found.into_iter().map(|(id, (identity, inodes))| Group { id, identity, inodes }).collect()
+    groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+    groups
 }
 
 /// Visits groups a level at a time, entering those for which `visit` returns true.

@@ -32,7 +32,7 @@ impl Collector for Filesystem {
 
     fn collect(&mut self, scrape: &mut Scrape) {
         // Of the mounts on one point only the last can be measured, as it covers the others.
-        let lines = scrape.files.text(PATH).lines();
+        let lines = kernel_files::lines(scrape.files.text(PATH));
         let is_own_view = scrape.files.is_own_view(PATH);
         let mounts: BTreeMap<&str, Mount> = lines.filter_map(|it| parse(it, is_own_view)).collect();
         for (point, mount) in mounts {

@@ -10,8 +10,9 @@ pub struct Field<'a> {
 }
 
 pub fn parse(meminfo: &str) -> impl Iterator<Item = Field<'_>> {
-    meminfo.lines().filter_map(|line| {
-        let (key, value) = line.split_once(':')?;
+    kernel_files::lines(meminfo).filter_map(|line| {
+        let (key, value) = line.split_at(line.bytes().position(|byte| byte == b':')?);
+        let value = &value[1..];
         Some(match value.trim_ascii_end().strip_suffix(" kB") {
             Some(size) => Field { key, value: kernel_files::number(size)? * 1024.0, is_size: true },
             None => Field { key, value: kernel_files::number(value)?, is_size: false },

@@ -10,7 +10,7 @@ impl Collector for Stat {
 
     fn collect(&mut self, scrape: &mut Scrape) {
         let mut record = scrape.report.record(&[]);
-        for line in scrape.files.text(PATH).lines() {
+        for line in kernel_files::lines(scrape.files.text(PATH)) {
             // The `intr` line goes on with a column for each interrupt.
             let mut fields = line.split_ascii_whitespace();
             let (key, value) = (fields.next(), fields.next().and_then(kernel_files::number));

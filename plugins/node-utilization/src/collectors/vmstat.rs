@@ -11,16 +11,19 @@ impl Collector for Vmstat {
 
     fn collect(&mut self, scrape: &mut Scrape) {
         let mut record = scrape.report.record(&[]);
-        for (key, value) in kernel_files::counts(scrape.files.text(PATH)) {
-            if is_served(key) {
-                record.untyped(&["node_vmstat_", key].concat(), "A field of /proc/vmstat.", value);
-            }
+        let lines = kernel_files::lines(scrape.files.text(PATH)).filter(|line| is_served(line));
+        for (key, value) in lines.filter_map(|line| line.split_once(' ')) {
+            let name = ["node_vmstat_", key].concat();
+            record.untyped(&name, "A field of /proc/vmstat.", kernel_files::number(value));
         }
     }
 }
 
 /// The fields that node_exporter serves by default: paging, swapping, faults and OOM kills.
-fn is_served(key: &str) -> bool {
-    ["oom_kill", "pgpg", "pswp"].iter().any(|prefix| key.starts_with(prefix))
-        || (key.starts_with("pg") && key.contains("fault"))
+fn is_served(line: &str) -> bool {
+    match line.as_bytes() {
+        [b'p', b'g', b'p', b'g', ..] | [b'p', b's', b'w', b'p', ..] => true,
+        [b'p', b'g', rest @ ..] => rest.array_windows().any(|word| word == b"fault"),
+        _ => line.starts_with("oom_kill"),
+    }
 }
