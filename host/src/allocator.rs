@@ -1,31 +1,52 @@
-//! Gives freed memory back to the system after a burst of large reports.
+//! Decides when freed memory goes back to the system.
 //!
-//! glibc's allocator keeps most of it for good. mimalloc gives it back, but what one thread frees
-//! of another's waits until that thread asks. Asking all the time would slow every scrape.
+//! glibc's allocator keeps most of a burst for good. mimalloc gives it back, but what one thread
+//! frees of another's waits until that thread asks. Asking all the time would slow every scrape.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use mimalloc::sys::mi_option_purge_delay;
 use parking_lot::Mutex;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Fewer series than this leave too little memory behind to be worth giving back.
+const BURST_SERIES: usize = 1000;
+/// With this many, each collection would spend a tenth of its time getting its memory back.
+const REUSE_FROM_SERIES: usize = 5000;
+/// mimalloc waits four times as long for a page that is wholly free.
+const REUSE_MILLIS: std::ffi::c_long = 15_000;
 /// Long enough for every thread to have had work, the one that serves scrapes too.
 const RELEASE_FOR: Duration = Duration::from_mins(2);
 const RELEASE_EVERY: Duration = Duration::from_millis(250);
 
-static LAST_SHRINK: Mutex<Option<Instant>> = Mutex::new(None);
+struct Load {
+    /// The most series since the last shrink.
+    peak: usize,
+    shrank_at: Option<Instant>,
+}
+
+static LOAD: Mutex<Load> = Mutex::new(Load { peak: 0, shrank_at: None });
 
 /// Has wholly free pages returned at once. By default they wait for a later allocation, and an
 /// agent is idle most of the time.
 pub fn configure() {
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    mimalloc::option_set(mi_option_purge_delay, 0);
 }
 
-/// Says that much less memory is in use than a while ago.
-pub fn note_shrink() {
-    *LAST_SHRINK.lock() = Some(Instant::now());
+/// Says how many series are served now.
+pub fn note_load(series: usize) {
+    let mut load = LOAD.lock();
+    // It is never set back, as mimalloc would then forget the pages that are waiting.
+    if load.peak < REUSE_FROM_SERIES && series >= REUSE_FROM_SERIES {
+        mimalloc::option_set(mi_option_purge_delay, REUSE_MILLIS);
+    }
+    load.peak = load.peak.max(series);
+    if load.peak >= series + series.max(BURST_SERIES) {
+        *load = Load { peak: series, shrank_at: Some(Instant::now()) };
+    }
 }
 
 /// For a thread to call when it has nothing to do.
@@ -33,7 +54,7 @@ pub fn release_if_shrunk() {
     thread_local! {
         static LAST_RELEASE: Cell<Option<Instant>> = const { Cell::new(None) };
     }
-    let has_shrunk = LAST_SHRINK.lock().is_some_and(|at| at.elapsed() < RELEASE_FOR);
+    let has_shrunk = LOAD.lock().shrank_at.is_some_and(|at| at.elapsed() < RELEASE_FOR);
     if has_shrunk && LAST_RELEASE.get().is_none_or(|at| at.elapsed() >= RELEASE_EVERY) {
         LAST_RELEASE.set(Some(Instant::now()));
         mimalloc::collect(true);

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
 
+use sha2::{Digest, Sha256};
+
 use crate::disk::{Stamp, read_regular};
 
 pub struct Builtin {
@@ -37,6 +39,12 @@ impl Builtin {
     pub fn named(name: &str) -> Option<&'static Self> {
         BUILTINS.iter().find(|builtin| builtin.name == name)
     }
+
+    /// As its build noted it. Hashing would bring into memory bytes that only a compile needs.
+    fn sha256(&self) -> Option<&'static str> {
+        let file = format!("  ./{}.wasm", self.name);
+        include_str!("../builtin/fingerprint").lines().find_map(|line| line.strip_suffix(&file))
+    }
 }
 
 /// One version of a plugin, not yet read.
@@ -51,13 +59,18 @@ impl Origin {
         matches!(self, Self::Builtin(_))
     }
 
-    pub fn read(&self, max_bytes: usize) -> io::Result<Cow<'static, [u8]>> {
-        match self {
+    /// Its bytes and their SHA-256. A file is read once, so that the bytes that are hashed are the
+    /// ones that are compiled.
+    pub fn read(&self, max_bytes: usize) -> io::Result<(Cow<'static, [u8]>, String)> {
+        let (wasm, sha256) = match self {
             Self::Builtin(name) => {
-                Ok(Builtin::named(name).ok_or(io::ErrorKind::NotFound)?.wasm.into())
+                let builtin = Builtin::named(name).ok_or(io::ErrorKind::NotFound)?;
+                (Cow::from(builtin.wasm), builtin.sha256())
             }
-            Self::File(path, _) => Ok(read_regular(path, max_bytes as u64)?.into()),
-        }
+            Self::File(path, _) => (read_regular(path, max_bytes as u64)?.into(), None),
+        };
+        let sha256 = sha256.map_or_else(|| hex::encode(Sha256::digest(&wasm)), String::from);
+        Ok((wasm, sha256))
     }
 }
 
@@ -66,6 +79,18 @@ impl std::fmt::Display for Origin {
         match self {
             Self::Builtin(name) => write!(f, "built-in {name}"),
             Self::File(path, _) => path.display().fmt(f),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_built_in_has_the_hash_that_is_noted() {
+        for builtin in BUILTINS {
+            assert_eq!(builtin.sha256(), Some(&*hex::encode(Sha256::digest(builtin.wasm))));
         }
     }
 }

@@ -83,6 +83,8 @@ fn engine() -> wasmtime::Result<wasmtime::Engine> {
     config.epoch_interruption(true);
     // Traps are unwound by wasmtime itself; the system's tables would only take up memory.
     config.native_unwind_info(false);
+    // A backtrace names functions only, so nothing needs these.
+    config.generate_address_map(false);
     // Left to itself, wasmtime reads this from the environment, which the child does not inherit.
     config.wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable);
     wasmtime::Engine::new(&config)

@@ -15,6 +15,10 @@ impl<T: Clone + PartialEq> Settling<T> {
         Self { settled: value.clone(), latest: value, looks: 0 }
     }
 
+    pub fn is_at_rest(&self) -> bool {
+        self.latest == self.settled
+    }
+
     /// Returns whether the settled value changed.
     pub fn look(&mut self, value: T, looks_needed: u32) -> bool {
         self.looks = if value == self.latest { self.looks.saturating_add(1) } else { 1 };

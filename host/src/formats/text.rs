@@ -84,7 +84,7 @@ fn render_report(report: &Report) -> Text {
 fn write_header(out: &mut Vec<u8>, family: &Family) {
     if let Some(help) = &family.help {
         write_all(out, ["# HELP ", &family.name, " "]);
-        match help.contains(['\\', '\n']) {
+        match memchr::memchr2(b'\\', b'\n', help.as_bytes()).is_some() {
             true => write_all(out, [&help.replace('\\', r"\\").replace('\n', r"\n"), "\n"]),
             false => write_all(out, [help, "\n"]),
         }

@@ -1,14 +1,17 @@
 //! Compresses replies for clients that accept it. Middleware would do so again for each request,
 //! where here the result can be kept with the snapshot.
 
-use std::io::Write;
-
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::Response;
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::{Compress, Compression, FlushCompress, Status};
+use parking_lot::Mutex;
+
+const WINDOW_BITS: u8 = 15;
+
+/// Getting the memory for a new one takes longer than compressing a usual reply.
+static SPARE_COMPRESSOR: Mutex<Option<Compress>> = Mutex::new(None);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Encoding {
@@ -32,16 +35,10 @@ impl Encoding {
     }
 
     pub fn encode(self, body: impl Into<Bytes>) -> Bytes {
-        let body = body.into();
-        if self == Self::Identity {
-            return body;
+        match self {
+            Self::Identity => body.into(),
+            Self::Gzip => compress(&body.into()).into(),
         }
-        let mut encoder = GzEncoder::new(Vec::with_capacity(body.len() / 4), Compression::fast());
-        encoder
-            .write_all(&body)
-            .and_then(|()| encoder.finish())
-            .expect("a Vec takes every write")
-            .into()
     }
 
     /// A reply with a body that is already encoded.
@@ -56,5 +53,40 @@ impl Encoding {
             headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         }
         response
+    }
+}
+
+fn compress(body: &[u8]) -> Vec<u8> {
+    let spare = SPARE_COMPRESSOR.lock().take();
+    let mut compressor =
+        spare.unwrap_or_else(|| Compress::new_gzip(Compression::fast(), WINDOW_BITS));
+    let (mut out, mut status) = (Vec::new(), Status::Ok);
+    while status != Status::StreamEnd {
+        let rest = &body[compressor.total_in() as usize..];
+        out.reserve(rest.len() / 4 + 64);
+        status = compressor
+            .compress_vec(rest, &mut out, FlushCompress::Finish)
+            .expect("any bytes can be compressed");
+    }
+    compressor.reset();
+    *SPARE_COMPRESSOR.lock() = Some(compressor);
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn one_compressor_serves_bodies_of_any_kind_in_turn() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let noise: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(300_000).collect();
+        for body in [&b"up 1\n".repeat(50_000), &noise, &Vec::new(), &noise[..100].to_vec()] {
+            let mut restored = Vec::new();
+            flate2::read::GzDecoder::new(&*compress(body)).read_to_end(&mut restored).unwrap();
+            assert!(restored == *body);
+        }
     }
 }

@@ -19,8 +19,7 @@ impl Labels {
             }
             text.push_str(name);
             text.push_str("=\"");
-            if value.bytes().fold(false, |found, byte| found | matches!(byte, b'\\' | b'"' | b'\n'))
-            {
+            if memchr::memchr3(b'\\', b'"', b'\n', value.as_bytes()).is_some() {
                 text.push_str(
                     &value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"),
                 );
@@ -39,8 +38,8 @@ impl Labels {
     pub fn iter(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
         let mut rest = &*self.0;
         std::iter::from_fn(move || {
-            let (name, quoted) = rest.split_once("=\"")?;
-            let (value, after) = unquote(quoted)?;
+            let (name, quoted) = rest.split_once('=')?;
+            let (value, after) = unquote(quoted.strip_prefix('"')?)?;
             rest = after.strip_prefix(',').unwrap_or(after);
             Some((name, value))
         })
@@ -55,7 +54,7 @@ impl Labels {
 fn unquote(mut text: &str) -> Option<(Cow<'_, str>, &str)> {
     let mut value = Cow::Borrowed("");
     loop {
-        let (plain, rest) = text.split_at(text.find(['"', '\\'])?);
+        let (plain, rest) = text.split_at(memchr::memchr2(b'"', b'\\', text.as_bytes())?);
         value += plain;
         if let Some(after) = rest.strip_prefix('"') {
             return Some((value, after));

@@ -5,8 +5,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
@@ -20,6 +21,9 @@ const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 4096;
 /// One path may take this part of the time that the guest's call has left.
 const PATIENCE_DIVISOR: u32 = 4;
+/// So early in a guest's call, its worker just waits for the thread. Being woken for each batch
+/// costs more than most batches do, and a running guest may hold the worker for longer.
+const WAIT_IN_PLACE: Duration = Duration::from_millis(3);
 
 /// One source's blocking threads.
 pub struct Threads {
@@ -86,6 +90,18 @@ struct Attempt<'a, T> {
     home: &'a mut Batch<T>,
 }
 
+impl<T> Attempt<'_, T> {
+    /// Blocks.
+    fn ends_by(&self, deadline: Instant, ended: &Condvar) -> bool {
+        let is_working =
+            |it: &mut Progress<T>| it.batch.as_ref().is_some_and(|it| !it.paths.is_empty());
+        Instant::now() < deadline
+            && !ended
+                .wait_while_until(&mut self.progress.lock(), is_working, deadline.into())
+                .timed_out()
+    }
+}
+
 impl<T> Drop for Attempt<'_, T> {
     /// Gives `timed-out` for any path that the thread is on.
     fn drop(&mut self) {
@@ -145,11 +161,16 @@ async fn attempt<T: Send + 'static>(
     let lent = std::mem::replace(batch, Batch { paths: VecDeque::new(), results: Vec::new() });
     let progress = Arc::new(Mutex::new(Progress { batch: Some(lent), abandoned: None }));
     let attempt = Attempt { progress: progress.clone(), threads, home: batch };
-    let tenant = scope.tenant.clone();
+    let (tenant, ended) = (scope.tenant.clone(), Arc::new(Condvar::new()));
+    let signal = ended.clone();
     let mut thread = tokio::task::spawn_blocking(move || {
         tenant.journal.charge(|| work(&tenant.threads, &progress, &*call));
         drop(permit);
+        signal.notify_one();
     });
+    if attempt.ends_by(scope.call_started_at() + WAIT_IN_PLACE, &ended) {
+        return;
+    }
     while scope.clock.until(patience(), &mut thread).await.is_none() {
         let done_now = attempt.progress.lock().batch.as_ref().map_or(0, |it| it.results.len());
         if std::mem::replace(&mut done, done_now) == done_now {

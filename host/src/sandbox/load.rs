@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
@@ -76,6 +75,8 @@ pub struct Loader {
     linker: Arc<Linker<Guest>>,
     cache: Option<Arc<Cache>>,
     slots: Mutex<HashMap<Origin, Slot>>,
+    /// Held while a built-in loads from the cache. All at once, each would leave a thread behind.
+    builtins: tokio::sync::Mutex<()>,
     /// Held while compiling. It keeps the refusals by hash, as one can cost minutes.
     compiler: tokio::sync::Mutex<HashMap<(String, CompileLimits), LoadError>>,
 }
@@ -86,6 +87,7 @@ impl Loader {
             linker: Arc::new(imports::linker(engine)?),
             cache: cache_dir.map(|directory| Arc::new(Cache::new(directory, engine))),
             slots: Mutex::default(),
+            builtins: tokio::sync::Mutex::default(),
             compiler: tokio::sync::Mutex::default(),
         })
     }
@@ -116,14 +118,12 @@ impl Loader {
     }
 
     async fn load_anew(&self, origin: &Origin, spec: &SourceSpec) -> Result<Plugin, LoadError> {
-        // The file is read once, so that the bytes that are hashed are the ones that are compiled.
+        let mut turn = if origin.is_builtin() { Some(self.builtins.lock().await) } else { None };
         let (file, cache, pin) = (origin.clone(), self.cache.clone(), spec.sha256.clone());
         let (max_bytes, limits) = (spec.limits.plugin_bytes, spec.limits.into());
         let (wasm, sha256, cached) = blocking(move || {
-            let wasm = file.read(max_bytes).map_err(unreadable)?;
-            let sha256 = hex::encode(Sha256::digest(&wasm));
+            let (wasm, sha256) = file.read(max_bytes).map_err(unreadable)?;
             check_pin(pin.as_deref(), &sha256)?;
-            check_header(&wasm)?;
             let cached = cache.as_ref().and_then(|cache| cache.load(&sha256));
             match cache.filter(|_| cached.is_none()).and_then(|it| it.refusal(&sha256, limits)) {
                 Some(why) => Err(LoadError::permanent(why)),
@@ -133,7 +133,11 @@ impl Loader {
         .await?;
         let code = match cached {
             Some(code) => code,
-            None => self.compile(origin, &wasm, &sha256, limits).await?,
+            None => {
+                drop(turn.take());
+                check_header(&wasm)?;
+                self.compile(origin, &wasm, &sha256, limits).await?
+            }
         };
         let linker = self.linker.clone();
         let linked = blocking(move || link(&linker, &code).map_err(LoadError::permanent)).await?;

@@ -113,6 +113,10 @@ impl Scope {
         deadline
     }
 
+    pub fn call_started_at(&self) -> Instant {
+        *self.deadline.lock() - self.limits.timeout
+    }
+
     pub fn time_left(&self) -> Duration {
         self.deadline.lock().saturating_duration_since(Instant::now())
     }

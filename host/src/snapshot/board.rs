@@ -12,8 +12,6 @@ use tokio::time::{Instant, timeout_at};
 use super::{Filter, HostState, Phase, Snapshot, SourceState, merge};
 use crate::events::Inbox;
 
-/// Fewer series than this leave too little memory behind to be worth giving back.
-const BURST_SERIES: usize = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -27,9 +25,8 @@ struct Contents {
     sources: BTreeMap<String, Arc<SourceState>>,
     host: HostState,
     is_ready: bool,
-    /// Roughly how many series a snapshot would hold, and the most that it has lately.
+    /// Roughly how many series a snapshot would hold.
     weight: usize,
-    peak_weight: usize,
     version: u64,
     /// Of this version, once it is merged.
     snapshot: Option<Arc<Snapshot>>,
@@ -44,11 +41,7 @@ impl Contents {
 
     fn unload(&mut self, old: Option<Arc<SourceState>>) {
         self.weight -= old.map_or(0, |state| state.weight());
-        self.peak_weight = self.peak_weight.max(self.weight);
-        if self.peak_weight >= self.weight + self.weight.max(BURST_SERIES) {
-            self.peak_weight = self.weight;
-            crate::allocator::note_shrink();
-        }
+        crate::allocator::note_load(self.weight);
     }
 
     /// It stays ready, so that a new plugin does not take the machine out of service.

@@ -16,7 +16,9 @@ use crate::disk::Stamp;
 use crate::plugins::Origin;
 use crate::settling::{LOOKS_AT_A_CHANGE, Settling};
 
-const POLL: Duration = Duration::from_millis(500);
+/// Waking costs an idle agent more than all else. With this, even a removal applies within 2 s.
+const POLL_AT_REST: Duration = Duration::from_millis(900);
+const POLL_WHILE_CHANGING: Duration = Duration::from_millis(500);
 /// A file that is gone gets a second to come back, so that delete-then-copy is a swap.
 const LOOKS_AT_A_REMOVAL: u32 = 3;
 
@@ -73,7 +75,10 @@ impl Watcher {
         on_reload: impl Fn(&Config),
     ) {
         loop {
-            let at_once = match look_now.recv_timeout(POLL) {
+            let is_at_rest =
+                self.config_stamps.is_at_rest() && self.plugins.values().all(Settling::is_at_rest);
+            let pause = if is_at_rest { POLL_AT_REST } else { POLL_WHILE_CHANGING };
+            let at_once = match look_now.recv_timeout(pause) {
                 Ok(()) => true,
                 Err(RecvTimeoutError::Timeout) => false,
                 Err(RecvTimeoutError::Disconnected) => return,

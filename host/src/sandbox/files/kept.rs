@@ -14,8 +14,10 @@ use crate::quota::Lease;
 
 /// A link can come to lead elsewhere, as when a network interface is renamed.
 const LINK_LIFE: Duration = Duration::from_mins(1);
-/// procfs, sysfs, cgroup and cgroup2.
-const KERNEL_FILE_SYSTEMS: [u64; 4] = [0x9fa0, 0x6265_6572, 0x0027_e0eb, 0x6367_7270];
+const PROCFS: u64 = 0x9fa0;
+const SYSFS: u64 = 0x6265_6572;
+const CGROUP: u64 = 0x0027_e0eb;
+const CGROUP2: u64 = 0x6367_7270;
 /// cgroup v1 answers these from a list that it makes once for each open file.
 const NEVER_KEPT: [&str; 3] = ["/cgroup.procs", "/cgroup.threads", "/tasks"];
 
@@ -23,9 +25,26 @@ const NEVER_KEPT: [&str; 3] = ["/cgroup.procs", "/cgroup.threads", "/tasks"];
 #[derive(Default)]
 pub struct KeptFiles(Mutex<HashMap<Box<str>, Kept>>);
 
+pub struct KernelFile {
+    pub fd: OwnedFd,
+    /// The kernel makes its whole text at once, so a short read is its end. On a cgroup file system
+    /// that holds for all but those that are never kept.
+    pub is_one_piece: bool,
+}
+
+impl KernelFile {
+    pub fn recognize(fd: OwnedFd) -> Option<Self> {
+        match rustix::fs::fstatfs(&fd).ok()?.f_type as u64 {
+            PROCFS | SYSFS => Some(Self { fd, is_one_piece: false }),
+            CGROUP | CGROUP2 => Some(Self { fd, is_one_piece: true }),
+            _ => None,
+        }
+    }
+}
+
 struct Kept {
     /// Shared, so that a read that blocks holds no lock.
-    file: Arc<OwnedFd>,
+    file: Arc<KernelFile>,
     was_used: bool,
     expires: Option<Instant>,
     /// Of the grants that it was checked against.
@@ -34,7 +53,7 @@ struct Kept {
 }
 
 impl KeptFiles {
-    pub fn get(&self, path: &str, revision: u64) -> Option<Arc<OwnedFd>> {
+    pub fn get(&self, path: &str, revision: u64) -> Option<Arc<KernelFile>> {
         let mut files = self.0.lock();
         let kept = files.get_mut(path).filter(|kept| kept.revision == revision)?;
         kept.was_used = true;
@@ -48,7 +67,7 @@ impl KeptFiles {
             && kernel_tree(resolved).is_some()
             && !NEVER_KEPT.iter().any(|name| resolved.ends_with(name))
             && let Some(_place) = descriptors::BUDGET.kept.take(1)
-            && is_kernels(&file)
+            && let Some(file) = KernelFile::recognize(file)
         {
             let expires = (resolved != path).then(|| Instant::now() + LINK_LIFE);
             let kept = Kept { file: Arc::new(file), was_used: true, expires, revision, _place };
@@ -69,8 +88,4 @@ impl KeptFiles {
             files.shrink_to_fit();
         }
     }
-}
-
-pub fn is_kernels(file: &OwnedFd) -> bool {
-    rustix::fs::fstatfs(file).is_ok_and(|fs| KERNEL_FILE_SYSTEMS.contains(&(fs.f_type as u64)))
 }

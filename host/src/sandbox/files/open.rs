@@ -9,7 +9,7 @@ use rustix::io::{pread, retry_on_intr};
 
 use super::IoError;
 use super::access::{Access, Allowed, Purpose};
-use super::kept::is_kernels;
+use super::kept::KernelFile;
 use crate::quota::Lease;
 
 pub struct OpenFile {
@@ -36,7 +36,7 @@ pub fn open(access: &Access, path: &str, purpose: Purpose) -> Result<Opened, IoE
     match allowed.file_type() {
         FileType::Directory => Ok(Opened::Directory(allowed.path)),
         FileType::RegularFile => {
-            let kernels = Some(allowed.found.open()?).filter(is_kernels);
+            let kernels = KernelFile::recognize(allowed.found.open()?).map(|file| file.fd);
             let Some(_place) = access.scope.take_place(1 + usize::from(kernels.is_some())) else {
                 return Ok(Opened::OneTooMany);
             };

@@ -20,7 +20,7 @@ pub fn read(
 ) -> Result<Vec<u8>, IoError> {
     let (revision, most) = (access.scope.revision(), access.scope.limits.read_bytes);
     if let Some(file) = kept.get(path, revision) {
-        match read_whole(&file, most, budget) {
+        match read_whole(&file.fd, file.is_one_piece, most, budget) {
             // Its process or cgroup is gone, though another may have that name by now.
             Err(IoError::NotFound) => kept.close(path),
             outcome => return outcome,
@@ -31,13 +31,18 @@ pub fn read(
         return Err(IoError::Other("not a regular file".into()));
     }
     let file = allowed.found.open()?;
-    let bytes = read_whole(&file, most, budget)?;
+    let bytes = read_whole(&file, false, most, budget)?;
     kept.offer(path, &allowed, file, revision);
     Ok(bytes)
 }
 
-/// A kernel file has no true size, and a short read is not its end.
-fn read_whole(file: &OwnedFd, most: usize, budget: &AtomicUsize) -> Result<Vec<u8>, IoError> {
+/// A kernel file has no true size, and as a rule a short read is not its end.
+fn read_whole(
+    file: &OwnedFd,
+    is_one_piece: bool,
+    most: usize,
+    budget: &AtomicUsize,
+) -> Result<Vec<u8>, IoError> {
     let limit = most.min(budget.load(Relaxed));
     let mut buffer = [MaybeUninit::uninit(); 16_000];
     let mut bytes = Vec::new();
@@ -50,7 +55,7 @@ fn read_whole(file: &OwnedFd, most: usize, budget: &AtomicUsize) -> Result<Vec<u
         if bytes.len() > limit {
             return Err(IoError::TooLarge);
         }
-        if length == 0 {
+        if length == 0 || (is_one_piece && length < buffer.len()) {
             let spend = |left: usize| left.checked_sub(bytes.len());
             return budget
                 .fetch_update(Relaxed, Relaxed, spend)
