@@ -27,14 +27,14 @@ pub use source::SourceSpec;
 use table::{Document, Table};
 pub use values::{check_name, listen_address};
 
-use crate::credentials::Credential;
+use crate::net::credentials::Credential;
 use crate::plugins::Builtin;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:9780";
 
 /// A fault in the config. Its text is one line, with the place, the cause and the fix.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", crate::untrusted::line(.0))]
+#[error("{}", crate::text::untrusted::line(.0))]
 pub struct Error(String);
 
 /// Settings that can be flags or top-level keys. A flag wins.

@@ -1,4 +1,8 @@
-//! Listing, reading and noticing changes in the operator's own files: plugins and config.
+//! The host's own files: listing them, reading them and noticing changes.
+
+pub mod data_dir;
+pub mod sealed;
+pub mod settling;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -68,4 +72,11 @@ pub fn read_regular(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }
     Ok(bytes)
+}
+
+/// A file that the config names. The error is for the operator.
+pub fn read_configured(path: &Path, max_bytes: u64) -> Result<Vec<u8>, String> {
+    read_regular(path, max_bytes).map_err(|error| {
+        format!("cannot read {}: {error}; make it a file that gaugebox may read", path.display())
+    })
 }

@@ -8,7 +8,7 @@ pub use addresses::TcpGrants;
 pub use paths::{PathGrants, literal, normalize, segments};
 pub use urls::UrlGrants;
 
-use crate::credentials::Credential;
+use crate::net::credentials::Credential;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Grants {

@@ -24,9 +24,10 @@ use axum::{Router, middleware};
 use error::ApiError;
 
 use crate::config::ServerSettings;
-use crate::credentials::read_tokens;
+use crate::net::credentials::read_tokens;
+use crate::net::tls;
 use crate::snapshot::{Board, Snapshot};
-use crate::{tls, untrusted};
+use crate::text::untrusted;
 
 /// With more series than this, merging and rendering take long enough to hold up other requests.
 const INLINE_SERIES: usize = 5000;

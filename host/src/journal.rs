@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::untrusted;
+use crate::text::untrusted;
 
 const KEPT_LINES: usize = 50;
 const KEPT_REFUSALS: usize = 32;

@@ -4,45 +4,36 @@
 //!
 //! ```text
 //! plugins + config ─► sources ─► sandbox ─► report ─► snapshot ─► formats ─► http
-//!                                                         └─────► push
+//!                        ▲                                 └─────► push
+//!                     events
 //! ```
 //!
 //! Only `sandbox` knows wasmtime, and only `http` knows axum.
 
-mod allocator;
 mod cli;
-mod client;
+
+// The stages.
 mod config;
-mod credentials;
-mod data_dir;
-mod descriptors;
-mod disk;
-mod encoding;
 mod events;
-#[path = "../exposition/lib.rs"]
-mod exposition;
 mod formats;
-mod globs;
-mod grants;
 mod http;
-mod journal;
 mod plugins;
-mod projects;
 mod push;
-mod quota;
-mod recording;
 mod report;
 mod sandbox;
-mod schedule;
-#[cfg(test)]
-mod scramble;
-mod sealed;
-mod secrets;
-mod settling;
 mod snapshot;
 mod sources;
-mod tls;
-mod untrusted;
+
+// What several stages share.
+mod disk;
+#[path = "../exposition/lib.rs"]
+mod exposition;
+mod grants;
+mod journal;
+mod net;
+mod resources;
+mod schedule;
+mod text;
 
 /// Runs the `gaugebox` command on this process's arguments.
 ///

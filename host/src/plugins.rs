@@ -8,6 +8,9 @@ use sha2::{Digest, Sha256};
 
 use crate::disk::{Stamp, read_regular};
 
+/// The interface that every plugin is built against.
+pub const WIT: &str = include_str!("../wit/metrics.wit");
+
 pub struct Builtin {
     pub name: &'static str,
     wasm: &'static [u8],

@@ -33,7 +33,7 @@ pub use failure::{Failure, Reason};
 pub use files::OffLimits;
 pub use instance::{Instance, PluginInfo};
 pub use load::{LoadError, Plugin};
-pub use tape::{MAX_TAPE_BYTES, Tape, Tracks};
+pub use tape::{MAX_TAPE_BYTES, Redactor, Tape, Tracks};
 pub use tenant::{Ceiling, Tenant};
 
 use crate::config::SourceSpec;
@@ -57,7 +57,7 @@ impl Sandbox {
         listener: Vec<SocketAddr>,
         cache_dir: Option<PathBuf>,
     ) -> anyhow::Result<Self> {
-        LazyLock::force(&crate::descriptors::BUDGET);
+        LazyLock::force(&crate::resources::descriptors::BUDGET);
         let listener = Arc::new(network::Listener(listener));
         let root = Arc::new(files::Root::open(root)?);
         let describe = |error| anyhow::anyhow!("cannot start the WebAssembly engine: {error:#}");

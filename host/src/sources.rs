@@ -2,6 +2,7 @@
 
 mod fairness;
 mod ledger;
+mod logged;
 pub mod oneshot;
 mod plan;
 mod replay;
@@ -34,7 +35,7 @@ impl Services {
         listener: Vec<SocketAddr>,
         state_dir: Option<PathBuf>,
     ) -> anyhow::Result<Self> {
-        let cache_dir = crate::data_dir::cache_dir(&config.data_dir)
+        let cache_dir = crate::disk::data_dir::cache_dir(&config.data_dir)
             .inspect_err(|why| tracing::warn!("compiled plugins will not be cached: {why}"));
         let services =
             Self { sandbox: Sandbox::new(&config.root, listener, cache_dir.ok())?, state_dir };

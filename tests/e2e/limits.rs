@@ -190,7 +190,7 @@ fn log_output() {
         let source = daemon.source(name);
         assert_eq!(source["log"].as_array().unwrap().len(), 2);
         assert_eq!(
-            (&source["status"], &source["log_lines_dropped"]),
+            (&source["status"], &source["dropped_log_lines"]),
             (&"ok".into(), &dropped.into())
         );
     }

@@ -22,7 +22,7 @@ fn each_rogue_fails_alone_and_says_why_and_none_holds_up_a_stop() {
     assert!(metrics.get("calls_total", &[("source", "healthy")]) > Some(1.0));
     assert_eq!(metrics.get("gaugebox_source_up", &[("source", "healthy")]), Some(1.0));
     assert_eq!(daemon.source("healthy")["cost"]["failures"], 0);
-    assert!(daemon.source("flood")["log_lines_dropped"].as_u64() > Some(0));
+    assert!(daemon.source("flood")["dropped_log_lines"].as_u64() > Some(0));
     assert!(daemon.stop(Signal::TERM).success());
     assert!(!daemon.log().contains("panicked at host/"), "the host panicked");
 }

@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
+use super::runtime::{exit_code, run_one_time};
 use crate::config::{Config, Flags};
-use crate::credentials::Credential;
 use crate::formats::sources::SourceStatus;
 use crate::formats::table::Page;
+use crate::net::credentials::Credential;
 use crate::sources::oneshot::{Goal, Tapes};
 use crate::sources::{Plan, PluginFiles};
 
@@ -19,7 +20,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         checked.map_err(|why| anyhow!("push to {name}: {why}"))?;
     }
     let plan = Plan::new(&config, &PluginFiles::scan(&config.plugin_dir)?)?;
-    let snapshot = super::run_one_time(&config, plan, Goal::Start, &Tapes::new())?;
+    let snapshot = run_one_time(&config, plan, Goal::Start, &Tapes::new())?;
 
     let mut page = Page::default();
     page.line(&format!("config:  {}", config.location));
@@ -35,5 +36,5 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         page.log(&source);
     }
     super::print(&page.into_bytes())?;
-    Ok(super::exit_code(&snapshot))
+    Ok(exit_code(&snapshot))
 }

@@ -1,5 +1,7 @@
 //! `gaugebox new`
 
+mod projects;
+
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -8,9 +10,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
+use self::projects::Language;
 use crate::config::check_name;
 use crate::plugins::Builtin;
-use crate::projects::Language;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,5 +1,6 @@
 //! `gaugebox once`
 
+mod recording;
 mod tapes;
 mod targets;
 mod watch;
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 use targets::Targets;
 use tracing::level_filters::LevelFilter;
 
+use super::runtime::{exit_code, run_one_time};
 use crate::config::{Config, Flags};
 use crate::formats::table::Page;
 use crate::formats::{json, text};
@@ -83,7 +85,7 @@ fn collect_and_print(args: &Args, targets: &Targets) -> anyhow::Result<ExitCode>
     let snapshot = match (&args.replay, &args.record) {
         (Some(file), _) => tapes::replay(&config, targets, file)?,
         (_, Some(file)) => tapes::record(&config, targets.plan(&config)?, file)?,
-        _ => super::run_one_time(&config, targets.plan(&config)?, Goal::Collect, &Tapes::new())?,
+        _ => run_one_time(&config, targets.plan(&config)?, Goal::Collect, &Tapes::new())?,
     };
     super::print(&match args.format {
         Format::Json => json::render(&snapshot, &Filter::default()),
@@ -99,5 +101,5 @@ fn collect_and_print(args: &Args, targets: &Targets) -> anyhow::Result<ExitCode>
             page.into_bytes()
         }
     })?;
-    Ok(super::exit_code(&snapshot))
+    Ok(exit_code(&snapshot))
 }

@@ -9,10 +9,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
 use crate::config::Flags;
+use crate::disk::data_dir;
+use crate::http;
 use crate::push::Pushes;
+use crate::resources::allocator;
 use crate::snapshot::Board;
 use crate::sources::{Services, Supervisor, Watcher};
-use crate::{allocator, data_dir, http};
 
 /// How long a stop waits for sources' last calls. `docker stop` kills after 10 seconds.
 const STOP_PATIENCE: Duration = Duration::from_secs(8);
@@ -41,7 +43,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .enable_all()
         .build()
         .context("cannot start")?;
-    let plugins = super::plugin_runtime()?;
+    let plugins = super::runtime::plugin_runtime()?;
     let outcome = serving.block_on(serve(args.flags, plugins.handle()));
     // A thread that is stuck on a hung mount is not waited for.
     plugins.shutdown_background();

@@ -5,18 +5,18 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{Request, StatusCode, header};
 use rustls::ClientConfig;
 
-use crate::client;
 use crate::config::{Config, Flags, ServerSettings};
-use crate::credentials::read_tokens;
 use crate::formats::sources::SourceList;
 use crate::formats::table::Page;
-use crate::tls::TlsFiles;
+use crate::net::client;
+use crate::net::credentials::read_tokens;
+use crate::net::tls::TlsFiles;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -115,10 +115,13 @@ fn ask(args: &Args) -> anyhow::Result<SourceList> {
         anyhow!("no answer from gaugebox at {address}: {error}{fix}")
     })?;
     let foreign = || format!("what answers at {address} is not gaugebox; check --listen");
-    if status.is_success() {
-        return serde_json::from_slice(&body).with_context(foreign);
-    }
     let reply: serde_json::Value = serde_json::from_slice(&body).with_context(foreign)?;
+    if status.is_success() {
+        ensure!(reply["sources"].is_array(), foreign());
+        return serde_json::from_value(reply).with_context(|| {
+            format!("gaugebox at {address} is another version; restart it, or use its own binary")
+        });
+    }
     let flags = match status {
         StatusCode::BAD_REQUEST => " (here: --config or --ca-file)",
         StatusCode::UNAUTHORIZED => " (here: --config or --token-file)",

@@ -8,9 +8,9 @@ use toml::de::DeValue;
 use super::expand::{PluginConfig, expand_urls};
 use super::table::Table;
 use super::{Error, values};
-use crate::credentials::{Credential, SecretHeader};
 use crate::grants::urls::Prefix;
-use crate::tls::TlsFiles;
+use crate::net::credentials::{Credential, SecretHeader};
+use crate::net::tls::TlsFiles;
 
 /// Its URL may name config values, and its paths may be relative.
 #[derive(Clone, Debug)]

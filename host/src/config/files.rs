@@ -80,7 +80,7 @@ pub fn read(path: &Path) -> Result<Document, Error> {
         };
         Error(format!("cannot read the config file {name}: {error}; {fix}"))
     })?;
-    let text = crate::encoding::decode(bytes)
+    let text = crate::text::encoding::decode(bytes)
         .map_err(|why| Error(format!("{name}: {why}; save it as UTF-8")))?;
     Ok(Document::new(name, text))
 }

@@ -8,11 +8,11 @@ use serde_json::Value as Json;
 use super::source::Settings;
 use super::table::Document;
 use super::{Error, SourceSpec};
-use crate::secrets::Secrets;
+use crate::text::untrusted;
 
 impl SourceSpec {
     /// Lines of its `[sources.NAME]` table, without its grants or its `config`.
-    pub fn portable_settings(&self, secrets: &Secrets) -> Vec<String> {
+    pub fn portable_settings(&self, redact: impl Fn(&str) -> String) -> Vec<String> {
         let (limits, rules) = (&self.limits, &self.rules);
         let bytes = |count: usize| Json::from(format!("{count}B"));
         let mut settings: Vec<(String, Json)> = [
@@ -30,13 +30,12 @@ impl SourceSpec {
         .map(|(key, value)| (key.into(), value))
         .into();
         for (name, value) in &rules.labels {
-            settings.push((format!("labels.{name}"), secrets.redact(value).into()));
+            settings.push((format!("labels.{name}"), redact(value).into()));
         }
         for (name, globs) in &rules.exclude_labels {
             settings.push((format!("exclude-labels.{name}"), globs.patterns().into()));
         }
-        // JSON is TOML too, but for the one character that only TOML must escape.
-        let line = |(key, value)| format!("{key} = {value}").replace('\x7f', "\\u007f");
+        let line = |(key, value): (_, Json)| format!("{key} = {}", untrusted::toml(value));
         settings.into_iter().map(line).collect()
     }
 

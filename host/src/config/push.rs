@@ -11,8 +11,8 @@ use super::credentials::CredentialSettings;
 use super::expand::PluginConfig;
 use super::table::Table;
 use super::{Error, values};
-use crate::credentials::Credential;
 use crate::grants::urls;
+use crate::net::credentials::Credential;
 
 const SHORTEST_TIME: Duration = Duration::from_millis(10);
 

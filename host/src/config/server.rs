@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::table::Table;
 use super::{Error, values};
-use crate::tls::TlsFiles;
+use crate::net::tls::TlsFiles;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerSettings {

@@ -11,9 +11,9 @@ use super::allow::Allowances;
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
 use super::{Error, values};
-use crate::globs::Globs;
 use crate::grants::Grants;
 use crate::report::{Rules, check_label_name};
+use crate::text::globs::Globs;
 
 /// All that a source runs under.
 #[derive(Debug, PartialEq)]

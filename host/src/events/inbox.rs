@@ -11,7 +11,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
 use super::Event;
-use crate::quota::{Lease, Quota};
+use crate::resources::quota::{Lease, Quota};
 
 /// Each holds a connection, and scrapes need some too.
 const MAX_WAITING: usize = 128;

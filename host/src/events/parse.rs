@@ -4,18 +4,19 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{Error, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
 use super::Event;
-use crate::untrusted;
+use crate::text::number::Number;
+use crate::text::{encoding, untrusted};
 
 const EXAMPLE: &str = r#"{"kind":"duration","labels":{"op":"save"},"fields":{"seconds":0.004}}"#;
 
 pub fn parse(body: Vec<u8>) -> Result<Vec<Event>, String> {
-    let text = crate::encoding::decode(body)
-        .map_err(|why| format!("cannot read the body: {why}; send UTF-8"))?;
+    let text =
+        encoding::decode(body).map_err(|why| format!("cannot read the body: {why}; send UTF-8"))?;
     if text.trim().is_empty() {
         return Err(format!("the body is empty; an event looks like {EXAMPLE}"));
     }
@@ -56,7 +57,7 @@ pub struct Written {
     kind: String,
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     labels: Option<Pairs<String>>,
-    #[schema(value_type = Option<BTreeMap<String, crate::formats::json::Number>>)]
+    #[schema(value_type = Option<BTreeMap<String, Number>>)]
     fields: Option<Pairs<Number>>,
 }
 
@@ -124,44 +125,6 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for PairsVisitor<T> {
     }
 }
 
-/// Numbers that JSON lacks are strings, as in the snapshot.
-struct Number(f64);
-
-impl<'de> Deserialize<'de> for Number {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self(0.0))
-    }
-}
-
-impl Visitor<'_> for Number {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a number, without quotes")
-    }
-
-    fn visit_f64<E: Error>(self, value: f64) -> Result<Self, E> {
-        Ok(Self(value))
-    }
-
-    fn visit_i64<E: Error>(self, value: i64) -> Result<Self, E> {
-        Ok(Self(value as f64))
-    }
-
-    fn visit_u64<E: Error>(self, value: u64) -> Result<Self, E> {
-        Ok(Self(value as f64))
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Self, E> {
-        match text {
-            "NaN" => Ok(Self(f64::NAN)),
-            "+Inf" => Ok(Self(f64::INFINITY)),
-            "-Inf" => Ok(Self(f64::NEG_INFINITY)),
-            _ => Err(Error::invalid_type(Unexpected::Str(text), &self)),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -182,8 +145,9 @@ mod tests {
 
     #[test]
     fn any_body_gives_events_or_one_line_of_error() {
-        let errors: Vec<_> =
-            crate::scramble::variants(SOUND, 20_000).filter_map(|it| parse(it).err()).collect();
+        let errors: Vec<_> = crate::text::scramble::variants(SOUND, 20_000)
+            .filter_map(|it| parse(it).err())
+            .collect();
         assert!(errors.iter().all(|error| error.len() < 1200 && !error.contains(char::is_control)));
         assert!((10_000..19_900).contains(&errors.len()), "{}", errors.len());
     }

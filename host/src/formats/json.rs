@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use serde::{Serialize, Serializer};
-use utoipa::openapi::{Object, OneOf, RefOr, Schema, Type};
-use utoipa::{PartialSchema, ToSchema};
+use utoipa::ToSchema;
 
 use super::timestamp;
 use crate::report::{Labels, Value};
 use crate::snapshot::{Filter, Snapshot, Source, Status, View};
+use crate::text::number::Number;
 
 pub const CONTENT_TYPE: &str = "application/json";
 
@@ -174,32 +174,5 @@ impl From<&Value> for Metric {
                 quantiles: it.points.iter().map(quantile).collect(),
             },
         }
-    }
-}
-
-/// Numbers that JSON lacks are strings.
-pub struct Number(f64);
-
-impl Serialize for Number {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            f64::INFINITY => serializer.serialize_str("+Inf"),
-            f64::NEG_INFINITY => serializer.serialize_str("-Inf"),
-            value if value.is_nan() => serializer.serialize_str("NaN"),
-            value => match super::as_integer(value) {
-                Some(integer) => serializer.serialize_i64(integer),
-                None => serializer.serialize_f64(value),
-            },
-        }
-    }
-}
-
-impl ToSchema for Number {}
-
-impl PartialSchema for Number {
-    fn schema() -> RefOr<Schema> {
-        let word = Object::builder().schema_type(Type::String);
-        let word = word.enum_values(Some(["NaN", "+Inf", "-Inf"]));
-        OneOf::builder().item(Object::with_type(Type::Number)).item(word).into()
     }
 }

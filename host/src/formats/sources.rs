@@ -10,6 +10,7 @@ use super::timestamp;
 use crate::grants::Grants;
 use crate::journal::{Refusal, Remedy};
 use crate::snapshot::{EventCounts, PushState, Snapshot, Source, Status};
+use crate::text::untrusted;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SourceList {
@@ -56,7 +57,7 @@ pub struct SourceStatus {
     pub events: Option<EventCounts>,
     pub recent_failures: Vec<Failure>,
     pub log: Vec<LogLine>,
-    pub log_lines_dropped: u64,
+    pub dropped_log_lines: u64,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -152,7 +153,7 @@ impl SourceStatus {
     pub fn new(source: &Source) -> Self {
         let state = &*source.state;
         let (spec, cost) = (&*state.spec, state.cost);
-        let (log, log_lines_dropped) = state.journal.lines();
+        let (log, dropped_log_lines) = state.journal.lines();
         let grant =
             |(key, patterns): (&str, _)| (key.trim_start_matches("allow.").into(), patterns);
         Self {
@@ -212,7 +213,7 @@ impl SourceStatus {
                 .into_iter()
                 .map(|line| LogLine { at: timestamp(line.at), text: line.text })
                 .collect(),
-            log_lines_dropped,
+            dropped_log_lines,
         }
     }
 }
@@ -235,9 +236,8 @@ impl Refused {
     }
 }
 
-/// `key = ["a", "b"]`. A JSON string is also a TOML string.
+/// `key = ["a", "b"]`
 pub fn config_line(key: &str, patterns: &[String]) -> String {
-    let quoted: Vec<_> =
-        patterns.iter().map(|it| serde_json::Value::from(&**it).to_string()).collect();
+    let quoted: Vec<_> = patterns.iter().map(|it| untrusted::toml(&**it)).collect();
     format!("{key} = [{}]", quoted.join(", "))
 }

@@ -1,17 +1,17 @@
 //! Sources and their metrics, for a person at a terminal.
 
+mod collected;
+
 use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 
 use super::sources::{PushStatus, SourceStatus, config_line};
-use super::text::write_sample;
-use crate::snapshot::{EventCounts, Snapshot, Source};
-use crate::untrusted;
+use crate::snapshot::EventCounts;
+use crate::text::untrusted;
 
 /// A longer cell pushes its own row out, and not every row.
 const WIDEST_COLUMN: usize = 72;
-const MOST_ADVICE: usize = 20;
 
 /// Lines of text that may have come from a plugin.
 #[derive(Default)]
@@ -133,54 +133,6 @@ impl Page {
         self.log(source);
     }
 
-    /// A source with every series that it serves.
-    pub fn collected(&mut self, snapshot: &Snapshot, source: &Source) {
-        let status = SourceStatus::new(source);
-        let mut summary = status.status.to_string();
-        if let Some(took) = status.cost.duration_seconds.map(seconds) {
-            summary += &match status.error {
-                Some(_) => format!(" after {took}"),
-                None => format!(", {} series in {took}", source.series),
-            };
-        }
-        if status.cost.memory_bytes > 0 {
-            summary += &format!(", with {} of memory", ByteSize(status.cost.memory_bytes));
-        }
-        self.heading(&status, &summary);
-        self.problems(&status);
-        self.backtrace(&status);
-        self.log(&status);
-        // A built-in's names are those of the agents that it stands in for.
-        if let (Some(live), false) = (&source.state.live, status.plugin.builtin) {
-            self.advice(&live.report.advice());
-        }
-
-        let mut rows = Vec::new();
-        for view in source.views.iter().map(|&index| &snapshot.views[index]) {
-            let report = &view.part.report;
-            let mut families: Vec<_> = report.families.iter().enumerate().collect();
-            families.sort_by_key(|(_, family)| &family.name);
-            let mut text = Vec::new();
-            for (index, family) in families {
-                for sample in family.samples.iter().filter(|it| view.lists(index, it.record)) {
-                    write_sample(
-                        &mut text,
-                        &family.name,
-                        report.records[sample.record].as_text(),
-                        &sample.value,
-                    );
-                }
-            }
-            let note = if view.finished { " (finished)" } else { "" };
-            for (series, value) in
-                String::from_utf8_lossy(&text).split('\n').filter_map(|line| line.rsplit_once(' '))
-            {
-                rows.push([format!("  {series}"), format!("{value}{note}")]);
-            }
-        }
-        self.columns(&rows);
-    }
-
     pub fn heading(&mut self, source: &SourceStatus, summary: &str) {
         let plugin = &source.plugin;
         let name = if plugin.builtin {
@@ -235,21 +187,14 @@ impl Page {
         }
     }
 
-    fn advice(&mut self, advice: &[String]) {
-        advice.iter().take(MOST_ADVICE).for_each(|line| self.field("advice", line));
-        if advice.len() > MOST_ADVICE {
-            self.field("advice", &format!("and {} more", advice.len() - MOST_ADVICE));
-        }
-    }
-
     pub fn log(&mut self, source: &SourceStatus) {
         for line in &source.log {
             self.field("log", &format!("{} {}", line.at, line.text));
         }
-        if source.log_lines_dropped > 0 {
+        if source.dropped_log_lines > 0 {
             self.field(
                 "log",
-                &format!("{} lines were dropped, as they came too fast", source.log_lines_dropped),
+                &format!("{} lines were dropped, as they came too fast", source.dropped_log_lines),
             );
         }
     }

@@ -1,8 +1,8 @@
 //! Prometheus's text format, version 0.0.4.
 
-use super::write_number;
 use crate::report::{Family, Report, Value};
 use crate::snapshot::{Filter, Part, Snapshot, Text};
+use crate::text::number::write_number;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 

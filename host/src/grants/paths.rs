@@ -2,7 +2,7 @@
 
 use globset::GlobSet;
 
-use crate::globs;
+use crate::text::globs;
 
 /// Globs over absolute paths. `*` stays within a name, and `**` spans directories.
 #[derive(Clone, Debug, Default)]

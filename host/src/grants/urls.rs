@@ -155,7 +155,8 @@ mod tests {
     #[test]
     fn what_is_allowed_is_sent_in_a_spelling_that_stays_within_the_grant() {
         let mut allowed = 0;
-        for bytes in crate::scramble::variants("http://h.test/api/a/%2e/../%2Fb?c#d", 20_000) {
+        for bytes in crate::text::scramble::variants("http://h.test/api/a/%2e/../%2Fb?c#d", 20_000)
+        {
             let text = String::from_utf8_lossy(&bytes);
             if allows("http://h.test/api", "GET", &text) {
                 let url = parse(&text).unwrap();

@@ -16,7 +16,7 @@ use url::{Host, Position, Url};
 use super::transport::Transport;
 use super::{ApiError, page};
 use crate::config::ServerSettings;
-use crate::credentials::read_tokens;
+use crate::net::credentials::read_tokens;
 
 const CHALLENGE: HeaderValue = HeaderValue::from_static("Bearer");
 

@@ -74,7 +74,7 @@ impl Connections {
 pub async fn accept(listener: TcpListener, routes: Router, server: Server) -> io::Result<()> {
     let (settings, server) = (server.settings.clone(), Arc::new(server));
     let connections = Arc::new(Connections::default());
-    let most = settings.max_connections.min(crate::descriptors::BUDGET.connections);
+    let most = settings.max_connections.min(crate::resources::descriptors::BUDGET.connections);
     if most < settings.max_connections {
         tracing::warn!("there are descriptors for only {most} connections; raise `ulimit -n`");
     }

@@ -3,7 +3,7 @@ use axum::extract::rejection::PathRejection;
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 
-use crate::untrusted;
+use crate::text::untrusted;
 
 /// Every error is JSON with an `error` text.
 pub struct ApiError {

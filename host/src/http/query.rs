@@ -6,9 +6,9 @@ use utoipa::IntoParams;
 use utoipa::openapi::{Array, Object, Type};
 
 use super::ApiError;
-use crate::globs::Globs;
 use crate::snapshot::Filter;
-use crate::untrusted;
+use crate::text::globs::Globs;
+use crate::text::untrusted;
 
 /// Globs are compiled, so their size is bounded.
 const MAX_QUERY_BYTES: usize = 8192;

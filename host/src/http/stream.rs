@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Instant;
 
-use crate::client::Stream;
+use crate::net::client::Stream;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {

@@ -8,9 +8,9 @@ use rustls::ServerConfig;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
-use crate::client::Stream;
+use crate::net::client::Stream;
+use crate::net::tls;
 use crate::snapshot::Board;
-use crate::tls;
 
 /// The first byte of every TLS handshake, and of no HTTP request.
 const HANDSHAKE_RECORD: u8 = 22;

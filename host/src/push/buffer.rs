@@ -16,7 +16,7 @@ use rustix::io::Errno;
 use super::series::SeriesList;
 use super::wire::Request;
 use crate::disk;
-use crate::sealed::{self, Unusable};
+use crate::disk::sealed::{self, Unusable};
 
 /// It holds the request's body.
 const REQUEST: sealed::Format = sealed::Format { magic: b"GBXWRITE", version: 1 };
@@ -66,7 +66,7 @@ pub struct Added {
 
 pub enum Unread {
     ForNow(String),
-    /// The request is no longer in the buffer.
+    /// The request is no longer in the queue.
     ForGood(String),
 }
 
@@ -203,7 +203,8 @@ impl Buffer {
             if let Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM) = Errno::from_io_error(&error) {
                 return Unread::ForNow(why);
             }
-            self.settle();
+            // The file stays for the next start, when its mode or its disk may have been mended.
+            self.forget();
             Unread::ForGood(why)
         })?;
         REQUEST.contents(&file).map(|body| file.slice_ref(body)).map_err(|why| {

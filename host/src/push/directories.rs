@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::buffer;
-use crate::{data_dir, disk, untrusted};
+use crate::disk;
+use crate::disk::data_dir;
+use crate::text::untrusted;
 
 /// For people: it holds the name of the push.
 const NAME_FILE: &str = "name";

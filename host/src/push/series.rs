@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::wire;
-use crate::formats::number_text;
 use crate::report::{Family, Labels};
 use crate::snapshot::{Snapshot, View};
+use crate::text::number::number_text;
 
 const JOB: &str = "gaugebox";
 

@@ -12,10 +12,11 @@ use tokio::time::{Instant, timeout};
 use url::Position;
 
 use super::blocking;
-use crate::client::{self, USER_AGENT};
 use crate::config::PushSettings;
-use crate::credentials::Secrets;
-use crate::{tls, untrusted};
+use crate::net::client::{self, USER_AGENT};
+use crate::net::credentials::Secrets;
+use crate::net::tls;
+use crate::text::untrusted;
 
 /// After this a new one is made, which follows a change in DNS or in the certificates.
 const CONNECTION_LIFE: Duration = Duration::from_mins(5);

@@ -1,7 +1,7 @@
 //! Where a report strays from Prometheus's conventions. It is served all the same.
 
 use super::{Family, Kind, Report};
-use crate::untrusted;
+use crate::text::untrusted;
 
 /// Each with the unit to use instead.
 const OTHER_UNITS: [(&[&str], &str); 3] = [

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::labels::{Labels, check_label_name};
-use crate::globs::Globs;
-use crate::untrusted;
+use crate::text::globs::Globs;
+use crate::text::untrusted;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rules {

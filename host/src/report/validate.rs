@@ -10,7 +10,7 @@ use super::labels::is_identifier;
 use super::{
     Distribution, Family, Kind, Labels, RawReport, Report, Rules, Sample, Size, Value, Warnings,
 };
-use crate::untrusted;
+use crate::text::untrusted;
 
 type IndexMap<K, V> = indexmap::IndexMap<K, V, RandomState>;
 /// Metrics by the label set that they share.

@@ -1,4 +1,4 @@
-use crate::untrusted;
+use crate::text::untrusted;
 
 const MOST_SHOWN: usize = 20;
 

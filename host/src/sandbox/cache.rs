@@ -14,7 +14,7 @@ use wasmtime::Engine;
 
 use super::CompileLimits;
 use super::code::Code;
-use crate::data_dir;
+use crate::disk::data_dir;
 
 /// Past this, the entries that were loaded longest ago are removed.
 const MAX_BYTES: u64 = 512 << 20;

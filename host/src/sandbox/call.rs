@@ -8,7 +8,7 @@ use super::imports::Guest;
 use super::limiter::OverMemoryLimit;
 use super::wasi::{MAX_HANDLES, NoWasiHttp, PrintedTooMuch};
 use super::{Failure, Reason, Sandbox};
-use crate::untrusted;
+use crate::text::untrusted;
 
 pub fn new_store(sandbox: &Sandbox, guest: Guest) -> Store<Guest> {
     let memory = guest.scope.limits.memory;

@@ -1,6 +1,6 @@
 //! The ways in which a source fails.
 
-use crate::untrusted;
+use crate::text::untrusted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {

@@ -155,7 +155,7 @@ impl Loader {
         if let Some(error) = refused.get(&key).filter(|error| error.is_permanent) {
             return Err(error.clone());
         }
-        tracing::info!("compiling {}", crate::untrusted::line(&origin.to_string()));
+        tracing::info!("compiling {}", crate::text::untrusted::line(&origin.to_string()));
         let code = compile(wasm, limits).await;
         if let (Err(CompileError::Fault(Fault::TooCostly(why))), Some(cache)) =
             (&code, self.cache.clone())

@@ -18,7 +18,7 @@ use super::bindings::host::{HttpRequest, HttpResponse, IoError};
 use super::blocking;
 use super::tenant::Scope;
 use crate::grants::Grants;
-use crate::tls;
+use crate::net::tls;
 
 const OWN_LISTENER: &str = "it is gaugebox's own address, which no grant opens";
 

@@ -5,6 +5,8 @@
 
 mod answers;
 mod clocks;
+mod redactor;
+mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -12,11 +14,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 pub use answers::Answer;
 use answers::{Blob, Reply};
 use parking_lot::Mutex;
+pub use redactor::Redactor;
 use serde::{Deserialize, Serialize};
 
 use super::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
 use super::tenant::Scope;
-use crate::secrets::Secrets;
 
 /// A plugin may read without end, for as long as its call lasts.
 pub const MAX_TAPE_BYTES: usize = 256 << 20;
@@ -43,7 +45,7 @@ pub struct Tracks {
 
 pub struct Tape {
     /// What to leave out, if it is recording.
-    secrets: Option<Secrets>,
+    redactor: Option<Redactor>,
     reel: Mutex<Reel>,
 }
 
@@ -55,15 +57,15 @@ struct Reel {
 }
 
 impl Tape {
-    pub fn recording(secrets: Secrets) -> Self {
+    pub fn recording(redactor: Redactor) -> Self {
         let page_size = rustix::param::page_size() as u32;
         let random_seed = wasmtime_wasi::Rng::next_u64(&mut wasmtime_wasi::thread_rng());
         let tracks = Tracks { page_size, random_seed, ..Tracks::default() };
-        Self { secrets: Some(secrets), reel: Mutex::new(Reel { tracks, ..Reel::default() }) }
+        Self { redactor: Some(redactor), reel: Mutex::new(Reel { tracks, ..Reel::default() }) }
     }
 
     pub fn playing(tracks: Tracks) -> Self {
-        Self { secrets: None, reel: Mutex::new(Reel { tracks, ..Reel::default() }) }
+        Self { redactor: None, reel: Mutex::new(Reel { tracks, ..Reel::default() }) }
     }
 
     /// What was recorded, unless it came to over [`MAX_TAPE_BYTES`].
@@ -77,13 +79,13 @@ impl Tape {
         self.reel.lock().unrecorded.iter().copied().collect()
     }
 
-    pub fn secrets(&self) -> Option<&Secrets> {
-        self.secrets.as_ref()
+    pub fn redactor(&self) -> Option<&Redactor> {
+        self.redactor.as_ref()
     }
 
     pub fn collected_at(&self, now: SystemTime) -> SystemTime {
         let tracks = &mut self.reel.lock().tracks;
-        if self.secrets.is_some() {
+        if self.redactor.is_some() {
             tracks.collected_at =
                 now.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         }
@@ -94,14 +96,14 @@ impl Tape {
         self.reel.lock().tracks.page_size
     }
 
-    fn record<T: Answer>(&self, secrets: &Secrets, asked: &str, answer: &Result<T, IoError>) {
+    fn record<T: Answer>(&self, redactor: &Redactor, asked: &str, answer: &Result<T, IoError>) {
         let mut reel = self.reel.lock();
         if reel.has_room_for(asked.len() + 64 + answer.as_ref().map_or(0, T::bytes)) {
             let kept = match answer {
-                Ok(answer) => Ok(answer.keep(secrets)),
-                Err(error) => Err(answers::without_secrets(error, secrets)),
+                Ok(answer) => Ok(answer.keep(redactor)),
+                Err(error) => Err(answers::without_secrets(error, redactor)),
             };
-            T::track(&mut reel.tracks).entry(secrets.redact(asked)).or_default().push_back(kept);
+            T::track(&mut reel.tracks).entry(redactor.redact(asked)).or_default().push_back(kept);
         }
     }
 
@@ -146,9 +148,9 @@ impl Scope {
         live: impl FnOnce(Vec<String>) -> F,
     ) -> Vec<Result<T, IoError>> {
         let Some(tape) = &self.tenant.tape else { return live(asked).await };
-        let Some(secrets) = &tape.secrets else { return tape.play(self, &asked) };
+        let Some(redactor) = &tape.redactor else { return tape.play(self, &asked) };
         let answers = live(asked.clone()).await;
-        asked.iter().zip(&answers).for_each(|(asked, answer)| tape.record(secrets, asked, answer));
+        asked.iter().zip(&answers).for_each(|(asked, answer)| tape.record(redactor, asked, answer));
         answers
     }
 

@@ -12,11 +12,11 @@ use super::blocking::Threads;
 use super::epoch::Ticker;
 use super::tape::Tape;
 use crate::config::{Limits, SourceSpec};
-use crate::descriptors;
 use crate::grants::Grants;
 use crate::journal::{Journal, Remedy};
-use crate::quota::{Lease, Quota};
-use crate::untrusted;
+use crate::resources::descriptors;
+use crate::resources::quota::{Lease, Quota};
+use crate::text::untrusted;
 
 /// What one source's instances share, so that a new one starts with no clean slate.
 pub struct Tenant {

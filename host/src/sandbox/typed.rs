@@ -14,7 +14,7 @@ use super::{Failure, PluginInfo, Reason, Sandbox};
 use crate::config::SourceSpec;
 use crate::events::Event;
 use crate::report::RawReport;
-use crate::untrusted;
+use crate::text::untrusted;
 
 pub struct TypedInstance {
     store: Store<Guest>,

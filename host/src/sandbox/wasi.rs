@@ -28,7 +28,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use super::imports::Guest;
 use super::network::Network;
 use super::tenant::Scope;
-use crate::quota::Quota;
+use crate::resources::quota::Quota;
 
 pub const MAX_HANDLES: usize = 4096;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;

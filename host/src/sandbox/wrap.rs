@@ -10,7 +10,7 @@ use wit_component::{ComponentEncoder, StringEncoding};
 use super::compile::Fault;
 use super::misfit;
 use super::wasi::preview1;
-use crate::projects::WIT;
+use crate::plugins::WIT;
 
 /// What a module says of itself.
 #[derive(Default)]

@@ -41,7 +41,7 @@ impl Contents {
 
     fn unload(&mut self, old: Option<Arc<SourceState>>) {
         self.weight -= old.map_or(0, |state| state.weight());
-        crate::allocator::note_load(self.weight);
+        crate::resources::allocator::note_load(self.weight);
     }
 
     /// It stays ready, so that a new plugin does not take the machine out of service.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Snapshot, View};
-use crate::globs::Globs;
+use crate::text::globs::Globs;
 
 #[derive(Default)]
 pub struct Filter {

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{HostState, Part, Snapshot, Source, SourceState, View, own};
 use crate::report::{Family, Kind, Labels, Warnings, deriving_metric};
-use crate::untrusted;
+use crate::text::untrusted;
 
 pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     let mut by_rank: Vec<(usize, &SourceState)> =

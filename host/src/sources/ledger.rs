@@ -1,22 +1,20 @@
-//! A source's status, costs and finished records: kept, logged and published.
+//! A source's status, costs and finished records: kept and published.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use tokio::time::Instant;
 
+use super::logged::Logged;
 use super::plan::Assignment;
 use super::version::{Outcome, Version};
 use crate::journal::Journal;
 use crate::report::{Report, Size};
 use crate::sandbox::{Failure, Reason};
 use crate::snapshot::{Board, Part, PastFailure, Phase, Slot, SourceState};
-use crate::untrusted;
 
 const RECENT_FAILURES: usize = 10;
-/// A warning may differ on every call, and calls may come 100 times a second.
-const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct Ledger {
     pub state: SourceState,
@@ -29,12 +27,6 @@ pub struct Ledger {
     logged: Logged,
 }
 
-struct Logged {
-    phase: Phase,
-    warnings: Vec<String>,
-    quiet_until: Instant,
-}
-
 impl Ledger {
     pub fn new(board: &Arc<Board>, assignment: &Assignment, journal: Arc<Journal>) -> Self {
         let mut state = SourceState::new(assignment.spec.clone(), journal);
@@ -45,11 +37,7 @@ impl Ledger {
             finished: VecDeque::new(),
             report_warnings: Vec::new(),
             swap_error: None,
-            logged: Logged {
-                phase: Phase::Starting,
-                warnings: Vec::new(),
-                quiet_until: Instant::now(),
-            },
+            logged: Logged::new(),
         }
     }
 
@@ -185,37 +173,8 @@ impl Ledger {
         self.state.finished = self.finished.iter().map(|(_, part)| part.clone()).collect();
         self.state.warnings =
             self.swap_error.iter().chain(&self.report_warnings).cloned().collect();
-        self.log_changes(now);
+        self.logged.catch_up(&self.state, now);
         self.slot.publish(self.state.clone());
-    }
-
-    fn log_changes(&mut self, now: Instant) {
-        let (state, logged) = (&self.state, &mut self.logged);
-        let source = || untrusted::name(state.name());
-        let is_new_phase =
-            std::mem::discriminant(&state.phase) != std::mem::discriminant(&logged.phase);
-        let may_repeat = is_new_phase || now >= logged.quiet_until;
-        if state.phase != logged.phase && may_repeat {
-            match &state.phase {
-                Phase::Starting => {}
-                Phase::Running => tracing::info!(source = %source(), "running"),
-                Phase::Disabled => tracing::info!(source = %source(), "disabled"),
-                Phase::Failed(error) => {
-                    tracing::warn!(source = %source(), "failed: {error}");
-                    logged.quiet_until = now + WARNING_LOG_PAUSE;
-                }
-            }
-            logged.phase = state.phase.clone();
-        }
-        if state.warnings != logged.warnings && may_repeat {
-            for warning in
-                state.warnings.iter().filter(|warning| !logged.warnings.contains(warning))
-            {
-                tracing::warn!(source = %source(), "{warning}");
-                logged.quiet_until = now + WARNING_LOG_PAUSE;
-            }
-            logged.warnings.clone_from(&state.warnings);
-        }
     }
 }
 

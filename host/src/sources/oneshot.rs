@@ -10,7 +10,7 @@ use super::plan::Assignment;
 use super::replay::Replay;
 use super::version::Version;
 use super::{Plan, Services, fairness};
-use crate::credentials::Credential;
+use crate::net::credentials::Credential;
 use crate::sandbox::{Failure, Reason, Tape, Tenant};
 use crate::snapshot::{Board, Phase};
 

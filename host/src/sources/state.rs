@@ -10,8 +10,8 @@ use bytes::Bytes;
 use tokio::task::JoinHandle;
 
 use crate::config::{Limits, SourceSpec};
+use crate::disk::sealed;
 use crate::journal::Journal;
-use crate::sealed;
 
 const FORMAT: sealed::Format = sealed::Format { magic: b"GBXSTATE", version: 1 };
 const MAX_FILE_BYTES: u64 = Limits::MOST_STATE_BYTES as u64 + sealed::HEADER_BYTES;
@@ -154,7 +154,7 @@ fn read_or_set_aside(path: &Path) -> io::Result<(Option<Bytes>, Option<String>)>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sealed::Unusable;
+    use crate::disk::sealed::Unusable;
 
     /// Frozen: every later release must read it.
     const VERSION_1: &[u8] = b"GBXSTATE\x01\0\0\0\x26\x39\xf4\xcb123456789";

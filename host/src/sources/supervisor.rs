@@ -13,7 +13,7 @@ use super::{Plan, Services};
 use crate::config::Config;
 use crate::sandbox::{Ceiling, Tenant};
 use crate::snapshot::Board;
-use crate::untrusted;
+use crate::text::untrusted;
 
 pub struct Supervisor {
     services: Arc<Services>,

@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use super::{Plan, PluginFiles, Supervisor};
 use crate::config::{Config, Flags, Location};
-use crate::credentials::read_tokens;
 use crate::disk::Stamp;
+use crate::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
+use crate::net::credentials::read_tokens;
 use crate::plugins::Origin;
-use crate::settling::{LOOKS_AT_A_CHANGE, Settling};
 
 /// Waking costs an idle agent more than all else. With this, even a removal applies within 2 s.
 const POLL_AT_REST: Duration = Duration::from_millis(900);

@@ -100,7 +100,10 @@ impl Event {
     pub fn fields(&self) -> impl Iterator<Item = (&str, f64)> {
         self.0.fields.iter().map(|field| (&*field.name, field.value))
     }
+}
 
+#[cfg(not(target_arch = "wasm32"))]
+impl Event {
     /// Makes an event, for a test.
     pub fn new(kind: &str) -> Self {
         Self(wit::Event { kind: kind.into(), labels: Vec::new(), fields: Vec::new() })

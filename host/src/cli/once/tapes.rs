@@ -7,14 +7,14 @@ use std::time::Duration;
 use anyhow::Context;
 use bytesize::ByteSize;
 
+use super::recording::{RecordedSource, Recording};
 use super::targets::Targets;
-use crate::cli::{note, run_one_time};
+use crate::cli::note;
+use crate::cli::runtime::run_one_time;
 use crate::config::{Config, SourceSpec};
 use crate::disk::Stamp;
 use crate::plugins::{Builtin, Origin};
-use crate::recording::{RecordedSource, Recording};
-use crate::sandbox::{MAX_TAPE_BYTES, Tape};
-use crate::secrets::Secrets;
+use crate::sandbox::{MAX_TAPE_BYTES, Redactor, Tape};
 use crate::snapshot::Snapshot;
 use crate::sources::oneshot::{Goal, Tapes};
 use crate::sources::{Assignment, Plan};
@@ -26,7 +26,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_mins(1);
 pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
     Recording::check_place(path)?;
     plan.0.retain(|_, assignment| assignment.spec.enabled);
-    let tape = |spec: &SourceSpec| Arc::new(Tape::recording(Secrets::of(spec)));
+    let tape = |spec: &SourceSpec| Arc::new(Tape::recording(Redactor::of(spec)));
     let tapes: Tapes = plan.0.iter().map(|(name, it)| (name.clone(), tape(&it.spec))).collect();
     let snapshot = run_one_time(config, plan, Goal::Collect, &tapes)?;
 
@@ -34,14 +34,14 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
     for state in snapshot.sources.iter().map(|source| &source.state) {
         let (name, tape) = (state.name().to_owned(), &tapes[state.name()]);
         // One whose file would not load never ran.
-        let Some((plugin_sha256, secrets)) = state.sha256.clone().zip(tape.secrets()) else {
+        let Some((plugin_sha256, redactor)) = state.sha256.clone().zip(tape.redactor()) else {
             continue;
         };
         if let unrecorded @ [_, ..] = tape.unrecorded().as_slice() {
             let what = unrecorded.join(" and ");
             note(&format!("{name} had {what} through WASI, which its replay will be refused"));
         }
-        if secrets.has_redacted() {
+        if redactor.has_redacted() {
             note(&format!(
                 "a secret of {name} was replaced in what it read, so its replay may differ"
             ));
@@ -55,8 +55,8 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
             _ => None,
         };
         let mut config = serde_json::from_str(&state.spec.config)?;
-        secrets.redact_json(&mut config);
-        let settings = state.spec.portable_settings(secrets);
+        redactor.redact_json(&mut config);
+        let settings = state.spec.portable_settings(|text| redactor.redact(text));
         sources.push(RecordedSource {
             name,
             plugin_file,

@@ -7,8 +7,8 @@ use super::Args;
 use super::targets::Targets;
 use crate::cli::note;
 use crate::config::{Config, Location};
+use crate::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
 use crate::disk::{self, Stamp};
-use crate::settling::{LOOKS_AT_A_CHANGE, Settling};
 
 const POLL: Duration = Duration::from_millis(150);
 

@@ -138,7 +138,7 @@ function failures(source, now) {
 }
 
 /** @param {Source} source */
-function log({ name, log: lines, log_lines_dropped: dropped }) {
+function log({ name, log: lines, dropped_log_lines: dropped }) {
   if (lines.length === 0 && dropped === 0) return null;
   const items = lines.map(({ at, text }) => {
     const time = view("code.quiet", [`${at.slice(11, 19)}Z`], { title: at });

@@ -39,7 +39,7 @@ export interface Source {
   events: Record<string, number> | null;
   recent_failures: { at: string; reason: string; error: string; backtrace: string[] }[];
   log: { at: string; text: string }[];
-  log_lines_dropped: number;
+  dropped_log_lines: number;
 }
 
 export interface Push {

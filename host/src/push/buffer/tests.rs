@@ -47,3 +47,16 @@ fn a_bad_file_costs_only_itself_and_a_newer_one_is_left() {
     assert_eq!(drain(&buffer), [2, 5]);
     assert_eq!(disk::list(directory.path(), "request").unwrap(), [files[3].clone()]);
 }
+
+#[test]
+fn a_file_that_cannot_be_read_is_left_for_the_next_start() {
+    let directory = tempfile::tempdir().unwrap();
+    let buffer = Buffer::open(directory.path().into());
+    assert_eq!([1, 2].map(|it| add(&buffer, it, 10, u64::MAX)), [0; 2]);
+    // Root can read a file of any mode, but not through a link to itself.
+    let file = disk::list(directory.path(), "request").unwrap().remove(0);
+    fs::rename(&file, file.with_extension("aside")).unwrap();
+    std::os::unix::fs::symlink(&file, &file).unwrap();
+    assert_eq!(drain(&buffer), [2]);
+    assert_eq!(disk::list(directory.path(), "request").unwrap(), [file]);
+}

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::access::{Allowed, kernel_tree};
-use crate::descriptors;
-use crate::quota::Lease;
+use crate::resources::descriptors;
+use crate::resources::quota::Lease;
 
 /// A link can come to lead elsewhere, as when a network interface is renamed.
 const LINK_LIFE: Duration = Duration::from_mins(1);

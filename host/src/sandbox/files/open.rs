@@ -10,7 +10,7 @@ use rustix::io::{pread, retry_on_intr};
 use super::IoError;
 use super::access::{Access, Allowed, Purpose};
 use super::kept::KernelFile;
-use crate::quota::Lease;
+use crate::resources::quota::Lease;
 
 pub struct OpenFile {
     allowed: Allowed,

@@ -11,18 +11,17 @@ use hyper::Request;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
 use url::{Host, Position, Url};
 
 use super::request::Claim;
 use super::{Network, OWN_LISTENER, reply};
-use crate::client::{self, Stream};
-use crate::credentials::{Credential, Secrets};
+use crate::net::client::{self, Stream};
+use crate::net::credentials::{Credential, Secrets};
 use crate::sandbox::bindings::host::{HttpResponse, IoError};
 use crate::sandbox::blocking;
-use crate::tls;
 
 const MAX_REPLY_HEADERS: usize = 1000;
+const CA_SETTING: &str = "a `ca-file` of the source's `credentials`";
 
 impl Network {
     pub(super) async fn exchange(
@@ -38,14 +37,8 @@ impl Network {
             request.headers_mut().insert(name, value.clone());
         }
         let stream = self.connect(url, host.clone(), patience).await?;
-        let stream: Box<dyn Stream> = match secrets.tls.clone() {
-            None => Box::new(stream),
-            Some(config) => {
-                let name = tls::server_name(host).map_err(unreachable)?;
-                let connecting = TlsConnector::from(config).connect(name, stream);
-                Box::new(connecting.await.map_err(handshake_failed)?)
-            }
-        };
+        let stream = client::secure(stream, host, secrets.tls.clone(), CA_SETTING).await;
+        let stream = stream.map_err(IoError::Unreachable)?;
         let most = self.scope.limits.read_bytes.min(self.scope.most_bytes_at_once());
         // A grant may be revoked at any point.
         claim.check(&self.scope)?;
@@ -117,11 +110,6 @@ async fn converse(
         reply = reply => reply,
         never = connection => never,
     }
-}
-
-fn handshake_failed(error: io::Error) -> IoError {
-    let ca_setting = "a `ca-file` of the source's `credentials`";
-    IoError::Unreachable(tls::explain_handshake(&error, ca_setting))
 }
 
 pub fn unreachable(error: impl Error + 'static) -> IoError {

@@ -10,7 +10,7 @@ use hyper::body::Incoming;
 use hyper::header;
 
 use super::exchange::unreachable;
-use crate::credentials::Secrets;
+use crate::net::credentials::Secrets;
 use crate::sandbox::bindings::host::{Header, HttpResponse, IoError};
 
 pub async fn read(

@@ -6,12 +6,12 @@ use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request};
 use url::{Position, Url};
 
-use crate::client::USER_AGENT;
-use crate::credentials::Credential;
 use crate::grants::{Grants, urls};
+use crate::net::client::USER_AGENT;
+use crate::net::credentials::Credential;
 use crate::sandbox::bindings::host::{Header, HttpRequest, IoError};
 use crate::sandbox::tenant::Scope;
-use crate::untrusted;
+use crate::text::untrusted;
 
 const MAX_HEADERS: usize = 100;
 const MAX_HEADER_BYTES: usize = 64 << 10;

@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::redactor::{REDACTED, Redactor};
+use super::secrets::is_secret_name;
 use super::{Track, Tracks};
 use crate::sandbox::bindings::host::{
     DirEntry, DiskUsage, FileInfo, Header, HttpResponse, IoError,
 };
-use crate::secrets::{self, Secrets};
 
 pub trait Answer: Sized {
     type Kept: Clone;
 
     fn track(tracks: &mut Tracks) -> &mut Track<Self::Kept>;
-    fn keep(&self, secrets: &Secrets) -> Self::Kept;
+    fn keep(&self, redactor: &Redactor) -> Self::Kept;
     fn restore(kept: Self::Kept) -> Self;
     /// About how much it holds.
     fn bytes(&self) -> usize;
@@ -43,8 +44,8 @@ impl Answer for Vec<u8> {
         &mut tracks.read_files
     }
 
-    fn keep(&self, secrets: &Secrets) -> Blob {
-        let text = String::from_utf8(secrets.redact_bytes(self));
+    fn keep(&self, redactor: &Redactor) -> Blob {
+        let text = String::from_utf8(redactor.redact_bytes(self));
         text.map_or_else(|error| Blob::Binary { hex: error.into_bytes() }, Blob::Text)
     }
 
@@ -67,13 +68,13 @@ impl Answer for HttpResponse {
         &mut tracks.send_request
     }
 
-    fn keep(&self, secrets: &Secrets) -> Reply {
-        let header = |Header { name, value }: &Header| match secrets::is_secret_name(name) {
-            true => (name.clone(), secrets::REDACTED.into()),
-            false => (name.clone(), secrets.redact(value)),
+    fn keep(&self, redactor: &Redactor) -> Reply {
+        let header = |Header { name, value }: &Header| match is_secret_name(name) {
+            true => (name.clone(), REDACTED.into()),
+            false => (name.clone(), redactor.redact(value)),
         };
         let headers = self.headers.iter().map(header).collect();
-        Reply { status: self.status, headers, body: self.body.keep(secrets) }
+        Reply { status: self.status, headers, body: self.body.keep(redactor) }
     }
 
     fn restore(Reply { status, headers, body }: Reply) -> Self {
@@ -94,8 +95,8 @@ impl Answer for Vec<DirEntry> {
         &mut tracks.list_dir
     }
 
-    fn keep(&self, secrets: &Secrets) -> Self {
-        self.iter().map(|entry| DirEntry { name: secrets.redact(&entry.name), ..*entry }).collect()
+    fn keep(&self, redactor: &Redactor) -> Self {
+        self.iter().map(|entry| DirEntry { name: redactor.redact(&entry.name), ..*entry }).collect()
     }
 
     fn restore(kept: Self) -> Self {
@@ -116,7 +117,7 @@ macro_rules! numbers_alone {
                 &mut tracks.$track
             }
 
-            fn keep(&self, _: &Secrets) -> Self {
+            fn keep(&self, _: &Redactor) -> Self {
                 *self
             }
 
@@ -134,11 +135,11 @@ macro_rules! numbers_alone {
 numbers_alone!(FileInfo, stat_files);
 numbers_alone!(DiskUsage, get_disk_usage);
 
-pub fn without_secrets(error: &IoError, secrets: &Secrets) -> IoError {
+pub fn without_secrets(error: &IoError, redactor: &Redactor) -> IoError {
     match error {
-        IoError::Denied(why) => IoError::Denied(secrets.redact(why)),
-        IoError::Unreachable(why) => IoError::Unreachable(secrets.redact(why)),
-        IoError::Other(why) => IoError::Other(secrets.redact(why)),
+        IoError::Denied(why) => IoError::Denied(redactor.redact(why)),
+        IoError::Unreachable(why) => IoError::Unreachable(redactor.redact(why)),
+        IoError::Other(why) => IoError::Other(redactor.redact(why)),
         IoError::NotFound | IoError::TooLarge | IoError::TimedOut => error.clone(),
     }
 }

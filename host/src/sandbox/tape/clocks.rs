@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use rand::SeedableRng;
-use rand::rngs::StdRng;
+use rand::rngs::ChaCha12Rng;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
 use super::{Tape, Tracks};
@@ -27,11 +27,12 @@ impl Tape {
         };
         let since_1970 = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let seed = self.reel.lock().tracks.random_seed;
+        // A generator named by its algorithm, so that a later release replays the same numbers.
         context
             .wall_clock(clock(|tracks| &mut tracks.wall_clock, since_1970))
             .monotonic_clock(clock(|tracks| &mut tracks.monotonic_clock, 0))
-            .secure_random(StdRng::seed_from_u64(seed))
-            .insecure_random(StdRng::seed_from_u64(!seed))
+            .secure_random(ChaCha12Rng::seed_from_u64(seed))
+            .insecure_random(ChaCha12Rng::seed_from_u64(!seed))
             .insecure_random_seed(seed.into());
     }
 }
@@ -39,7 +40,7 @@ impl Tape {
 impl Clock {
     /// Past the last recorded reading it runs on from there, so that a guest that waits gets done.
     fn read(&self) -> u64 {
-        let (mut reel, is_recording) = (self.tape.reel.lock(), self.tape.secrets.is_some());
+        let (mut reel, is_recording) = (self.tape.reel.lock(), self.tape.redactor.is_some());
         if !is_recording && let Some(played) = (self.track)(&mut reel.tracks).pop_front() {
             self.anchor.set((played, Instant::now()));
             return played;

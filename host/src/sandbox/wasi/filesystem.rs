@@ -13,7 +13,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{FsError, FsResult};
 
 use super::retype;
-use crate::quota::Lease;
+use crate::resources::quota::Lease;
 use crate::sandbox::bindings::host::{DirEntry, IoError};
 use crate::sandbox::files::{OpenFile, Opened, Purpose};
 use crate::sandbox::imports::Guest;

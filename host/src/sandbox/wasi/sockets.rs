@@ -11,7 +11,7 @@ use wasmtime_wasi::p2::{SocketError, SocketResult, TcpSocket, UdpSocket};
 use wasmtime_wasi::sockets::{SocketAddrUse, WasiSocketsView};
 
 use super::Wasi;
-use crate::quota::Lease;
+use crate::resources::quota::Lease;
 use crate::sandbox::imports::Guest;
 use crate::sandbox::network::Network;
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use wasmtime_wasi::p2::{InputStream, Pollable, StreamError, StreamResult};
 
 use super::background::Background;
-use crate::quota::Lease;
+use crate::resources::quota::Lease;
 use crate::sandbox::bindings::host::IoError;
 use crate::sandbox::files::{Files, OpenFile};
 

@@ -13,7 +13,7 @@ use crate::schedule::{Backoff, Schedule};
 use crate::snapshot::Phase;
 use crate::sources::plan::Assignment;
 use crate::sources::version::{Outcome, Version};
-use crate::untrusted;
+use crate::text::untrusted;
 
 /// Each attempt reads and hashes the file, which is too much to do at the shortest intervals.
 const SHORTEST_RELOAD_WAIT: Duration = Duration::from_secs(1);

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::quota::Quota;
+use crate::resources::quota::Quota;
 
 /// Each costs 4 to 5 KiB of kernel memory.
 const MAX_KEPT: usize = 16_384;

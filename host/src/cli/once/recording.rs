@@ -50,7 +50,7 @@ impl Recording {
         let read = || {
             let bytes = crate::disk::read_regular(path, MAX_FILE_BYTES)?;
             // It may have been through an editor, or the attachments of a bug tracker.
-            let text = crate::encoding::decode(bytes).map_err(|why| anyhow!("{why}"))?;
+            let text = crate::text::encoding::decode(bytes).map_err(|why| anyhow!("{why}"))?;
             let damaged = |error| anyhow!("{error}; give a whole file that `once --record` wrote");
             match serde_json::from_str::<Version>(&text).map_err(damaged)?.gaugebox_recording {
                 FORMAT => serde_json::from_str(&text).map_err(damaged),

@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
 use crate::config::SourceSpec;
-use crate::credentials::read_secret;
+use crate::net::credentials::read_secret;
 
 /// Of a name's letters, however it is punctuated.
 const ENDINGS: &str = "accesskey apikey authorization cookie credential licensekey passphrase \

@@ -1,4 +1,4 @@
-//! Makes text from a plugin, a file or a request fit for a log line or a terminal.
+//! Makes text from a plugin, a file or a request fit for a log line, a terminal or a config file.
 
 /// Enough for any message that a person would read.
 const MAX_BYTES: usize = 1000;
@@ -30,6 +30,11 @@ pub fn escape(text: &str, max_bytes: usize) -> String {
     safe
 }
 
+/// A TOML value. JSON's will do, but for the one character that only TOML must escape.
+pub fn toml(value: impl Into<serde_json::Value>) -> String {
+    value.into().to_string().replace('\x7f', "\\u007f")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -37,6 +42,13 @@ mod tests {
     #[test]
     fn control_characters_are_escaped_and_the_rest_is_kept() {
         assert_eq!(line("é\"<b>\n\x1b[2J\u{202e}"), r#"é"<b>\n\u{1b}[2J\u{202e}"#);
+    }
+
+    #[test]
+    fn any_text_reads_back_from_toml() {
+        let text: String = ('\0'..='\u{ff}').collect();
+        let table: toml::Table = format!("it = {}", toml(&*text)).parse().unwrap();
+        assert_eq!(table["it"].as_str(), Some(&*text));
     }
 
     #[test]

@@ -1,29 +1,28 @@
 //! Keeps a source's secrets out of a recording.
 
-mod find;
-
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use find::is_secret_name;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
 
+use super::secrets;
 use crate::config::SourceSpec;
 
 /// It reads the same in a URL, in JSON and in a header, so a replayed plugin that is given it for a
 /// token asks for what was recorded.
 pub const REDACTED: &str = "REDACTED";
 
-pub struct Secrets {
+pub struct Redactor {
     /// Longest first, as one may hold another.
     spellings: Vec<String>,
     has_redacted: AtomicBool,
 }
 
-impl Secrets {
+impl Redactor {
     pub fn of(spec: &SourceSpec) -> Self {
-        let mut spellings: Vec<_> = find::all(spec).iter().flat_map(|it| spellings(it)).collect();
+        let mut spellings: Vec<_> =
+            secrets::all(spec).iter().flat_map(|it| spellings(it)).collect();
         spellings.retain(|secret| !REDACTED.contains(secret));
         spellings.sort_by_key(|secret| Reverse(secret.len()));
         spellings.dedup();

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use hyper::header::{HeaderName, HeaderValue};
 use rustls::ClientConfig;
 
+use crate::disk;
 use crate::grants::urls::Prefix;
-use crate::tls::{Clients, TlsFiles};
+use crate::net::tls::{Clients, TlsFiles};
+use crate::text::encoding;
 
 const MAX_SECRET_BYTES: u64 = 64 << 10;
 /// Shorter text is too likely to be in a reply by chance, and hiding it would spoil the data.
@@ -35,7 +37,7 @@ impl Credential {
 
     /// Reads its files, to see whether they would work.
     pub fn check(&self) -> Result<(), String> {
-        self.header.as_ref().map(SecretHeader::read).transpose()?;
+        self.header.as_ref().map(|it| it.value(&read_secret(&it.file)?)).transpose()?;
         self.tls.paths().next().map_or(Ok(()), |_| self.tls.client().map(drop))
     }
 }
@@ -45,26 +47,32 @@ impl Credential {
 pub struct Secrets {
     pub headers: Vec<(HeaderName, HeaderValue)>,
     pub tls: Option<Arc<ClientConfig>>,
+    /// Each header's file, without the prefix.
+    contents: Vec<String>,
 }
 
 impl Secrets {
     /// A later credential beats an earlier one. `clients` is given for a URL that needs TLS.
     pub fn read(credentials: &[Credential], clients: Option<&Clients>) -> Result<Self, String> {
-        let headers = credentials.iter().flat_map(|it| &it.header);
-        let headers = headers.map(|header| Ok((header.name.clone(), header.read()?)));
+        let (mut headers, mut contents) = (Vec::new(), Vec::new());
+        for header in credentials.iter().flat_map(|it| &it.header) {
+            let secret = read_secret(&header.file)?;
+            headers.push((header.name.clone(), header.value(&secret)?));
+            contents.push(secret);
+        }
         let files = TlsFiles {
             authorities: credentials.iter().rev().find_map(|it| it.tls.authorities.clone()),
             identity: credentials.iter().rev().find_map(|it| it.tls.identity.clone()),
         };
-        Ok(Self {
-            headers: headers.collect::<Result<_, String>>()?,
-            tls: clients.map(|clients| clients.get(&files)).transpose()?,
-        })
+        let tls = clients.map(|clients| clients.get(&files)).transpose()?;
+        Ok(Self { headers, tls, contents })
     }
 
-    /// Each header's value, and its last word: the token, after a scheme such as `Bearer`.
+    /// Each header's value and its file's text, and the last word of each: the token, after a
+    /// scheme such as `Bearer`.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let values = self.headers.iter().flat_map(|(_, value)| str::from_utf8(value.as_bytes()));
+        let values = values.chain(self.contents.iter().map(String::as_str));
         let last_word = |text| str::rsplit(text, [' ', '=']).find(|word| !word.is_empty());
         let texts = values.flat_map(move |whole| [Some(whole), last_word(whole)]).flatten();
         texts.filter(|text| text.len() >= SHORTEST_HIDDEN)
@@ -83,8 +91,8 @@ impl Secrets {
 }
 
 impl SecretHeader {
-    pub fn read(&self) -> Result<HeaderValue, String> {
-        let value = HeaderValue::try_from(self.prefix.clone() + &read_secret(&self.file)?);
+    fn value(&self, secret: &str) -> Result<HeaderValue, String> {
+        let value = HeaderValue::try_from(self.prefix.clone() + secret);
         value.map_err(|_| format!("value-prefix and {} make no header", self.file.display()))
     }
 }
@@ -92,7 +100,7 @@ impl SecretHeader {
 /// The one line that a file holds. It is small, so it is read at each use, and a rotation is never
 /// missed. No error quotes it.
 pub fn read_secret(path: &Path) -> Result<String, String> {
-    let text = crate::encoding::decode(read_file(path, MAX_SECRET_BYTES)?).unwrap_or_default();
+    let text = read_text(path)?;
     match text.trim() {
         secret if secret.is_empty() || secret.contains(char::is_control) => {
             Err(format!("{} must hold the secret alone, as one line of text", path.display()))
@@ -103,7 +111,7 @@ pub fn read_secret(path: &Path) -> Result<String, String> {
 
 /// One to a line, so that an old and a new one can both work while a fleet changes over.
 pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
-    let text = crate::encoding::decode(read_file(path, MAX_SECRET_BYTES)?).unwrap_or_default();
+    let text = read_text(path)?;
     let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
     let tokens: Vec<_> = lines.map(String::from).collect();
     // Were a comment or a heading taken for a token, anyone could guess it.
@@ -118,8 +126,28 @@ pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
     }
 }
 
-pub fn read_file(path: &Path, max_bytes: u64) -> Result<Vec<u8>, String> {
-    crate::disk::read_regular(path, max_bytes).map_err(|error| {
-        format!("cannot read {}: {error}; make it a file that gaugebox may read", path.display())
-    })
+/// Empty if it is not text, as the decoder's error would tell of the secret.
+fn read_text(path: &Path) -> Result<String, String> {
+    Ok(encoding::decode(disk::read_configured(path, MAX_SECRET_BYTES)?).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_is_echoed_alone_is_hidden_whatever_its_prefix() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "0123456789\n").unwrap();
+        for prefix in ["", "Bearer ", "key=", "Token:", "v1."] {
+            let name = hyper::header::AUTHORIZATION;
+            let header =
+                Some(SecretHeader { name, prefix: prefix.into(), file: file.path().into() });
+            let url = Prefix::new("http://127.0.0.1/").unwrap();
+            let credential = Credential { url, header, tls: TlsFiles::default() };
+            let mut reply = *b"no user has 0123456789";
+            Secrets::read(&[credential], None).unwrap().hide_in(&mut reply);
+            assert_eq!(&reply, b"no user has **********", "{prefix}");
+        }
+    }
 }

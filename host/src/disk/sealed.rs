@@ -38,7 +38,7 @@ impl Format {
         let temporary = path.with_added_extension("tmp");
         let mut file = File::create(&temporary).or_else(|_| {
             // Someone may have cleared the directory away.
-            path.parent().map(crate::data_dir::create_private).transpose()?;
+            path.parent().map(crate::disk::data_dir::create_private).transpose()?;
             File::create(&temporary)
         })?;
         let sum = crc32fast::hash(contents);

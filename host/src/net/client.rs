@@ -13,9 +13,9 @@ use rustls::ClientConfig;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
-use url::Url;
+use url::{Host, Url};
 
-use crate::tls;
+use crate::net::tls;
 
 pub const USER_AGENT: &str = concat!("gaugebox/", env!("CARGO_PKG_VERSION"));
 const SHORTEST_CONNECT_TIME: Duration = Duration::from_secs(1);
@@ -36,18 +36,24 @@ pub async fn open(
     let address = format!("{host}:{}", url.port_or_known_default().unwrap_or(0));
     let peers: Vec<_> = tokio::net::lookup_host(address).await.map_err(causes)?.collect();
     let stream = connect(&peers, patience).await.map_err(causes)?;
-    let stream: Box<dyn Stream> = match tls {
-        None => Box::new(stream),
-        Some(config) => {
-            let name = tls::server_name(host).map_err(causes)?;
-            let secured = TlsConnector::from(config).connect(name, stream).await;
-            Box::new(secured.map_err(|error| tls::explain_handshake(&error, ca_setting))?)
-        }
-    };
+    let stream = secure(stream, host, tls, ca_setting).await?;
     let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(causes)?;
     // An error that matters reaches the reply.
     tokio::spawn(connection);
     Ok(sender)
+}
+
+/// Starts TLS on a connection, if there are settings for it.
+pub async fn secure(
+    stream: TcpStream,
+    host: Host,
+    tls: Option<Arc<ClientConfig>>,
+    ca_setting: &str,
+) -> Result<Box<dyn Stream>, String> {
+    let Some(config) = tls else { return Ok(Box::new(stream)) };
+    let name = tls::server_name(host).map_err(causes)?;
+    let secured = TlsConnector::from(config).connect(name, stream).await;
+    Ok(Box::new(secured.map_err(|error| tls::explain_handshake(&error, ca_setting))?))
 }
 
 /// Tries each address, for its share of the time.

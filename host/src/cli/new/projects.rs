@@ -3,6 +3,9 @@
 //! `templates/` links to them, as a package can hold only what is under its own folder. It leaves
 //! out any folder with a `Cargo.toml`, so those are linked to under another name.
 
+use crate::plugins::WIT;
+use crate::text::untrusted;
+
 /// What the examples are called.
 const EXAMPLE: &str = "logcount";
 
@@ -14,11 +17,10 @@ macro_rules! files {
         &[$((concat!($prefix, $path), files!(@text $folder, $($link,)? $path))),*]
     };
     (@text $folder:literal, $file:literal $(, $path:literal)?) => {
-        include_str!(concat!("../templates/", $folder, "/", $file))
+        include_str!(concat!("../../../templates/", $folder, "/", $file))
     };
 }
 
-pub const WIT: &str = include_str!("../wit/metrics.wit");
 const COMMON: Files = files!("common" as "": "README.md", "gaugebox.toml", "sample.log");
 const RUST: Files = files!("rust" as "":
     ".gitignore" from "gitignore", "Cargo.toml" from "Cargo.toml.in", "Makefile", "src/lib.rs",
@@ -98,8 +100,7 @@ impl Language {
                     text.replace("@SOURCE@", self.source()).replace("@NEEDS@", self.needs())
                 }
                 "gaugebox.toml" => {
-                    let sample = serde_json::Value::from(format!("{folder}/sample.log"));
-                    text.replace("@SAMPLE@", &sample.to_string())
+                    text.replace("@SAMPLE@", &untrusted::toml(format!("{folder}/sample.log")))
                 }
                 _ => text,
             };

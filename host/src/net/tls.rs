@@ -14,8 +14,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 pub use server::Server;
 
-use crate::credentials::read_file;
-use crate::disk::Stamp;
+use crate::disk::{Stamp, read_configured};
 
 const MAX_PEM_BYTES: u64 = 4 << 20;
 
@@ -68,6 +67,6 @@ fn no_certificates(path: &Path) -> String {
 }
 
 fn pem(path: &Path) -> Result<Vec<u8>, String> {
-    let bytes = read_file(path, MAX_PEM_BYTES)?;
-    Ok(crate::encoding::decode(bytes.clone()).map_or(bytes, String::into_bytes))
+    let bytes = read_configured(path, MAX_PEM_BYTES)?;
+    Ok(crate::text::encoding::decode(bytes.clone()).map_or(bytes, String::into_bytes))
 }

@@ -1,0 +1,5 @@
+//! The memory and file descriptors that the whole process shares.
+
+pub mod allocator;
+pub mod descriptors;
+pub mod quota;

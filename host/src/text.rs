@@ -1,0 +1,8 @@
+//! Text on its way in or out: decoding it, matching it and showing it.
+
+pub mod encoding;
+pub mod globs;
+pub mod number;
+#[cfg(test)]
+pub mod scramble;
+pub mod untrusted;
