@@ -11,7 +11,7 @@ if (($# == 0)); then
     set -- prometheus prometheus-node-exporter victoria-metrics schemathesis
 fi
 for package in "$@"; do
-    if [[ -x "usr/bin/$package" ]]; then
+    if [[ -x usr/bin/$package || -d usr/share/doc/$package ]]; then
         continue
     fi
     if [[ $package == schemathesis ]]; then

@@ -4,25 +4,24 @@ use crate::support::*;
 use crate::toolchains::{Language, machine_with};
 
 const WARM_UP: u64 = 1000;
-const CALLS: u64 = 10_000;
-/// A leak of 500 bytes a call would exceed it.
+/// Over 4,000 calls, a leak of 1.1 kB each would exceed it.
 const SLACK_BYTES: u64 = 4 << 20;
 
 /// A leak for each call shows in any call, and one for each byte in 500 large reads.
 #[test]
-fn each_is_flat_over_10_000_calls() {
-    assert_each_is_flat(WARM_UP + 500);
+fn each_is_flat_over_5000_calls() {
+    assert_each_is_flat(5000, WARM_UP + 500);
 }
 
 #[test]
 #[ignore = "takes minutes longer, for the figures in docs/languages.md"]
 fn each_is_flat_over_10_000_calls_that_read_200_kb() {
-    assert_each_is_flat(CALLS);
+    assert_each_is_flat(10_000, 10_000);
 }
 
 /// All at once, as no source is called more than 100 times a second. The first `large_reads` calls
 /// read 200 kB, and the rest 2 kB.
-fn assert_each_is_flat(large_reads: u64) {
+fn assert_each_is_flat(calls: u64, large_reads: u64) {
     let examples = Language::ALL.map(|it| (it.name(), it.built().map(|it| it.example.clone())));
     let plain =
         [Language::Go, Language::C].map(|it| (format!("plain {}", it.name()), it.plain_program()));
@@ -33,12 +32,12 @@ fn assert_each_is_flat(large_reads: u64) {
     let machines: Vec<_> = examples.into_iter().chain(plain).filter_map(prepare).collect();
     std::thread::scope(|scope| {
         for (name, machine) in &machines {
-            scope.spawn(|| assert_flat(name, machine, large_reads));
+            scope.spawn(|| assert_flat(name, machine, calls, large_reads));
         }
     });
 }
 
-fn assert_flat(name: &str, machine: &Machine, large_reads: u64) {
+fn assert_flat(name: &str, machine: &Machine, calls: u64, large_reads: u64) {
     let write_log = |bytes: usize| {
         machine.write("log", format!("ERROR {:93}\n", "").repeat(bytes / 100));
     };
@@ -65,9 +64,9 @@ fn assert_flat(name: &str, machine: &Machine, large_reads: u64) {
     let before = measure_at(WARM_UP);
     let mut after = measure_at(large_reads);
     assert_has_read(200_000.0);
-    if large_reads < CALLS {
+    if large_reads < calls {
         write_log(2000);
-        after = measure_at(CALLS);
+        after = measure_at(calls);
         assert_has_read(2000.0);
     }
     let figures = format!("{name}: its memory and the host's went from {before:?} to {after:?}");

@@ -81,7 +81,9 @@ impl Language {
 }
 
 fn make(folder: &Path, output: &str) -> Vec<u8> {
-    let made = Command::new("make").current_dir(folder).output().unwrap();
+    // tests/guide.sh builds the same crates, and finds them there.
+    let crates = ("CARGO_BUILD_BUILD_DIR", repository().join("target/projects"));
+    let made = Command::new("make").current_dir(folder).envs([crates]).output().unwrap();
     assert!(
         made.status.success(),
         "{}",

@@ -65,7 +65,7 @@ add_completions zsh zsh/vendor-completions/_gaugebox
 add_completions fish fish/vendor_completions.d/gaugebox.fish
 
 install -D --mode=644 --target-directory="$doc" "$here/copyright" "$repository/README.md"
-install -D --mode=644 --target-directory="$doc/docs" "$repository"/docs/*.md
+install -D --mode=644 --target-directory="$doc/docs" "$repository"/docs/*.{md,png}
 install -D --mode=644 --target-directory="$doc/examples" "$here/../systemd/yarn.conf" \
     "$here"/../{alerts.yml,prometheus.yml,dashboard.json}
 gzip -9n > "$doc/changelog.Debian.gz" << END
