@@ -31,6 +31,11 @@ pub struct Ran {
     pub stderr: String,
 }
 
+/// The build under test.
+pub fn gaugebox_program() -> String {
+    std::env::var("GAUGEBOX_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_gaugebox").into())
+}
+
 impl Machine {
     /// With nothing in it, not even compiled plugins.
     pub fn bare() -> Self {
@@ -95,9 +100,7 @@ impl Machine {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let other_build = std::env::var("GAUGEBOX_PROGRAM");
-        let mut command =
-            self.program(other_build.as_deref().unwrap_or(env!("CARGO_BIN_EXE_gaugebox")));
+        let mut command = self.program(&gaugebox_program());
         command.args(args);
         command
     }

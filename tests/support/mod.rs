@@ -27,7 +27,7 @@ pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use guests::{guest, programs, puppet};
-pub use machine::{Machine, Ran};
+pub use machine::{Machine, Ran, gaugebox_program};
 pub use node_exporter::{
     CORE_COLLECTORS, FURTHER_COLLECTORS, node_exporter, node_exporter_command,
 };

@@ -80,6 +80,8 @@ struct Progress<T> {
     batch: Option<Batch<T>>,
     /// The thread drops it when it returns.
     abandoned: Option<Stuck>,
+    /// The thread has let go of all that counts against the source's limits.
+    has_ended: bool,
 }
 
 /// The waiting side. Dropping it, as a timeout of the whole call does, abandons the thread.
@@ -93,8 +95,7 @@ struct Attempt<'a, T> {
 impl<T> Attempt<'_, T> {
     /// Blocks.
     fn ends_by(&self, deadline: Instant, ended: &Condvar) -> bool {
-        let is_working =
-            |it: &mut Progress<T>| it.batch.as_ref().is_some_and(|it| !it.paths.is_empty());
+        let is_working = |it: &mut Progress<T>| !it.has_ended;
         Instant::now() < deadline
             && !ended
                 .wait_while_until(&mut self.progress.lock(), is_working, deadline.into())
@@ -159,13 +160,15 @@ async fn attempt<T: Send + 'static>(
 
     let mut done = batch.results.len();
     let lent = std::mem::replace(batch, Batch { paths: VecDeque::new(), results: Vec::new() });
-    let progress = Arc::new(Mutex::new(Progress { batch: Some(lent), abandoned: None }));
+    let progress = Progress { batch: Some(lent), abandoned: None, has_ended: false };
+    let progress = Arc::new(Mutex::new(progress));
     let attempt = Attempt { progress: progress.clone(), threads, home: batch };
     let (tenant, ended) = (scope.tenant.clone(), Arc::new(Condvar::new()));
     let signal = ended.clone();
     let mut thread = tokio::task::spawn_blocking(move || {
         tenant.journal.charge(|| work(&tenant.threads, &progress, &*call));
-        drop(permit);
+        drop((call, permit));
+        progress.lock().has_ended = true;
         signal.notify_one();
     });
     if attempt.ends_by(scope.call_started_at() + WAIT_IN_PLACE, &ended) {

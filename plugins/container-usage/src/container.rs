@@ -58,30 +58,20 @@ impl Container {
     }
 
     pub fn report_live(&self, id: &str, usage: &Usage, now: f64, report: &mut Report) {
-        let labels = self.identity.labels(id);
-        usage.report(&labels, false, report);
-        self.add_lifetime(&mut report.record(&labels))
-            .gauge(
-                "container_memory_window_min_bytes",
-                "Least memory sampled lately.",
-                self.recent.min(),
-            )
-            .gauge(
-                "container_memory_window_max_bytes",
-                "Most memory sampled lately.",
-                self.recent.max(),
-            )
-            .gauge("container_last_seen", "Unix time at which it was read.", now.floor());
+        let (min, max) = (self.recent.min(), self.recent.max());
+        usage.report(&self.identity.labels(id), false, report, |record| {
+            self.add_lifetime(record)
+                .gauge("container_memory_window_min_bytes", "Least memory sampled lately.", min)
+                .gauge("container_memory_window_max_bytes", "Most memory sampled lately.", max)
+                .gauge("container_last_seen", "Unix time at which it was read.", now.floor());
+        });
     }
 
     pub fn report_finished(&self, id: &str, now: f64, report: &mut Report) {
-        let labels = self.identity.labels(id);
-        self.totals.report(&labels, true, report);
-        self.add_lifetime(&mut report.finished_record(&labels)).gauge(
-            "container_finished_timestamp_seconds",
-            "Unix time at which it was found to be gone.",
-            now,
-        );
+        self.totals.report(&self.identity.labels(id), true, report, |record| {
+            let help = "Unix time at which it was found to be gone.";
+            self.add_lifetime(record).gauge("container_finished_timestamp_seconds", help, now);
+        });
     }
 
     #[rustfmt::skip]

@@ -1,6 +1,6 @@
 //! What a container has used, whichever files it came from, and the names that it is served under.
 
-use gaugebox_sdk::Report;
+use gaugebox_sdk::{Record, Report};
 use serde::{Deserialize, Serialize};
 
 pub type Labels<'a> = [(&'a str, &'a str)];
@@ -146,7 +146,14 @@ impl Usage {
         }
     }
 
-    pub fn report(&self, labels: &Labels, finished: bool, report: &mut Report) {
+    /// `add_more` gets the record that has just these labels, which is cheaper than a second one.
+    pub fn report(
+        &self,
+        labels: &Labels,
+        finished: bool,
+        report: &mut Report,
+        add_more: impl FnOnce(&mut Record),
+    ) {
         let mut own = record(report, labels, &[], finished);
         for (&value, &(kind, name, help)) in self.values.iter().zip(METRICS).skip(1) {
             match kind {
@@ -154,6 +161,7 @@ impl Usage {
                 Kind::Peak | Kind::Gauge => own.gauge(name, help, value),
             };
         }
+        add_more(&mut own);
         // The first metric alone has a label of its own.
         let (_, name, help) = METRICS[Metric::CpuSeconds as usize];
         record(report, labels, &[("cpu", "total")], finished).counter(
@@ -217,7 +225,7 @@ fn record<'r>(
     labels: &Labels,
     extra: &Labels,
     finished: bool,
-) -> gaugebox_sdk::Record<'r> {
+) -> Record<'r> {
     let labels = [labels, extra].concat();
     if finished { report.finished_record(&labels) } else { report.record(&labels) }
 }

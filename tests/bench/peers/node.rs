@@ -1,10 +1,13 @@
 //! Beside node_exporter, on the same collectors.
 
+use std::fs::File;
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+
+use rustix::fs::{Advice, fadvise};
 
 use crate::cpu::{Meter, collections};
 use crate::support::*;
@@ -42,6 +45,8 @@ struct Subject<'a> {
 
 pub fn scrapes(table: &mut Table) -> Option<()> {
     let program = tool("prometheus-node-exporter")?;
+    drop_from_page_cache(&program);
+    drop_from_page_cache(Path::new(&gaugebox_program()));
     let peer = |collectors: &[&str]| node_exporter(&program, collectors, Path::new("/"));
     let peers = [peer(&CORE_COLLECTORS), peer(&CORE_COLLECTORS), peer(&all_collectors())];
     let collectors = serde_json::json!(CORE_COLLECTORS);
@@ -83,6 +88,14 @@ pub fn scrapes(table: &mut Table) -> Option<()> {
     let idle = subjects[6].millis_a_scrape.iter().map(|millis| 100.0 * millis / pause_millis);
     table.state("Idle, of a core", "%", &idle.collect::<Vec<_>>(), AtMost(0.2));
     Some(())
+}
+
+/// So that a program is read from the disk, as after a boot. One that was just written is cached in
+/// larger pieces, and more of it gets mapped; how much more depends on what wrote it.
+fn drop_from_page_cache(program: &Path) {
+    let file = File::open(program).unwrap();
+    file.sync_all().unwrap();
+    fadvise(file, 0, None, Advice::DontNeed).unwrap();
 }
 
 /// In turn, so that all meet the same machine. Gives the milliseconds between a subject's turns.

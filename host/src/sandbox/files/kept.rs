@@ -5,7 +5,8 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::access::{Allowed, kernel_tree};
@@ -18,12 +19,35 @@ const PROCFS: u64 = 0x9fa0;
 const SYSFS: u64 = 0x6265_6572;
 const CGROUP: u64 = 0x0027_e0eb;
 const CGROUP2: u64 = 0x6367_7270;
-/// cgroup v1 answers these from a list that it makes once for each open file.
-const NEVER_KEPT: [&str; 3] = ["/cgroup.procs", "/cgroup.threads", "/tasks"];
+/// cgroup v1 answers the first three from a list that it makes once for each open file. Older
+/// kernels give the last a page at a time.
+const NEVER_KEPT: [&str; 4] =
+    ["/cgroup.procs", "/cgroup.threads", "/tasks", "/memory.kmem.slabinfo"];
 
-/// One instance's, by the path that it asks for.
+/// One instance's.
 #[derive(Default)]
-pub struct KeptFiles(Mutex<HashMap<Box<str>, Kept>>);
+pub struct KeptFiles(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    /// By the path that the guest asks for.
+    files: IndexMap<Box<str>, Kept, RandomState>,
+    /// The place after that of the last file found.
+    next: usize,
+}
+
+impl Table {
+    /// A guest asks in much the same order at each call. Among thousands of files, trying the next
+    /// one spares most of a lookup's cache misses.
+    fn find(&mut self, path: &str) -> Option<&mut Kept> {
+        let place = match self.files.get_index(self.next) {
+            Some((next, _)) if **next == *path => self.next,
+            _ => self.files.get_index_of(path)?,
+        };
+        self.next = place + 1;
+        Some(&mut self.files[place])
+    }
+}
 
 pub struct KernelFile {
     pub fd: OwnedFd,
@@ -54,8 +78,8 @@ struct Kept {
 
 impl KeptFiles {
     pub fn get(&self, path: &str, revision: u64) -> Option<Arc<KernelFile>> {
-        let mut files = self.0.lock();
-        let kept = files.get_mut(path).filter(|kept| kept.revision == revision)?;
+        let mut table = self.0.lock();
+        let kept = table.find(path).filter(|kept| kept.revision == revision)?;
         kept.was_used = true;
         Some(kept.file.clone())
     }
@@ -71,16 +95,16 @@ impl KeptFiles {
         {
             let expires = (resolved != path).then(|| Instant::now() + LINK_LIFE);
             let kept = Kept { file: Arc::new(file), was_used: true, expires, revision, _place };
-            self.0.lock().insert(path.into(), kept);
+            self.0.lock().files.insert(path.into(), kept);
         }
     }
 
     pub fn close(&self, path: &str) {
-        self.0.lock().remove(path);
+        self.0.lock().files.swap_remove(path);
     }
 
     pub fn close_unused(&self) {
-        let (mut files, now) = (self.0.lock(), Instant::now());
+        let (files, now) = (&mut self.0.lock().files, Instant::now());
         files.retain(|_, kept| {
             std::mem::take(&mut kept.was_used) && kept.expires.is_none_or(|at| now < at)
         });
