@@ -27,7 +27,8 @@ install_and_run() {
     mkdir "$home"
     cd "$home"
     RUSTC_WRAPPER="$scratch/no-wasm" cargo install --quiet --locked --debug --root "$home" \
-        --config "$scratch/profile.toml" --target-dir "$checkout/target" "$@"
+        --config "$scratch/profile.toml" --config profile.dev.debug=false \
+        --target-dir "$checkout/target" "$@"
 
     bin/gaugebox run --listen 127.0.0.1:0 --data-dir data 2> log &
     daemon=$!

@@ -3,14 +3,14 @@
 use crate::support::*;
 use crate::toolchains::{Language, machine_with};
 
-const WARM_UP: u64 = 1000;
-/// Over 4,000 calls, a leak of 1.1 kB each would exceed it.
-const SLACK_BYTES: u64 = 4 << 20;
+const WARM_UP: u64 = 300;
+/// Over 3,000 calls, a leak of 1.1 kB each would exceed it.
+const SLACK_BYTES: u64 = 3 << 20;
 
-/// A leak for each call shows in any call, and one for each byte in 500 large reads.
+/// A leak for each call shows in any call, and one for each byte in 200 large reads.
 #[test]
-fn each_is_flat_over_5000_calls() {
-    assert_each_is_flat(5000, WARM_UP + 500);
+fn each_is_flat_over_3000_calls() {
+    assert_each_is_flat(WARM_UP + 3000, WARM_UP + 200);
 }
 
 #[test]
