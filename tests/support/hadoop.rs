@@ -86,9 +86,9 @@ impl Cluster {
         serde_json::from_slice(&reply.body_mut().read_to_vec().unwrap()).unwrap()
     }
 
-    /// Without `--ha`, the NodeManager's beans are there too.
+    /// Null if there is none yet. Without `--ha`, the NodeManager's beans are there too.
     pub fn bean(&self, name: &str) -> Value {
-        self.get(&format!("/jmx?qry=Hadoop:service=*,name={name}"))["beans"][0].take()
+        self.get(&format!("/jmx?qry=Hadoop:service=*,name={name}"))["beans"][0].clone()
     }
 }
 

@@ -16,7 +16,8 @@ fn dropped(metrics: &Exposition, reason: &str) -> f64 {
 
 fn wait_for_error(daemon: &Daemon, part: &str) {
     wait_for(|| {
-        let push = daemon.get("/v1/sources").json()["pushes"][0].take();
+        // Null until the push has opened its buffer, which `/readyz` does not wait for.
+        let push = &daemon.get("/v1/sources").json()["pushes"][0];
         push["error"].as_str().filter(|it| it.contains(part)).map(drop).ok_or(push.to_string())
     });
 }
