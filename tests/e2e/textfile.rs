@@ -171,6 +171,21 @@ fn it_follows_the_files_as_scripts_change_them() {
 }
 
 #[test]
+fn a_file_that_is_removed_during_a_call_is_no_error() {
+    let machine = machine("'/prom'", "interval = '20ms'");
+    machine.write("root/prom/0.prom", "");
+    let daemon = machine.start();
+    std::thread::scope(|scope| {
+        let calls = scope.spawn(|| (0..10).for_each(|_| daemon.wait_for_a_call("textfile")));
+        for n in (0..).take_while(|_| !calls.is_finished()) {
+            machine.write(format!("root/prom/{}.prom", n + 1), "");
+            machine.remove(&format!("root/prom/{n}.prom"));
+        }
+    });
+    assert!(!daemon.log().contains("not found"), "{}", daemon.log());
+}
+
+#[test]
 fn it_is_empty_without_a_directory_and_refuses_a_bad_config() {
     let machine = Machine::new("[sources.textfile]");
     assert_eq!(machine.once(&[]).lines("node_"), [""; 0]);

@@ -30,13 +30,23 @@ impl Plugin for Textfile {
         let (paths, mut errors) = find::files(&self.0.directory);
         let mut descriptions = Descriptions::default();
         let mut room = Room::new(self.0.max_series, paths.len() + 1);
+        let mut failed = Vec::new();
         for (path, info) in paths.iter().zip(host::stat_many(&paths)) {
             let added = info.map_err(Into::into).and_then(|info| {
                 self.add_file(path, info.modified, &mut descriptions, &mut room, report)
             });
-            errors.extend(added.err());
+            failed.extend(added.err().map(|error| (path, error)));
         }
         descriptions.send(report);
+
+        if !failed.is_empty() {
+            // A file that was removed since the listing is no fault. A dangling link is.
+            let (remaining, errors_now) = find::files(&self.0.directory);
+            if errors_now.len() <= errors.len() {
+                failed.retain(|(path, _)| remaining.contains(path));
+            }
+        }
+        errors.extend(failed.into_iter().map(|(_, error)| error));
 
         let help = "1 if a directory or a file could not be read, else 0.";
         report.record(&[]).gauge(SCRAPE_ERROR, help, f64::from(!errors.is_empty()));
