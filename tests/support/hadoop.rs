@@ -71,7 +71,7 @@ impl Cluster {
 
     fn reply(&self) -> String {
         // The first may wait for Maven too.
-        self.replies.recv_timeout(3 * PATIENCE).expect("the cluster gave no reply")
+        self.replies.recv_timeout(2 * PATIENCE).expect("the cluster gave no reply")
     }
 
     pub fn signal_manager(&self, index: usize, signal: Signal) {

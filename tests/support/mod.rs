@@ -37,8 +37,9 @@ pub use rogues::rogues;
 pub use server::{Reply, Server, free_address};
 pub use stores::Store;
 
-/// Only a broken test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+/// Only a broken test waits this long. Beside other tests, compiling all the built-ins at the
+/// compiler's low priority can take half of it.
+const PATIENCE: Duration = Duration::from_mins(4);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()

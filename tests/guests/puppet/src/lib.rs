@@ -116,7 +116,9 @@ impl Puppet {
             let json = host::read_files(&[path]).remove(0).map_err(|error| error.to_string())?;
             script = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
         }
-        while script.hang_while.as_ref().is_some_and(|path| probe("read", path) == version()) {
+        // Reads time out as the call's own deadline nears, which must not end it in good order.
+        let hangs = |path: &String| [version(), "timed-out"].contains(&&*probe("read", path));
+        while script.hang_while.as_ref().is_some_and(hangs) {
             std::thread::sleep(Duration::from_millis(20));
         }
 
