@@ -1,6 +1,7 @@
 //! The host's own files: listing them, reading them and noticing changes.
 
 pub mod data_dir;
+pub mod followed;
 pub mod sealed;
 pub mod settling;
 

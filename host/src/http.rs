@@ -1,36 +1,43 @@
 //! The HTTP API. Nothing outside this module knows axum.
 
 mod access;
+mod capacity;
 mod connections;
 mod error;
 mod events;
 mod gzip;
 mod health;
+mod hosts;
 mod metrics;
 mod openapi;
 mod page;
 mod query;
+mod rendering;
 mod sources;
 mod stream;
+mod tokens;
 mod transport;
 
 use std::io;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
-use axum::http::{StatusCode, Uri};
+use access::Access;
+use anyhow::anyhow;
+use axum::body::Body;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
+use capacity::OpenConnections;
 use error::ApiError;
+use hosts::KnownHosts;
+use http_body_util::BodyExt;
+use rendering::Renderer;
+use tokio::time::{Instant, timeout_at};
 
-use crate::config::ServerSettings;
-use crate::net::credentials::read_tokens;
+use crate::config::{Config, ServerSettings};
 use crate::net::tls;
-use crate::snapshot::{Board, Snapshot};
+use crate::snapshot::Board;
 use crate::text::untrusted;
-
-/// With more series than this, merging and rendering take long enough to hold up other requests.
-const INLINE_SERIES: usize = 5000;
 
 pub fn bind(address: &str) -> anyhow::Result<std::net::TcpListener> {
     std::net::TcpListener::bind(address).map_err(|error| {
@@ -45,24 +52,21 @@ pub fn bind(address: &str) -> anyhow::Result<std::net::TcpListener> {
 
 pub struct Server {
     settings: Arc<ServerSettings>,
+    access: Arc<Access>,
+    hosts: Arc<KnownHosts>,
     tls: Option<Arc<tls::Server>>,
+    connections: Arc<OpenConnections>,
 }
 
 impl Server {
     /// Finds at the start what would otherwise fail each request.
-    pub fn new(settings: &ServerSettings) -> anyhow::Result<Self> {
-        let tokens = |key: &str, file: &Option<_>| {
-            let tokens = file.as_deref().map(read_tokens).transpose().map_err(anyhow::Error::msg);
-            tokens.map(Option::unwrap_or_default).with_context(|| format!("server.{key}"))
-        };
-        let readers = tokens("read-token-file", &settings.read_token_file)?;
-        let writers = tokens("write-token-file", &settings.write_token_file)?;
-        if readers.iter().any(|token| writers.contains(token)) {
-            tracing::warn!("the read token is the write token too; give each its own");
-        }
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        let settings = Arc::new(config.server.clone());
+        let access = Arc::new(Access::new(settings.clone())?);
+        let hosts = Arc::new(KnownHosts::new(settings.clone(), &config.listen));
         let tls = settings.tls().map(tls::Server::new).transpose();
         let tls = tls.map_err(|why| anyhow!("server: {why}"))?.map(Arc::new);
-        Ok(Self { settings: Arc::new(settings.clone()), tls })
+        Ok(Self { settings, access, hosts, tls, connections: Arc::default() })
     }
 
     pub fn scheme(&self) -> &'static str {
@@ -70,20 +74,27 @@ impl Server {
     }
 
     pub async fn serve(self, listener: std::net::TcpListener, board: Arc<Board>) -> io::Result<()> {
-        if let Some(exposure) = access::exposure(listener.local_addr()?, &self.settings) {
+        let address = listener.local_addr()?;
+        if let Some(exposure) = access::exposure(address, &self.settings) {
             tracing::warn!("{exposure}");
         }
         if let Some(tls) = &self.tls {
             tokio::spawn(transport::report_on_files(tls.clone(), board.clone()));
         }
+        let mut routes = routes(&self, board);
+        // Beyond loopback it has names that it cannot know, and a token keeps web pages out anyway.
+        if address.ip().to_canonical().is_loopback() && self.settings.read_token_file.is_none() {
+            let hosts = self.hosts.clone();
+            routes = routes.layer(middleware::from_fn_with_state(hosts, hosts::refuse_unknown));
+        }
         listener.set_nonblocking(true)?;
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        connections::accept(listener, routes(&self.settings, board), self).await
+        connections::accept(listener, routes, Arc::new(self)).await
     }
 }
 
 /// Each is also listed in [`openapi`].
-fn routes(settings: &Arc<ServerSettings>, board: Arc<Board>) -> Router {
+fn routes(server: &Server, board: Arc<Board>) -> Router {
     let wrong_method = |right: &'static str| {
         async move || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {right}"))
@@ -98,17 +109,17 @@ fn routes(settings: &Arc<ServerSettings>, board: Arc<Board>) -> Router {
         .route("/v1/sources", get(sources::sources))
         .route("/v1/sources/{name}", get(sources::source))
         .fallback(no_route)
-        .layer(middleware::from_fn_with_state(settings.clone(), access::admit_readers));
+        .layer(middleware::from_fn_with_state(server.access.clone(), access::admit_readers));
     let for_writers = post(events::post).fallback(wrong_method("POST"));
     for_readers
         .route("/healthz", get(health::alive))
-        .route("/readyz", get(health::ready))
+        .route("/readyz", get(health::ready).with_state(board.clone()))
         .method_not_allowed_fallback(wrong_method("GET"))
         .route(
             "/v1/sources/{name}/events",
-            for_writers.with_state((board.clone(), settings.clone())),
+            for_writers.with_state((board.clone(), server.settings.clone(), server.access.clone())),
         )
-        .with_state(board)
+        .with_state(Arc::new(Renderer::new(board, server.connections.clone())))
 }
 
 async fn no_route(uri: Uri) -> ApiError {
@@ -117,12 +128,11 @@ async fn no_route(uri: Uri) -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, why)
 }
 
-async fn with_snapshot<T: Send + 'static>(
-    board: Arc<Board>,
-    work: impl FnOnce(&Snapshot) -> T + Send + 'static,
-) -> Result<T, ApiError> {
-    if board.weight() <= INLINE_SERIES {
-        return Ok(work(&board.snapshot()));
+/// For a request that is refused. A client that is still sending would get a reset, and not the
+/// reason.
+async fn discard_body(headers: &HeaderMap, mut body: Body, deadline: Instant) {
+    if !headers.contains_key(header::EXPECT) {
+        let drain = async { while let Some(Ok(_)) = body.frame().await {} };
+        let _ = timeout_at(deadline, drain).await;
     }
-    tokio::task::spawn_blocking(move || work(&board.snapshot())).await.map_err(ApiError::internal)
 }

@@ -6,6 +6,7 @@ mod logged;
 pub mod oneshot;
 mod plan;
 mod replay;
+mod secret_files;
 mod source;
 mod state;
 mod supervisor;
@@ -16,6 +17,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 pub use plan::{Assignment, Plan, PluginFiles};
+use secret_files::SecretFiles;
 pub use supervisor::Supervisor;
 pub use watcher::Watcher;
 
@@ -39,16 +41,18 @@ impl Services {
             .inspect_err(|why| tracing::warn!("compiled plugins will not be cached: {why}"));
         let services =
             Self { sandbox: Sandbox::new(&config.root, listener, cache_dir.ok())?, state_dir };
-        services.protect(config);
+        services.protect(config, SecretFiles::default().locate(config.secret_files()));
         Ok(services)
     }
 
     /// Puts the config, credential and token files and the data directory beyond any grant.
-    fn protect(&self, config: &Config) {
+    fn protect(&self, config: &Config, secrets: OffLimits) {
         // A file in `conf.d` may be a link to somewhere else.
         let files = config.location.files().unwrap_or_default();
         let paths =
             config.location.paths().into_iter().chain(files).chain([config.data_dir.clone()]);
-        self.sandbox.protect(OffLimits::new(paths.chain(config.secret_files())));
+        let mut off_limits = OffLimits::new(paths);
+        off_limits.add(secrets);
+        self.sandbox.protect(off_limits);
     }
 }

@@ -1,4 +1,7 @@
-//! Tokens.
+//! Tokens, and the names that the daemon answers for.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
 
 use crate::support::*;
 
@@ -124,4 +127,130 @@ fn listening_beyond_loopback_without_a_token_is_warned_of() {
     Server::spawn(command.args(isolated).args(["run", "--listen=:0"]), "")
         .wait_for_log("WARN listening beyond loopback without a token");
     assert!(!machine.start().log().contains("WARN"));
+}
+
+#[test]
+fn no_route_answers_for_a_name_that_a_web_page_pointed_at_loopback() {
+    let machine = Machine::with_puppet("");
+    let daemon = machine.start();
+    let api = daemon.get("/openapi.json").json();
+    let rebound = [("host", "rebound.example")];
+    for (path, operations) in api["paths"].as_object().unwrap() {
+        let path = path.replace("{name}", "puppet");
+        for (method, operation) in operations.as_object().unwrap() {
+            let reply = match &**method {
+                "post" => daemon.send("POST", &path, &rebound, vec![b' '; 8 << 20]),
+                _ => daemon.request("GET", &path, &rebound),
+            };
+            assert_eq!(reply.status, 421, "{path}");
+            assert_contains(reply.json()["error"].as_str().unwrap(), "`[server] hosts`");
+            assert!(operation["responses"]["421"].is_object(), "{path}");
+        }
+    }
+    assert_eq!(daemon.request("DELETE", "/nowhere", &rebound).status, 421);
+
+    let machine = guarded("server.read-token-file = 'read.token'");
+    let with_token = [rebound[0], ("authorization", "Bearer reader")];
+    assert_eq!(machine.start().request("GET", "/metrics", &with_token).status, 200);
+}
+
+#[test]
+fn addresses_and_known_names_are_answered_however_they_are_written() {
+    let machine = Machine::new("server.hosts = ['Agent.Example.', 'bücher.example']");
+    let daemon = machine.start();
+    let status = |target: &str, hosts: &[&str]| {
+        let hosts: String = hosts.iter().map(|host| format!("Host: {host}\r\n")).collect();
+        let mut stream = TcpStream::connect(&daemon.address).unwrap();
+        write!(stream, "GET {target} HTTP/1.1\r\n{hosts}\r\n").unwrap();
+        let mut line = [0; 12];
+        stream.read_exact(&mut line).unwrap();
+        str::from_utf8(&line[9..]).unwrap().parse::<u16>().unwrap()
+    };
+    let own = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap().trim().to_uppercase();
+    let short = own.split('.').next().unwrap();
+    let names = ["localhost", "LocalHost.", "agent.example", "xn--bcher-kva.example", &own, short];
+    for host in names.into_iter().chain(["127.0.0.1", "192.0.2.1", "[::1]", "[::FFFF:1.2.3.4]", ""])
+    {
+        assert_eq!(status("/metrics", &[host]), 200, "{host}");
+        assert_eq!(status("/metrics", &[&format!("{host}:8080")]), 200, "{host}");
+    }
+    for host in [
+        "REBOUND.example.:9780",
+        "localhost.rebound.example",
+        "127.0.0.1.rebound.example",
+        "sub.agent.example",
+        "localhost, rebound.example",
+        "bücher.example",
+        &format!("{short}.rebound.example"),
+    ] {
+        assert_eq!(status("/metrics", &[host]), 421, "{host}");
+    }
+    assert_eq!(status("/metrics", &[]), 200);
+    assert_eq!(status("/metrics", &["localhost", "rebound.example"]), 421);
+    assert_eq!(status("http://localhost:1/metrics", &["localhost"]), 200);
+    assert_eq!(status("http://rebound.example/metrics", &["localhost"]), 421);
+}
+
+#[test]
+fn a_token_file_on_a_hung_mount_costs_only_the_routes_that_need_it() {
+    let machine = guarded(BOTH);
+    let Some((daemon, _mount)) = machine.launch_with_hung_mount() else { return };
+    daemon.wait_until_ready();
+    let post = |token| ask(&daemon, "POST", "/v1/sources/puppet/events", Some(token)).status;
+    assert_eq!(post("writer"), 204);
+    let threads = daemon.threads();
+
+    machine.link("hung/token", "write.token");
+    std::thread::scope(|scope| {
+        for _ in 0..50 {
+            scope.spawn(|| assert_eq!([post("writer"), post("writer")], [503; 2]));
+        }
+        daemon.get("/healthz");
+    });
+    daemon.wait_for_log("write.token does not answer");
+    assert!(daemon.threads() < threads + 20, "{threads} became {}", daemon.threads());
+
+    // Readers and reloads go on.
+    machine.write("conf.d/rack.toml", "labels.rack = 'r7'");
+    wait_for(|| {
+        let metrics = ask(&daemon, "GET", "/metrics", Some("reader")).text().to_owned();
+        if metrics.contains(r#"puppet_info{rack="r7""#) { Ok(()) } else { Err(metrics) }
+    });
+
+    // The mount stays hung, and so do the reads that went there.
+    machine.write("write.token", "next");
+    wait_for(|| (post("next") == 204).then_some(()).ok_or("the new token is refused".into()));
+    assert_eq!(post("writer"), 401);
+}
+
+#[test]
+fn a_secret_that_waits_for_a_restart_is_off_limits_beside_the_one_in_use() {
+    let files = ["write.token", "next.token", "next.key", "later.token"];
+    let probes = serde_json::json!(files.map(|file| ["read".into(), format!("$HERE/{file}")]));
+    let config = |server: &str| {
+        format!(
+            "[server]\n{server}\n[sources.puppet]\ninterval = '20ms'\nallow.read = ['**']
+             config.probes = {probes}"
+        )
+    };
+    let machine = guarded(&config("write-token-file = 'write.token'"));
+    files.iter().for_each(|file| machine.write(file, "secret"));
+    let daemon = machine.start();
+    let denied_once = |metric: &str, value: f64| {
+        daemon.wait_for_metrics(|metrics| metrics.get(metric, &[]) == Some(value));
+        daemon.wait_for_a_call("puppet");
+        let metrics = daemon.metrics();
+        files
+            .map(|file| metrics.probe("read", &machine.expand(&format!("$HERE/{file}"))))
+            .map(|result| result == Some("denied"))
+    };
+    assert_eq!(denied_once("gaugebox_restart_needed", 0.0), [true, false, false, false]);
+
+    machine.configure(&config(
+        "read-token-file = 'next.token'\ncert-file = 'next.crt'\nkey-file = 'next.key'",
+    ));
+    assert_eq!(denied_once("gaugebox_restart_needed", 1.0), [true, true, true, false]);
+
+    machine.configure(&config("read-token-file = 'later.token'\nmisspelt = 1"));
+    assert_eq!(denied_once("gaugebox_config_valid", 0.0), [true, false, false, true]);
 }

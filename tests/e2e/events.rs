@@ -208,7 +208,7 @@ fn a_page_of_another_origin_cannot_post() {
         assert_eq!(post(&[("origin", origin)]), 403, "{origin}");
     }
     // Its own name, made to lead here.
-    assert_eq!(post(&[("origin", "http://evil.test:9780"), ("host", "evil.test:9780")]), 403);
+    assert_eq!(post(&[("origin", "http://evil.test:9780"), ("host", "evil.test:9780")]), 421);
     assert_eq!(daemon.source("puppet")["events"]["taken"], 1);
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::support::*;
 
@@ -99,21 +99,62 @@ fn headers_and_a_stated_length_are_capped_and_nonsense_is_survived() {
     daemon.get("/healthz");
 }
 
+/// Each reply is 12 MB, far more than a socket holds.
+fn with_99_000_series() -> Machine {
+    let label = "x".repeat(100);
+    Machine::with_puppet(&format!(
+        "[sources.puppet]\ninterval = '1h'\ntimeout = '1h'\nlabels.long = '{label}'
+         config.fault = 'series 99000'"
+    ))
+}
+
+fn series_in(reply: &str) -> usize {
+    reply.lines().filter(|line| line.starts_with("many{")).count()
+}
+
 #[test]
-fn replies_that_nobody_reads_are_bounded() {
-    // Each reply is 40 MB, far more than a socket holds.
-    let label = "x".repeat(10_000);
-    let machine = Machine::with_puppet(&format!(
-        "[sources.puppet]\ninterval = '1h'\nlabels.long = '{label}'\nconfig.fault = 'series 4000'"
-    ));
+fn slow_readers_hold_bounded_memory_and_cut_no_scrape_short() {
+    let machine = with_99_000_series();
     let daemon = machine.start();
-    let before = sockets(&daemon);
-    let unread: Vec<_> = (0..10).map(|_| send(&daemon, "GET /metrics HTTP/1.1\r\n\r\n")).collect();
-    unread.iter().for_each(|stream| assert!(stream.peek(&mut [0]).unwrap() > 0));
+    daemon.get("/metrics");
+    let before = daemon.memory_kib("Anonymous");
+
+    let request = |reader| format!("GET /metrics?metric=many&metric=m{reader} HTTP/1.1\r\n\r\n");
+    let mut readers: Vec<_> = (0..100).map(|reader| send(&daemon, &request(reader))).collect();
+    // It is read only once all the others have come and gone.
+    let slow_scrape = send(&daemon, "GET /metrics HTTP/1.1\r\nConnection: close\r\n\r\n");
+    assert_contains(daemon.get("/v1/snapshot").text(), "98999");
+
+    readers.iter().for_each(|reader| reader.set_nonblocking(true).unwrap());
+    let mut is_served = [false; 100];
+    let mut peak = before;
     wait_for(|| {
-        daemon.get("/healthz");
-        (sockets(&daemon) == before + 3).then_some(()).ok_or(sockets(&daemon).to_string())
+        for (reader, is_served) in readers.iter_mut().zip(&mut is_served) {
+            *is_served |= reader.read(&mut [0; 4096]).is_ok();
+        }
+        peak = peak.max(daemon.memory_kib("Anonymous"));
+        (is_served == [true; 100]).then_some(()).ok_or(format!("{is_served:?}"))
     });
+    // The margin is for what the allocator has not yet used again.
+    assert!(peak - before < (128 + 64) << 10, "{before} KiB grew to {peak}");
+    assert_eq!(series_in(&until_closed(slow_scrape)), 99_000);
+}
+
+#[test]
+fn slow_readers_of_one_reply_share_it_and_are_all_served() {
+    let machine = with_99_000_series();
+    let daemon = machine.start();
+    let scrape = || send(&daemon, "GET /metrics HTTP/1.1\r\nConnection: close\r\n\r\n");
+    let scrapes: Vec<_> = (0..20).map(|_| scrape()).collect();
+    scrapes.iter().for_each(|stream| assert!(stream.peek(&mut [0]).unwrap() > 0));
+    let since = Instant::now();
+    wait_for(|| {
+        daemon.get("/v1/sources");
+        (since.elapsed().as_secs() >= 2).then_some(()).ok_or("they are not slow yet".into())
+    });
+    for stream in scrapes {
+        assert_eq!(series_in(&until_closed(stream)), 99_000);
+    }
 }
 
 #[test]

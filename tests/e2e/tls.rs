@@ -160,3 +160,31 @@ fn status_trusts_the_daemons_own_certificate_and_no_other() {
     }
     assert_contains(&status(&machine, &[]), "--cert-file");
 }
+
+#[test]
+fn a_key_on_a_hung_mount_leaves_the_last_good_one_in_use() {
+    let (old, new) = (authority("old"), authority("new"));
+    let machine = serving(&old, "");
+    let Some((daemon, _mount)) = machine.launch_with_hung_mount() else { return };
+    daemon.wait_until_ready();
+    let threads = daemon.threads();
+    let wait_for_reply = |authority, request, part: &str| {
+        wait_for(|| {
+            let reply = ask(&daemon, client(authority, None), request);
+            if reply.contains(part) { Ok(()) } else { Err(reply) }
+        });
+    };
+
+    machine.link("hung/key", "server.key");
+    for _ in 0..50 {
+        assert_contains(&ask(&daemon, client(&old, None), "GET /healthz"), "200 OK");
+    }
+    daemon.get("/healthz");
+    wait_for_reply(&old, "GET /v1/sources", "server.key does not answer");
+    assert!(daemon.threads() < threads + 20, "{threads} became {}", daemon.threads());
+
+    let (certificate, key) = issue(&new, "localhost");
+    machine.write("server.crt", certificate.pem());
+    machine.write("server.key", key.serialize_pem());
+    wait_for_reply(&new, "GET /metrics", "\ngaugebox_tls_config_valid 1\n");
+}

@@ -14,7 +14,7 @@ use crate::sources::{Plan, PluginFiles};
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     let config = Config::load(flags)?;
-    crate::http::Server::new(&config.server)?;
+    crate::http::Server::new(&config)?;
     for (name, push) in &config.pushes {
         let checked = push.credentials.iter().try_for_each(Credential::check);
         checked.map_err(|why| anyhow!("push to {name}: {why}"))?;

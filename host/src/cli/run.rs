@@ -58,7 +58,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
 
     let watcher = Watcher::new(flags)?;
     let config = watcher.config();
-    let (listener, server) = (http::bind(&config.listen)?, http::Server::new(&config.server)?);
+    let (listener, server) = (http::bind(&config.listen)?, http::Server::new(config)?);
     let data = data_dir::lock(&config.data_dir)?;
     let services =
         Services::new(config, vec![listener.local_addr()?], Some(data.state_dir.clone()))?;

@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use toml::de::DeValue;
+use url::Host;
+
 use super::table::Table;
 use super::{Error, values};
 use crate::net::tls::TlsFiles;
@@ -13,6 +16,8 @@ pub struct ServerSettings {
     /// For a request's headers, and again for its body.
     pub read_timeout: Duration,
     pub max_body_bytes: usize,
+    /// Further names that a `Host` header may carry, in lower case and without a dot at the end.
+    pub hosts: Vec<String>,
     pub read_token_file: Option<PathBuf>,
     pub write_token_file: Option<PathBuf>,
     pub cert_file: Option<PathBuf>,
@@ -26,6 +31,7 @@ impl Default for ServerSettings {
             max_connections: 512,
             read_timeout: Duration::from_secs(10),
             max_body_bytes: 1 << 20,
+            hosts: Vec::new(),
             read_token_file: None,
             write_token_file: None,
             cert_file: None,
@@ -57,6 +63,9 @@ impl ServerSettings {
         if let Some(bytes) = table.take("max-body-size", |it| values::size(it, 1 << 10, 1 << 30))? {
             self.max_body_bytes = bytes;
         }
+        if let Some(hosts) = table.take("hosts", host_names)? {
+            self.hosts = hosts;
+        }
         table.finish()
     }
 
@@ -76,11 +85,18 @@ impl ServerSettings {
         Some(TlsFiles { authorities: self.client_ca_file.clone(), identity: Some(identity) })
     }
 
-    pub fn token_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.read_token_file.iter().chain(&self.write_token_file)
+    pub fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.read_token_file, &self.write_token_file, &self.key_file].into_iter().flatten()
     }
+}
 
-    pub(super) fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.token_files().chain(&self.key_file)
-    }
+/// Each as a browser would send it.
+fn host_names(value: DeValue) -> Result<Vec<String>, String> {
+    let name = |text: &String| match Host::parse(text.strip_suffix('.').unwrap_or(text)) {
+        Ok(host) if !text.contains(['*', ',']) => Ok(host.to_string()),
+        _ => {
+            Err("expected whole names without a scheme or a port, such as \"agent.example\"".into())
+        }
+    };
+    values::texts(value)?.iter().map(name).collect()
 }

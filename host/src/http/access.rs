@@ -1,24 +1,19 @@
 //! Who may read, and who may post events.
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
 use std::sync::Arc;
 
 use axum::Extension;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use sha2::{Digest, Sha256};
-use subtle::{Choice, ConstantTimeEq};
 use url::{Host, Position, Url};
 
+use super::tokens::{CHALLENGE, TokenFile};
 use super::transport::Transport;
 use super::{ApiError, page};
 use crate::config::ServerSettings;
-use crate::net::credentials::read_tokens;
-
-const CHALLENGE: HeaderValue = HeaderValue::from_static("Bearer");
 
 #[derive(Clone, Copy)]
 pub struct Client {
@@ -46,17 +41,65 @@ pub fn exposure(address: SocketAddr, settings: &ServerSettings) -> Option<String
     }
 }
 
+pub struct Access {
+    settings: Arc<ServerSettings>,
+    readers: Option<TokenFile>,
+    writers: Option<TokenFile>,
+}
+
+impl Access {
+    pub fn new(settings: Arc<ServerSettings>) -> anyhow::Result<Self> {
+        let readers = settings.read_token_file.as_ref().map(|path| TokenFile::open("read", path));
+        let readers = readers.transpose()?;
+        let writers = settings.write_token_file.as_ref().map(|path| TokenFile::open("write", path));
+        let writers = writers.transpose()?;
+        if let (Some(readers), Some(writers)) = (&readers, &writers)
+            && readers.shares_a_token_with(writers)
+        {
+            tracing::warn!("the read token is the write token too; give each its own");
+        }
+        Ok(Self { settings, readers, writers })
+    }
+
+    async fn check_reader(&self, client: Client, headers: &HeaderMap) -> Result<(), ApiError> {
+        check_transport(client, &self.settings)?;
+        match &self.readers {
+            Some(tokens) => tokens.check(headers).await,
+            None => Ok(()),
+        }
+    }
+
+    /// With a write token set, loopback needs it too: behind a local proxy, everyone comes from
+    /// there.
+    pub async fn check_writer(&self, client: Client, headers: &HeaderMap) -> Result<(), ApiError> {
+        check_transport(client, &self.settings)?;
+        let forbidden = |why| Err(ApiError::new(StatusCode::FORBIDDEN, why));
+        if is_from_another_origin(headers, self.writers.is_some()) {
+            return forbidden("events are not taken from a web page of another origin");
+        }
+        match (&self.writers, &self.readers) {
+            (Some(tokens), _) => tokens.check(headers).await,
+            (None, Some(_)) if headers.contains_key(header::AUTHORIZATION) => forbidden(
+                "only a write token can post events, and none is set; set `write-token-file` \
+                 under [server], or post from loopback without a token",
+            ),
+            (None, _) if client.address.to_canonical().is_loopback() => Ok(()),
+            (None, _) => forbidden(
+                "events are taken from loopback only; to post from elsewhere, set \
+                 `write-token-file` under [server], and send that token",
+            ),
+        }
+    }
+}
+
 pub async fn admit_readers(
-    State(settings): State<Arc<ServerSettings>>,
+    State(access): State<Arc<Access>>,
     Extension(client): Extension<Client>,
     request: Request,
     next: Next,
 ) -> Response {
     let headers = request.headers();
-    let admitted = check_transport(client, &settings).and_then(|()| {
-        settings.read_token_file.iter().try_for_each(|file| check_token(headers, "read", file))
-    });
-    match admitted {
+    match access.check_reader(client, headers).await {
         Ok(()) => next.run(request).await,
         // A browser cannot add a token to what is typed into it, so the page must ask for one.
         Err(error) if error.status == StatusCode::UNAUTHORIZED && wants_the_page(&request) => {
@@ -70,31 +113,6 @@ pub async fn admit_readers(
 fn wants_the_page(request: &Request) -> bool {
     let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok());
     request.uri().path() == "/" && accepted.is_some_and(|types| types.contains("text/html"))
-}
-
-/// With a write token set, loopback needs it too: behind a local proxy, everyone comes from there.
-pub fn check_writer(
-    client: Client,
-    headers: &HeaderMap,
-    settings: &ServerSettings,
-) -> Result<(), ApiError> {
-    check_transport(client, settings)?;
-    let forbidden = |why| Err(ApiError::new(StatusCode::FORBIDDEN, why));
-    if is_from_another_origin(headers, settings.write_token_file.is_some()) {
-        return forbidden("events are not taken from a web page of another origin");
-    }
-    match (&settings.write_token_file, &settings.read_token_file) {
-        (Some(file), _) => check_token(headers, "write", file),
-        (None, Some(_)) if headers.contains_key(header::AUTHORIZATION) => forbidden(
-            "only a write token can post events, and none is set; set `write-token-file` under \
-             [server], or post from loopback without a token",
-        ),
-        (None, _) if client.address.to_canonical().is_loopback() => Ok(()),
-        (None, _) => forbidden(
-            "events are taken from loopback only; to post from elsewhere, set \
-             `write-token-file` under [server], and send that token",
-        ),
-    }
 }
 
 fn check_transport(client: Client, settings: &ServerSettings) -> Result<(), ApiError> {
@@ -122,40 +140,24 @@ fn is_from_another_origin(headers: &HeaderMap, has_token: bool) -> bool {
     !origin.to_str().ok().and_then(|origin| origin.parse().ok()).is_some_and(is_own)
 }
 
-/// The file is small, so it is read each time, and a rotation is never missed.
-fn check_token(headers: &HeaderMap, kind: &str, file: &Path) -> Result<(), ApiError> {
-    // The cause names a path, which is not for those who lack the token.
-    let tokens = read_tokens(file).map_err(|_| {
-        let why = format!("gaugebox cannot use its {kind}-token-file; its log says why");
-        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why)
-    })?;
-    let given = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
-    let given = given.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map_or("", |it| it.1.trim());
-    // Hashed, so that the time taken does not tell even a token's length.
-    let given = Sha256::digest(given);
-    let matches = tokens.iter().map(|token| given.ct_eq(&Sha256::digest(token)));
-    if matches.fold(Choice::from(0), |any, this| any | this).into() {
-        return Ok(());
-    }
-    let why =
-        format!("the {kind} token is missing or wrong; send it as `Authorization: Bearer TOKEN`");
-    Err(ApiError::new(StatusCode::UNAUTHORIZED, why)
-        .with_header(header::WWW_AUTHENTICATE, CHALLENGE))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn without_a_token_only_loopback_may_write_whatever_it_claims() {
+    #[tokio::test]
+    async fn without_a_token_only_loopback_may_write_whatever_it_claims() {
         let claim = HeaderMap::from_iter([(header::FORWARDED, "for=127.0.0.1".parse().unwrap())]);
-        let may_write = |peer: &str| {
+        let access = Access::new(Arc::default()).unwrap();
+        let may_write = async |peer: &str| {
             let client = Client { address: peer.parse().unwrap(), transport: Transport::Plain };
-            check_writer(client, &claim, &ServerSettings::default()).is_ok()
+            access.check_writer(client, &claim).await.is_ok()
         };
-        assert_eq!(["127.0.0.9", "::1", "::ffff:127.0.0.1"].map(may_write), [true; 3]);
-        assert_eq!(["192.0.2.1", "::ffff:192.0.2.1", "fe80::1"].map(may_write), [false; 3]);
+        for peer in ["127.0.0.9", "::1", "::ffff:127.0.0.1"] {
+            assert!(may_write(peer).await, "{peer}");
+        }
+        for peer in ["192.0.2.1", "::ffff:192.0.2.1", "fe80::1"] {
+            assert!(!may_write(peer).await, "{peer}");
+        }
     }
 
     #[test]

@@ -1,6 +1,5 @@
-//! Accepts connections, and bounds their number, their time and the memory that they hold.
+//! Accepts connections, and serves each within its time limits.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -9,71 +8,30 @@ use std::task::Poll;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::HttpBody;
 use axum::http::{HeaderValue, header};
+use http_body_util::{BodyExt, Full};
+use hyper::Response;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::Server;
 use super::access::Client;
-use super::stream::{Activity, Phase, Standing, Watched};
-use super::{Server, transport};
+use super::capacity::Whole;
+use super::stream::{Activity, Phase, Reply, Standing, Watched};
+use super::transport::{self, Opened};
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Longer than any usual scrape interval, so that a scraper keeps its connection.
 const IDLE_TIME: Duration = Duration::from_secs(330);
 const REPLY_TIME: Duration = Duration::from_mins(2);
-/// Of replies that their clients have stopped reading.
-const MAX_UNREAD_BYTES: usize = 128 << 20;
-const STALLED_AFTER: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(Default)]
-struct Connections(Mutex<Vec<(Arc<Activity>, AbortHandle)>>);
-
-impl Connections {
-    /// Closes the one that has waited longest. Were the newest turned away instead, clients that
-    /// only hold connections would lock every scraper out. Requests under way are spared, unless
-    /// they are most of all.
-    fn make_room(&self, most: usize) {
-        let mut open = self.0.lock();
-        open.retain(|(_, task)| !task.is_finished());
-        if open.len() < most {
-            return;
-        }
-        let standings: Vec<_> = open.iter().map(|(activity, _)| activity.get()).collect();
-        let is_busy = |it: &Standing| matches!(it.phase, Phase::Handling | Phase::Replying(_));
-        let spares = standings.iter().filter(|it| is_busy(it)).count() * 2 <= open.len();
-        let first =
-            standings.iter().enumerate().min_by_key(|(_, it)| (spares && is_busy(it), it.since));
-        if let Some((index, _)) = first {
-            open.swap_remove(index).1.abort();
-        }
-    }
-
-    fn shed_unread_replies(&self) {
-        let (mut unread, now) = (0, Instant::now());
-        for (activity, task) in self.0.lock().iter().filter(|(_, task)| !task.is_finished()) {
-            if let Standing { phase: Phase::Replying(bytes), moved_at, .. } = activity.get()
-                && now - moved_at > STALLED_AFTER
-            {
-                unread += bytes;
-                if unread > MAX_UNREAD_BYTES.max(bytes) {
-                    task.abort();
-                }
-            }
-        }
-    }
-}
-
-pub async fn accept(listener: TcpListener, routes: Router, server: Server) -> io::Result<()> {
-    let (settings, server) = (server.settings.clone(), Arc::new(server));
-    let connections = Arc::new(Connections::default());
+pub async fn accept(listener: TcpListener, routes: Router, server: Arc<Server>) -> io::Result<()> {
+    let settings = &server.settings;
     let most = settings.max_connections.min(crate::resources::descriptors::BUDGET.connections);
     if most < settings.max_connections {
         tracing::warn!("there are descriptors for only {most} connections; raise `ulimit -n`");
@@ -86,17 +44,10 @@ pub async fn accept(listener: TcpListener, routes: Router, server: Server) -> io
         };
         // Without it the end of a reply can wait for an acknowledgement; nothing worse.
         let _ = stream.set_nodelay(true);
-        connections.make_room(most);
+        server.connections.make_room_for_a_connection(most);
         let activity = Activity::new();
-        let served = serve(
-            stream,
-            peer,
-            activity.clone(),
-            routes.clone(),
-            connections.clone(),
-            server.clone(),
-        );
-        connections.0.lock().push((activity, tokio::spawn(served).abort_handle()));
+        let served = serve(stream, peer, activity.clone(), routes.clone(), server.clone());
+        server.connections.add(activity, tokio::spawn(served).abort_handle());
         // So that it is read, and the one that made room is closed, before the next comes.
         tokio::task::yield_now().await;
     }
@@ -107,39 +58,36 @@ async fn serve(
     peer: SocketAddr,
     activity: Arc<Activity>,
     routes: Router,
-    connections: Arc<Connections>,
     server: Arc<Server>,
 ) {
     let header_time = server.settings.read_timeout;
-    let tls_config = || server.tls.as_ref().map(|tls| tls.config());
-    let opened_with = tls_config();
-    let (stream, transport) =
-        match timeout(header_time, transport::open(stream, opened_with.clone())).await {
-            Ok(Ok(opened)) => opened,
-            // The client has been told why.
-            Ok(Err(_)) | Err(_) => return,
-        };
+    let opening = timeout(header_time, transport::open(stream, server.tls.as_deref()));
+    // On an error, the client has been told why.
+    let Ok(Ok(Opened { stream, transport, tls_config })) = opening.await else { return };
     let stream = Watched { stream, activity: activity.clone() };
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(|mut request: hyper::Request<_>| {
-        activity.enter(Phase::Handling);
         request.extensions_mut().insert(Client { address: peer.ip(), transport });
         let response = routes.call(request);
+        // hyper may take a request while it still sends the last reply, but runs this only after.
         async {
-            let mut response = response.await?;
+            activity.enter(Phase::Handling);
+            let Ok(response) = response.await;
+            let (mut head, body) = response.into_parts();
             // A scraper keeps its connection for ever, and so would outlast its authority.
-            if opened_with
-                .as_ref()
-                .zip(tls_config())
-                .is_some_and(|(old, new)| !Arc::ptr_eq(old, &new))
+            if let (Some(tls), Some(config)) = (&server.tls, &tls_config)
+                && tls.has_replaced(config)
             {
-                response
-                    .headers_mut()
-                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
+                head.headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
-            activity.enter(Phase::Replying(response.body().size_hint().lower() as usize));
-            connections.shed_unread_replies();
-            Ok::<_, Infallible>(response)
+            // Every body is one piece, so this neither waits nor copies.
+            let body = body.collect().await?.to_bytes();
+            activity.enter(Phase::Replying(Reply {
+                address: body.as_ptr().addr(),
+                bytes: body.len(),
+                is_whole: head.extensions.get::<Whole>().is_some(),
+            }));
+            Ok::<_, axum::Error>(Response::from_parts(head, Full::new(body)))
         }
     });
     let mut builder = http1::Builder::new();

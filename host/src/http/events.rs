@@ -12,7 +12,7 @@ use bytesize::ByteSize;
 use http_body_util::BodyExt;
 use tokio::time::{Instant, timeout_at};
 
-use super::access::{self, Client};
+use super::access::{Access, Client};
 use super::error::{ApiError, ErrorReply};
 use crate::config::ServerSettings;
 use crate::events::{self, Inbox, Posted, Rejection};
@@ -42,7 +42,7 @@ use crate::snapshot::Board;
     ),
 )]
 pub async fn post(
-    State((board, settings)): State<(Arc<Board>, Arc<ServerSettings>)>,
+    State((board, settings, access)): State<(Arc<Board>, Arc<ServerSettings>, Arc<Access>)>,
     Extension(client): Extension<Client>,
     name: Result<Path<String>, PathRejection>,
     headers: HeaderMap,
@@ -50,7 +50,7 @@ pub async fn post(
 ) -> Result<StatusCode, ApiError> {
     let deadline = Instant::now() + settings.read_timeout;
     let outcome = async {
-        access::check_writer(client, &headers, &settings)?;
+        access.check_writer(client, &headers).await?;
         let Path(name) = name?;
         let inbox = board.inbox(&name).ok_or_else(|| ApiError::no_source(&name))?;
         let posted = deliver(&inbox, &headers, &mut body, &settings, deadline).await;
@@ -58,10 +58,8 @@ pub async fn post(
         posted
     }
     .await;
-    // A client that is still sending would get a reset, and not the reason.
-    if outcome.is_err() && !headers.contains_key(header::EXPECT) {
-        let drain = async { while let Some(Ok(_)) = body.frame().await {} };
-        let _ = timeout_at(deadline, drain).await;
+    if outcome.is_err() {
+        super::discard_body(&headers, body, deadline).await;
     }
     outcome.map(|()| StatusCode::NO_CONTENT)
 }

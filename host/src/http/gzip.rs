@@ -41,6 +41,17 @@ impl Encoding {
         }
     }
 
+    /// For a body that may be large and held for long. One that grew by doubling would hold up to
+    /// twice the memory that it is counted for, and the allocator does not shrink it in place.
+    pub fn encode_to_fit(self, body: Vec<u8>) -> Bytes {
+        let body = match self {
+            Self::Identity => body,
+            Self::Gzip => compress(&body),
+        };
+        let is_loose = body.capacity() - body.len() > body.len() / 8;
+        if is_loose { Bytes::copy_from_slice(&body) } else { body.into() }
+    }
+
     /// A reply with a body that is already encoded.
     pub fn reply(self, content_type: &'static str, body: Bytes) -> Response {
         let mut response = Response::new(Body::from(body));

@@ -1,16 +1,18 @@
 //! `/metrics`, `/v1/snapshot` and `/v1/search`.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::{Request, State};
-use axum::response::Response;
-use bytes::Bytes;
+use axum::response::{IntoResponse, Response};
 
+use super::ApiError;
+use super::capacity::Whole;
 use super::gzip::Encoding;
 use super::query::{self, FilterQuery, SearchQuery};
-use super::{ApiError, with_snapshot};
+use super::rendering::{Queue, Renderer};
 use crate::formats::{json, search, text};
-use crate::snapshot::{Board, Filter, Snapshot};
+use crate::snapshot::{Filter, Snapshot};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -26,9 +28,9 @@ impl Format {
         }
     }
 
-    /// Where a snapshot keeps its whole reply.
-    fn reply(self, snapshot: &Snapshot, encoding: Encoding) -> &OnceLock<Bytes> {
-        &snapshot.replies[2 * self as usize + encoding as usize]
+    /// Where in [`Snapshot::replies`] its whole reply is kept.
+    fn index(self, encoding: Encoding) -> usize {
+        2 * self as usize + encoding as usize
     }
 }
 
@@ -36,8 +38,11 @@ impl Format {
 #[utoipa::path(get, path = "/metrics", operation_id = "metrics", params(FilterQuery), responses(
     (status = OK, description = "With the host's own", body = String, content_type = "text/plain"),
 ))]
-pub async fn text(State(board): State<Arc<Board>>, request: Request) -> Result<Response, ApiError> {
-    read(board, request, Format::Text, text::CONTENT_TYPE).await
+pub async fn text(
+    State(renderer): State<Arc<Renderer>>,
+    request: Request,
+) -> Result<Response, ApiError> {
+    read(&renderer, request, Format::Text, text::CONTENT_TYPE).await
 }
 
 /// Every source's latest report
@@ -45,10 +50,10 @@ pub async fn text(State(board): State<Arc<Board>>, request: Request) -> Result<R
     (status = OK, description = "The sources, in name order", body = json::Reports),
 ))]
 pub async fn snapshot(
-    State(board): State<Arc<Board>>,
+    State(renderer): State<Arc<Renderer>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    read(board, request, Format::Json, json::CONTENT_TYPE).await
+    read(&renderer, request, Format::Json, json::CONTENT_TYPE).await
 }
 
 /// The first few metrics that match some words
@@ -56,39 +61,39 @@ pub async fn snapshot(
     (status = OK, description = "In the order of their names", body = search::Found),
 ))]
 pub async fn search(
-    State(board): State<Arc<Board>>,
+    State(renderer): State<Arc<Renderer>>,
     request: Request,
 ) -> Result<Response, ApiError> {
     let SearchQuery { q, limit } = query::search(request.uri())?;
     let encoding = Encoding::accepted(request.headers());
-    board.refresh(&Filter::default()).await;
-    let body = with_snapshot(board, move |snapshot| {
+    renderer.board.refresh(&Filter::default()).await;
+    let body = renderer.render(Queue::Selection, move |snapshot| {
         encoding.encode(json::to_bytes(&search::find(snapshot, &q, limit)))
     });
     Ok(encoding.reply(json::CONTENT_TYPE, body.await?))
 }
 
 async fn read(
-    board: Arc<Board>,
+    renderer: &Renderer,
     request: Request,
     format: Format,
     content_type: &'static str,
 ) -> Result<Response, ApiError> {
-    let (filter, encoding) = (query::filter(request.uri())?, Encoding::accepted(request.headers()));
-    board.refresh(&filter).await;
+    let encoding = Encoding::accepted(request.headers());
+    let query = FilterQuery::parse(request.uri())?;
+    renderer.board.refresh(&query.sources_only()).await;
 
-    let merged = board.merged().filter(|_| filter.is_empty());
-    if let Some(body) = merged.and_then(|snapshot| format.reply(&snapshot, encoding).get().cloned())
-    {
-        return Ok(encoding.reply(content_type, body));
+    let render = move |snapshot: &Snapshot, filter: &Filter| {
+        encoding.encode_to_fit(format.render(snapshot, filter))
+    };
+    if query.is_empty() {
+        let whole = move |snapshot: &Snapshot| render(snapshot, &Filter::default());
+        let body = renderer.render_whole(format.index(encoding), whole).await?;
+        return Ok((Extension(Whole), encoding.reply(content_type, body)).into_response());
     }
-    let body = with_snapshot(board, move |snapshot| {
-        let render = || encoding.encode(format.render(snapshot, &filter));
-        if filter.is_empty() {
-            format.reply(snapshot, encoding).get_or_init(render).clone()
-        } else {
-            render()
-        }
-    });
-    Ok(encoding.reply(content_type, body.await?))
+    // Compiled globs can be large, so a request that waits holds only their text.
+    let selection =
+        move |snapshot: &Snapshot| query.compile().map(|filter| render(snapshot, &filter));
+    let body = renderer.render(Queue::Selection, selection).await??;
+    Ok(encoding.reply(content_type, body))
 }

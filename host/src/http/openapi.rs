@@ -11,6 +11,14 @@ use super::gzip::Encoding;
 use super::{events, health, metrics, page, sources};
 use crate::formats::json;
 
+const HOST_REFUSAL: (&str, &str) = ("421", "The `Host` is a name that `[server] hosts` lacks");
+const ACCESS_REFUSALS: [(&str, &str); 4] = [
+    ("400", "The request is malformed, or came without the TLS that is set up"),
+    ("401", "The token is missing or wrong"),
+    ("403", "A client certificate is needed"),
+    ("503", "The token file cannot be read"),
+];
+
 #[derive(OpenApi)]
 #[openapi(
     paths(
@@ -39,7 +47,8 @@ pub async fn description(headers: HeaderMap) -> Response {
     encoding.reply(json::CONTENT_TYPE, encoding.encode(json::to_bytes(&Api::openapi())))
 }
 
-/// Adds what [`super::access`] does to every route but the health checks.
+/// Adds what [`super::hosts`] does to every route, and [`super::access`] to all but the health
+/// checks.
 struct Guards;
 
 impl Modify for Guards {
@@ -55,15 +64,9 @@ impl Modify for Guards {
         for operation in items.flat_map(|item| item.get.iter_mut().chain(&mut item.post)) {
             // They would be the names of Rust modules.
             operation.tags = None;
-            if operation.security == Some(vec![Default::default()]) {
-                continue;
-            }
-            for (status, description) in [
-                ("400", "The request is malformed, or came without the TLS that is set up"),
-                ("401", "The token is missing or wrong"),
-                ("403", "A client certificate is needed"),
-                ("503", "The token file cannot be read"),
-            ] {
+            let is_open = operation.security == Some(vec![Default::default()]);
+            let of_access = ACCESS_REFUSALS.into_iter().filter(|_| !is_open);
+            for (status, description) in of_access.chain([HOST_REFUSAL]) {
                 let error = Content::new(Some(Ref::from_schema_name(ErrorReply::name())));
                 let response = ResponseBuilder::new()
                     .description(description)

@@ -78,15 +78,28 @@ pub fn search(uri: &Uri) -> Result<SearchQuery, ApiError> {
     }
 }
 
-pub fn filter(uri: &Uri) -> Result<Filter, ApiError> {
-    FilterQuery::read(uri).and_then(FilterQuery::into_filter).map_err(bad_request)
-}
-
 fn bad_request(why: String) -> ApiError {
     ApiError::new(StatusCode::BAD_REQUEST, untrusted::line(&why))
 }
 
 impl FilterQuery {
+    pub fn parse(uri: &Uri) -> Result<Self, ApiError> {
+        Self::read(uri).map_err(bad_request)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.source.is_empty() && self.metric.is_empty() && self.label.is_empty()
+    }
+
+    pub fn sources_only(&self) -> Filter {
+        let names = self.source.iter().flat_map(|names| names.split(','));
+        Filter { sources: names.map(|name| name.trim().to_owned()).collect(), ..Filter::default() }
+    }
+
+    pub fn compile(self) -> Result<Filter, ApiError> {
+        self.into_filter().map_err(bad_request)
+    }
+
     fn read(uri: &Uri) -> Result<Self, String> {
         if uri.query().is_some_and(|query| query.len() > MAX_QUERY_BYTES) {
             return Err(format!("the query is over {MAX_QUERY_BYTES} bytes; use fewer filters"));
@@ -113,9 +126,7 @@ impl FilterQuery {
     }
 
     fn into_filter(self) -> Result<Filter, String> {
-        let mut filter = Filter::default();
-        let names = self.source.iter().flat_map(|names| names.split(','));
-        filter.sources.extend(names.map(|name| name.trim().to_owned()));
+        let mut filter = self.sources_only();
         for label in &self.label {
             let (name, value) =
                 label.split_once('=').ok_or("label= takes KEY=VALUE, as in ?label=device=sda")?;

@@ -10,22 +10,21 @@ use axum::response::Response;
 
 use super::error::{ApiError, ErrorReply};
 use super::gzip::Encoding;
-use super::with_snapshot;
+use super::rendering::{Queue, Renderer};
 use crate::formats::json;
 use crate::formats::sources::{SourceList, SourceStatus};
-use crate::snapshot::Board;
 
 /// How each source and each push is doing
 #[utoipa::path(get, path = "/v1/sources", responses(
     (status = OK, description = "The sources, in name order", body = SourceList),
 ))]
 pub async fn sources(
-    State(board): State<Arc<Board>>,
+    State(renderer): State<Arc<Renderer>>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let encoding = Encoding::accepted(&headers);
-    let body = with_snapshot(board, move |snapshot| {
-        encoding.encode(json::to_bytes(&SourceList::new(snapshot)))
+    let body = renderer.render(Queue::Status, move |snapshot| {
+        encoding.encode_to_fit(json::to_bytes(&SourceList::new(snapshot)))
     });
     Ok(encoding.reply(json::CONTENT_TYPE, body.await?))
 }
@@ -36,12 +35,12 @@ pub async fn sources(
     (status = NOT_FOUND, description = "There is no such source", body = ErrorReply),
 ))]
 pub async fn source(
-    State(board): State<Arc<Board>>,
+    State(renderer): State<Arc<Renderer>>,
     name: Result<Path<String>, PathRejection>,
 ) -> Result<Json<SourceStatus>, ApiError> {
     let Path(name) = name?;
     let missing = ApiError::no_source(&name);
-    let status = with_snapshot(board, move |snapshot| {
+    let status = renderer.render(Queue::Status, move |snapshot| {
         snapshot.sources.iter().find(|source| source.state.name() == name).map(SourceStatus::new)
     });
     status.await?.map(Json).ok_or(missing)

@@ -17,22 +17,40 @@ pub enum Phase {
     Idle,
     Headers,
     Handling,
-    /// With a body of this many bytes.
-    Replying(usize),
+    Replying(Reply),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Reply {
+    /// Where its body is. Connections that send the same body hold its memory only once.
+    pub address: usize,
+    pub bytes: usize,
+    /// Whether it holds every series, as a plain scrape does.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Standing {
     pub phase: Phase,
     pub since: Instant,
-    /// When the phase began, or the client last took some of its reply.
-    pub moved_at: Instant,
+    /// The bytes that were written in this phase.
+    pub sent: usize,
 }
 
 impl Standing {
     fn new(phase: Phase) -> Self {
-        let now = Instant::now();
-        Self { phase, since: now, moved_at: now }
+        Self { phase, since: Instant::now(), sent: 0 }
+    }
+
+    pub fn reply(&self) -> Option<Reply> {
+        match self.phase {
+            Phase::Replying(reply) => Some(reply),
+            _ => None,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        matches!(self.phase, Phase::Handling | Phase::Replying(_))
     }
 }
 
@@ -85,9 +103,9 @@ impl AsyncWrite for Watched {
         context: &mut Context<'_>,
         pieces: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = ready!(Pin::new(&mut self.stream).poll_write_vectored(context, pieces));
-        self.activity.0.lock().moved_at = Instant::now();
-        Poll::Ready(written)
+        let written = ready!(Pin::new(&mut self.stream).poll_write_vectored(context, pieces))?;
+        self.activity.0.lock().sent += written;
+        Poll::Ready(Ok(written))
     }
 
     /// Without it, hyper would copy each reply.

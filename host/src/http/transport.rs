@@ -24,19 +24,25 @@ pub enum Transport {
     MutualTls,
 }
 
+pub struct Opened {
+    pub stream: Box<dyn Stream>,
+    pub transport: Transport,
+    /// What its handshake was made with.
+    pub tls_config: Option<Arc<ServerConfig>>,
+}
+
 /// Plain HTTP is let in even where TLS is set up, so that it gets a health check or a clear error.
-pub async fn open(
-    stream: TcpStream,
-    tls: Option<Arc<ServerConfig>>,
-) -> io::Result<(Box<dyn Stream>, Transport)> {
+pub async fn open(stream: TcpStream, tls: Option<&tls::Server>) -> io::Result<Opened> {
     let mut first = [0];
     match tls {
-        Some(config) if stream.peek(&mut first).await? == 1 && first == [HANDSHAKE_RECORD] => {
-            let stream = TlsAcceptor::from(config).accept(stream).await?;
+        Some(tls) if stream.peek(&mut first).await? == 1 && first == [HANDSHAKE_RECORD] => {
+            let config = tls.config().await;
+            let stream = TlsAcceptor::from(config.clone()).accept(stream).await?;
             let is_mutual = stream.get_ref().1.peer_certificates().is_some();
-            Ok((Box::new(stream), if is_mutual { Transport::MutualTls } else { Transport::Tls }))
+            let transport = if is_mutual { Transport::MutualTls } else { Transport::Tls };
+            Ok(Opened { stream: Box::new(stream), transport, tls_config: Some(config) })
         }
-        _ => Ok((Box::new(stream), Transport::Plain)),
+        _ => Ok(Opened { stream: Box::new(stream), transport: Transport::Plain, tls_config: None }),
     }
 }
 
@@ -44,8 +50,11 @@ pub async fn open(
 pub async fn report_on_files(tls: Arc<tls::Server>, board: Arc<Board>) {
     let mut reported = None;
     loop {
-        let files = Some(tls.check_files());
+        let files = Some(tls.check_files().await);
         if reported != files {
+            if let Some(Err(why)) = &files {
+                tracing::error!("keeping the server's old certificates: {why}");
+            }
             reported = files;
             board.change_host(|host| host.tls.clone_from(&reported));
         }

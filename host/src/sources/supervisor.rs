@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 use super::source::{Order, Source};
 use super::{Plan, Services};
 use crate::config::Config;
-use crate::sandbox::{Ceiling, Tenant};
+use crate::sandbox::{Ceiling, OffLimits, Tenant};
 use crate::snapshot::Board;
 use crate::text::untrusted;
 
@@ -50,9 +50,12 @@ impl Supervisor {
         self.board.change_host(|host| host.config_error = error);
     }
 
+    pub(super) fn protect(&self, config: &Config, secrets: OffLimits) {
+        self.services.protect(config, secrets);
+    }
+
     /// A source whose assignment is unchanged is not disturbed.
     pub(super) fn apply(&self, config: &Config, plan: Plan) {
-        self.services.protect(config);
         self.board.change_host(|host| host.labels = config.labels.clone());
         let Tasks { running, leaving, is_stopping: false } = &mut *self.tasks.lock() else {
             return;

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use super::{Plan, PluginFiles, Supervisor};
+use super::{Plan, PluginFiles, SecretFiles, Supervisor};
 use crate::config::{Config, Flags, Location};
 use crate::disk::Stamp;
 use crate::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
-use crate::net::credentials::read_tokens;
 use crate::plugins::Origin;
+use crate::sandbox::OffLimits;
 
 /// Waking costs an idle agent more than all else. With this, even a removal applies within 2 s.
 const POLL_AT_REST: Duration = Duration::from_millis(900);
@@ -28,8 +28,10 @@ pub struct Watcher {
     flags: Flags,
     config: Config,
     config_stamps: Settling<ConfigStamps>,
-    /// A rotated credential is a new file to protect.
-    secret_stamps: Vec<Option<Stamp>>,
+    /// The token and key files of the `[server]` on disk, which is not in use before a restart.
+    next_server_secrets: Vec<PathBuf>,
+    secret_files: SecretFiles,
+    protected_secrets: OffLimits,
     plugins: BTreeMap<String, Settling<Option<Origin>>>,
     scan_error: Option<String>,
 }
@@ -46,7 +48,9 @@ impl Watcher {
             flags,
             config,
             config_stamps,
-            secret_stamps: Vec::new(),
+            next_server_secrets: Vec::new(),
+            secret_files: SecretFiles::default(),
+            protected_secrets: OffLimits::default(),
             plugins,
             scan_error: None,
         })
@@ -87,7 +91,11 @@ impl Watcher {
             let config_changed = self.look_at_config(supervisor, at_once);
             let plugins_changed =
                 self.look_at_plugins(at_once || plugin_dir != self.config.plugin_dir);
+            // Even a bad config has new files to protect. That comes before any new grant.
             if self.look_at_secrets() || config_changed || plugins_changed {
+                supervisor.protect(&self.config, self.protected_secrets.clone());
+            }
+            if config_changed || plugins_changed {
                 self.apply(supervisor);
             }
             if config_changed {
@@ -104,6 +112,11 @@ impl Watcher {
         }
         let loaded = Config::load(&self.flags);
         supervisor.set_config_error(loaded.as_ref().err().map(ToString::to_string));
+        let next_server = match &loaded {
+            Ok(config) => config.server.clone(),
+            Err(_) => Config::server_despite_errors(&self.flags).1,
+        };
+        self.next_server_secrets = next_server.secret_files().cloned().collect();
         match loaded {
             Ok(mut config) => {
                 tracing::info!("reloaded the config");
@@ -123,19 +136,15 @@ impl Watcher {
             }
             Err(error) => tracing::error!("keeping the old config: {error}"),
         }
-        // Even a bad config has new files to protect.
         true
     }
 
     fn look_at_secrets(&mut self) -> bool {
-        let stamps = self.config.secret_files().iter().map(|path| Stamp::of(path).ok()).collect();
-        let has_changed = std::mem::replace(&mut self.secret_stamps, stamps) != self.secret_stamps;
-        if has_changed {
-            // Those who are refused are not told the cause.
-            for why in self.config.server.token_files().filter_map(|it| read_tokens(it).err()) {
-                tracing::error!("requests that need a token are refused: {why}");
-            }
-        }
+        let mut paths = self.config.secret_files();
+        paths.extend_from_slice(&self.next_server_secrets);
+        let found = self.secret_files.locate(paths);
+        let has_changed = found != self.protected_secrets;
+        self.protected_secrets = found;
         has_changed
     }
 

@@ -1,6 +1,7 @@
 //! The side that accepts.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustls::ServerConfig;
@@ -9,14 +10,21 @@ use rustls::server::WebPkiClientVerifier;
 
 use super::TlsFiles;
 use crate::disk::Stamp;
+use crate::disk::followed::{Followed, HUNG_AFTER};
+
+/// How long a handshake waits for the files. Health probes often give up after a second.
+const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Settings that follow their files. A certificate and its key are seldom replaced in one step, so
 /// the last pair that worked stays in use meanwhile.
 pub struct Server {
     files: TlsFiles,
-    loaded: Mutex<Loaded>,
+    /// It is never locked while a file is read.
+    loaded: Arc<Mutex<Loaded>>,
+    reloads: Followed<()>,
 }
 
+#[derive(Clone)]
 struct Loaded {
     stamps: Vec<Option<Stamp>>,
     config: Arc<ServerConfig>,
@@ -25,32 +33,57 @@ struct Loaded {
 
 impl Server {
     pub fn new(files: TlsFiles) -> Result<Self, String> {
-        let loaded = Loaded { stamps: files.stamps(), config: load(&files)?, last_load: Ok(()) };
-        Ok(Self { files, loaded: loaded.into() })
+        let first_load = Followed::new({
+            let files = files.clone();
+            move || -> Result<_, String> {
+                Ok(Loaded { stamps: files.stamps(), config: load(&files)?, last_load: Ok(()) })
+            }
+        });
+        let loaded = first_load.read_blocking(HUNG_AFTER).ok_or_else(|| no_answer(&files))??;
+        let loaded = Arc::new(Mutex::new(loaded));
+        let reloads = Followed::new({
+            let files = files.clone();
+            let loaded = loaded.clone();
+            move || reload_if_changed(&files, &loaded)
+        });
+        Ok(Self { files, loaded, reloads })
     }
 
-    pub fn config(&self) -> Arc<ServerConfig> {
-        let (stamps, mut loaded) = (self.files.stamps(), self.loaded.lock());
-        if stamps != loaded.stamps {
-            loaded.stamps = stamps;
-            let config = load(&self.files);
-            loaded.last_load = config.as_ref().map(drop).map_err(String::clone);
-            match config {
-                Ok(config) => {
-                    tracing::info!("reloaded the server's certificates");
-                    loaded.config = config;
-                }
-                Err(why) => tracing::error!("keeping the server's old certificates: {why}"),
-            }
-        }
-        loaded.config.clone()
+    /// For a new connection: what the files hold, or what they last held if they are slow or bad.
+    pub async fn config(&self) -> Arc<ServerConfig> {
+        self.reloads.read(HANDSHAKE_PATIENCE).await;
+        self.loaded.lock().config.clone()
+    }
+
+    /// Whether other certificates have been loaded since these.
+    pub fn has_replaced(&self, config: &Arc<ServerConfig>) -> bool {
+        !Arc::ptr_eq(config, &self.loaded.lock().config)
     }
 
     /// Says why the files on disk are not the ones in use.
-    pub fn check_files(&self) -> Result<(), String> {
-        self.config();
+    pub async fn check_files(&self) -> Result<(), String> {
+        self.reloads.read(HUNG_AFTER).await.ok_or_else(|| no_answer(&self.files))?;
         self.loaded.lock().last_load.clone()
     }
+}
+
+fn no_answer(files: &TlsFiles) -> String {
+    let paths: Vec<_> = files.paths().map(|path| path.display().to_string()).collect();
+    format!("one of {} does not answer; mend its mount, or move it", paths.join(", "))
+}
+
+fn reload_if_changed(files: &TlsFiles, loaded: &Mutex<Loaded>) {
+    let stamps = files.stamps();
+    if stamps == loaded.lock().stamps {
+        return;
+    }
+    let config = load(files);
+    if config.is_ok() {
+        tracing::info!("reloaded the server's certificates");
+    }
+    let mut loaded = loaded.lock();
+    loaded.stamps = stamps;
+    loaded.last_load = config.map(|config| loaded.config = config);
 }
 
 fn load(files: &TlsFiles) -> Result<Arc<ServerConfig>, String> {

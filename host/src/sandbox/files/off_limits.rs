@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// `(device, inode)`, by which a file is known through a hard link or a bind mount too.
 type Identity = (u64, u64);
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct OffLimits {
     real_paths: Vec<PathBuf>,
     identities: Vec<Identity>,
@@ -24,6 +24,19 @@ impl OffLimits {
             off_limits.real_paths.push(real);
         }
         off_limits
+    }
+
+    /// For a path that hangs whoever follows it: its name, and where it last led.
+    pub fn unreachable(path: PathBuf, last_found: Option<Self>) -> Self {
+        let mut off_limits = Self { linked: Vec::new(), ..last_found.unwrap_or_default() };
+        off_limits.real_paths.push(path);
+        off_limits
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.real_paths.extend(other.real_paths);
+        self.identities.extend(other.identities);
+        self.linked.extend(other.linked);
     }
 
     pub(super) fn has_path(&self, real: &Path) -> bool {
