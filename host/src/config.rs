@@ -5,6 +5,8 @@ mod credentials;
 mod expand;
 mod files;
 mod limits;
+mod lookalikes;
+mod nesting;
 mod portable;
 mod push;
 mod server;
@@ -12,7 +14,9 @@ mod source;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unknown_key;
 mod values;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::env;

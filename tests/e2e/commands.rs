@@ -157,3 +157,33 @@ fn completions_offer_the_commands_and_their_flags() {
     };
     assert_eq!(["c", "status --to"].map(complete), ["check completions\n", "--token-file\n"]);
 }
+
+#[test]
+fn labels_take_environment_variables_which_status_does_not_need() {
+    let machine = Machine::with_puppet(
+        "labels.node = '${GAUGEBOX_NODE}'\nsources.puppet.labels.price = '$$5 on ${GAUGEBOX_NODE}'",
+    );
+    let mut command = machine.command(["run", "--listen=127.0.0.1:0"]);
+    let daemon = Daemon(Server::start(command.env("GAUGEBOX_NODE", "n\"7")));
+    daemon.wait_until_ready();
+    let metrics = daemon.metrics();
+    let labels = [("node", "n\"7"), ("price", "$5 on n\"7")];
+    assert_eq!(metrics.get("puppet_info", &labels), Some(1.0), "{}", metrics.text);
+    assert_eq!(metrics.get("gaugebox_config_valid", &labels[..1]), Some(1.0));
+
+    let status = machine.run(&["status", "--listen", &daemon.address]);
+    assert_eq!((status.code, &*status.stderr), (Some(0), ""));
+    assert_one_line_error(&machine, &["check"], "toml:1: labels.node", "GAUGEBOX_NODE is not set");
+}
+
+#[test]
+fn a_plugins_key_outside_config_is_told_where_it_belongs() {
+    let machine = Machine::new("[sources.textfile]\ndirectory = '/var/lib/textfile'");
+    assert_one_line_error(&machine, &["check"], "textfile.directory`", "belongs under `config`");
+}
+
+#[test]
+fn a_no_break_space_in_the_config_is_named() {
+    let machine = Machine::new("[defaults]\ninterval =\u{a0}\"15s\"");
+    assert_one_line_error(&machine, &["check"], "gaugebox.toml:2", "a no-break space (U+00A0)");
+}

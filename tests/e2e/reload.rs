@@ -166,3 +166,17 @@ fn a_request_is_not_sent_without_a_credential_that_has_been_revoked() {
     daemon.wait_for_metrics(|metrics| metrics.probe("fetch", &request) == Some("denied"));
     assert!(web.seen().iter().all(|request| request.contains("Authorization: key")));
 }
+
+#[test]
+fn a_config_that_nests_too_deeply_is_refused_and_the_old_one_stays() {
+    let machine = Machine::with_puppet(TWO_SOURCES);
+    let daemon = machine.start();
+    let opening = format!("{{ {} = ", ["a"; 71].join("."));
+    let deep = format!("{}1{}", opening.repeat(70), "}".repeat(70));
+    machine.configure(&format!("listen = '{}'\nsources.a.config.x = {deep}", daemon.address));
+    daemon.wait_for_metrics(|metrics| metrics.get("gaugebox_config_valid", &[]) == Some(0.0));
+    daemon.wait_for_a_call("b");
+    let why = "gaugebox.toml:2: keys and lists are nested over 64 levels deep";
+    assert_contains(&machine.run(&["status"]).stdout, why);
+    assert_contains(&machine.run(&["check"]).stderr, why);
+}

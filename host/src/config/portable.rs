@@ -42,7 +42,9 @@ impl SourceSpec {
     /// It has no grants, whatever the lines say.
     pub fn from_portable(name: &str, lines: &[String], config: String) -> Result<Self, Error> {
         super::check_name(name).map_err(Error)?;
-        let document = Document::new(format!("the settings of {name}"), lines.join("\n"));
+        // Its labels were recorded as they were served, and it may come from a stranger.
+        let document =
+            Document::without_variables(format!("the settings of {name}"), lines.join("\n"));
         let mut settings = Settings::default();
         settings.read(document.parse()?)?;
         settings.distrust();

@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json};
 use super::allow::Allowances;
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
-use super::{Error, values};
+use super::{Error, unknown_key, values};
 use crate::grants::Grants;
 use crate::report::{Rules, check_label_name};
 use crate::text::globs::Globs;
@@ -112,7 +112,7 @@ impl Settings {
                 self.config.extend(config.take(&key, values::json)?.map(|value| (key, value)));
             }
         }
-        table.finish()
+        table.finish_with(unknown_key::in_a_source)
     }
 
     /// These settings, with `base` supplying what they leave out.
@@ -182,7 +182,7 @@ pub fn read_labels(table: &mut Table, labels: &mut BTreeMap<String, String>) -> 
         name => label_name(name),
     };
     for name in table.checked_keys(check)? {
-        labels.extend(table.take(&name, values::text)?.map(|value| (name, value)));
+        labels.extend(table.take_expanded(&name)?.map(|value| (name, value)));
     }
     Ok(())
 }

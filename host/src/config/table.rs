@@ -5,33 +5,65 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::Error;
-use super::values::describe;
+use super::values::{self, describe};
+use super::{Error, lookalikes, nesting, unknown_key, variables};
+
+/// TOML puts a key into the table above it, so these end up in one when they are added last.
+const TOP_LEVEL_KEYS: [&str; 5] = ["listen", "data-dir", "plugin-dir", "plugin-memory", "labels"];
 
 pub struct Document {
     name: String,
     text: String,
+    has_variables: bool,
 }
 
 impl Document {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, text }
+        Self { name, text, has_variables: true }
+    }
+
+    /// One in which `$` means nothing, and which so cannot read the environment.
+    pub fn without_variables(name: String, text: String) -> Self {
+        Self { name, text, has_variables: false }
     }
 
     pub fn parse(&self) -> Result<Table<'_>, Error> {
+        if let Some(offset) = nesting::find_too_deep(&self.text) {
+            let most = nesting::MAX_LEVELS;
+            let why = format!("keys and lists are nested over {most} levels deep; flatten them");
+            return Err(self.error(offset..offset, &why));
+        }
         let entries = DeTable::parse(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
             // The line itself is not quoted: it may hold a secret, and errors reach the log.
-            self.error(
-                error.span().unwrap_or_default(),
-                &format!("not valid TOML: {}", error.message()),
-            )
+            let why = match lookalikes::find_in_syntax(&self.text, &self.line_at(span.start)) {
+                Some(character) => format!("the line has {character}"),
+                None => error.message().into(),
+            };
+            self.error(span, &format!("not valid TOML: {why}"))
         })?;
         Ok(self.table(entries.into_inner()))
     }
 
-    /// Whatever can be made of it, errors or not.
+    /// Whatever can be made of it, errors or not, up to any place where it nests too deeply.
     pub fn salvage(&self) -> Table<'_> {
-        self.table(DeTable::parse_recoverable(&self.text).0.into_inner())
+        let end = nesting::find_too_deep(&self.text).unwrap_or(self.text.len());
+        let text = &self.text[..self.text.floor_char_boundary(end)];
+        self.table(DeTable::parse_recoverable(text).0.into_inner())
+    }
+
+    fn line_at(&self, offset: usize) -> Range<usize> {
+        let (before, after) = self.text.split_at(self.text.floor_char_boundary(offset));
+        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        start..before.len() + after.find('\n').unwrap_or(after.len())
+    }
+
+    /// Adds to a complaint about a key or a value what the eye would not find in it.
+    fn with_lookalike(&self, why: String, span: Range<usize>) -> String {
+        match self.text.get(span).and_then(lookalikes::find) {
+            Some(character) => format!("{why}. It has {character}"),
+            None => why,
+        }
     }
 
     fn table<'a>(&'a self, entries: DeTable<'a>) -> Table<'a> {
@@ -63,9 +95,20 @@ impl<'a> Table<'a> {
     ) -> Result<Option<T>, Error> {
         self.asked.push(key.into());
         let Some((found, value)) = self.entries.remove_entry(key) else { return Ok(None) };
+        let span = value.span();
         let converted = convert(value.into_inner());
         converted.map(Some).map_err(|why| {
+            let why = self.document.with_lookalike(why, span);
             self.document.error(found.span(), &format!("{}{key}: {why}", self.prefix))
+        })
+    }
+
+    /// Takes a string, with the environment variables that it names filled in.
+    pub fn take_expanded(&mut self, key: &str) -> Result<Option<String>, Error> {
+        let has_variables = self.document.has_variables;
+        self.take(key, |value| match values::text(value)? {
+            text if has_variables => variables::expand(&text, |name| std::env::var(name)),
+            text => Ok(text),
         })
     }
 
@@ -132,28 +175,32 @@ impl<'a> Table<'a> {
     ) -> Result<Vec<String>, Error> {
         let checked = self.entries.keys().map(|key| match check(key.get_ref()) {
             Ok(()) => Ok(key.get_ref().to_string()),
-            Err(why) => Err(self
-                .document
-                .error(key.span(), &format!("{}: {why}", self.prefix.trim_end_matches('.')))),
+            Err(why) => {
+                let why = self.document.with_lookalike(why, key.span());
+                let table = self.prefix.trim_end_matches('.');
+                Err(self.document.error(key.span(), &format!("{table}: {why}")))
+            }
         });
         checked.collect()
     }
 
     /// Refuses any key that was not asked for.
     pub fn finish(&self) -> Result<(), Error> {
+        self.finish_with(unknown_key::nearest)
+    }
+
+    /// The same, with the advice that `advise` gives for that key and the valid ones.
+    pub fn finish_with(&self, advise: fn(&str, &[String]) -> String) -> Result<(), Error> {
         let Some(unknown) = self.entries.keys().min_by_key(|key| key.span().start) else {
             return Ok(());
         };
-        let (prefix, key) = (&self.prefix, unknown.get_ref());
-        let likeness = |valid: &&String| strsim::jaro_winkler(valid, &key.to_lowercase());
-        let nearest = self.asked.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        let mut message = format!("unknown key `{prefix}{key}`");
-        if let Some(nearest) = nearest {
-            message += &format!("; the nearest valid key is `{nearest}`");
-            if likeness(&nearest) < 0.8 {
-                message += &format!(" (valid here: {})", self.asked.join(", "));
-            }
-        }
+        let key: &str = unknown.get_ref();
+        let advice = match TOP_LEVEL_KEYS.contains(&key) {
+            true => format!("`{key}` is a top-level key, which goes above the first [table]"),
+            false => advise(key, &self.asked),
+        };
+        let message = format!("unknown key `{}{key}`; {advice}", self.prefix);
+        let message = self.document.with_lookalike(message, unknown.span());
         Err(self.document.error(unknown.span(), &message))
     }
 }

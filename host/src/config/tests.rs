@@ -224,6 +224,9 @@ fn a_bad_push_or_server_names_the_cause_and_the_fix() {
             "push = [{ url = 'http://a', credentials = [{ url = 'http://b', value-file = 'a' }] }]",
             "does not cover",
         ),
+        ("server.hosts = ['agent.example:443']", "without a scheme or a port"),
+        ("server.hosts = ['https://agent.example']", "without a scheme or a port"),
+        ("server.hosts = ['*.example']", "expected whole names"),
         ("server.cert-file = 'a'", "give both `cert-file` and `key-file`"),
         ("server.client-ca-file = 'a'", "needs TLS; add `cert-file` and `key-file`"),
     ] {
@@ -240,4 +243,99 @@ fn tokens_and_keys_are_secret_files() {
         config.unwrap().secret_files(),
         ["p", "r", "k"].map(|it| Path::new("/no/such").join(it))
     );
+}
+
+#[test]
+fn a_sources_unknown_key_is_either_a_slip_or_its_plugins() {
+    for (key, meant) in [
+        ("intervl", "interval"),
+        ("Timeout", "timeout"),
+        ("max_finished_series", "max-finished-series"),
+        ("lables", "labels"),
+        ("enable", "enabled"),
+        ("alow", "allow"),
+        ("conf", "config"),
+        ("sha", "sha256"),
+    ] {
+        let error = error(&format!("sources.a.{key} = 1"));
+        assert!(error.ends_with(&format!("the nearest valid key is `{meant}`")), "{error}");
+    }
+    for key in ["directory", "max-age", "urls", "collectors", "exclude-interfaces", "path", "root"]
+    {
+        let error = error(&format!("sources.a.{key} = 1"));
+        assert!(error.contains(&format!("under `config`, as `config.{key}`")), "{error}");
+        assert!(error.ends_with("config)") && !error.contains("nearest"), "{error}");
+    }
+    for table in ["server", "defaults", "sources.a"] {
+        assert!(error(&format!("[{table}]\nlisten = ':1'")).ends_with("above the first [table]"));
+    }
+}
+
+#[test]
+fn a_character_that_passes_for_another_is_named() {
+    for (text, expected) in [
+        ("\nroot =\u{a0}'/'", "0.toml:2: not valid TOML: the line has a no-break space (U+00A0)"),
+        ("\u{a0}\u{a0}root = '/'", "a no-break space"),
+        ("root\u{3000}= '/'", "a special space (U+3000)"),
+        ("root = “/”", "a curly quote (U+201C); type a straight quote"),
+        ("root = \"/a–b”", "a curly quote (U+201D)"),
+        ("root = '/’\n", "a curly quote (U+2019)"),
+        ("root = '/'\u{200b}", "a zero-width space (U+200B); delete it"),
+        (
+            "[defaults]\n\u{feff}[server]",
+            "0.toml:2: not valid TOML: the line has a byte-order mark",
+        ),
+        ("```toml\nroot = '/'\n```", "0.toml:1: not valid TOML: the line has a Markdown fence"),
+        ("data–dir = '/'", "a typographic dash (U+2013)"),
+        ("root ＝ '/'", "a full-width character (U+FF1D)"),
+        ("r\u{43e}ot = '/'", "(U+043E), which is not ASCII"),
+        ("'root\u{200b}' = '/'", "It has a zero-width space"),
+        ("[sources.'a‑b']", "It has a typographic dash"),
+        ("defaults.interval = '10s\u{2060}'", "It has an invisible character (U+2060)"),
+    ] {
+        let error = error(text);
+        assert!(error.contains(expected), "{text}: {error}");
+    }
+    for innocent in ["labels.a = '“\u{a0}”' x # ’", "# “\nroot = \n# ”", "root = ['’',\n1 2]"]
+    {
+        assert!(!error(innocent).contains("U+"), "{}", error(innocent));
+    }
+}
+
+#[test]
+fn no_nesting_overflows_a_small_stack_whether_or_not_it_is_valid() {
+    let key = ["a"; 71].join(".");
+    let openings = [
+        format!("{{ {key} = "),
+        format!("[{{ {key} = "),
+        format!("{{ b, {key} = "),
+        format!("{{ {key} ] = "),
+        format!("{{ {key}\n = "),
+        format!("{{ {} = , ", ["a"; 40].join(".")),
+        format!("{{ {} ", ["a"; 40].join(".")),
+        format!("{{ {}, = ", ["a"; 40].join(".")),
+        "{".into(),
+        "[".into(),
+    ];
+    let read_all = move || {
+        for opening in openings {
+            let text = format!("listen = ':1'\nsources.a.config.x = {}1", opening.repeat(5000));
+            assert!(parse(&[&text]).is_err());
+            let document = Document::new(String::new(), text);
+            assert!(take_listen(&mut document.salvage()).unwrap().is_some());
+        }
+        let deepest = ["a"; nesting::MAX_LEVELS - 3].join(".");
+        let config = spec(&format!("sources.a.config.{deepest} = 1"), "a").config;
+        assert!(serde_json::from_str::<serde_json::Value>(&config).unwrap().is_object());
+    };
+    std::thread::Builder::new().stack_size(1 << 20).spawn(read_all).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_recordings_labels_read_back_as_they_were_served() {
+    let recorded = spec("sources.a.labels.cost = '$${PATH} $$$$'", "a");
+    assert_eq!(recorded.rules.labels["cost"], "${PATH} $$");
+    let lines = recorded.portable_settings(str::to_owned);
+    let replayed = SourceSpec::from_portable("a", &lines, "{}".into()).unwrap();
+    assert_eq!(replayed.rules.labels, recorded.rules.labels);
 }
