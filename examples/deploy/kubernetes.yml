@@ -15,6 +15,9 @@ metadata:
 data:
   # A change applies without a restart, except to [server].
   gaugebox.toml: |
+    # Prometheus knows a pod only by its address.
+    labels.node = "${NODE_NAME}"
+
     [server]
     read-token-file = "/etc/gaugebox-secrets/read.token"
 
@@ -70,7 +73,7 @@ spec:
       initContainers:
         # The kubelet makes a hostPath for root, and fsGroup does not apply to it.
         - name: own-state
-          image: &image gaugebox:0.1.0
+          image: &image gaugebox:0.2.0
           command: [chown, "65532:65532", /var/lib/gaugebox]
           securityContext:
             runAsNonRoot: false
@@ -92,6 +95,8 @@ spec:
             - --data-dir=/var/lib/gaugebox
             - --root=/host
             - --listen=:9780
+          env:
+            - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
           ports:
             - { name: metrics, containerPort: 9780 }
           # Both answer plain HTTP with no token, even once TLS is on.

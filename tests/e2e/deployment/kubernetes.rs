@@ -38,7 +38,8 @@ fn the_pod_reports_its_host_to_the_token_alone() {
     write_group(&machine, format!("docker/{:064}", 1), &V2_FILES);
 
     let args = block(&manifest, "args:").into_iter().map(|item| item.trim_start_matches("- "));
-    let daemon = Daemon(Server::start(&mut machine.command(args)));
+    assert_contains(block(&manifest, "env:")[0], "name: NODE_NAME,");
+    let daemon = Daemon(Server::start(machine.command(args).env("NODE_NAME", "n7")));
     daemon.wait_until_ready();
     for probe in ["livenessProbe:", "readinessProbe:"] {
         let (_, rest) = block(&manifest, probe)[0].split_once("path: ").unwrap();
@@ -47,7 +48,7 @@ fn the_pod_reports_its_host_to_the_token_alone() {
     assert_eq!(daemon.request("GET", "/metrics", &[]).status, 401);
     let token = [("Authorization", "Bearer a-token-for-this-test")];
     let metrics = Exposition::parse(daemon.request("GET", "/metrics", &token).text());
-    assert_eq!(metrics.get("node_memory_MemTotal_bytes", &[]), Some(4096.0));
+    assert_eq!(metrics.get("node_memory_MemTotal_bytes", &[("node", "n7")]), Some(4096.0));
     assert_eq!(metrics.get("node_filesystem_device_error", &[]), None);
     assert_eq!(metrics.get("container_memory_working_set_bytes", &[]), Some(900.0));
 }
