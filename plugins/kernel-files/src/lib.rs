@@ -1,9 +1,11 @@
 //! Readers for the kernel files that several built-in plugins share.
 
+mod hidepid;
 mod problems;
 
 use gaugebox_sdk::host;
-pub use problems::Problems;
+pub use hidepid::Hidepid;
+pub use problems::{Problems, is_missing};
 
 /// Identifies this boot. Counters saved under another have started again.
 pub fn boot_id() -> Option<String> {

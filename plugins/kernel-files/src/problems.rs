@@ -4,10 +4,16 @@ use gaugebox_sdk::host::{Error, ErrorKind};
 /// A missing permission fails a file of every container alike, so only a few are named.
 const MOST_NAMED: usize = 5;
 
+pub fn is_missing<T>(read: &Result<T, Error>) -> bool {
+    read.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
 /// The host errors of one call that deserve a warning. A file that this kernel lacks, or that went
 /// with its process or cgroup, deserves none.
 #[derive(Default)]
 pub struct Problems {
+    /// Those whose cause is known, each as a whole warning.
+    explained: Vec<String>,
     named: Vec<Error>,
     others: usize,
 }
@@ -24,11 +30,19 @@ impl Problems {
         None
     }
 
+    /// Adds a warning that says more than a failed read could.
+    pub fn add(&mut self, warning: String) {
+        self.explained.push(warning);
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.named.is_empty()
+        self.explained.is_empty() && self.named.is_empty()
     }
 
     pub fn warn(self, report: &mut Report) {
+        for warning in self.explained {
+            report.warn(warning);
+        }
         for error in self.named {
             report.warn(format_args!("cannot read {error}"));
         }
