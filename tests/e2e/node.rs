@@ -1,5 +1,6 @@
 //! `node-utilization`, on this machine and on fixtures, judged by Prometheus's own tools.
 
+mod kernels;
 mod peer;
 
 use std::fs;

@@ -1,12 +1,15 @@
 //! The files of one call, read in one batch.
 
-use gaugebox_sdk::host::{self, ErrorKind};
-use kernel_files::Problems;
+use gaugebox_sdk::host;
+use kernel_files::{Hidepid, Problems, is_missing};
 
 /// Process 1's view is the host's, even from inside a container. Where it is hidden, the reader's
 /// own view has to do.
 const FALLBACKS: [(&str, &str); 2] =
     [("/proc/1/net/", "/proc/net/"), ("/proc/1/mountinfo", "/proc/self/mountinfo")];
+
+/// The starts of the paths whose text depends on a network namespace.
+const NETWORK: [&str; 2] = ["/proc/1/net/", "/proc/sys/net/"];
 
 pub struct Files<'a> {
     paths: &'a [&'a str],
@@ -35,7 +38,28 @@ impl<'a> Files<'a> {
                 hidden.push(preferred);
             }
         }
-        Self { paths, texts: reads.into_iter().map(|read| problems.note(read)).collect(), hidden }
+        let texts = reads.into_iter().map(|read| problems.note(read)).collect();
+        let mut files = Self { paths, texts, hidden };
+        if !files.hidden.is_empty()
+            && let Some(hidepid) = Hidepid::find()
+        {
+            let loss = if files.is_own_view("/proc/1/net/") && has_network_of_its_own() {
+                files.forget_network();
+                "the machine's network counters and its mounts' options cannot be read"
+            } else {
+                "mounts and network counters are as gaugebox sees them, and not as process 1 does"
+            };
+            problems.add(hidepid.warning(loss));
+        }
+        files
+    }
+
+    fn forget_network(&mut self) {
+        for (path, text) in self.paths.iter().zip(&mut self.texts) {
+            if NETWORK.iter().any(|start| path.starts_with(start)) {
+                *text = None;
+            }
+        }
     }
 
     pub fn is_own_view(&self, path: &str) -> bool {
@@ -49,8 +73,17 @@ impl<'a> Files<'a> {
     }
 }
 
-fn is_missing<T>(read: &Result<T, host::Error>) -> bool {
-    read.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+/// `/sys` lists the interfaces of whoever mounted it, and `/proc/net` those of the reader.
+fn has_network_of_its_own() -> bool {
+    let machines = || -> Vec<String> {
+        let entries = host::list_dir("/sys/class/net").unwrap_or_default().into_iter();
+        entries.filter(|entry| entry.is_dir).map(|entry| entry.name).collect()
+    };
+    let before = machines();
+    let Ok(text) = host::read("/proc/net/dev") else { return false };
+    let is_own = |name: &String| kernel_files::interfaces(&text).any(|(own, _)| own == name);
+    // The second listing rules out an interface that went between the two reads.
+    before.iter().find(|name| !is_own(name)).is_some_and(|name| machines().contains(name))
 }
 
 /// How long to go on using files that seldom change, as each call to the host has its cost.

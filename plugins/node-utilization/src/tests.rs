@@ -1,3 +1,4 @@
+mod cpu;
 mod hardware;
 mod network;
 
@@ -22,48 +23,6 @@ fn start(host: &FakeHost) -> Running<NodeUtilization> {
 
 fn collect(host: &FakeHost) -> Collected {
     start(host).collect().unwrap()
-}
-
-/// Gives one CPU these ticks, and returns the seconds that are served for them.
-fn idle_and_iowait(
-    host: &FakeHost,
-    node: &mut Running<NodeUtilization>,
-    ticks: (u64, u64),
-) -> (f64, f64) {
-    host.write("/proc/stat", format!("cpu0 1 2 3 {} {} 6 7 8 9 10\n", ticks.0, ticks.1));
-    let collected = node.collect().unwrap();
-    let seconds = |mode| collected.value("node_cpu_seconds_total", &[("mode", mode)]).unwrap();
-    (seconds("idle"), seconds("iowait"))
-}
-
-#[test]
-fn falling_iowait_is_held_and_only_a_fall_of_three_idle_seconds_is_a_reset() {
-    let host = FakeHost::new();
-    let node = &mut start(&host);
-    assert_eq!(idle_and_iowait(&host, node, (1000, 9000)), (10.0, 90.0));
-    assert_eq!(idle_and_iowait(&host, node, (1000, 8999)), (10.0, 90.0));
-    assert_eq!(idle_and_iowait(&host, node, (1000, 9002)), (10.0, 90.02));
-    assert_eq!(idle_and_iowait(&host, node, (701, 5)), (10.0, 90.02));
-    assert_eq!(idle_and_iowait(&host, node, (700, 5)), (7.0, 0.05));
-}
-
-#[test]
-fn held_counters_survive_a_restart_but_not_a_reboot() {
-    let host = FakeHost::new();
-    host.write("/proc/sys/kernel/random/boot_id", "first\n");
-    idle_and_iowait(&host, &mut start(&host), (1000, 9000));
-    assert_eq!(idle_and_iowait(&host, &mut start(&host), (1000, 8999)), (10.0, 90.0));
-    host.write("/proc/sys/kernel/random/boot_id", "second\n");
-    assert_eq!(idle_and_iowait(&host, &mut start(&host), (2000, 50)), (20.0, 0.5));
-}
-
-#[test]
-fn state_of_version_1_opens() {
-    let host = FakeHost::new();
-    host.set_state(
-        b"\x01\0\0\0\xa2\x67boot_id\xf6\x65ticks\xa1\x610\x85\x01\x02\x03\x04\x19\x23\x28",
-    );
-    assert_eq!(idle_and_iowait(&host, &mut start(&host), (1000, 8999)), (10.0, 90.0));
 }
 
 #[test]
@@ -161,15 +120,27 @@ fn mounts_are_unescaped_and_a_hung_one_costs_only_its_own_series() {
 #[test]
 fn in_the_readers_own_view_only_a_superblock_says_what_is_read_only() {
     let host = FakeHost::new();
-    let mounts = "1 0 8:1 / / ro - ext4 /dev/sda1 rw\n2 1 8:2 / /bad ro - xfs /dev/sda2 ro\n";
+    let mounts = "1 0 8:1 / / ro - ext4 /dev/sda1 rw\n2 1 8:2 / /bad ro - xfs /dev/sda2 ro\n\
+                  3 1 8:3 / /good rw - xfs /dev/sda3 rw\n";
     let read_only = || {
         let collected = collect(&host);
-        ["/", "/bad"].map(|it| collected.value("node_filesystem_readonly", &[("mountpoint", it)]))
+        ["/", "/bad", "/good"]
+            .map(|point| collected.value("node_filesystem_readonly", &[("mountpoint", point)]))
     };
     host.write("/proc/self/mountinfo", mounts);
-    assert_eq!(read_only(), [Some(0.0), Some(1.0)]);
+    assert_eq!(read_only(), [None, Some(1.0), Some(0.0)]);
     host.write("/proc/1/mountinfo", mounts);
-    assert_eq!(read_only(), [Some(1.0), Some(1.0)]);
+    assert_eq!(read_only(), [Some(1.0), Some(1.0), Some(0.0)]);
+}
+
+#[test]
+fn a_file_system_that_an_error_has_stopped_is_read_only() {
+    let host = FakeHost::new();
+    for (more, read_only) in [("", 0.0), (",emergency_ro", 1.0), (",shutdown", 1.0)] {
+        let mount = format!("1 0 8:1 / / rw - ext4 /dev/sdb1 rw,errors=remount-ro{more}\n");
+        host.write("/proc/1/mountinfo", mount);
+        assert_eq!(collect(&host).value("node_filesystem_readonly", &[]), Some(read_only));
+    }
 }
 
 #[test]

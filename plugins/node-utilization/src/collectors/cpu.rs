@@ -1,7 +1,10 @@
-//! Time that each CPU spent in each mode, as counters that never fall.
+//! Time that each CPU spent in each mode, as counters that the kernel's slips do not disturb.
+
+mod steady;
 
 use std::collections::BTreeMap;
 
+use gaugebox_sdk::host;
 use gaugebox_sdk::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +18,6 @@ const MODES: [&str; 8] = ["user", "nice", "system", "idle", "iowait", "irq", "so
 const GUEST_MODES: [&str; 2] = ["user", "nice"];
 const IDLE: usize = 3;
 const IOWAIT: usize = 4;
-/// A smaller fall in idle time is the kernel moving time between idle and iowait.
-const RESET_TICKS: u64 = 300;
 
 /// The `cpuN` lines as `(N, ticks)`. The line for all CPUs together has an empty `N`.
 pub fn parse(stat: &str) -> impl Iterator<Item = (&str, Vec<u64>)> {
@@ -26,11 +27,17 @@ pub fn parse(stat: &str) -> impl Iterator<Item = (&str, Vec<u64>)> {
     })
 }
 
-/// The highest ticks served for each CPU.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cpu {
     boot_id: Option<String>,
+    /// What was last served for each CPU.
     ticks: BTreeMap<String, Vec<u64>>,
+    /// For how many calls in a row a CPU's reading has been far from that, if it is.
+    #[serde(default)]
+    doubts: BTreeMap<String, u8>,
+    /// When this instance last read them, on the monotonic clock.
+    #[serde(skip)]
+    read_at: Option<f64>,
 }
 
 impl State for Cpu {
@@ -40,7 +47,7 @@ impl State for Cpu {
 impl Cpu {
     pub fn restore() -> Self {
         let (saved, boot_id) = (Self::load(), kernel_files::boot_id());
-        if saved.boot_id == boot_id { saved } else { Self { boot_id, ticks: BTreeMap::new() } }
+        if saved.boot_id == boot_id { saved } else { Self { boot_id, ..Self::default() } }
     }
 }
 
@@ -50,14 +57,22 @@ impl Collector for Cpu {
     }
 
     fn collect(&mut self, scrape: &mut Scrape) {
+        let now = host::monotonic_seconds();
+        let elapsed = self.read_at.replace(now).map(|then| now - then);
         // Iowait is the counter that the kernel takes time back from. Saving only when it moves, or
-        // when some counter is being held, spares a quiet machine a disk write on every call.
-        let mut worth_saving = false;
+        // when some counter falls or is held, spares a quiet machine a disk write on every call.
+        let mut worth_saving = !self.doubts.is_empty();
+        let earlier_doubts = std::mem::take(&mut self.doubts);
         for (cpu, ticks) in parse(scrape.files.text(PATH)).filter(|(cpu, _)| !cpu.is_empty()) {
             let served = self.ticks.entry(cpu.to_owned()).or_default();
-            worth_saving |= served.get(IOWAIT) != ticks.get(IOWAIT);
-            hold_back_falls(served, &ticks);
-            worth_saving |= *served != ticks;
+            worth_saving |= served.get(IOWAIT) != ticks.get(IOWAIT)
+                || served.iter().zip(&ticks).any(|(served, read)| read < served);
+            let doubts = earlier_doubts.get(cpu).copied().unwrap_or(0);
+            let doubts = steady::follow(served, &ticks, elapsed, doubts);
+            if doubts > 0 {
+                self.doubts.insert(cpu.to_owned(), doubts);
+                worth_saving = true;
+            }
 
             let mut seconds = served.iter().map(|&ticks| ticks as f64 / TICKS_PER_SECOND);
             for mode in MODES {
@@ -78,16 +93,5 @@ impl Collector for Cpu {
         if worth_saving && let Err(error) = self.save() {
             scrape.report.warn(error);
         }
-    }
-}
-
-fn hold_back_falls(served: &mut Vec<u64>, ticks: &[u64]) {
-    let idle = served.get(IDLE).zip(ticks.get(IDLE));
-    if idle.is_some_and(|(before, now)| before.saturating_sub(*now) >= RESET_TICKS) {
-        served.clear();
-    }
-    served.resize(ticks.len(), 0);
-    for (served, &now) in served.iter_mut().zip(ticks) {
-        *served = now.max(*served);
     }
 }

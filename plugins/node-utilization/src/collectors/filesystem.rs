@@ -17,10 +17,15 @@ const SKIPPED_TYPES: [&str; 25] = [
     "procfs", "pstore", "rpc_pipefs", "securityfs", "selinuxfs", "squashfs", "sysfs", "tracefs",
 ];
 
+/// The superblock's options that stop writes. Since Linux 6.15 ext4 shows one of the last two after
+/// an error, and stays `rw`.
+const UNWRITABLE: [&str; 3] = ["ro", "emergency_ro", "shutdown"];
+
 struct Mount<'a> {
     device: &'a str,
     fstype: &'a str,
-    read_only: bool,
+    /// `None` if that cannot be told.
+    read_only: Option<bool>,
 }
 
 pub struct Filesystem;
@@ -50,7 +55,7 @@ impl Collector for Filesystem {
                 .gauge(
                     "node_filesystem_readonly",
                     "1 if it is read-only.",
-                    f64::from(mount.read_only),
+                    mount.read_only.map(f64::from),
                 )
                 .gauge(
                     "node_filesystem_device_error",
@@ -82,12 +87,16 @@ fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
     let (mut mount, mut superblock) = (mount.split(' '), superblock.split(' '));
     let (point, options) = (mount.nth(4)?, mount.next()?);
     let (fstype, device) = (superblock.next()?, superblock.next()?);
-    // A hardened service sees every mount as read-only, which says nothing of the host's.
-    let options = if is_own_view { "" } else { options };
     // A disk error makes the superblock read-only, and leaves the mount's own options as they were.
-    let mut all_options =
-        options.split(',').chain(superblock.flat_map(|options| options.split(',')));
-    let read_only = all_options.any(|option| option == "ro");
+    let mut superblock_options = superblock.flat_map(|options| options.split(','));
+    let read_only = if superblock_options.any(|option| UNWRITABLE.contains(&option)) {
+        Some(true)
+    } else if options.split(',').any(|option| option == "ro") {
+        // A hardened service sees every mount as read-only, which says nothing of the host's.
+        (!is_own_view).then_some(true)
+    } else {
+        Some(false)
+    };
     Some((point, Mount { device, fstype, read_only }))
 }
 

@@ -4,9 +4,9 @@
 mod names;
 mod readings;
 
-use gaugebox_sdk::host::{self, DirEntry};
+use gaugebox_sdk::host::{self, DirEntry, Error};
 use kernel_files::Problems;
-use names::{Attribute, clean};
+use names::{Attribute, Chip, clean};
 use readings::Readings;
 
 use super::{Collector, Scrape};
@@ -43,8 +43,11 @@ impl Collector for Hwmon {
             chips.len() == self.chips.len() && chips.iter().zip(&self.chips).all(is_same);
         if self.lease.is_over() || !are_known {
             *self = Self { lease, readings: std::mem::take(&mut self.readings), ..Self::default() };
-            for chip in chips.iter().filter(|chip| chip.is_dir) {
-                self.add_chip(&chip.name, scrape.problems);
+            let entries = chips.iter().filter(|entry| entry.is_dir);
+            let found: Vec<Chip> =
+                entries.map(|entry| self.identify(&entry.name, scrape.problems)).collect();
+            for chip in &found {
+                self.add_chip(chip, chip.label_among(&found), scrape.problems);
             }
             self.chips = chips;
             self.readings.keep_to(&self.series);
@@ -66,18 +69,37 @@ impl Collector for Hwmon {
 }
 
 impl Hwmon {
-    fn add_chip(&mut self, entry: &str, problems: &mut Problems) {
+    fn identify<'a>(&mut self, entry: &'a str, problems: &mut Problems) -> Chip<'a> {
         let directory = sysfs::join(DIRECTORY, entry);
+        let name = self.text(host::read(&sysfs::join(&directory, "name")), problems);
+        let real = sysfs::follow(&directory, DIRECTORY);
+        let link = sysfs::join(&directory, "device");
+        let device = sysfs::follow(&link, real.as_ref().unwrap_or(&directory));
+        Chip::new(entry, clean(&name.unwrap_or_default()), device.as_deref())
+    }
+
+    /// The text of a file that is read only when the chips are found.
+    fn text(&mut self, read: Result<String, Error>, problems: &mut Problems) -> Option<String> {
+        if sysfs::has_no_value(&read) {
+            return None;
+        }
+        self.lease.mind(&read);
+        problems.note(read)
+    }
+
+    /// `chip` is the label that its series get.
+    fn add_chip(&mut self, found: &Chip, chip: String, problems: &mut Problems) {
+        let directory = sysfs::join(DIRECTORY, found.entry);
         let device = sysfs::join(&directory, "device");
         let (mut labels, mut values) = (Vec::new(), Vec::new());
-        let mut text_paths = vec![sysfs::join(&directory, "name")];
+        let mut label_paths = Vec::new();
         // Older drivers keep their sensors with the device, and its file wins over a namesake.
         for directory in [&device, &directory] {
             for file in sysfs::list(directory, &mut self.lease, problems) {
                 let path = sysfs::join(directory, &file.name);
                 match Attribute::parse(&file.name).filter(|_| !file.is_dir) {
                     Some(attribute) if attribute.item == "label" => {
-                        text_paths.push(path);
+                        label_paths.push(path);
                         labels.push(attribute.sensor);
                     }
                     Some(attribute) => values.push((path, attribute)),
@@ -85,23 +107,12 @@ impl Hwmon {
                 }
             }
         }
-        let mut texts = host::read_many(&text_paths).into_iter().map(|read| {
-            let read = Some(read).filter(|read| !sysfs::has_no_value(read))?;
-            self.lease.mind(&read);
-            problems.note(read)
-        });
-
-        let name = clean(&texts.next().flatten().unwrap_or_default());
-        let real = sysfs::follow(&directory, DIRECTORY);
-        let device = sysfs::follow(&device, real.as_ref().unwrap_or(&directory));
-        let chip = names::chip(device.as_deref(), &name, entry);
-
-        // Two chips can come to one name. Each series is then the first one's.
-        let pair = [chip.clone(), name];
-        if !pair[1].is_empty() && !self.chip_names.contains(&pair) {
+        let pair = [chip.clone(), found.name.clone()];
+        if !found.name.is_empty() && !self.chip_names.contains(&pair) {
             self.chip_names.push(pair);
         }
-        for (sensor, label) in labels.into_iter().zip(texts) {
+        for (sensor, read) in labels.into_iter().zip(host::read_many(&label_paths)) {
+            let label = self.text(read, problems);
             let is_known = self.sensor_labels.iter().any(|it| it[0] == chip && it[1] == sensor);
             if let Some(label) = label.filter(|_| !is_known) {
                 self.sensor_labels.push([chip.clone(), sensor, label.trim_matches('\n').into()]);

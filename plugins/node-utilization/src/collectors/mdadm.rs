@@ -14,9 +14,10 @@ use super::{Collector, Scrape};
 const PATH: &str = "/proc/mdstat";
 
 const STATES: [&str; 5] = ["active", "inactive", "recovering", "resync", "check"];
-/// The word on a progress line, and the state that it means.
-const SYNCS: [(&str, &str); 3] =
-    [("recovery", "recovering"), ("check", "check"), ("resync", "resync")];
+/// The word on a progress line, and the state that it means. To node_exporter a reshape is no state
+/// of its own. A recovery on another node of a cluster is `recover=REMOTE`.
+const SYNCS: [(&str, &str); 4] =
+    [("recover", "recovering"), ("check", "check"), ("resync", "resync"), ("reshape", "active")];
 
 pub struct Mdadm;
 

@@ -85,3 +85,17 @@ fn a_file_that_is_cut_anywhere_or_belongs_elsewhere_is_read_without_a_panic() {
         assert_eq!(node.collect().unwrap().warnings(), [""; 0]);
     }
 }
+
+#[test]
+fn no_sync_passes_for_a_finished_one() {
+    let host = FakeHost::new();
+    for (progress, synced) in [
+        ("[=>..]  reshape = 25.0% (2/8) finish=0.4min", Some(2.0)),
+        ("reshape=REMOTE", None),
+        ("recover=REMOTE", None),
+    ] {
+        let array = format!("md0 : active raid5 a[0] b[1]\n  8 blocks [2/2] [UU]\n  {progress}\n");
+        host.write("/proc/mdstat", array);
+        assert_eq!(collect(&host).value("node_md_blocks_synced", &[]), synced, "{progress}");
+    }
+}

@@ -128,3 +128,19 @@ fn a_slave_that_cannot_be_asked_costs_only_its_bonds_active_count() {
     assert_eq!(of("bond0"), [Some(2.0), None]);
     assert_eq!(of("bond1"), [Some(1.0), Some(1.0)]);
 }
+
+#[test]
+fn under_hidepid_the_readers_network_is_served_with_a_warning_if_it_is_the_machines() {
+    let host = FakeHost::new();
+    host.write("/proc/self/mountinfo", "2 1 0:4 / /proc rw - proc proc rw,gid=26,hidepid=2\n");
+    host.write("/proc/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
+    host.write("/proc/sys/net/netfilter/nf_conntrack_count", "0\n");
+    let names = ["node_network_receive_bytes_total", "node_nf_conntrack_entries"];
+    for (machines_interface, expected) in [("eth0", [Some(1.0), Some(0.0)]), ("eno1", [None; 2])] {
+        write_attributes(&host, machines_interface, &[("operstate", "up")]);
+        let collected = collect(&host);
+        assert_eq!(names.map(|name| collected.value(name, &[])), expected);
+        let [warning] = collected.warnings() else { panic!("{collected:?}") };
+        assert!(warning.contains("`hidepid=2`") && warning.contains("in group 26"), "{warning}");
+    }
+}

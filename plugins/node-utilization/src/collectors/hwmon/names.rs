@@ -70,15 +70,38 @@ impl Attribute {
     }
 }
 
-/// The last two parts of its device's path, which stay the same from boot to boot. Without a device
-/// it has its driver's name for it, or else `hwmonN`.
-pub fn chip(device: Option<&str>, name: &str, entry: &str) -> String {
-    let mut parts = device.unwrap_or_default().rsplit('/').map(clean);
-    let (own, parent) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-    match (own.is_empty(), parent.is_empty()) {
-        (false, false) => [parent, own].join("_"),
-        (false, true) => own,
-        (true, _) => clean(if name.is_empty() { entry } else { name }),
+pub struct Chip<'a> {
+    /// `hwmonN`, which can change from boot to boot.
+    pub entry: &'a str,
+    /// What its driver calls it, if anything.
+    pub name: String,
+    /// Its label, unless another chip has the same.
+    stem: String,
+}
+
+impl<'a> Chip<'a> {
+    /// It goes by the last two parts of its device's path, which stay the same from boot to boot.
+    /// Without a device it goes by its name, or else its entry.
+    pub fn new(entry: &'a str, name: String, device: Option<&str>) -> Self {
+        let mut parts = device.unwrap_or_default().rsplit('/').map(clean);
+        let (own, parent) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let stem = match (own.is_empty(), parent.is_empty()) {
+            (false, false) => [parent, own].join("_"),
+            (false, true) => own,
+            (true, _) => clean(if name.is_empty() { entry } else { &name }),
+        };
+        Self { entry, name, stem }
+    }
+
+    /// Chips that share a device are told apart by name, or where that does not do, by entry.
+    pub fn label_among(&self, all: &[Self]) -> String {
+        let alike = || all.iter().filter(|other| other.stem == self.stem);
+        if alike().count() == 1 {
+            return self.stem.clone();
+        }
+        let namesakes = alike().filter(|other| other.name == self.name).count();
+        let suffix = if namesakes > 1 || self.name.is_empty() { self.entry } else { &self.name };
+        [&*self.stem, &clean(suffix)].join("_")
     }
 }
 

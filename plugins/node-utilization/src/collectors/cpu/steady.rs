@@ -1,0 +1,41 @@
+//! Which of a CPU's readings to believe. To Prometheus any fall is a reset, which gives a rate the
+//! counter's whole value at once. So a small fall is held, and a leap either way must last.
+
+use super::{IDLE, IOWAIT, TICKS_PER_SECOND};
+
+/// A smaller fall is the kernel's jitter.
+const JITTER_SECONDS: f64 = 3.0;
+/// The kernel can move the whole of a CPU's present sleep from iowait to idle.
+const IOWAIT_JITTER_SECONDS: f64 = 60.0;
+/// How much more than the time that has passed a counter may gain, as some are added up late.
+const LATE_SECONDS: f64 = 60.0;
+/// For how many calls a leap is held back.
+const MOST_DOUBTS: u8 = 2;
+
+/// Brings what is served up to a reading that was made `elapsed` seconds after the last, if that is
+/// known. Takes and returns the number of calls in a row that have held back a leap.
+pub fn follow(served: &mut Vec<u64>, reading: &[u64], elapsed: Option<f64>, doubts: u8) -> u8 {
+    let seconds = |more: u64, less: u64| more.saturating_sub(less) as f64 / TICKS_PER_SECOND;
+    // A CPU that was plugged in again starts afresh.
+    let idle = served.get(IDLE).zip(reading.get(IDLE));
+    if idle.is_some_and(|(&served, &read)| seconds(served, read) >= JITTER_SECONDS) {
+        served.clear();
+    }
+    served.truncate(reading.len());
+    served.extend(&reading[served.len()..]);
+
+    let mut is_in_doubt = false;
+    for (mode, (served, &read)) in served.iter_mut().zip(reading).enumerate() {
+        let jitter = if mode == IOWAIT { IOWAIT_JITTER_SECONDS } else { JITTER_SECONDS };
+        let is_leap = seconds(*served, read) >= jitter
+            || elapsed.is_some_and(|elapsed| seconds(read, *served) > elapsed + LATE_SECONDS);
+        if !is_leap {
+            *served = read.max(*served);
+        } else if doubts >= MOST_DOUBTS {
+            *served = read;
+        } else {
+            is_in_doubt = true;
+        }
+    }
+    if is_in_doubt { doubts + 1 } else { 0 }
+}
