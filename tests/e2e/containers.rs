@@ -1,6 +1,8 @@
 //! `container-usage`, on fixture trees and on real cgroups.
 
 mod own_cgroup;
+mod runtimes;
+mod unseen;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -168,6 +170,20 @@ fn pod_and_docker_names_are_read_under_the_builtin_grants() {
         machine.once(&["--root=root"]).get("container_memory_usage_bytes", &labels),
         Some(1000.0)
     );
+}
+
+#[test]
+fn a_container_that_has_ended_keeps_the_time_at_which_it_was_last_seen() {
+    let machine = Machine::new("root = 'root'\n[sources.container-usage]\ninterval = '20ms'");
+    write_group(&machine, format!("docker/{:064}", 1), &V2_FILES[..3]);
+    let daemon = machine.start();
+    let while_live = daemon.metrics().get("container_last_seen", &[]).unwrap();
+    machine.remove(&format!("{TREE}/docker"));
+
+    let ended = "container_finished_timestamp_seconds";
+    let metrics = daemon.wait_for_metrics(|metrics| metrics.get(ended, &[]).is_some());
+    let last_seen = metrics.get("container_last_seen", &[]).expect("it is in the record");
+    assert!((while_live..=metrics.get(ended, &[]).unwrap()).contains(&last_seen));
 }
 
 fn watching(cgroup: &OwnCgroup, retain: &str) -> Machine {

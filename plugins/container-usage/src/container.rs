@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cgroups::Hierarchy::Cpuacct;
 use crate::cgroups::{Group, Inodes};
-use crate::identity::Identity;
+use crate::identity::{Identity, Runtime};
 use crate::usage::{Metric, Usage};
 
 #[derive(Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Container {
     totals: Usage,
     lifetime: RunningStats,
     recent: Window,
+    /// The Unix time of its last reading.
+    #[serde(default)]
+    pub last_seen: Option<f64>,
 }
 
 impl Container {
@@ -29,6 +32,7 @@ impl Container {
             totals: Usage::default(),
             lifetime: RunningStats::default(),
             recent: Window::default(),
+            last_seen: None,
         }
     }
 
@@ -40,10 +44,12 @@ impl Container {
         self.inodes.agree_with(&group.inodes) && cpu.is_none_or(|(before, now)| now >= before)
     }
 
-    pub fn update(&mut self, group: &Group, usage: &Usage) {
+    pub fn update(&mut self, group: &Group, usage: &Usage, now: f64) {
         self.inodes = group.inodes;
-        // The operator's globs can make a scope a container, or stop doing so.
-        if self.identity.is_service() != group.identity.is_service() {
+        self.last_seen = Some(now);
+        // The operator's globs can make a scope a container, or stop doing so. A path can tell more
+        // than it did when it was saved, but never more than Docker's own files.
+        if ![Runtime::Docker, group.identity.runtime].contains(&self.identity.runtime) {
             self.identity = group.identity.clone();
         }
         self.totals.keep_totals_of(usage);
@@ -57,13 +63,12 @@ impl Container {
         self.recent.forget_before(now - window.as_secs_f64());
     }
 
-    pub fn report_live(&self, id: &str, usage: &Usage, now: f64, report: &mut Report) {
+    pub fn report_live(&self, id: &str, usage: &Usage, report: &mut Report) {
         let (min, max) = (self.recent.min(), self.recent.max());
         usage.report(&self.identity.labels(id), false, report, |record| {
             self.add_lifetime(record)
                 .gauge("container_memory_window_min_bytes", "Least memory sampled lately.", min)
-                .gauge("container_memory_window_max_bytes", "Most memory sampled lately.", max)
-                .gauge("container_last_seen", "Unix time at which it was read.", now.floor());
+                .gauge("container_memory_window_max_bytes", "Most memory sampled lately.", max);
         });
     }
 
@@ -82,6 +87,7 @@ impl Container {
             record.summary("container_memory_observed_bytes", help, stats.count() as f64, stats.sum(), &[]);
         }
         record
+            .gauge("container_last_seen", "Unix time at which it was last read.", self.last_seen.map(f64::floor))
             .gauge("container_memory_observed_min_bytes", "Least memory ever sampled.", stats.min())
             .gauge("container_memory_observed_max_bytes", "Most memory ever sampled.", stats.max())
             .gauge("container_memory_observed_mean_bytes", "Mean of the memory samples.", stats.mean())

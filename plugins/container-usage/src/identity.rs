@@ -11,6 +11,7 @@ pub enum Runtime {
     Containerd,
     Crio,
     Podman,
+    Lxc,
     Systemd,
     Yarn,
     /// Named by the operator's globs.
@@ -19,8 +20,8 @@ pub enum Runtime {
 
 impl Runtime {
     /// Whether it makes containers proper, and not just groups of the machine's own processes.
-    pub fn is_oci(self) -> bool {
-        matches!(self, Self::Docker | Self::Containerd | Self::Crio | Self::Podman)
+    pub fn isolates(self) -> bool {
+        matches!(self, Self::Docker | Self::Containerd | Self::Crio | Self::Podman | Self::Lxc)
     }
 
     pub fn name(self) -> &'static str {
@@ -29,6 +30,7 @@ impl Runtime {
             Self::Containerd => "containerd",
             Self::Crio => "crio",
             Self::Podman => "podman",
+            Self::Lxc => "lxc",
             Self::Systemd => "systemd",
             Self::Yarn => "yarn",
             Self::Cgroup => "cgroup",
@@ -121,7 +123,8 @@ impl Classifier {
         let is_unit = |kind| leaf.ends_with(kind) && !is_nested;
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
 
-        if let Some(identity) = oci_container(parent, leaf).or_else(|| yarn_container(leaf)) {
+        let container = oci_container(parent, leaf).or_else(|| lxc_guest(parent, leaf));
+        if let Some(identity) = container.or_else(|| yarn_container(leaf)) {
             Some(identity)
         } else if is_unit(".service") {
             Some(named(Runtime::Systemd))
@@ -133,6 +136,18 @@ impl Classifier {
             None
         }
     }
+
+    /// Whether this group is a container or lies in one, so that all below it is counted there.
+    pub fn is_within_container(&self, id: &str) -> bool {
+        let ends = id.match_indices('/').map(|(end, _)| end).chain([id.len()]);
+        ends.filter_map(|end| self.identify(&id[..end])).any(|found| !found.is_service())
+    }
+}
+
+/// Whether this is the group of a Kata sandbox, which is a whole pod in a virtual machine, or of
+/// the helpers that Kata keeps outside the pod's limits.
+pub fn is_kata(id: &str) -> bool {
+    id.contains("/kata_")
 }
 
 /// Login sessions, systemd itself, and the monitor that stands beside each CRI-O or Podman
@@ -152,6 +167,8 @@ fn oci_container(parent: &str, leaf: &str) -> Option<Identity> {
         Some((slice, runtime)) => (slice, runtime),
         None => (parent.rsplit('/').next()?, prefix),
     };
+    // Kata puts this before the name that the runtime asked for.
+    let prefix = prefix.strip_prefix("kata_").unwrap_or(prefix);
     let runtime = match prefix.trim_end_matches(['-', ':']) {
         "docker" => Runtime::Docker,
         "" if parent.split('/').any(|it| it == "docker") => Runtime::Docker,
@@ -166,6 +183,15 @@ fn oci_container(parent: &str, leaf: &str) -> Option<Identity> {
     };
     let pod_uid = pod_uid(pod).unwrap_or_default();
     Some(Identity { pod_uid, ..Identity::new(runtime, hex, &hex[..12]) })
+}
+
+/// A guest is `lxc.payload.NAME` since LXC 4.0, and `lxc.payload/NAME` since 3.1. Before that, and
+/// in Proxmox, it is `/lxc/NAME`. LXC's own groups beside it are `lxc.monitor…` and `lxc.pivot`.
+fn lxc_guest(parent: &str, leaf: &str) -> Option<Identity> {
+    let holds_guests = parent == "/lxc" || parent.ends_with("/lxc.payload");
+    let plain = (holds_guests && !leaf.starts_with("lxc.")).then_some(leaf);
+    let name = leaf.strip_prefix("lxc.payload.").or(plain)?;
+    Some(Identity::new(Runtime::Lxc, name, name))
 }
 
 /// Reads `podUID` or `kubepods-QOS-podUID.slice`. A static pod's UID has no separators.
@@ -212,6 +238,9 @@ mod tests {
             ("/system.slice/docker-{ID}.scope", "docker", ""),
             ("/kubepods/besteffort/pod{UID}/{ID}", "containerd", UID),
             ("/kubepods/pod{UID}/crio-{ID}", "crio", UID),
+            ("/kubepods/pod{UID}/kata_{ID}", "containerd", UID),
+            ("/kubepods/burstable/pod{UID}/kata_crio-{ID}", "crio", UID),
+            ("/docker/kata_{ID}", "docker", ""),
             (&format!("/kubepods/pod{}/{ID}", &ID[..32]), "containerd", &ID[..32]),
             (&format!("{pod}/cri-containerd-{ID}.scope"), "containerd", UID),
             (&format!("{pod}/crio-{ID}.scope"), "crio", UID),
@@ -237,7 +266,7 @@ mod tests {
     }
 
     #[test]
-    fn units_globs_and_yarn_containers_go_by_their_own_names() {
+    fn units_globs_guests_and_yarn_containers_go_by_their_own_names() {
         for (path, runtime, name) in [
             (
                 "/system.slice/system-getty.slice/getty@tty1.service",
@@ -246,6 +275,12 @@ mod tests {
             ),
             (r"/machine.slice/vm\x2done.scope", "systemd", "vm-one.scope"),
             ("/batch/nightly", "cgroup", "nightly"),
+            ("/lxc.payload.web", "lxc", "web"),
+            ("/lxc.payload.db.service", "lxc", "db.service"),
+            ("/user.slice/user-7.slice/session-1.scope/lxc.payload.web", "lxc", "web"),
+            ("/lxc.payload/web", "lxc", "web"),
+            ("/lxc/lxc.payload.web", "lxc", "web"),
+            ("/lxc/101", "lxc", "101"),
             ("/hadoop-yarn/container_15_0002_01_000003", "yarn", "container_15_0002_01_000003"),
         ] {
             let found = identify(path).expect(path);
@@ -268,6 +303,12 @@ mod tests {
             "/user.slice/user-7.slice/user@7.service/app.slice/dbus.service",
             "/machine.slice/machine-web.scope/payload/system.slice/nginx.service",
             "/libpod_parent/{ID}",
+            "/lxc",
+            "/lxc.payload",
+            "/lxc.monitor.web",
+            "/lxc.monitor/101",
+            "/lxc/lxc.monitor.web",
+            "/lxc.pivot",
             "/batch/nightly/step",
             "/hadoop-yarn/container_x_1_1_1",
             &format!("/docker/{}x", "é".repeat(40)),

@@ -31,6 +31,20 @@ impl State for Known {
 }
 
 impl Known {
+    /// What was saved, less the groups that `classifier` counts in a container above them.
+    pub fn restore(classifier: &Classifier) -> Self {
+        let mut known = Self::load();
+        known.parents.retain(|id| !classifier.is_within_container(id));
+        known.containers.retain(|id, _| {
+            id.rsplit_once('/').is_none_or(|(parent, _)| !classifier.is_within_container(parent))
+        });
+        // Version 0.1 saved only the time of the call as a whole.
+        for container in known.containers.values_mut() {
+            container.last_seen = container.last_seen.or(known.utilization.sampled_at());
+        }
+        known
+    }
+
     /// A service has the same path, and often the same inode, after a reboot.
     pub fn finish_earlier_boot(&mut self, boot_id: Option<&str>, now: f64, report: &mut Report) {
         if self.boot_id.as_deref().zip(boot_id).is_some_and(|(saved, ours)| saved != ours) {

@@ -3,6 +3,7 @@
 
 mod cgroups;
 mod container;
+mod hidden;
 mod identity;
 mod known;
 mod names;
@@ -27,6 +28,7 @@ use names::Names;
 use serde::Deserialize;
 use trees::LocalDirs;
 use usage::Usage;
+use utilization::Coverage;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -65,13 +67,14 @@ impl Plugin for ContainerUsage {
         if config.window.is_zero() {
             return Err("config.window: must be longer than 0, such as \"60s\"".into());
         }
+        let classifier = Classifier::new(&config.cgroups)?;
         Ok(Self {
-            classifier: Classifier::new(&config.cgroups)?,
             names: Names::new(config.docker_dir)?,
             local_dirs: LocalDirs::new(config.yarn_local_dirs)?,
             window: config.window,
             boot_id: kernel_files::boot_id(),
-            known: Known::load(),
+            known: Known::restore(&classifier),
+            classifier,
         })
     }
 
@@ -82,6 +85,13 @@ impl Plugin for ContainerUsage {
 
         let layout = Layout::detect(&mut problems);
         let live = self.read_live(&layout, now, &mut problems, report);
+        let coverage = if self.known.trees.are_some_hidden() {
+            Coverage::Partial
+        } else if problems.is_empty() {
+            Coverage::Whole
+        } else {
+            Coverage::Doubtful
+        };
 
         for (group, usage) in &live {
             let container = self.known.containers.entry(group.id.clone());
@@ -90,14 +100,14 @@ impl Plugin for ContainerUsage {
                 container.report_finished(&group.id, now, report);
                 *container = Container::new(group);
             }
-            container.update(group, usage);
+            container.update(group, usage, now);
             container.sample_memory(usage, now, self.window, call.scheduled);
         }
         self.names.fill_in(&mut self.known.containers, &mut problems);
         for (group, usage) in &live {
-            self.known.containers[&group.id].report_live(&group.id, usage, now, report);
+            self.known.containers[&group.id].report_live(&group.id, usage, report);
         }
-        self.known.utilization.report(&live, call.scheduled, problems.is_empty(), report);
+        self.known.utilization.report(&live, call.scheduled, coverage, report);
         parents::report(&mut self.known.parents, &live, &layout, report, &mut problems);
 
         problems.warn(report);

@@ -1,4 +1,5 @@
 mod formulas;
+mod hidden;
 mod life;
 mod naming;
 mod trees;
@@ -6,6 +7,9 @@ mod trees;
 use gaugebox_sdk::testing::{Collected, FakeHost, Running};
 
 use crate::ContainerUsage;
+
+const NET_DEV: &str =
+    "lo: 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9\neth0: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16\n";
 
 /// A 64-digit id made of one digit.
 fn hex(digit: char) -> String {
@@ -33,6 +37,12 @@ fn start(host: &FakeHost) -> Running<ContainerUsage> {
 
 fn collect(host: &FakeHost) -> Collected {
     start(host).collect().unwrap()
+}
+
+#[track_caller]
+fn assert_one_warning(collected: &Collected, part: &str) {
+    let warnings = collected.warnings();
+    assert!(matches!(warnings, [warning] if warning.contains(part)), "{warnings:?}");
 }
 
 #[test]

@@ -15,9 +15,15 @@ use crate::cgroups::{Group, Inodes};
 use crate::identity;
 use crate::usage::{Metric, Usage};
 
-/// The trees that are followed, by container id.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Trees(BTreeMap<String, Tree>);
+#[serde(transparent)]
+pub struct Trees {
+    /// By container id.
+    followed: BTreeMap<String, Tree>,
+    /// Whether `hidepid` kept the last reading from some container.
+    #[serde(skip)]
+    are_some_hidden: bool,
+}
 
 /// A pid and a start time. Pids alone are used again.
 type ProcessId = (u32, u64);
@@ -29,40 +35,65 @@ struct Tree {
     root: ProcessId,
     /// What each process had used when it was last seen, in order.
     members: Vec<(ProcessId, Ticks)>,
-    /// It keeps what those that have ended were seen to use, as YARN's own total does.
+    /// With what those that have ended used.
     total: Ticks,
 }
 
 impl Trees {
     pub fn is_following(&self, container_id: &str) -> bool {
-        self.0.contains_key(container_id)
+        self.followed.contains_key(container_id)
+    }
+
+    pub fn are_some_hidden(&self) -> bool {
+        self.are_some_hidden
     }
 
     /// Follows the containers of new pid files, and drops those whose first process has ended.
     /// Gives the usage of those that could be read, by container id.
     pub fn read(&mut self, dirs: &LocalDirs, problems: &mut Problems) -> BTreeMap<String, Usage> {
+        self.are_some_hidden = false;
         let pid_files = dirs.pid_files(|id| !self.is_following(id), problems);
         let mut usages = BTreeMap::new();
-        if self.0.is_empty() && pid_files.is_empty() {
+        if self.followed.is_empty() && pid_files.is_empty() {
             return usages;
         }
         let Some(processes) = Processes::read(problems) else { return usages };
+
+        let mut has_missed_one = false;
         for file in pid_files {
-            if let Some(root) = processes.get(file.pid).filter(|root| file.is_of(root)) {
-                let tree = Tree { root: root.id(), members: Vec::new(), total: [0; 2] };
-                self.0.insert(file.container_id, tree);
+            match processes.get(file.pid) {
+                Some(root) if file.is_of(root, problems) => {
+                    let tree = Tree { root: root.id(), members: Vec::new(), total: [0; 2] };
+                    self.followed.insert(file.container_id, tree);
+                }
+                Some(_) => {}
+                None => {
+                    has_missed_one |= processes.is_unreadable(file.pid) || processes.lacks_some()
+                }
             }
         }
-        self.0.retain(|id, tree| {
+        self.followed.retain(|id, tree| {
             let (pid, _) = tree.root;
-            let Some(root) = processes.get(pid) else { return processes.is_unreadable(pid) };
+            let Some(root) = processes.get(pid) else {
+                // Where a hidden process looks like one that has ended, the pid file tells which.
+                let may_live = processes.is_unreadable(pid)
+                    || (processes.lacks_some() && dirs.has_pid_file(id));
+                has_missed_one |= may_live;
+                return may_live;
+            };
             let lives = root.id() == tree.root && !root.is_zombie;
             // A part of a tree would be a wrong sample of its memory.
-            if lives && !tree.members.iter().any(|&((pid, _), _)| processes.is_unreadable(pid)) {
+            let is_whole = !tree.members.iter().any(|&((pid, _), _)| processes.is_unreadable(pid));
+            if lives && is_whole {
                 usages.insert(id.clone(), tree.measure(&processes.family_of(root)));
             }
+            has_missed_one |= lives && !is_whole;
             lives
         });
+        if let Some(hidepid) = processes.hidepid().filter(|_| has_missed_one) {
+            problems.add(hidepid.warning("other users' YARN containers cannot be followed"));
+            self.are_some_hidden = true;
+        }
         usages
     }
 }
@@ -75,6 +106,12 @@ impl Tree {
             for ((total, now), before) in self.total.iter_mut().zip(process.ticks).zip(before) {
                 *total = total.saturating_add(now.saturating_sub(before));
             }
+        }
+        // A process that lived between two calls shows only in the one that waited for it. That sum
+        // in turn lacks the orphans that have ended, so the larger of the two is nearer the truth.
+        for (mode, total) in self.total.iter_mut().enumerate() {
+            let ticks = family.iter().flat_map(|process| [process.ticks, process.reaped_ticks]);
+            *total = ticks.map(|ticks| ticks[mode]).fold(0, u64::saturating_add).max(*total);
         }
         self.members = family.iter().map(|process| (process.id(), process.ticks)).collect();
 

@@ -110,6 +110,12 @@ impl Usage {
         }
     }
 
+    pub fn unset(&mut self, metric: Metric) {
+        if let Some(value) = self.values.get_mut(metric as usize) {
+            *value = None;
+        }
+    }
+
     /// Takes the values that it lacks from another reading of the same container. A counter must
     /// always come from the same one, or it could fall.
     pub fn fill_in(&mut self, other: &Self, counters_too: bool) {

@@ -24,12 +24,26 @@ pub struct Utilization {
     cpu_cores: Option<f64>,
 }
 
+/// How much of the machine a call could read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    Whole,
+    /// Some file could not be read.
+    Doubtful,
+    /// Some containers are hidden, so any sum would be too low.
+    Partial,
+}
+
 impl Utilization {
+    pub fn sampled_at(&self) -> Option<f64> {
+        Some(self.sampled_at).filter(|&time| time > 0.0)
+    }
+
     pub fn report(
         &mut self,
         live: &[(Group, Usage)],
         scheduled: bool,
-        sees_all: bool,
+        coverage: Coverage,
         report: &mut Report,
     ) {
         let containers = || live.iter().filter(|(group, _)| !group.identity.is_service());
@@ -38,9 +52,9 @@ impl Utilization {
                 Some((group.id.clone(), usage.get(Metric::CpuSeconds)?))
             };
             self.close_window(containers().filter_map(cpu).collect());
-            self.saw_all = sees_all;
+            self.saw_all = coverage == Coverage::Whole;
         }
-        if containers().next().is_some() {
+        if coverage != Coverage::Partial && containers().next().is_some() {
             let sum =
                 |metric| containers().filter_map(|(_, it)| it.get(metric)).reduce(|a, b| a + b);
             report

@@ -58,9 +58,11 @@ fn start_daemon(machine: &Machine, yarn: &Replayed) -> Daemon {
     machine.write("root/proc/meminfo", "MemTotal: 4 kB\nMemFree: 1 kB\nInactive(file): 1 kB\n");
     machine.write("root/proc/7/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
     write_group(machine, format!("docker/{:064}", 1), &V2_FILES);
+    write_group(machine, "ends.service", &V2_FILES[..3]);
     advance(machine, yarn, 0);
 
     let daemon = machine.start();
+    machine.remove("root/sys/fs/cgroup/ends.service");
     let event = r#"{"kind":"duration","labels":{"op":"save"},"fields":{"seconds":0.004}}"#;
     let mut curl = machine.program("curl");
     curl.args(["-fsS", "--noproxy", "*", "--cacert", "gaugebox-ca.pem", "-d", event]);

@@ -25,7 +25,9 @@ fn the_configs_give_every_metric_that_the_alerts_use() {
     .replace("http://rm2.example.org:8088", &active.url);
     assert_eq!(config.matches("http://").count(), config.matches("http://127.0.0.1:").count());
     let machine = Machine::new(&config);
-    machine.write("root/.keep", "");
+    for disk in [1, 2] {
+        machine.write(format!("root/data/{disk}/yarn/local/nmPrivate/.keep"), "");
+    }
     let metrics = machine.once(&["--root=root"]);
 
     let alerts = example("alerts.yml");

@@ -111,11 +111,13 @@ const V2_PRESSURE: &[File] = &[
 
 const PROCESSES: &[File] = &[file("cgroup.procs", processes)];
 
-/// Where a container's processes are when its own group has none: crun, and then systemd or Docker
-/// inside it, each move them a level down.
+/// Where a container's processes are when its own group has none: crun or Proxmox, and then systemd
+/// or Docker inside it, each move them a level down.
 pub const PROCESSES_BELOW: &[File] = &[
     file("container/cgroup.procs", processes),
     file("container/init.scope/cgroup.procs", any_process),
+    file("ns/init.scope/cgroup.procs", any_process),
+    file("ns/cgroup.procs", any_process),
     file("init.scope/cgroup.procs", any_process),
     file("init/cgroup.procs", any_process),
 ];
@@ -209,7 +211,8 @@ fn processes(text: &str, to: &mut Reading) {
 }
 
 fn any_process(text: &str, to: &mut Reading) {
-    // A process in another PID namespace is listed as 0.
+    // On v2 a process outside the reader's PID namespace is listed as 0.
+    to.has_foreign_pids |= lines(text).any(|pid| pid == "0");
     to.pid =
         to.pid.or(lines(text).filter_map(|pid| pid.parse().ok()).filter(|&pid| pid != 0).min());
 }

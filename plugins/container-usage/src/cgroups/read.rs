@@ -8,7 +8,8 @@ use kernel_files::Problems;
 use super::files::{self, File};
 use super::find::Group;
 use super::layout::{Hierarchy, Layout};
-use crate::usage::Usage;
+use crate::identity::Runtime;
+use crate::usage::{Metric, Usage};
 
 /// Enough that a call to the host costs little, and few enough that the texts fit in little memory.
 const GROUPS_PER_BATCH: usize = 128;
@@ -19,6 +20,8 @@ pub struct Reading {
     pub usage: Usage,
     /// One of its processes.
     pub pid: Option<u32>,
+    /// It has processes that are outside gaugebox's PID namespace.
+    pub has_foreign_pids: bool,
     /// `memory.use_hierarchy` is 0.
     pub(super) is_flat: bool,
     /// The file of operation counts that goes with the file of byte counts that had data.
@@ -43,7 +46,7 @@ pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<R
             if let Some(file) = reading.follow_up {
                 batch.add(index, Hierarchy::Blkio, file);
             }
-            if reading.pid.is_none() && group.identity.runtime.is_oci() {
+            if reading.pid.is_none() && group.identity.runtime.isolates() {
                 for file in files::PROCESSES_BELOW {
                     batch.add(index, files::process_hierarchy(group), file);
                 }
@@ -51,8 +54,20 @@ pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<R
         }
         batch.read(readings, problems);
     }
+    for (group, reading) in groups.iter().zip(&mut readings) {
+        if lists_too_few_processes(group, &reading.usage) {
+            reading.usage.unset(Metric::Processes);
+        }
+    }
     name_devices(&mut readings, problems);
     readings
+}
+
+/// A group lists none of the processes in the groups below it, where a guest has nearly all of its
+/// own. On v1 it lists none from another PID namespace either. Its count of threads has them all.
+fn lists_too_few_processes(group: &Group, usage: &Usage) -> bool {
+    group.identity.runtime == Runtime::Lxc
+        || (usage.get(Metric::Processes) == Some(0.0) && usage.get(Metric::Threads) > Some(0.0))
 }
 
 struct Batch<'a> {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use gaugebox_sdk::host::ErrorKind;
+use gaugebox_sdk::host::{ErrorKind, unix_seconds};
 
 use super::*;
 
@@ -42,13 +42,24 @@ fn a_container_that_is_gone_is_reported_once_with_its_totals_and_no_live_gauge()
     assert_eq!(last("container_memory_max_usage_bytes"), Some(150.0));
     assert_eq!(last("container_memory_observed_max_bytes"), Some(100.0));
     assert!(last(ENDED).is_some());
-    for gauge in
-        ["container_memory_usage_bytes", "container_memory_window_max_bytes", "container_last_seen"]
-    {
+    for gauge in ["container_memory_usage_bytes", "container_memory_window_max_bytes"] {
         assert_eq!(last(gauge), None, "{gauge}");
     }
     assert!(plugin.collect().unwrap().is_empty());
     assert!(collect(&host).is_empty());
+}
+
+#[test]
+fn a_finished_record_keeps_the_time_of_the_last_reading() {
+    let host = FakeHost::new();
+    run(&host, "/jobs/a", 100, 1);
+    collect(&host);
+    host.advance(Duration::from_secs(4));
+    let read_at = start(&host).collect_unscheduled().unwrap().value("container_last_seen", &[]);
+    assert_eq!(read_at, Some(unix_seconds()));
+    host.advance(Duration::from_secs(10));
+    host.remove("/sys/fs/cgroup/jobs/a");
+    assert_eq!(collect(&host).finished_value("container_last_seen", &[]), read_at);
 }
 
 #[test]

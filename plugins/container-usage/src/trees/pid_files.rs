@@ -1,10 +1,10 @@
 //! The files in which a NodeManager keeps the first process of each container.
 
 use gaugebox_sdk::{Result, host};
-use kernel_files::Problems;
+use kernel_files::{Problems, is_missing};
 
 use super::processes::{Process, TICKS_PER_SECOND};
-use crate::identity;
+use crate::identity::{self, Identity};
 
 /// The boot time moves when the clock is set, and a file's time does not.
 const SLACK_SECONDS: f64 = 60.0;
@@ -22,9 +22,17 @@ pub struct PidFile {
 impl PidFile {
     /// A file can outlive its container, and a process that started after it was written has only
     /// been given the same pid. One that is much older is no container's unless it leads a session.
-    pub fn is_of(&self, process: &Process) -> bool {
+    pub fn is_of(&self, process: &Process, problems: &mut Problems) -> bool {
         let Some(written) = self.written else { return true };
         let later = process.started as f64 / TICKS_PER_SECOND - written;
+        if later > SLACK_SECONDS && process.leads_session() {
+            problems.add(format!(
+                "{} is not followed, as process {} seems to have started after its pid file was \
+                 written; either the clock was set forward, or the file is stale and can be \
+                 removed",
+                self.container_id, self.pid
+            ));
+        }
         later <= SLACK_SECONDS && (process.leads_session() || later >= -SLACK_SECONDS)
     }
 }
@@ -39,20 +47,35 @@ impl LocalDirs {
         Ok(Self(dirs.iter().map(|dir| dir.trim_end_matches('/').into()).collect()))
     }
 
+    /// A NodeManager removes the file when it cleans up after the container.
+    pub fn has_pid_file(&self, id: &str) -> bool {
+        let Some(Identity { application, .. }) = identity::yarn_container(id) else { return false };
+        let path = |dir| format!("{dir}/nmPrivate/{application}/{id}/{id}.pid");
+        let paths: Vec<String> = self.0.iter().map(path).collect();
+        !host::stat_many(&paths).iter().all(is_missing)
+    }
+
     /// Those of the containers whose ids are `wanted`.
     pub fn pid_files(
         &self,
         wanted: impl Fn(&str) -> bool,
         problems: &mut Problems,
     ) -> Vec<PidFile> {
-        let mut subdirectories = |path: &str| {
-            let entries = problems.note(host::list_dir(path)).unwrap_or_default();
-            entries.into_iter().filter(|entry| entry.is_dir).map(|entry| entry.name)
-        };
         let (mut ids, mut paths) = (Vec::new(), Vec::new());
-        for private in self.0.iter().map(|dir| format!("{dir}/nmPrivate")) {
-            for application in subdirectories(&private) {
-                for id in subdirectories(&format!("{private}/{application}")) {
+        for dir in &self.0 {
+            let private = format!("{dir}/nmPrivate");
+            let listing = host::list_dir(&private);
+            // A NodeManager makes it at its start, in each of its directories.
+            if is_missing(&listing) {
+                problems.add(format!(
+                    "config.yarn-local-dirs: there is no {private}, so no container is found \
+                     there; give the directories of `yarn.nodemanager.local-dirs`, and check that \
+                     the NodeManager has started"
+                ));
+            }
+            for application in subdirectories(problems.note(listing)) {
+                let listing = host::list_dir(&format!("{private}/{application}"));
+                for id in subdirectories(problems.note(listing)) {
                     if wanted(&id) && identity::yarn_container(&id).is_some() {
                         paths.push(format!("{private}/{application}/{id}/{id}.pid"));
                         ids.push(id);
@@ -76,4 +99,8 @@ impl LocalDirs {
         };
         ids.into_iter().zip(files).filter_map(parse).collect()
     }
+}
+
+fn subdirectories(listing: Option<Vec<host::DirEntry>>) -> impl Iterator<Item = String> {
+    listing.into_iter().flatten().filter(|entry| entry.is_dir).map(|entry| entry.name)
 }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gaugebox_sdk::host::{self, ErrorKind};
-use kernel_files::Problems;
+use gaugebox_sdk::host;
+use kernel_files::{Hidepid, Problems, is_missing};
 
 use super::{ProcessId, Ticks};
+use crate::hidden;
 
 /// `USER_HZ`, which is the same on every architecture that gaugebox runs on.
 pub const TICKS_PER_SECOND: f64 = 100.0;
@@ -17,6 +18,8 @@ pub struct Process {
     session: u32,
     pub is_zombie: bool,
     pub ticks: Ticks,
+    /// What was used by the children that it has waited for, and by theirs.
+    pub reaped_ticks: Ticks,
     pub threads: u64,
     /// In ticks since the boot.
     pub started: u64,
@@ -49,6 +52,7 @@ impl Process {
             // A process also shows as one when only its first thread has ended.
             is_zombie: matches!(fields[0], "Z" | "X") && threads <= 1,
             ticks: [field(14)?, field(15)?],
+            reaped_ticks: [field(16)?, field(17)?],
             threads,
             started: field(22)?,
             virtual_bytes: field(23)?,
@@ -63,21 +67,26 @@ pub struct Processes {
     /// Each process under its parent, and under its session's leader: an orphan keeps only that.
     links: BTreeSet<(u32, u32)>,
     unreadable: BTreeSet<u32>,
+    hidepid: Option<Hidepid>,
 }
 
 impl Processes {
     /// `None` if they cannot be listed.
     pub fn read(problems: &mut Problems) -> Option<Self> {
         let entries = problems.note(host::list_dir("/proc"))?;
-        let pids: Vec<u32> = entries.iter().filter_map(|entry| entry.name.parse().ok()).collect();
+        // With a parent read before its children, one that ends meanwhile is not counted in both.
+        let pids: BTreeSet<u32> =
+            entries.iter().filter_map(|entry| entry.name.parse().ok()).collect();
         let paths: Vec<String> = pids.iter().map(|pid| format!("/proc/{pid}/stat")).collect();
 
-        let mut processes = Self::default();
+        let mut processes = Self { hidepid: hidden::hidepid(), ..Self::default() };
         for (pid, file) in pids.into_iter().zip(host::read_many(&paths)) {
-            if file.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            if is_missing(&file) {
                 continue;
             }
-            match problems.note(file).and_then(|stat| Process::parse(&stat)) {
+            // Most of what `hidepid` refuses is no container's, and so deserves no warning.
+            let stat = if processes.hidepid.is_some() { file.ok() } else { problems.note(file) };
+            match stat.and_then(|stat| Process::parse(&stat)) {
                 Some(process) => {
                     processes.links.extend([(process.parent, pid), (process.session, pid)]);
                     processes.by_pid.insert(pid, process);
@@ -95,6 +104,15 @@ impl Processes {
     /// Whether it is there, or may be, though nothing is known of it.
     pub fn is_unreadable(&self, pid: u32) -> bool {
         self.unreadable.contains(&pid)
+    }
+
+    pub fn hidepid(&self) -> Option<&Hidepid> {
+        self.hidepid.as_ref()
+    }
+
+    /// Whether there are processes that are not even listed.
+    pub fn lacks_some(&self) -> bool {
+        self.hidepid().is_some_and(Hidepid::hides_pids)
     }
 
     /// A process and all that descend from it, in order of pid.
@@ -115,13 +133,14 @@ mod tests {
     #[test]
     fn the_name_runs_from_the_first_bracket_to_the_last() {
         let stat =
-            "42 (a) (b c\n) 7) S 5 42 41 0 -1 0 0 0 0 0 30 20 900 900 20 0 3 0 777 8192 2 0\n";
+            "42 (a) (b c\n) 7) S 5 42 41 0 -1 0 0 0 0 0 30 20 900 800 20 0 3 0 777 8192 2 0\n";
         let expected = Process {
             pid: 42,
             parent: 5,
             session: 41,
             is_zombie: false,
             ticks: [30, 20],
+            reaped_ticks: [900, 800],
             threads: 3,
             started: 777,
             virtual_bytes: 8192,
