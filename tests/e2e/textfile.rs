@@ -137,6 +137,40 @@ fn a_bad_or_old_file_costs_only_itself() {
 }
 
 #[test]
+fn a_series_in_two_files_is_served_once_and_the_warning_names_both() {
+    let machine = machine("'/prom'", "");
+    machine.write("root/prom/a.prom", "jobs{queue=\"x\",user=\"ann\"} 1\nup 1\n");
+    machine.write("root/prom/b.prom", "jobs{user=\"ann\",queue=\"x\",team=\"\"} 2\nup 2\njobs 3\n");
+    machine.write("root/prom/c.prom", "twice 1\ntwice 2\n");
+    let (metrics, warnings) = collect(&machine);
+    let both = r#"/prom/a.prom and /prom/b.prom both give `jobs{queue="x",user="ann"}` and 1 more"#;
+    assert_contains(&warnings, both);
+    assert_contains(&warnings, "/prom/c.prom repeats `twice`, and only the first is served");
+    assert_eq!(warnings.lines().count(), 2, "{warnings}");
+    assert_eq!(metrics.lines("jobs"), [r#"jobs{queue="x",user="ann"} 1"#, "jobs 3"]);
+    assert_eq!(["up", "twice"].map(|name| metrics.get(name, &[])), [Some(1.0); 2]);
+}
+
+#[test]
+fn a_directory_that_matches_nothing_is_an_error_and_an_empty_one_is_none() {
+    for (directory, is_error) in [
+        ("/jobs/*/prom", false),
+        ("/jobs/a/prmo", true),
+        ("/jobs/*/prmo", true),
+        ("/jobs/z*", true),
+        ("/jbos/*/prom", true),
+    ] {
+        let machine = machine(&format!("'{directory}'"), "");
+        machine.write("root/jobs/a/prom/.keep", "");
+        machine.write("root/jobs/b/.keep", "");
+        let (metrics, warnings) = collect(&machine);
+        let warning = format!("{directory}/: not found; make it, or correct config.directory");
+        assert_eq!(warnings.contains(&warning), is_error, "{directory}: {warnings}");
+        assert_eq!(metrics.get("node_textfile_scrape_error", &[]), Some(is_error.into()));
+    }
+}
+
+#[test]
 fn a_huge_file_of_any_shape_leaves_the_others_served() {
     let machine = machine("'/prom'", "exclude = ['huge*']");
     machine.write("root/prom/small.prom", CLEAN);

@@ -6,27 +6,35 @@ use gaugebox_sdk::{Error, host};
 pub fn files(directories: &[String]) -> (Vec<String>, Vec<Error>) {
     let (mut files, mut errors) = (Vec::new(), Vec::new());
     for directory in directories {
-        let (mut paths, mut is_guess) = (vec![String::new()], false);
-        let segments = directory.split('/').filter(|it| !matches!(*it, "" | "."));
+        let errors_before = errors.len();
+        let mut paths = vec![String::new()];
+        // Whether the last segment with a wildcard, in the end `*.prom`, had anywhere to look.
+        let mut exists = false;
+        let segments = directory.split('/').filter(|segment| !matches!(*segment, "" | "."));
         for segment in segments.chain(["*.prom"]) {
             if !segment.contains(['*', '?']) {
                 paths.iter_mut().for_each(|path| *path = format!("{path}/{segment}"));
                 continue;
             }
-            let mut found = Vec::new();
-            for path in paths {
+            exists = false;
+            for path in std::mem::take(&mut paths) {
                 match host::list_dir(&format!("{path}/")) {
                     Ok(entries) => {
+                        exists = true;
                         let names = entries.into_iter().map(|entry| entry.name);
                         let names = names.filter(|name| matches(segment, name));
-                        found.extend(names.map(|name| format!("{path}/{name}")));
+                        paths.extend(names.map(|name| format!("{path}/{name}")));
                     }
                     // What a wildcard led to need not be a directory, or hold the rest of the path.
-                    Err(error) if is_guess && error.kind() == host::ErrorKind::NotFound => {}
+                    Err(error) if error.kind() == host::ErrorKind::NotFound => {}
                     Err(error) => errors.push(error.into()),
                 }
             }
-            (paths, is_guess) = (found, true);
+        }
+        if !exists && errors.len() == errors_before {
+            let directory = directory.trim_end_matches('/');
+            let why = format!("{directory}/: not found; make it, or correct config.directory");
+            errors.push(why.into());
         }
         paths.retain(|path| !files.contains(path));
         files.append(&mut paths);

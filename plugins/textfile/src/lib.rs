@@ -3,18 +3,27 @@
 mod config;
 mod descriptions;
 mod find;
+mod repeats;
 mod room;
 
 use config::Config;
 use descriptions::Descriptions;
 use exposition::{Family, Value};
 use gaugebox_sdk::{Call, Plugin, Report, Result, host};
+use repeats::Repeats;
 use room::Room;
 
 const MTIME: &str = "node_textfile_mtime_seconds";
 const SCRAPE_ERROR: &str = "node_textfile_scrape_error";
 
 struct Textfile(Config);
+
+/// What the files that were read so far mean for the next.
+struct Earlier<'a> {
+    descriptions: Descriptions,
+    repeats: Repeats<'a>,
+    room: Room,
+}
 
 impl Plugin for Textfile {
     type Config = Config;
@@ -28,16 +37,19 @@ impl Plugin for Textfile {
             return Ok(());
         }
         let (paths, mut errors) = find::files(&self.0.directory);
-        let mut descriptions = Descriptions::default();
-        let mut room = Room::new(self.0.max_series, paths.len() + 1);
+        let mut earlier = Earlier {
+            descriptions: Descriptions::default(),
+            repeats: Repeats::default(),
+            room: Room::new(self.0.max_series, paths.len() + 1),
+        };
         let mut failed = Vec::new();
         for (path, info) in paths.iter().zip(host::stat_many(&paths)) {
-            let added = info.map_err(Into::into).and_then(|info| {
-                self.add_file(path, info.modified, &mut descriptions, &mut room, report)
-            });
+            let added = info
+                .map_err(Into::into)
+                .and_then(|info| self.add_file(path, info.modified, &mut earlier, report));
             failed.extend(added.err().map(|error| (path, error)));
         }
-        descriptions.send(report);
+        earlier.descriptions.send(report);
 
         if !failed.is_empty() {
             // A file that was removed since the listing is no fault. A dangling link is.
@@ -56,13 +68,12 @@ impl Plugin for Textfile {
 }
 
 impl Textfile {
-    /// Adds all of it, or none.
-    fn add_file(
+    /// Adds all of its series that are new, or on an error none.
+    fn add_file<'a>(
         &self,
-        path: &str,
+        path: &'a str,
         modified: f64,
-        descriptions: &mut Descriptions,
-        room: &mut Room,
+        Earlier { descriptions, repeats, room }: &mut Earlier<'a>,
         report: &mut Report,
     ) -> Result<()> {
         if self.0.max_age.is_some_and(|most| host::unix_seconds() - modified > most.as_secs_f64()) {
@@ -72,9 +83,11 @@ impl Textfile {
         } else {
             let text = host::read(path)?;
             let left = room.after_text(&text).ok_or_else(|| too_large(path))?;
-            let families = exposition::parse(&text).map_err(|error| format!("{path}, {error}"))?;
+            let mut families =
+                exposition::parse(&text).map_err(|error| format!("{path}, {error}"))?;
             let left = left.after_series(&families).ok_or_else(|| too_large(path))?;
             descriptions.add(path, &families)?;
+            repeats.remove(path, &mut families, report);
             families.iter().for_each(|family| add_family(family, report));
             *room = left;
         }
