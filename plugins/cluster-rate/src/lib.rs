@@ -17,19 +17,13 @@ use serde::{Deserialize, Serialize};
 use tally::Tally;
 use yarn::{Clock, ResourceManagers, Urls};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Config {
     urls: Option<Urls>,
     user: Option<String>,
-    #[serde(deserialize_with = "gaugebox_sdk::config::duration")]
-    cache_period: Duration,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { urls: None, user: None, cache_period: Duration::from_secs(yarn::CACHE_SECONDS) }
-    }
+    #[serde(deserialize_with = "yarn::config::some_duration")]
+    cache_period: Option<Duration>,
 }
 
 /// Each input has its own total, so trying the other loses nothing.
@@ -53,11 +47,15 @@ impl Plugin for ClusterRate {
     type Config = Config;
 
     fn new(config: Config) -> Result<Self> {
-        if config.cache_period.is_zero() {
+        let cache_period = config.cache_period.unwrap_or(Duration::from_secs(yarn::CACHE_SECONDS));
+        if cache_period.is_zero() {
             return Err("config.cache-period: must be longer than 0, such as \"10s\"".into());
         }
         let managers = ResourceManagers::new("cluster-rate", config.urls, config.user)?;
-        let poller = managers.map(|managers| Poller::new(managers, config.cache_period));
+        if managers.is_none() && config.cache_period.is_some() {
+            return Err(yarn::config::is_for_polling("cache-period"));
+        }
+        let poller = managers.map(|managers| Poller::new(managers, cache_period));
         Ok(Self { poller, clock: Clock::start(), totals: Totals::load() })
     }
 

@@ -14,19 +14,15 @@ use posted::{Heartbeat, Roster};
 use serde::Deserialize;
 use yarn::{ResourceManagers, Urls};
 
-#[derive(Deserialize)]
+const DEFAULT_EXPIRE: Duration = Duration::from_mins(10);
+
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Config {
     urls: Option<Urls>,
     user: Option<String>,
-    #[serde(deserialize_with = "gaugebox_sdk::config::duration")]
-    expire: Duration,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { urls: None, user: None, expire: Duration::from_mins(10) }
-    }
+    #[serde(deserialize_with = "yarn::config::some_duration")]
+    expire: Option<Duration>,
 }
 
 enum ClusterUtilization {
@@ -38,12 +34,13 @@ impl Plugin for ClusterUtilization {
     type Config = Config;
 
     fn new(Config { urls, user, expire }: Config) -> Result<Self> {
-        if expire.is_zero() {
+        if expire == Some(Duration::ZERO) {
             return Err("config.expire: must be longer than 0, such as \"10m\"".into());
         }
         Ok(match ResourceManagers::new("cluster-utilization", urls, user)? {
+            Some(_) if expire.is_some() => return Err(yarn::config::is_for_events("expire")),
             Some(managers) => Self::Polled(managers),
-            None => Self::Posted(Roster::new(expire)),
+            None => Self::Posted(Roster::new(expire.unwrap_or(DEFAULT_EXPIRE))),
         })
     }
 

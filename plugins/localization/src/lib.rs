@@ -20,8 +20,7 @@ use yarn::{FreshMeans, NodeManager, Urls};
 struct Config {
     urls: Option<Urls>,
     user: Option<String>,
-    #[serde(default)]
-    vector_unit: TimeUnit,
+    vector_unit: Option<TimeUnit>,
 }
 
 enum Localization {
@@ -34,8 +33,11 @@ impl Plugin for Localization {
 
     fn new(config: Config) -> Result<Self> {
         Ok(match NodeManager::new("localization", config.urls, config.user)? {
+            Some(_) if config.vector_unit.is_some() => {
+                return Err(yarn::config::is_for_events("vector-unit"));
+            }
             Some(node_manager) => Self::Polled(node_manager, FreshMeans::default()),
-            None => Self::Posted(Ledger::load(), config.vector_unit),
+            None => Self::Posted(Ledger::load(), config.vector_unit.unwrap_or_default()),
         })
     }
 

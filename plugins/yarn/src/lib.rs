@@ -3,6 +3,7 @@
 
 pub mod beans;
 mod clock;
+pub mod config;
 pub mod events;
 mod ha;
 mod health;

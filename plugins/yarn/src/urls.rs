@@ -4,7 +4,7 @@ use gaugebox_sdk::{Result, host};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::Visit;
+use crate::{Visit, config};
 
 /// The web addresses of one or more daemons, each with no slash at its end.
 #[derive(Debug)]
@@ -58,7 +58,7 @@ pub(crate) struct Daemons {
 impl Daemons {
     pub fn new(urls: Option<Urls>, user: Option<String>) -> Result<Option<Self>> {
         match (urls, user.filter(|user| !user.is_empty())) {
-            (None, Some(_)) => Err("config.user: it is for polling; set `urls` too".into()),
+            (None, Some(_)) => Err(config::is_for_polling("user")),
             (urls, user) => Ok(urls.map(|Urls(urls)| Self { urls, user })),
         }
     }

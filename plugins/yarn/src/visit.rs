@@ -7,6 +7,7 @@ use gaugebox_sdk::{Call, host};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use crate::ha;
 use crate::json::{self, Wanted};
 
 /// Why a daemon gave no reading.
@@ -70,6 +71,7 @@ impl Visit<'_> {
     /// Fetches a path, with any query, and keeps the `wanted` keys of its JSON.
     pub fn get(&self, target: &str, wanted: Wanted) -> Result<Value, Failure> {
         let (path, query) = target.split_once('?').unzip();
+        let path = path.unwrap_or(target);
         let mut url = [self.url, target].concat();
         if let Some(user) = self.user {
             let separator = if query.is_some() { '&' } else { '?' };
@@ -88,9 +90,8 @@ impl Visit<'_> {
                 Err(_) if is_standby_notice(&response) => return Err(Failure::Standby),
                 Err(error) => format!("the reply is not whole JSON ({error}); {CHECK_ADDRESS}"),
             },
-            status => format!("status {status}; {}", self.advice(&response)),
+            status => format!("status {status}; {}", self.advice(path, &response)),
         };
-        let path = path.unwrap_or(target);
         Err(Failure::Unusable(response.status(), format!("{}{path}: {why}", self.url)))
     }
 
@@ -100,13 +101,21 @@ impl Visit<'_> {
         Failure::Unusable(200, why)
     }
 
-    fn advice(&self, response: &Response) -> &'static str {
+    fn advice(&self, path: &str, response: &Response) -> &'static str {
         let challenge = response.header("WWW-Authenticate").unwrap_or_default();
+        let wants_kerberos = challenge.to_ascii_lowercase().starts_with("negotiate");
         match response.status() {
-            401 if challenge.to_ascii_lowercase().starts_with("negotiate") => {
-                "it asks for Kerberos, which is not yet supported. Exempt this path with Hadoop's \
-                 `hadoop.http.authentication.kerberos.endpoint.whitelist`, or go through a gateway \
-                 that takes the source's `credentials`"
+            // Hadoop exempts only paths of one segment, and does not start if another is listed.
+            // Where a ResourceManager's state is refused, `/jmx` tells it.
+            401 if wants_kerberos && ["/jmx", ha::INFO].contains(&path) => {
+                "it asks for Kerberos, which is not yet supported. Add just `/jmx` \
+                 to Hadoop's `hadoop.http.authentication.kerberos.endpoint.whitelist`, or go \
+                 through a gateway that takes the source's `credentials`"
+            }
+            401 if wants_kerberos => {
+                "it asks for Kerberos, which is not yet supported, and Hadoop cannot exempt this \
+                 path. Put a gateway such as Knox in `config.urls`, and add its `credentials` to \
+                 the source"
             }
             401 | 403 if self.user.is_none() => {
                 "set `config.user` to a user that Hadoop knows, or for a gateway add \

@@ -120,6 +120,27 @@ fn the_user_goes_with_every_request_and_into_no_output() {
 }
 
 #[test]
+fn under_kerberos_only_a_path_that_hadoop_can_exempt_is_advised() {
+    let refuse = |daemon: &Replayed, paths: &[&'static str]| {
+        paths
+            .iter()
+            .for_each(|path| daemon.answer(path, "401 No\r\nWWW-Authenticate: Negotiate", ""));
+    };
+    let (secured, exempting) = (Replayed::active(), Replayed::active());
+    refuse(&secured, &[INFO, JMX, NODES]);
+    refuse(&exempting, &[INFO, NODES]);
+
+    for daemon in [&secured, &exempting] {
+        let warnings = poll("cluster-utilization", &[&daemon.url]).1;
+        assert_contains(&warnings, "Hadoop cannot exempt this path. Put a gateway such as Knox");
+        assert!(!warnings.contains("whitelist"), "{warnings}");
+    }
+    assert_contains(&poll("cluster-rate", &[&secured.url]).1, "Add just `/jmx` to Hadoop's");
+    let (metrics, warnings) = poll("cluster-rate", &[&exempting.url]);
+    assert_eq!((metrics.get(ASSIGNED, &[]), &*warnings), (Some(2.0), ""));
+}
+
+#[test]
 fn a_bad_config_names_the_key_and_the_fix() {
     for (setting, expected) in [
         ("fs-perf.config.url = 'http://rm'", "unknown field `url`"),
@@ -128,6 +149,15 @@ fn a_bad_config_names_the_key_and_the_fix() {
         ("cluster-rate.config.urls = []", "config.urls: the list is empty"),
         ("cluster-rate.config.cache-period = '0s'", "config.cache-period: must be longer"),
         ("cluster-utilization.config.expire = 600", "config.expire: expected a duration"),
+        ("cluster-rate.config.cache-period = '1s'", "config.cache-period: it is for polling; set"),
+        (
+            "cluster-utilization.config = { urls = ['http://rm'], expire = '1m' }",
+            "config.expire: it is for events, and a source with `urls` takes none; remove it",
+        ),
+        (
+            "localization.config = { urls = ['http://nm'], vector-unit = 'ms' }",
+            "config.vector-unit: it is for events",
+        ),
         ("localization.config.vector-unit = 's'", "expected `ms` or `ns`"),
         ("localization.config.urls = ['http://a', 'http://b']", "give one NodeManager"),
     ] {
