@@ -13,12 +13,12 @@ tests:
       - { series: 'gaugebox_source_warnings{source="s"}', values: 0x20 1x9 0x11 }
       - { series: 'gaugebox_source_collections_total{source="s"}', values: 0+60x9 0+60x32 }
       - { series: 'gaugebox_source_missed_ticks_total{source="s"}', values: 0+1x9 0+1x32 }
-      - { series: 'gaugebox_source_events_lost_total{source="s"}', values: 7x9 0x32 }
+      - { series: 'gaugebox_source_events_lost_total{source="s"}', values: 0x42 }
       - { series: gaugebox_config_valid, values: 1x9 0 0 1x30 }
       - { series: gaugebox_tls_config_valid, values: 1x9 0 1x31 }
       - { series: gaugebox_push_buffer_bytes, values: 0+1x42 }
       - { series: gaugebox_push_buffer_limit_bytes, values: 100x42 }
-      - { series: 'gaugebox_push_samples_dropped_total{reason="full"}', values: 7x9 0x32 }
+      - { series: 'gaugebox_push_samples_dropped_total{reason="full"}', values: 0x42 }
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertstate="firing"}[40m])
         eval_time: 40m
@@ -38,11 +38,23 @@ tests:
         exp_alerts:
           - exp_labels: { job: gaugebox, instance: both, severity: critical }
             exp_annotations: { summary: both cannot be scraped }
+      # Its last sample is at 5m, and rules are evaluated once a minute.
+      - { alertname: GaugeboxSilent, eval_time: 9m, exp_alerts: [] }
       - alertname: GaugeboxSilent
-        eval_time: 17m
+        eval_time: 11m
         exp_alerts:
           - exp_labels: { job: gaugebox, instance: killed, severity: critical }
             exp_annotations: { summary: killed has stopped pushing }
+
+  - name: an agent that pushes every four minutes is not silent
+    interval: 4m
+    input_series:
+      - { series: 'gaugebox_build_info{job="gaugebox",instance="a"}', values: 1x10 }
+      - { series: 'gaugebox_push_up{job="gaugebox",instance="a",push="x"}', values: 1x10 }
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[40m])
+        eval_time: 40m
+        exp_samples: []
 
   - name: an agent that is scraped under node_exporter's job
     interval: 1m
@@ -152,3 +164,52 @@ tests:
         exp_alerts:
           - exp_labels: { instance: a, push: x, reason: full, severity: warning }
             exp_annotations: { summary: "a dropped samples for x: full" }
+
+  - name: losses whose count the store never saw rising
+    interval: 1m
+    input_series:
+      - series: gaugebox_push_samples_dropped_total{instance="new",push="x",reason="full"}
+        values: _x120 900x90
+      - series: gaugebox_push_samples_dropped_total{instance="new-then-restarted",push="x",reason="full"}
+        values: _x120 900 0x90
+      - series: gaugebox_push_samples_dropped_total{instance="after-a-gap",push="x",reason="full"}
+        values: 0x9 _x110 900x90
+      - series: gaugebox_push_samples_dropped_total{instance="restarted-in-a-gap",push="x",reason="full"}
+        values: 900x9 _x110 500x90
+      - series: gaugebox_push_samples_dropped_total{instance="restarted",push="x",reason="full"}
+        values: 900x119 500x90
+      - series: gaugebox_source_events_lost_total{instance="new",source="s"}
+        values: _x120 3x90
+    alert_rule_test:
+      - alertname: GaugeboxPushSamplesDropped
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: { instance: new, push: x, reason: full, severity: warning }
+            exp_annotations: { summary: "new dropped samples for x: full" }
+          - exp_labels: { instance: new-then-restarted, push: x, reason: full, severity: warning }
+            exp_annotations: { summary: "new-then-restarted dropped samples for x: full" }
+          - exp_labels: { instance: after-a-gap, push: x, reason: full, severity: warning }
+            exp_annotations: { summary: "after-a-gap dropped samples for x: full" }
+          - exp_labels: { instance: restarted-in-a-gap, push: x, reason: full, severity: warning }
+            exp_annotations: { summary: "restarted-in-a-gap dropped samples for x: full" }
+          - exp_labels: { instance: restarted, push: x, reason: full, severity: warning }
+            exp_annotations: { summary: "restarted dropped samples for x: full" }
+      - alertname: GaugeboxEventsLost
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: { instance: new, source: s, severity: warning }
+            exp_annotations: { summary: s on new lost events; its log says why }
+      - { alertname: GaugeboxPushSamplesDropped, eval_time: 185m, exp_alerts: [] }
+      - { alertname: GaugeboxEventsLost, eval_time: 185m, exp_alerts: [] }
+
+  - name: an old loss is not raised again by a gap or a restart
+    interval: 1m
+    input_series:
+      - series: gaugebox_push_samples_dropped_total{instance="gap",push="x",reason="full"}
+        values: 900x9 _x110 900x90
+      - series: gaugebox_push_samples_dropped_total{instance="restarted",push="x",reason="full"}
+        values: 900x119 0x90
+    promql_expr_test:
+      - expr: count_over_time(ALERTS[140m])
+        eval_time: 205m
+        exp_samples: []

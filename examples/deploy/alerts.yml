@@ -13,12 +13,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped"
 
-      # An agent that pushes has no `up`, so this goes by those that pushed in the last day.
+      # An agent that pushes has no `up`, so this goes by those that pushed in the last day. The
+      # two minutes and the three add up to five. After a restart of Prometheus, agents have the
+      # three to catch up in.
       - alert: GaugeboxSilent
         expr: |
           group by (job, instance) (last_over_time(gaugebox_push_up[1d]))
-          unless on (job, instance) (gaugebox_build_info or up)
-        for: 5m
+          unless on (job, instance) (last_over_time(gaugebox_build_info[2m]) or up)
+        for: 3m
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} has stopped pushing"
@@ -57,8 +59,16 @@ groups:
         annotations:
           summary: "{{ $labels.source }} on {{ $labels.instance }} is slower than its interval"
 
+      # `increase` misses a loss from before the hour's first sample, as at an agent's start or
+      # during a gap. So a count also fires if it is not the one that was known an hour ago.
       - alert: GaugeboxEventsLost
-        expr: increase(gaugebox_source_events_lost_total[1h]) > 0
+        expr: |
+          increase(gaugebox_source_events_lost_total[1h]) > 0
+          or (
+            max_over_time(gaugebox_source_events_lost_total[1h]) > 0
+            unless max_over_time(gaugebox_source_events_lost_total[1h])
+              == last_over_time(gaugebox_source_events_lost_total[1d] offset 1h)
+          )
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.source }} on {{ $labels.instance }} lost events; its log says why"
@@ -102,8 +112,15 @@ groups:
             The buffer for {{ $labels.push }} on {{ $labels.instance }}
             is {{ $value | humanizePercentage }} full
 
+      # Like GaugeboxEventsLost. A full buffer drops the very samples that show its count rising.
       - alert: GaugeboxPushSamplesDropped
-        expr: increase(gaugebox_push_samples_dropped_total[1h]) > 0
+        expr: |
+          increase(gaugebox_push_samples_dropped_total[1h]) > 0
+          or (
+            max_over_time(gaugebox_push_samples_dropped_total[1h]) > 0
+            unless max_over_time(gaugebox_push_samples_dropped_total[1h])
+              == last_over_time(gaugebox_push_samples_dropped_total[1d] offset 1h)
+          )
         labels: { severity: warning }
         annotations:
           summary: >-

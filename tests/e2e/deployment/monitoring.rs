@@ -104,7 +104,7 @@ fn metric_names(query: &str) -> BTreeSet<&str> {
             ('[', _) => rest.split_once(']').unwrap().1,
             (_, "") => &rest[1..],
             (_, "by" | "without" | "on" | "ignoring") => after.split_once(')').unwrap().1,
-            ('0'..='9', _) | (_, "and" | "or" | "unless" | "bool") => after,
+            ('0'..='9', _) | (_, "and" | "or" | "unless" | "bool" | "offset") => after,
             _ if ["(", " by ", " without "].iter().any(|it| after.starts_with(it)) => after,
             _ => {
                 names.insert(word);
@@ -117,7 +117,7 @@ fn metric_names(query: &str) -> BTreeSet<&str> {
 
 #[test]
 fn only_metrics_are_taken_for_metrics() {
-    let query = "sum by (job) (rate(a{b='c'}[5m])) / on (job) (d > bool 0.5 or up)";
+    let query = "sum by (job) (rate(a{b='c'}[5m])) / on (job) (d offset 1h > bool 0.5 or up)";
     assert_eq!(metric_names(query), BTreeSet::from(["a", "d", "up"]));
 }
 
