@@ -3,8 +3,6 @@
 #[path = "support/mod.rs"]
 mod support;
 
-use std::collections::BTreeMap;
-
 use rustix::process::Signal;
 use support::remote_write::Sample;
 use support::*;
@@ -48,22 +46,6 @@ fn buffered(machines: &[Machine], push: &str) -> Vec<Sample> {
     all.filter(|sample| !sample.is_stale()).collect()
 }
 
-#[track_caller]
-fn assert_stored_once(store: &Store, expected: &[Sample]) {
-    wait_for(|| {
-        let mut stored = BTreeMap::new();
-        for (labels, time, value) in store.raw_samples("{job='gaugebox'}") {
-            assert_eq!(stored.insert((labels.clone(), time), value), None, "{labels:?} at {time}");
-        }
-        // VictoriaMetrics keeps about twelve digits.
-        let is_stored = |it: &Sample| {
-            let value = stored.get(&(it.labels.clone(), it.milliseconds));
-            value.is_some_and(|value| (value - it.value).abs() <= it.value.abs() * 1e-9)
-        };
-        expected.iter().find(|it| !is_stored(it)).map_or(Ok(()), |it| Err(format!("no {it:?}")))
-    });
-}
-
 #[test]
 fn every_sample_of_a_fleet_arrives_once_through_an_outage_and_a_kill() {
     let Some(stores) = Store::prometheus().zip(Store::victoria_metrics()) else { return };
@@ -99,6 +81,6 @@ fn every_sample_of_a_fleet_arrives_once_through_an_outage_and_a_kill() {
             waiting.len(),
             before_the_kill.len()
         );
-        assert_stored_once(store, &[waiting, before_the_kill].concat());
+        store.wait_for_samples(&[waiting, before_the_kill].concat());
     }
 }

@@ -4,8 +4,10 @@
 //! them out. Neither waits for the other, and no source waits for either.
 
 mod buffer;
+mod delivery;
 mod directories;
 mod keeper;
+mod last_round;
 mod sampler;
 mod sender;
 mod series;
@@ -18,10 +20,12 @@ use std::time::Duration;
 
 use buffer::Buffer;
 use keeper::{Keeper, Wanted};
+use parking_lot::Mutex;
 use sampler::Sampler;
 use sender::Sender;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
+use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -35,6 +39,7 @@ const COMPLAINT_INTERVAL: Duration = Duration::from_mins(5);
 pub struct Pushes {
     wanted: watch::Sender<Wanted>,
     stopping: CancellationToken,
+    keeper: Mutex<Option<JoinHandle<bool>>>,
 }
 
 impl Pushes {
@@ -42,8 +47,8 @@ impl Pushes {
         let (wanted, changes) = watch::channel(config.pushes.clone());
         let stopping = CancellationToken::new();
         let keeper = Keeper::new(&config.data_dir, port, board, stopping.clone());
-        runtime.spawn(keeper.run(changes));
-        Self { wanted, stopping }
+        let keeper = Mutex::new(Some(runtime.spawn(keeper.run(changes))));
+        Self { wanted, stopping, keeper }
     }
 
     pub fn apply(&self, config: &Config) {
@@ -52,10 +57,14 @@ impl Pushes {
         }
     }
 
-    /// Has each push take its last samples, and send what it can.
-    pub async fn stop(&self) {
+    /// Has each push take its last samples, and send what it can. Returns whether every sample is
+    /// in its store or on disk; a push that lost some has logged that.
+    ///
+    /// It waits only so long for a store, but for as long as the disk takes.
+    pub async fn stop(&self) -> bool {
         self.stopping.cancel();
-        let _ = tokio::time::timeout(STOP_PATIENCE, self.wanted.closed()).await;
+        let Some(keeper) = self.keeper.lock().take() else { return true };
+        keeper.await.unwrap_or(false)
     }
 }
 
@@ -73,7 +82,8 @@ struct Push {
 }
 
 impl Push {
-    async fn run(self: Arc<Self>, directory: PathBuf, instance: String) {
+    /// Returns whether, at its end, every sample was in the store or on disk.
+    async fn run(self: Arc<Self>, directory: PathBuf, instance: String) -> bool {
         let push = self.clone();
         let (buffer, sampler) = blocking(move || {
             let buffer = Arc::new(Buffer::open(directory));
@@ -84,23 +94,44 @@ impl Push {
             .change_host(|host| drop(host.pushes.insert(self.name.clone(), PushState::default())));
         self.publish(&buffer, |_| {});
 
-        let mut sender = Sender::new(self.clone(), buffer);
+        self.sample_and_send(sampler, Sender::new(self.clone(), buffer.clone())).await;
+        self.board.change_host(|host| drop(host.pushes.remove(&self.name)));
+
+        let directory = buffer.directory().to_owned();
+        let lost = blocking(move || buffer.write_held()).await;
+        if lost > 0 {
+            tracing::error!(
+                push = %self.name,
+                "lost {lost} samples, which the store did not take and which cannot be written to \
+                 {}; make room there, or let this user write there",
+                directory.display()
+            );
+        }
+        lost == 0
+    }
+
+    async fn sample_and_send(&self, sampler: Sampler, mut sender: Sender) {
+        let last_sampled = Notify::new();
+        let sampling = async {
+            sampler.run().await;
+            last_sampled.notify_one();
+        };
+        let sending = async {
+            sender.run().await;
+            last_sampled.notified().await;
+            // Early, as a request that is cut off may arrive and yet be sent again.
+            sender.drain(Instant::now() + STOP_PATIENCE / 3).await;
+        };
         let patience = async {
             self.ending.cancelled().await;
             tokio::time::sleep(STOP_PATIENCE).await;
         };
-        let sending = async {
+        tokio::join!(sampling, async {
             tokio::select! {
-                () = sender.run() => true,
-                () = patience => false,
+                () = sending => {}
+                () = patience => {}
             }
-        };
-        let ((), has_finished) = tokio::join!(sampler.run(), sending);
-        if has_finished && self.stopping.is_cancelled() {
-            // Early, as a request that is cut off may arrive and yet be sent again.
-            sender.drain(Instant::now() + STOP_PATIENCE / 3).await;
-        }
-        self.board.change_host(|host| drop(host.pushes.remove(&self.name)));
+        });
     }
 
     fn settings(&self) -> Arc<PushSettings> {

@@ -1,14 +1,16 @@
 //! What is pushed.
 
 mod faults;
+mod refusals;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::remote_write::{FaultyStore, Sample, decode};
+use crate::support::remote_write::{FaultyStore, Sample, buffer_directory, decode};
 use crate::support::*;
 
 /// `top` is config that goes first, and `more` goes on in the push's table.
@@ -28,6 +30,18 @@ fn pushing(url: &str, top: &str, more: &str) -> Machine {
 fn report(machine: &Machine, gauges: &[&str]) {
     let metrics: Vec<_> = gauges.iter().map(|name| ["gauge", name, "1"]).collect();
     machine.write("script", json!({"records": [{"metrics": metrics}]}).to_string());
+}
+
+fn dropped(metrics: &Exposition, reason: &str) -> f64 {
+    metrics.get("gaugebox_push_samples_dropped_total", &[("reason", reason)]).unwrap_or(0.0)
+}
+
+fn wait_for_error(daemon: &Daemon, part: &str) {
+    wait_for(|| {
+        // Null until the push has opened its buffer, which `/readyz` does not wait for.
+        let push = &daemon.get("/v1/sources").json()["pushes"][0];
+        push["error"].as_str().filter(|it| it.contains(part)).map(drop).ok_or(push.to_string())
+    });
 }
 
 fn odd_records() -> String {
@@ -210,6 +224,42 @@ fn pushes_follow_the_config_and_a_named_one_keeps_its_buffer() {
     daemon.stop(Signal::TERM);
     machine.start().wait_for_log(&warning);
     assert!(!machine.buffered(&wrong.url).is_empty());
+}
+
+#[test]
+fn a_push_that_is_removed_ends_its_series() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(&store.url, "", "");
+    // With a single round, no backlog stands before the markers.
+    let with_push = config(&store.url, "", "").replace("100ms", "1h");
+    let (without_push, _) = with_push.split_once("[[push]]").unwrap();
+    machine.configure(without_push);
+    let _daemon = machine.start();
+    machine.configure(&with_push);
+    store.wait_for_sample(|sample| sample.name() == "one");
+    machine.configure(without_push);
+    store.wait_for_sample(|sample| sample.name() == "one" && sample.is_stale());
+    assert_in_order(&store.taken());
+}
+
+#[test]
+fn timestamps_keep_rising_if_the_clock_is_set_back_across_a_restart() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(&store.url, "", "");
+    let mut daemon = machine.start();
+    store.next_requests(3);
+    daemon.stop(Signal::TERM);
+    let samples = || [store.taken(), machine.buffered(&store.url).concat()].concat();
+    let latest = || samples().iter().map(|sample| sample.milliseconds).max().unwrap();
+    let before = latest();
+    let series = fs::File::open(machine.path(buffer_directory(&store.url)).join("series")).unwrap();
+    let noted = series.metadata().unwrap().modified().unwrap();
+    assert_eq!(noted, UNIX_EPOCH + Duration::from_millis(before as u64));
+
+    // To the daemon, this is the same as a clock that is nine minutes behind its last round.
+    series.set_modified(SystemTime::now() + Duration::from_mins(9)).unwrap();
+    machine.start().wait_for_log("the clock was set back");
+    assert_eq!(latest(), before);
 }
 
 #[test]

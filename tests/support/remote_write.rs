@@ -77,7 +77,23 @@ pub fn decode(body: &[u8]) -> Vec<Sample> {
     samples.collect()
 }
 
+/// The body of a request for one sample.
+pub fn encode(sample: &Sample) -> Vec<u8> {
+    let labels = sample.labels.clone().into_iter().map(|(name, value)| Label { name, value });
+    let points = vec![Point { value: sample.value, milliseconds: sample.milliseconds }];
+    let request = WriteRequest { series: vec![TimeSeries { labels: labels.collect(), points }] };
+    snap::raw::Encoder::new().compress_vec(&request.encode_to_vec()).unwrap()
+}
+
 impl Machine {
+    /// Puts a request for one sample into a push's buffer, while the daemon is down.
+    pub fn buffer(&self, push: &str, sample: &Sample) {
+        let body = encode(sample);
+        let file = [&b"GBXWRITE\x01\0\0\0"[..], &crc32fast::hash(&body).to_le_bytes(), &body];
+        let name = format!("{}/{:020}-1.request", buffer_directory(push), sample.milliseconds);
+        self.write(name, file.concat());
+    }
+
     /// The samples of each request in a push's buffer, oldest first.
     pub fn buffered(&self, push: &str) -> Vec<Vec<Sample>> {
         let entries = fs::read_dir(self.path(buffer_directory(push))).into_iter().flatten();
@@ -103,8 +119,20 @@ pub struct Received {
 
 pub struct FaultyStore {
     pub url: String,
-    /// The answer to give, and all requests so far.
-    shared: Arc<Mutex<(String, Vec<Received>)>>,
+    shared: Arc<Mutex<Shared>>,
+}
+
+/// Gives the answer to a request with this body.
+type Rule = Box<dyn FnMut(&[u8]) -> String + Send>;
+
+struct Shared {
+    rule: Rule,
+    received: Vec<Received>,
+}
+
+fn always(answer: &str) -> Rule {
+    let answer = answer.to_owned();
+    Box::new(move |_| answer.clone())
 }
 
 impl FaultyStore {
@@ -119,7 +147,8 @@ impl FaultyStore {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = if tls.is_some() { "https://localhost" } else { "http://127.0.0.1" };
         let url = format!("{origin}:{}/write", listener.local_addr().unwrap().port());
-        let store = Self { url, shared: Arc::new(Mutex::new((answer.into(), Vec::new()))) };
+        let shared = Shared { rule: always(answer), received: Vec::new() };
+        let store = Self { url, shared: Arc::new(Mutex::new(shared)) };
         let shared = store.shared.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -134,22 +163,34 @@ impl FaultyStore {
     }
 
     pub fn answer(&self, answer: &str) {
-        self.shared.lock().0 = answer.into();
+        self.answer_by(always(answer));
+    }
+
+    /// With a rule that passes requests on to a real store, it is a proxy.
+    pub fn answer_by(&self, rule: impl FnMut(&[u8]) -> String + Send + 'static) {
+        self.shared.lock().rule = Box::new(rule);
     }
 
     pub fn received(&self) -> Vec<Received> {
-        self.shared.lock().1.clone()
+        self.shared.lock().received.clone()
     }
 
     /// Waits for this many more requests, and gives those.
     pub fn next_requests(&self, count: usize) -> Vec<Received> {
-        let before = self.shared.lock().1.len();
-        wait_for(|| Ok(self.shared.lock().1.get(before..before + count).ok_or("too few")?.to_vec()))
+        let before = self.shared.lock().received.len();
+        wait_for(|| {
+            Ok(self.shared.lock().received.get(before..before + count).ok_or("too few")?.to_vec())
+        })
+    }
+
+    /// The samples of every request, whatever its answer.
+    pub fn offered(&self) -> Vec<Sample> {
+        self.received().iter().flat_map(|request| decode(&request.body)).collect()
     }
 
     /// The samples that it has answered with success.
     pub fn taken(&self) -> Vec<Sample> {
-        let taken = self.received().into_iter().filter(|it| it.answer.starts_with('2'));
+        let taken = self.received().into_iter().filter(|request| request.answer == Self::OK);
         taken.flat_map(|it| decode(&it.body)).collect()
     }
 
@@ -160,7 +201,7 @@ impl FaultyStore {
 }
 
 /// An error's text is the request's own head, as some servers' is.
-fn converse(stream: impl Read + Write, shared: &Mutex<(String, Vec<Received>)>) -> io::Result<()> {
+fn converse(stream: impl Read + Write, shared: &Mutex<Shared>) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
         let mut head = String::new();
@@ -169,11 +210,16 @@ fn converse(stream: impl Read + Write, shared: &Mutex<(String, Vec<Received>)>) 
         let mut body = vec![0; length.ok_or(io::ErrorKind::UnexpectedEof)?];
         stream.read_exact(&mut body)?;
         let answer = {
-            let (answer, received) = &mut *shared.lock();
+            let Shared { rule, received } = &mut *shared.lock();
+            let answer = rule(&body);
             received.push(Received { head: head.clone(), body, answer: answer.clone() });
-            answer.clone()
+            answer
         };
-        let text = if answer.starts_with('2') { "" } else { &head };
+        let text = match &*answer {
+            FaultyStore::OK => "",
+            _ if answer.contains("text/html") => "<!DOCTYPE html><title>A proxy's page</title>",
+            _ => &head,
+        };
         if answer != FaultyStore::HANG {
             let reply =
                 format!("HTTP/1.1 {answer}\r\nContent-Length: {}\r\n\r\n{text}", text.len());

@@ -1,10 +1,13 @@
 //! Real Prometheus and real VictoriaMetrics.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rustix::process::Signal;
 use serde_json::Value;
 
+use super::remote_write::Sample;
+use super::server::client;
 use super::{Labels, Machine, Server, tool, wait_for};
 
 pub struct Store {
@@ -70,6 +73,38 @@ impl Store {
 
     pub fn write_url(&self) -> String {
         format!("http://{}/api/v1/write", self.address)
+    }
+
+    /// A function that sends it the body of a write, and gives the status of its answer.
+    pub fn writer(&self) -> impl Fn(&[u8]) -> String + Send + use<> {
+        let url = self.write_url();
+        let client = client();
+        move |body| {
+            let request = client.post(&url).content_type("application/x-protobuf");
+            // The store may have stopped, at the end of a test.
+            let reply = request.header("Content-Encoding", "snappy").send(body);
+            reply.map_or("502 Bad Gateway".into(), |reply| reply.status().to_string())
+        }
+    }
+
+    /// Waits until it has these samples of the job `gaugebox`, none of which it may have twice.
+    #[track_caller]
+    pub fn wait_for_samples(&self, expected: &[Sample]) {
+        wait_for(|| {
+            let mut stored = BTreeMap::new();
+            for (labels, time, value) in self.raw_samples("{job='gaugebox'}") {
+                let twin = stored.insert((labels.clone(), time), value);
+                assert_eq!(twin, None, "{labels:?} at {time}");
+            }
+            // VictoriaMetrics keeps about twelve digits.
+            let is_stored = |sample: &Sample| {
+                let value = stored.get(&(sample.labels.clone(), sample.milliseconds));
+                value.is_some_and(|value| (value - sample.value).abs() <= sample.value.abs() * 1e-9)
+            };
+            // No query shows a stale marker.
+            let missing = expected.iter().find(|sample| !sample.is_stale() && !is_stored(sample));
+            missing.map_or(Ok(()), |sample| Err(format!("no {sample:?}")))
+        });
     }
 
     /// The `result` of an instant query.

@@ -2,61 +2,36 @@
 //!
 //! Each is a file, `NUMBER-SAMPLES.request`, which is there whole or not at all, and is removed
 //! when the store has answered for good. So no position needs recording, and a killed process
-//! leaves nothing to repair. Beside them, `series` lists the series last sampled.
+//! leaves nothing to repair.
 
-use std::collections::VecDeque;
+mod queue;
+
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use queue::Queue;
+pub use queue::{Entry, Load};
 use rustix::io::Errno;
 
-use super::series::SeriesList;
 use super::wire::Request;
 use crate::disk;
 use crate::disk::sealed::{self, Unusable};
 
 /// It holds the request's body.
 const REQUEST: sealed::Format = sealed::Format { magic: b"GBXWRITE", version: 1 };
-/// It holds a [`SeriesList`], compressed with Snappy.
-const SERIES: sealed::Format = sealed::Format { magic: b"GBXSERIE", version: 1 };
-pub const SERIES_FILE: &str = "series";
 const MAX_FILE_BYTES: u64 = 1 << 30;
-/// A file takes whole blocks, and counting them bounds the number of files too.
-const BLOCK_BYTES: u64 = 4096;
-/// Of requests that could not be written.
-const MAX_HELD_BYTES: u64 = 8 << 20;
 
 pub struct Buffer {
     directory: PathBuf,
+    next_number: AtomicU64,
     queue: Mutex<Queue>,
-}
-
-#[derive(Default)]
-struct Queue {
-    entries: VecDeque<Entry>,
-    /// Whether the first is being sent, and so may not be dropped.
-    is_lent: bool,
-    next_number: u64,
-    load: Load,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Load {
-    pub samples: u64,
-    pub bytes: u64,
-    held_bytes: u64,
-}
-
-#[derive(Clone)]
-pub struct Entry {
-    number: u64,
-    pub samples: u64,
-    bytes: u64,
-    /// The body, if the disk would not take it. A full disk is just when metrics are wanted.
-    held: Option<Bytes>,
+    /// Taken to remove an entry or to write one again, so that no file outlives its entry. The
+    /// queue's own lock is never held over a file call.
+    changing: Mutex<()>,
 }
 
 pub struct Added {
@@ -70,51 +45,10 @@ pub enum Unread {
     ForGood(String),
 }
 
-impl Entry {
-    fn new(number: u64, samples: u64, file_bytes: u64) -> Self {
-        Self { number, samples, bytes: file_bytes.next_multiple_of(BLOCK_BYTES), held: None }
-    }
-
-    fn found_at(path: &Path) -> Option<Self> {
-        let (number, samples) = path.file_stem()?.to_str()?.split_once('-')?;
-        let (number, samples) = (number.parse::<i64>().ok()?, samples.parse::<u32>().ok()?);
-        Some(Self::new(number as u64, samples.into(), fs::metadata(path).ok()?.len()))
-    }
-
-    fn held_bytes(&self) -> u64 {
-        if self.held.is_some() { self.bytes } else { 0 }
-    }
-}
-
-impl Queue {
-    fn push(&mut self, entry: Entry) {
-        self.load.samples += entry.samples;
-        self.load.bytes += entry.bytes;
-        self.load.held_bytes += entry.held_bytes();
-        self.next_number = self.next_number.max(entry.number + 1);
-        self.entries.push_back(entry);
-    }
-
-    fn remove(&mut self, index: usize) -> Option<Entry> {
-        let entry = self.entries.remove(index)?;
-        self.load.samples -= entry.samples;
-        self.load.bytes -= entry.bytes;
-        self.load.held_bytes -= entry.held_bytes();
-        Some(entry)
-    }
-
-    /// The oldest of those that are over a limit. The newest always stays.
-    fn remove_excess(&mut self, limit_bytes: u64) -> Option<Entry> {
-        let mut droppable = usize::from(self.is_lent)..self.entries.len().saturating_sub(1);
-        let index = if self.load.bytes > limit_bytes {
-            droppable.next()
-        } else if self.load.held_bytes > MAX_HELD_BYTES {
-            droppable.find(|&index| self.entries[index].held.is_some())
-        } else {
-            None
-        };
-        self.remove(index?)
-    }
+fn entry_at(path: &Path) -> Option<Entry> {
+    let (number, samples) = path.file_stem()?.to_str()?.split_once('-')?;
+    let (number, samples) = (number.parse::<i64>().ok()?, samples.parse::<u32>().ok()?);
+    Some(Entry::new(number as u64, samples.into(), fs::metadata(path).ok()?.len()))
 }
 
 pub fn has_requests(directory: &Path) -> bool {
@@ -136,13 +70,18 @@ impl Buffer {
             let _ = fs::remove_file(unfinished);
         }
         // From the clock, so that no file is overwritten even if it could not be listed.
-        let next_number = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
-        let mut queue = Queue { next_number, ..Queue::default() };
-        list("request")
-            .iter()
-            .filter_map(|path| Entry::found_at(path))
-            .for_each(|it| queue.push(it));
-        Self { directory, queue: queue.into() }
+        let mut next_number = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        let mut queue = Queue::default();
+        for entry in list("request").iter().filter_map(|path| entry_at(path)) {
+            next_number = next_number.max(entry.number + 1);
+            queue.push(entry);
+        }
+        Self {
+            directory,
+            next_number: next_number.into(),
+            queue: queue.into(),
+            changing: ().into(),
+        }
     }
 
     pub fn directory(&self) -> &Path {
@@ -150,16 +89,18 @@ impl Buffer {
     }
 
     pub fn load(&self) -> Load {
-        self.queue.lock().load
+        self.queue.lock().load()
     }
 
     /// For one caller at a time.
-    pub fn add(&self, Request { samples, body }: Request, limit_bytes: u64) -> Added {
-        let number = self.queue.lock().next_number;
-        let mut entry = Entry::new(number, samples, sealed::HEADER_BYTES + body.len() as u64);
-        let written = REQUEST.write(&self.path(&entry), &body);
-        entry.held = written.is_err().then_some(body);
+    pub fn add(&self, request: Request, limit_bytes: u64) -> Added {
+        let (entry, written) =
+            self.write(self.next_number.fetch_add(1, Ordering::Relaxed), request);
+        if written.is_ok() {
+            self.write_held();
+        }
 
+        let _changing = self.changing.lock();
         let mut queue = self.queue.lock();
         queue.push(entry);
         let excess: Vec<_> = std::iter::from_fn(|| queue.remove_excess(limit_bytes)).collect();
@@ -168,16 +109,53 @@ impl Buffer {
         Added { dropped_samples: excess.iter().map(|entry| entry.samples).sum(), written }
     }
 
-    /// The oldest request. [`Self::keep`] or [`Self::settle`] must follow.
+    /// The entry holds the body itself if the write fails.
+    fn write(&self, number: u64, Request { samples, body }: Request) -> (Entry, io::Result<()>) {
+        let mut entry = Entry::new(number, samples, sealed::HEADER_BYTES + body.len() as u64);
+        let written = REQUEST.write(&self.path(&entry), &body);
+        entry.held = written.is_err().then_some(body);
+        (entry, written)
+    }
+
+    /// Tries again to write the requests that are only in memory. Returns how many samples still
+    /// are.
+    pub fn write_held(&self) -> u64 {
+        let _changing = self.changing.lock();
+        let held = self.queue.lock().held();
+        let mut unwritten = 0;
+        for (index, mut entry) in held {
+            match entry.held.take().map(|body| REQUEST.write(&self.path(&entry), &body)) {
+                Some(Ok(())) => self.queue.lock().replace(index, entry),
+                _ => unwritten += entry.samples,
+            }
+        }
+        unwritten
+    }
+
+    /// The oldest request. [`Self::keep`], [`Self::keep_only`] or [`Self::settle`] must follow.
     pub fn lend(&self) -> Option<Entry> {
         let mut queue = self.queue.lock();
-        queue.is_lent = !queue.entries.is_empty();
-        queue.entries.front().cloned()
+        let oldest = queue.oldest();
+        queue.is_lent = oldest.is_some();
+        oldest
     }
 
     /// The lent request is to be sent again.
     pub fn keep(&self) {
         self.queue.lock().is_lent = false;
+    }
+
+    /// Of the lent request, only these samples are to be sent again. They must be fewer.
+    pub fn keep_only(&self, rest: Request) {
+        let _changing = self.changing.lock();
+        let Some(whole) = self.queue.lock().oldest() else { return };
+        let (entry, written) = self.write(whole.number, rest);
+        // To send some samples twice is better than to have the others only in memory.
+        if written.is_ok() || whole.held.is_some() {
+            self.queue.lock().replace(0, entry);
+            self.remove_file(&whole);
+        }
+        self.keep();
     }
 
     /// The lent request is done with.
@@ -188,6 +166,7 @@ impl Buffer {
     }
 
     fn forget(&self) -> Option<Entry> {
+        let _changing = self.changing.lock();
         let mut queue = self.queue.lock();
         queue.is_lent = false;
         queue.remove(0)
@@ -223,17 +202,6 @@ impl Buffer {
     fn remove_file(&self, entry: &Entry) {
         // At worst it is sent again after a restart.
         let _ = fs::remove_file(self.path(entry));
-    }
-
-    /// Without them, series that ended while the daemon was down would get no stale marker.
-    pub fn last_series(&self) -> Option<SeriesList> {
-        let file = disk::read_regular(&self.directory.join(SERIES_FILE), MAX_FILE_BYTES).ok()?;
-        snap::raw::Decoder::new().decompress_vec(SERIES.contents(&file).ok()?).ok().map(SeriesList)
-    }
-
-    pub fn set_last_series(&self, series: &SeriesList) -> io::Result<()> {
-        let compressed = snap::raw::Encoder::new().compress_vec(&series.0)?;
-        SERIES.write(&self.directory.join(SERIES_FILE), &compressed)
     }
 }
 

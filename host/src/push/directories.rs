@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::buffer;
+use super::{buffer, last_round};
 use crate::disk;
 use crate::disk::data_dir;
 use crate::text::untrusted;
@@ -60,7 +60,7 @@ fn dismiss(orphan: &Path) {
         return;
     }
     // By name, so that whatever else is there stays.
-    for file in [NAME_FILE, buffer::SERIES_FILE] {
+    for file in [NAME_FILE, last_round::FILE] {
         let _ = fs::remove_file(orphan.join(file));
     }
     let _ = fs::remove_dir(orphan);

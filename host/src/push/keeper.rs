@@ -26,7 +26,7 @@ pub struct Keeper {
 struct Task {
     settings: watch::Sender<Arc<PushSettings>>,
     ending: CancellationToken,
-    handle: JoinHandle<()>,
+    handle: JoinHandle<bool>,
 }
 
 impl Keeper {
@@ -41,8 +41,8 @@ impl Keeper {
         }
     }
 
-    /// It holds `changes` until every push has ended.
-    pub async fn run(mut self, mut changes: watch::Receiver<Wanted>) {
+    /// Returns when the daemon stops, with whether every push kept its samples.
+    pub async fn run(mut self, mut changes: watch::Receiver<Wanted>) -> bool {
         loop {
             let wanted = changes.borrow_and_update().clone();
             self.apply(wanted).await;
@@ -81,10 +81,13 @@ impl Keeper {
     }
 }
 
-async fn end(tasks: Vec<Task>) {
+/// Returns whether they all kept their samples.
+async fn end(tasks: Vec<Task>) -> bool {
     tasks.iter().for_each(|task| task.ending.cancel());
+    let mut is_all_kept = true;
     for task in tasks {
         // A panic in it has been reported already.
-        let _ = task.handle.await;
+        is_all_kept &= task.handle.await.unwrap_or(false);
     }
+    is_all_kept
 }

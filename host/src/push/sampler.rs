@@ -6,6 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::buffer::{Added, Buffer};
+use super::last_round::LastRound;
 use super::series::{Round, SeriesList};
 use super::{Complaint, Push, blocking, wire};
 use crate::schedule::Schedule;
@@ -20,8 +21,7 @@ pub struct Sampler {
     push: Arc<Push>,
     buffer: Arc<Buffer>,
     instance: String,
-    last_series: SeriesList,
-    is_series_written: bool,
+    last_round: LastRound,
     clock: Clock,
     set_back: Complaint,
     unwritten: Complaint,
@@ -30,13 +30,13 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new(push: Arc<Push>, buffer: Arc<Buffer>, instance: String) -> Self {
+        let last_round = LastRound::open(buffer.directory());
         Self {
-            last_series: buffer.last_series().unwrap_or_default(),
-            is_series_written: true,
+            clock: Clock { last: last_round.milliseconds().unwrap_or(0) },
+            last_round,
             push,
             buffer,
             instance,
-            clock: Clock::default(),
             set_back: Complaint::default(),
             unwritten: Complaint::default(),
             full: Complaint::default(),
@@ -46,7 +46,8 @@ impl Sampler {
     pub async fn run(mut self) {
         let (push, mut settings) = (self.push.clone(), self.push.settings.clone());
         let ready = timeout(START_PATIENCE, push.board.wait_until_ready());
-        if push.ending.run_until_cancelled(ready).await.is_none() {
+        let has_begun = push.ending.run_until_cancelled(ready).await.is_some();
+        if !has_begun && push.stopping.is_cancelled() {
             return;
         }
         // The instance sets the grid, which spreads a fleet that was started all at once.
@@ -55,7 +56,7 @@ impl Sampler {
         let mut schedule = grid(settings.borrow_and_update().interval);
         while !push.ending.is_cancelled() {
             push.board.refresh(&Filter::default()).await;
-            self = self.sample().await;
+            self = self.add_now(Self::add_snapshot).await;
             schedule.skip_to(Instant::now());
             tokio::select! {
                 () = sleep_until(schedule.next()) => {}
@@ -63,16 +64,23 @@ impl Sampler {
                 () = push.ending.cancelled() => {}
             }
         }
-        // The sources' last calls may have finished some records.
         if push.stopping.is_cancelled() {
-            self.sample().await;
+            // The sources' last calls may have finished some records.
+            self.add_now(Self::add_snapshot).await;
+        } else {
+            // The push was removed, and the store would show its last values for minutes more.
+            self.add_now(Self::add_stale_markers).await;
         }
     }
 
-    async fn sample(mut self) -> Self {
+    /// Has `add` add a round, which it gives the time of.
+    async fn add_now(mut self, add: fn(&mut Self, u64)) -> Self {
         blocking(move || {
             match self.clock.next(UNIX_EPOCH.elapsed().unwrap_or_default()) {
-                Some(milliseconds) => self.add_round(milliseconds),
+                Some(milliseconds) => {
+                    add(&mut self, milliseconds);
+                    self.last_round.set_milliseconds(milliseconds);
+                }
                 None => self.set_back.make(
                     &self.push,
                     "the clock was set back, and sampling waits until it has caught up",
@@ -83,12 +91,22 @@ impl Sampler {
         .await
     }
 
-    fn add_round(&mut self, milliseconds: u64) {
-        let (push, buffer) = (&*self.push, &*self.buffer);
+    fn add_snapshot(&mut self, milliseconds: u64) {
         // A series from before a restart has not ended while its source may still be starting.
-        let (is_whole, none) = (push.board.is_ready(), SeriesList::default());
-        let earlier = if is_whole { &self.last_series } else { &none };
-        let round = Round::new(&push.board.snapshot(), &self.instance);
+        let is_whole = self.push.board.is_ready();
+        let round = Round::new(&self.push.board.snapshot(), &self.instance);
+        self.add_round(round, is_whole, milliseconds);
+    }
+
+    fn add_stale_markers(&mut self, milliseconds: u64) {
+        self.add_round(Round::default(), true, milliseconds);
+    }
+
+    /// If the round is whole, the last one's series that it lacks have ended.
+    fn add_round(&mut self, round: Round, is_whole: bool, milliseconds: u64) {
+        let (push, buffer) = (&*self.push, &*self.buffer);
+        let none = SeriesList::default();
+        let earlier = if is_whole { self.last_round.series() } else { &none };
         for request in wire::requests(round.samples(earlier), milliseconds) {
             let Added { dropped_samples, written } =
                 buffer.add(request, push.settings().buffer_bytes);
@@ -108,15 +126,13 @@ impl Sampler {
                 self.full.make(push, why);
             }
         }
-        if is_whole && (round.series != self.last_series || !self.is_series_written) {
-            self.is_series_written = buffer.set_last_series(&round.series).is_ok();
-            self.last_series = round.series;
+        if is_whole {
+            self.last_round.set_series(round.series);
         }
     }
 }
 
 /// Keeps timestamps rising, as a store demands.
-#[derive(Default)]
 struct Clock {
     last: u64,
 }
@@ -141,7 +157,7 @@ mod tests {
 
     #[test]
     fn timestamps_rise_unless_the_clock_was_far_out() {
-        let mut clock = Clock::default();
+        let mut clock = Clock { last: 0 };
         assert_eq!(
             [900_000, 900_000, 800_000, 900_500, 100]
                 .map(|it| clock.next(Duration::from_millis(it))),

@@ -27,25 +27,30 @@ const MAX_REPLY_BYTES: usize = 128 << 10;
 const SHOWN_REPLY_BYTES: usize = 300;
 /// From what Go's servers, nginx and Apache say to plain HTTP on a TLS port.
 const PLAIN_TO_TLS: [&str; 3] = ["an HTTPS server", "HTTPS port", "SSL-enabled server"];
+/// How a web page begins, in lower case.
+const PAGE_STARTS: [&str; 2] = ["<!doctype html", "<html"];
 
 pub enum Answer {
     Taken,
-    /// It may not be sent again.
-    Rejected {
-        status: StatusCode,
-        why: String,
-        /// Else the fault is in the URL or the credentials, and the next would fare no better.
-        is_about_samples: bool,
-    },
-    Failed {
-        why: String,
-        retry_after: Duration,
-    },
+    /// The fault may be in what the request holds.
+    Refused(Refusal),
+    /// The fault is elsewhere, and the same request may be taken later.
+    Failed(Failure),
 }
 
-impl Answer {
-    pub fn failed(why: String) -> Self {
-        Self::Failed { why, retry_after: Duration::ZERO }
+pub struct Refusal {
+    pub why: String,
+    pub is_too_large: bool,
+}
+
+pub struct Failure {
+    pub why: String,
+    pub retry_after: Duration,
+}
+
+impl Failure {
+    pub fn new(why: String) -> Self {
+        Self { why, retry_after: Duration::ZERO }
     }
 }
 
@@ -66,21 +71,24 @@ impl Store {
         let exchanged = timeout(settings.timeout, self.exchange(&settings, body)).await;
         let (connection, secrets, reply) = match exchanged {
             Ok(Ok(exchanged)) => exchanged,
-            Ok(Err(why)) => return Answer::failed(untrusted::line(&why)),
+            Ok(Err(why)) => return Answer::Failed(Failure::new(untrusted::line(&why))),
             Err(_) => {
                 let time = humantime::format_duration(settings.timeout);
-                return Answer::failed(format!(
-                    "no answer in {time}; mend the store, or raise `timeout`"
-                ));
+                let why = format!("no answer in {time}; mend the store, or raise `timeout`");
+                return Answer::Failed(Failure::new(why));
             }
         };
         let (head, body) = reply.into_parts();
         let mut text = Vec::new();
         let is_whole = timeout(REPLY_BODY_TIME, read(body, &mut text)).await == Ok(true);
-        // After a failure, another address or another server behind it may do better.
-        self.idle = Some(connection).filter(|_| is_whole && head.status.is_success());
+        self.idle = is_whole.then_some(connection);
         secrets.hide_in(&mut text);
         judge(&Response::from_parts(head, text))
+    }
+
+    /// Has the next request open a new connection.
+    pub fn disconnect(&mut self) {
+        self.idle = None;
     }
 
     async fn exchange(
@@ -146,28 +154,58 @@ async fn read(mut body: Incoming, text: &mut Vec<u8>) -> bool {
 fn judge(reply: &Response<Vec<u8>>) -> Answer {
     let status = reply.status();
     let text = String::from_utf8_lossy(reply.body());
+    let text = text.trim();
+    // A login page, or a site that has a page for every path, says 200 and stores nothing.
+    if status.is_success() && !is_web_page(text) {
+        return Answer::Taken;
+    }
+    let why = format!(
+        "the store answered {status}{}{}{}",
+        if text.is_empty() { "" } else { ": " },
+        untrusted::escape(text, SHOWN_REPLY_BYTES),
+        advice(status.as_u16(), text)
+    );
+    if may_be_about_samples(status.as_u16(), text) {
+        let is_too_large = status == StatusCode::PAYLOAD_TOO_LARGE;
+        return Answer::Refused(Refusal { why, is_too_large });
+    }
+    let asked_wait = reply.headers().get(header::RETRY_AFTER);
+    let seconds = asked_wait.and_then(|value| value.to_str().ok()?.parse().ok());
+    let retry_after = Duration::from_secs(seconds.unwrap_or(0)).min(LONGEST_RETRY_AFTER);
+    Answer::Failed(Failure { why, retry_after })
+}
+
+/// The specification has any 4xx but 429 dropped. Most are about the token, the path or a proxy,
+/// though, and the samples are taken once that is mended.
+fn may_be_about_samples(status: u16, text: &str) -> bool {
+    match status {
+        400 | 409 | 413 | 422 => true,
+        // Prometheus said this of a sample behind its out-of-order window, until it changed to 400
+        // in 2024. Sending that again would hold up the push for good.
+        500 => text == "too old sample",
+        _ => false,
+    }
+}
+
+fn is_web_page(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    PAGE_STARTS.iter().any(|start| text.starts_with(start))
+}
+
+/// This is only for the operator, and has no say in what becomes of the samples.
+fn advice(status: u16, text: &str) -> &'static str {
     let wrong_path = "; check the path in `url`, and that the store takes remote write";
-    let fix = match status.as_u16() {
-        200..=299 => return Answer::Taken,
+    match status {
+        200..=299 => "; that is a web page, so check `url` and the push's `credentials`",
         300..=399 => "; no redirect is followed, so put its target in `url`",
         // As VictoriaMetrics has it.
         400 if text.contains("unsupported path") => wrong_path,
-        400 if PLAIN_TO_TLS.iter().any(|it| text.contains(it)) => "; begin `url` with https://",
+        400 if PLAIN_TO_TLS.iter().any(|words| text.contains(words)) => {
+            "; begin `url` with https://"
+        }
         401 | 403 => "; check the push's `credentials`",
         404 | 405 => wrong_path,
+        413 => "; raise the limit on a request's size, in the store or its proxy",
         _ => "",
-    };
-    let text = untrusted::escape(text.trim(), SHOWN_REPLY_BYTES);
-    let why = format!(
-        "the store answered {status}{}{text}{fix}",
-        if text.is_empty() { "" } else { ": " }
-    );
-    if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
-        let is_about_samples = fix.is_empty() && matches!(status.as_u16(), 400 | 409 | 413 | 422);
-        return Answer::Rejected { status, why, is_about_samples };
     }
-    let seconds =
-        reply.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-    let retry_after = Duration::from_secs(seconds.unwrap_or(0)).min(LONGEST_RETRY_AFTER);
-    Answer::Failed { why, retry_after }
 }

@@ -8,6 +8,8 @@
 //! Sample       { 1: double value, 2: int64 milliseconds }
 //! ```
 
+use std::ops::Range;
+
 use bytes::Bytes;
 
 /// Tells a store that a series has ended.
@@ -20,11 +22,82 @@ const FIRST_AS_BYTES: u8 = 1 << 3 | 2;
 const SECOND_AS_BYTES: u8 = 2 << 3 | 2;
 const FIRST_AS_DOUBLE: u8 = 1 << 3 | 1;
 const SECOND_AS_VARINT: u8 = 2 << 3;
+/// No version of `WriteRequest` has this field, and protobuf's readers pass over such a one.
+const UNKNOWN_AS_BYTES: u8 = 15 << 3 | 2;
+/// Room for what protobuf and Snappy put around padding.
+const PADDING_OVERHEAD_BYTES: usize = 16;
 
 pub struct Request {
     pub samples: u64,
     /// Compressed with Snappy, as it is sent.
     pub body: Bytes,
+}
+
+/// A request whose samples can be sent apart.
+pub struct Unpacked {
+    body: Bytes,
+    message: Vec<u8>,
+    samples: Vec<Position>,
+}
+
+/// Where a sample is in its message.
+struct Position {
+    whole: Range<usize>,
+    labels: Range<usize>,
+}
+
+impl Unpacked {
+    /// Reads a body that [`requests`] made, and no other.
+    pub fn new(body: Bytes) -> Option<Self> {
+        let message = snap::raw::Decoder::new().decompress_vec(&body).ok()?;
+        let mut samples = Vec::new();
+        let mut start = 0;
+        while start < message.len() {
+            let series = first_field_at(&message, start)?;
+            let mut labels = series.start..series.start;
+            while let Some(label) = first_field_at(&message[..series.end], labels.end) {
+                labels.end = label.end;
+            }
+            samples.push(Position { whole: start..series.end, labels });
+            start = series.end;
+        }
+        Some(Self { body, message, samples })
+    }
+
+    pub fn samples(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Before compression.
+    pub fn sample_bytes(&self, index: usize) -> usize {
+        self.samples[index].whole.len()
+    }
+
+    pub fn labels(&self, index: usize) -> &[u8] {
+        &self.message[self.samples[index].labels.clone()]
+    }
+
+    /// A request of the samples at these indexes, none of which may be repeated.
+    pub fn part(&self, indexes: &[usize]) -> Request {
+        let body = if indexes.len() == self.samples.len() {
+            self.body.clone()
+        } else {
+            let sample = |&index: &usize| &self.message[self.samples[index].whole.clone()];
+            compress(&indexes.iter().map(sample).collect::<Vec<_>>().concat())
+        };
+        Request { samples: indexes.len() as u64, body }
+    }
+}
+
+/// The body of a write that stores nothing, of about this size.
+pub fn without_samples(bytes: usize) -> Bytes {
+    let mut message = Vec::new();
+    if let Some(length) = bytes.checked_sub(PADDING_OVERHEAD_BYTES) {
+        // Snappy cannot shrink random letters, and no firewall takes them for an attack.
+        let padding: String = (0..length).map(|_| fastrand::alphabetic()).collect();
+        write_field(&mut message, UNKNOWN_AS_BYTES, padding.as_bytes());
+    }
+    compress(&message)
 }
 
 pub fn write_label(out: &mut Vec<u8>, name: &str, value: &str) {
@@ -57,14 +130,25 @@ pub fn requests<'a>(
             message.extend_from_slice(&time);
             count += 1;
         }
-        if count == 0 {
-            return None;
-        }
-        // It fails only past 4 GiB, which no plugin's memory holds.
-        let mut body = snap::raw::Encoder::new().compress_vec(&message).ok()?;
-        body.shrink_to_fit();
-        Some(Request { samples: count, body: body.into() })
+        (count > 0).then(|| Request { samples: count, body: compress(&message) })
     })
+}
+
+fn compress(message: &[u8]) -> Bytes {
+    // It fails only past 4 GiB, which no plugin's memory holds.
+    let mut body = snap::raw::Encoder::new().compress_vec(message).unwrap_or_default();
+    body.shrink_to_fit();
+    body.into()
+}
+
+/// Where the contents are, if a field numbered 1 begins at `start` and ends within the message.
+fn first_field_at(message: &[u8], start: usize) -> Option<Range<usize>> {
+    let after_tag = message.get(start..)?.strip_prefix(&[FIRST_AS_BYTES])?;
+    // Four bytes of a varint hold any length below 256 MiB.
+    let digits = &after_tag[..=after_tag.iter().take(4).position(|&byte| byte < 0x80)?];
+    let length = digits.iter().rfold(0, |length, byte| length << 7 | usize::from(byte & 0x7f));
+    let contents = start + 1 + digits.len();
+    (length <= message.len() - contents).then_some(contents..contents + length)
 }
 
 fn write_field(out: &mut Vec<u8>, tag: u8, bytes: &[u8]) {
@@ -99,6 +183,18 @@ mod tests {
             let mut out = Vec::new();
             write_field(&mut out, FIRST_AS_BYTES, &vec![0; length]);
             assert_eq!(out.len(), field_bytes(length));
+        }
+    }
+
+    #[test]
+    fn a_message_that_is_cut_short_is_not_unpacked() {
+        let mut labels = Vec::new();
+        write_label(&mut labels, "name", &"v".repeat(200));
+        let body = requests([(&*labels, 1.0)].into_iter(), 1).next().unwrap().body;
+        let whole = Unpacked::new(body).unwrap();
+        assert_eq!((whole.samples(), whole.labels(0)), (1, &*labels));
+        for length in 1..whole.message.len() {
+            assert!(Unpacked::new(compress(&whole.message[..length])).is_none());
         }
     }
 }

@@ -19,7 +19,7 @@ pub struct HostState {
 /// The counts are of samples, since the push was started.
 #[derive(Clone, Default, PartialEq)]
 pub struct PushState {
-    /// Why the last request failed.
+    /// Why the last request failed, or why the store refused samples in the last interval.
     pub error: Option<String>,
     pub last_success: Option<SystemTime>,
     pub sent: u64,
@@ -34,4 +34,11 @@ pub struct PushState {
     pub buffered: u64,
     pub buffered_bytes: u64,
     pub limit_bytes: u64,
+}
+
+impl PushState {
+    /// That is not known until the first request has ended.
+    pub fn is_up(&self) -> Option<bool> {
+        if self.error.is_some() { Some(false) } else { self.last_success.map(|_| true) }
+    }
 }

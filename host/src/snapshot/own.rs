@@ -40,8 +40,8 @@ const PER_SOURCE: Measures<Source, 12> = [
 
 #[rustfmt::skip]
 const PER_PUSH: Measures<PushState, 7> = [
-    ("gaugebox_push_up", "0 if the last request to the store failed.",
-        |it| Some(Gauge(it.error.is_none().into()))),
+    ("gaugebox_push_up", "0 if the last request failed, or the store has just refused samples.",
+        |push| Some(Gauge(push.is_up()?.into()))),
     ("gaugebox_push_samples_sent_total", "Samples that the store took.",
         |it| Some(Counter(it.sent as f64))),
     ("gaugebox_push_retries_total", "Requests that failed, and were kept to be sent again.",

@@ -1,32 +1,24 @@
 //! Pushing to a store that fails, from a machine that fails.
 
-use std::collections::BTreeSet;
 use std::process::Stdio;
 
 use rustix::process::Signal;
 
-use super::{assert_in_order, pushing};
+use super::{assert_in_order, dropped, pushing, wait_for_error};
 use crate::support::certificates::{authority, demanding_server, identity};
 use crate::support::remote_write::{FaultyStore, decode};
 use crate::support::*;
 
-fn dropped(metrics: &Exposition, reason: &str) -> f64 {
-    metrics.get("gaugebox_push_samples_dropped_total", &[("reason", reason)]).unwrap_or(0.0)
-}
-
-fn wait_for_error(daemon: &Daemon, part: &str) {
-    wait_for(|| {
-        // Null until the push has opened its buffer, which `/readyz` does not wait for.
-        let push = &daemon.get("/v1/sources").json()["pushes"][0];
-        push["error"].as_str().filter(|it| it.contains(part)).map(drop).ok_or(push.to_string())
-    });
-}
-
 #[test]
 fn a_request_is_sent_again_until_it_is_taken() {
-    for answer in
-        ["500 Oops", "503 Down", "429 Slow\r\nRetry-After: 1", "307 Moved\r\nLocation: /b"]
-    {
+    for answer in [
+        "500 Oops",
+        "503 Down",
+        "429 Slow\r\nRetry-After: 1",
+        "401 Who",
+        "404 What",
+        "307 Moved\r\nLocation: /b",
+    ] {
         let store = FaultyStore::new(answer);
         let machine = pushing(&store.url, "", "");
         let daemon = machine.start();
@@ -46,29 +38,6 @@ fn a_request_is_sent_again_until_it_is_taken() {
         assert_eq!(metrics.get("gaugebox_push_retries_total", &[]), Some(failures as f64));
         store.next_requests(2);
         assert_in_order(&store.taken());
-    }
-}
-
-#[test]
-fn a_request_that_is_refused_is_counted_and_never_sent_again() {
-    for answer in ["400 Bad", "401 Who", "404 What", "413 Large"] {
-        let store = FaultyStore::new(answer);
-        let machine = pushing(&store.url, "", "");
-        let daemon = machine.start();
-        wait_for_error(&daemon, &answer[..3]);
-        store.next_requests(1);
-        store.answer(FaultyStore::OK);
-        let metrics = daemon.wait_for_metrics(|it| it.get("gaugebox_push_up", &[]) == Some(1.0));
-
-        let received = store.received();
-        assert_eq!(
-            received.iter().map(|it| &it.body).collect::<BTreeSet<_>>().len(),
-            received.len()
-        );
-        let refused =
-            received.iter().filter(|it| it.answer == answer).flat_map(|it| decode(&it.body));
-        assert_eq!(dropped(&metrics, "rejected"), refused.count() as f64);
-        assert_eq!(daemon.log().matches("dropped").count(), 1);
     }
 }
 
@@ -135,6 +104,34 @@ fn a_full_disk_does_not_stop_a_push() {
     let Some(daemon) = machine.launch_after(fill, Stdio::null()) else { return };
     store.wait_for_sample(|it| it.name() == "one");
     daemon.wait_for_log("No space left on device");
+}
+
+/// A machine that cannot write its buffer, as a file is in the way, and holds a request in memory.
+fn holding_samples(store: &FaultyStore) -> (Machine, Daemon) {
+    let machine = pushing(&store.url, "", "");
+    machine.configure(&super::config(&store.url, "", "").replace("100ms", "1h"));
+    machine.write("data/gaugebox/push", "");
+    let daemon = machine.start();
+    wait_for_error(&daemon, "503");
+    (machine, daemon)
+}
+
+#[test]
+fn a_stop_writes_what_was_held_in_memory() {
+    let store = FaultyStore::new("503 Down");
+    let (machine, mut daemon) = holding_samples(&store);
+    machine.remove("data/gaugebox/push");
+    assert!(daemon.stop(Signal::TERM).success());
+    let first = decode(&store.received()[0].body);
+    assert_eq!(machine.buffered(&store.url)[0][0].milliseconds, first[0].milliseconds);
+}
+
+#[test]
+fn a_stop_that_loses_samples_says_so() {
+    let store = FaultyStore::new("503 Down");
+    let (_machine, mut daemon) = holding_samples(&store);
+    daemon.stop(Signal::TERM);
+    assert_contains(&daemon.log(), "samples, which the store did not take and which cannot be");
 }
 
 #[test]

@@ -1,3 +1,4 @@
+use super::queue::BLOCK_BYTES;
 use super::*;
 
 fn add(buffer: &Buffer, samples: u64, body_bytes: usize, limit_bytes: u64) -> u64 {
@@ -33,6 +34,31 @@ fn what_the_disk_will_not_take_is_held_in_bounded_memory() {
     let buffer = Buffer::open(file.path().join("no directory"));
     assert_eq!([1, 2, 3].map(|it| add(&buffer, it, 3 << 20, u64::MAX)), [0, 0, 1]);
     assert_eq!(drain(&buffer), [2, 3]);
+}
+
+#[test]
+fn what_was_held_is_written_once_the_disk_takes_it() {
+    let parent = tempfile::tempdir().unwrap();
+    let directory = parent.path().join("buffer");
+    fs::write(&directory, "in the way").unwrap();
+    let buffer = Buffer::open(directory.clone());
+    assert_eq!([1, 2].map(|samples| add(&buffer, samples, 10, u64::MAX)), [0; 2]);
+    assert_eq!(buffer.write_held(), 3);
+
+    fs::remove_file(&directory).unwrap();
+    add(&buffer, 3, 10, u64::MAX);
+    assert_eq!(drain(&Buffer::open(directory)), [1, 2, 3]);
+}
+
+#[test]
+fn the_rest_of_a_request_keeps_its_place() {
+    let directory = tempfile::tempdir().unwrap();
+    let buffer = Buffer::open(directory.path().into());
+    assert_eq!([9, 2].map(|samples| add(&buffer, samples, 5000, u64::MAX)), [0; 2]);
+    buffer.lend().unwrap();
+    buffer.keep_only(Request { samples: 4, body: "rest".into() });
+    assert_eq!((buffer.load().samples, buffer.load().bytes), (6, 3 * BLOCK_BYTES));
+    assert_eq!(drain(&Buffer::open(directory.path().into())), [4, 2]);
 }
 
 #[test]
