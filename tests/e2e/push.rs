@@ -40,7 +40,7 @@ fn wait_for_error(daemon: &Daemon, part: &str) {
     wait_for(|| {
         // Null until the push has opened its buffer, which `/readyz` does not wait for.
         let push = &daemon.get("/v1/sources").json()["pushes"][0];
-        push["error"].as_str().filter(|it| it.contains(part)).map(drop).ok_or(push.to_string())
+        push["error"].as_str().filter(|why| why.contains(part)).map(drop).ok_or(push.to_string())
     });
 }
 
