@@ -75,6 +75,8 @@ pub struct Config {
     pub listen: String,
     pub data_dir: PathBuf,
     pub root: PathBuf,
+    /// The most that all instances may use together.
+    pub plugin_memory: usize,
     pub labels: BTreeMap<String, String>,
     pub server: ServerSettings,
     /// By name.
@@ -115,6 +117,8 @@ impl Config {
             listen: DEFAULT_LISTEN.into(),
             data_dir: default_data_dir(),
             root: "/".into(),
+            // The other half is for the host, which copies and checks what plugins hand it.
+            plugin_memory: crate::resources::memory::available() / 2,
             labels: BTreeMap::new(),
             server: ServerSettings::default(),
             pushes: BTreeMap::new(),
@@ -159,6 +163,10 @@ impl Config {
         }
         if let Some(address) = take_listen(&mut table)? {
             self.listen = address;
+        }
+        let size = |value| values::size(value, 1 << 20, 1 << 40);
+        if let Some(bytes) = table.take("plugin-memory", size)? {
+            self.plugin_memory = bytes;
         }
         source::read_labels(&mut table, &mut self.labels)?;
         if let Some(server) = table.take_table("server")? {
@@ -206,7 +214,8 @@ impl Config {
             }
         }
         let spec = own.over(settings).resolve(name, &self.labels, self.location.base());
-        spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
+        let spec = spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))?;
+        Ok(SourceSpec { has_table: self.sources.contains_key(name), ..spec })
     }
 }
 

@@ -1,12 +1,13 @@
-//! The host's own files: listing them, reading them and noticing changes.
+//! The host's own files: listing, reading and replacing them, and noticing changes.
 
 pub mod data_dir;
 pub mod followed;
+pub mod log;
 pub mod sealed;
 pub mod settling;
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -80,4 +81,42 @@ pub fn read_configured(path: &Path, max_bytes: u64) -> Result<Vec<u8>, String> {
     read_regular(path, max_bytes).map_err(|error| {
         format!("cannot read {}: {error}; make it a file that gaugebox may read", path.display())
     })
+}
+
+/// What a write outlasts as soon as it has returned.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    /// The end of the process. It waits for no disk.
+    Crash,
+    PowerCut,
+}
+
+/// Writes through `NAME.tmp`, so that a killed process leaves the old file or the new one.
+pub fn replace(path: &Path, parts: &[&[u8]], durability: Durability) -> io::Result<()> {
+    let temporary = path.with_added_extension("tmp");
+    let mut file = File::create(&temporary).or_else(|_| {
+        // Someone may have cleared the directory away.
+        path.parent().map(data_dir::create_private).transpose()?;
+        File::create(&temporary)
+    })?;
+    let mut write = || {
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        if durability == Durability::PowerCut {
+            file.sync_data()?;
+        }
+        fs::rename(&temporary, path)
+    };
+    write().inspect_err(|_| {
+        // On a full disk, half a file would take the room that others need.
+        let _ = fs::remove_file(&temporary);
+    })?;
+    match path.parent().filter(|_| durability == Durability::PowerCut) {
+        Some(directory) => File::open(directory)?.sync_all(),
+        None => Ok(()),
+    }
+}
+
+/// Makes a file and its name safe from a power cut.
+pub fn flush(path: &Path) -> io::Result<()> {
+    path.ancestors().take(2).try_for_each(|path| File::open(path)?.sync_all())
 }

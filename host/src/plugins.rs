@@ -1,5 +1,7 @@
 //! Where plugins come from: the binary itself, and the plugin directory.
 
+pub mod names;
+
 use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
@@ -47,6 +49,26 @@ impl Builtin {
     fn sha256(&self) -> Option<&'static str> {
         let file = format!("  ./{}.wasm", self.name);
         include_str!("../builtin/fingerprint").lines().find_map(|line| line.strip_suffix(&file))
+    }
+}
+
+/// How far the operator has vouched for a source. The higher rank wins a metric's name, and memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// A file in the plugin directory, of which the config says nothing.
+    DroppedIn,
+    /// A file whose source has a `[sources.NAME]` table.
+    Configured,
+    Builtin,
+}
+
+impl Rank {
+    pub fn of(is_builtin: bool, has_table: bool) -> Self {
+        match (is_builtin, has_table) {
+            (true, _) => Self::Builtin,
+            (false, true) => Self::Configured,
+            (false, false) => Self::DroppedIn,
+        }
     }
 }
 

@@ -3,8 +3,10 @@
 mod advice;
 mod from_text;
 mod help;
+mod idle_globs;
 mod labels;
 mod rules;
+mod stored;
 mod validate;
 mod warnings;
 
@@ -12,6 +14,7 @@ use std::sync::Arc;
 
 pub use labels::{Labels, check_label_name};
 pub use rules::Rules;
+use serde::{Deserialize, Serialize};
 pub use validate::{Validated, Validator};
 pub use warnings::Warnings;
 
@@ -24,14 +27,17 @@ pub struct RawReport {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug)]
+/// Finished records are stored as this type stands, so a change to it or to [`Value`] is a new
+/// version of their log.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct RawRecord {
     pub labels: Vec<(String, String)>,
     pub metrics: Vec<(String, Value)>,
+    #[serde(skip)]
     pub finished: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     Counter(f64),
     Gauge(f64),
@@ -40,7 +46,7 @@ pub enum Value {
     Summary(Box<Distribution>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Distribution {
     pub count: f64,
     pub sum: f64,

@@ -2,4 +2,6 @@
 
 pub mod allocator;
 pub mod descriptors;
+pub mod mappings;
+pub mod memory;
 pub mod quota;

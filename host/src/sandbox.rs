@@ -15,6 +15,7 @@ mod instance;
 mod limiter;
 mod link;
 mod load;
+mod memory_pool;
 mod misfit;
 mod network;
 mod program;
@@ -25,7 +26,7 @@ mod wasi;
 mod wrap;
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 pub use compile::{CompileLimits, compile_stdin_to_stdout};
@@ -36,7 +37,7 @@ pub use load::{LoadError, Plugin};
 pub use tape::{MAX_TAPE_BYTES, Redactor, Tape, Tracks};
 pub use tenant::{Ceiling, Tenant};
 
-use crate::config::SourceSpec;
+use crate::config::{Config, SourceSpec};
 use crate::plugins::Origin;
 
 /// What all sources share.
@@ -45,30 +46,36 @@ pub struct Sandbox {
     engine: wasmtime::Engine,
     loader: Arc<load::Loader>,
     epochs: epoch::Ticker,
+    memory: Arc<memory_pool::MemoryPool>,
     root: Arc<files::Root>,
     listener: Arc<network::Listener>,
 }
 
 impl Sandbox {
-    /// Plugins see `root` as `/`, and never reach `listener`. Without a cache, each is compiled at
-    /// every start.
+    /// Plugins never reach `listener`. Without a cache, each is compiled at every start.
     pub fn new(
-        root: &Path,
+        config: &Config,
         listener: Vec<SocketAddr>,
         cache_dir: Option<PathBuf>,
     ) -> anyhow::Result<Self> {
         LazyLock::force(&crate::resources::descriptors::BUDGET);
         let listener = Arc::new(network::Listener(listener));
-        let root = Arc::new(files::Root::open(root)?);
+        let root = Arc::new(files::Root::open(&config.root)?);
         let describe = |error| anyhow::anyhow!("cannot start the WebAssembly engine: {error:#}");
         let engine = engine().map_err(describe)?;
         let loader = Arc::new(load::Loader::new(&engine, cache_dir).map_err(describe)?);
-        Ok(Self { epochs: epoch::Ticker::start(&engine)?, engine, loader, root, listener })
+        let memory = memory_pool::MemoryPool::new(config.plugin_memory);
+        Ok(Self { memory, epochs: epoch::Ticker::start(&engine)?, engine, loader, root, listener })
     }
 
     /// Reads, compiles and checks a plugin, or shares the one that is already loaded.
     pub async fn load(&self, origin: &Origin, spec: &SourceSpec) -> Result<Arc<Plugin>, LoadError> {
         self.loader.load(origin, spec).await
+    }
+
+    /// Instances that are over a lower limit are evicted at once.
+    pub fn set_memory_limit(&self, bytes: usize) {
+        self.memory.set_limit(bytes);
     }
 
     /// Replaces the set of the host's own files, which no grant opens.

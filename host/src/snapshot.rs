@@ -1,6 +1,7 @@
 //! The latest report of every source, merged and immutable.
 
 mod board;
+mod claims;
 mod filter;
 mod host;
 mod merge;
@@ -44,7 +45,7 @@ pub struct Text {
 pub struct Snapshot {
     /// In name order.
     pub sources: Vec<Source>,
-    /// Every source's live part, then their finished parts, then the host's own.
+    /// Each source's live part and finished parts, and last the host's own.
     pub views: Vec<View>,
     /// What is served under each metric name, as `(view, family)`, grouped by name.
     pub families: Vec<Vec<(usize, usize)>>,

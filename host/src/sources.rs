@@ -1,20 +1,22 @@
 //! Which sources there are, and the life of each: schedule, state, failures and swaps.
 
 mod fairness;
+mod finished;
+mod harmful;
 mod ledger;
 mod logged;
 pub mod oneshot;
 mod plan;
-mod replay;
+mod progress;
+mod search;
 mod secret_files;
 mod source;
-mod state;
+mod storage;
 mod supervisor;
 mod version;
 mod watcher;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 pub use plan::{Assignment, Plan, PluginFiles};
 use secret_files::SecretFiles;
@@ -27,20 +29,13 @@ use crate::sandbox::{OffLimits, Sandbox};
 /// What every source needs of the host.
 pub struct Services {
     pub sandbox: Sandbox,
-    /// Without it, state is neither loaded nor saved.
-    pub state_dir: Option<PathBuf>,
 }
 
 impl Services {
-    pub fn new(
-        config: &Config,
-        listener: Vec<SocketAddr>,
-        state_dir: Option<PathBuf>,
-    ) -> anyhow::Result<Self> {
+    pub fn new(config: &Config, listener: Vec<SocketAddr>) -> anyhow::Result<Self> {
         let cache_dir = crate::disk::data_dir::cache_dir(&config.data_dir)
             .inspect_err(|why| tracing::warn!("compiled plugins will not be cached: {why}"));
-        let services =
-            Self { sandbox: Sandbox::new(&config.root, listener, cache_dir.ok())?, state_dir };
+        let services = Self { sandbox: Sandbox::new(config, listener, cache_dir.ok())? };
         services.protect(config, SecretFiles::default().locate(config.secret_files()));
         Ok(services)
     }

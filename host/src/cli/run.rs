@@ -4,12 +4,12 @@ use std::process::ExitCode;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
 use crate::config::Flags;
-use crate::disk::data_dir;
+use crate::disk::data_dir::DataDir;
 use crate::http;
 use crate::push::Pushes;
 use crate::resources::allocator;
@@ -59,9 +59,8 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     let watcher = Watcher::new(flags)?;
     let config = watcher.config();
     let (listener, server) = (http::bind(&config.listen)?, http::Server::new(config)?);
-    let data = data_dir::lock(&config.data_dir)?;
-    let services =
-        Services::new(config, vec![listener.local_addr()?], Some(data.state_dir.clone()))?;
+    let data_dir = Arc::new(DataDir::lock(&config.data_dir)?);
+    let services = Services::new(config, vec![listener.local_addr()?])?;
     tracing::info!(
         config = %config.location,
         plugins = %config.plugin_dir.display(),
@@ -69,7 +68,8 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     );
 
     let board = Arc::new(Board::default());
-    let supervisor = Arc::new(Supervisor::new(services, board.clone(), plugins.clone()));
+    let supervisor =
+        Arc::new(Supervisor::new(services, data_dir.clone(), board.clone(), plugins.clone()));
     watcher.apply(&supervisor);
     let port = listener.local_addr()?.port();
     let pushes = Arc::new(Pushes::start(config, port, board.clone(), plugins));
@@ -92,18 +92,30 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     tracing::info!("stopping");
     let stop = async {
         supervisor.stop().await;
-        pushes.stop().await;
+        pushes.stop().await
     };
-    tokio::select! {
-        // The lock is freed here, as a hung mount can keep the process from ending whole.
-        () = stop => return Ok(()),
+    let pushes_kept_all = tokio::select! {
+        kept_all = stop => Some(kept_all),
         () = tokio::time::sleep(STOP_PATIENCE) => {
             tracing::warn!("some sources or pushes did not end in time");
+            None
         }
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        _ = terminate.recv() => None,
+        _ = interrupt.recv() => None,
+    };
+    let unsaved = supervisor.unsaved_sources();
+    if !unsaved.is_empty() {
+        bail!(
+            "the stop has lost what could not be saved for {}; the log above says why. Events \
+             that got a 204 are kept",
+            unsaved.join(", ")
+        );
     }
-    // An abandoned write may still be under way, so only the end of the process frees the lock.
-    std::mem::forget(data);
+    match pushes_kept_all {
+        Some(true) => data_dir.release(),
+        Some(false) => bail!("the stop has lost samples of a push; the log above says why"),
+        // An abandoned write may still be under way, so only the end of the process frees the lock.
+        None => std::mem::forget(data_dir),
+    }
     Ok(())
 }

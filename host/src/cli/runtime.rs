@@ -33,7 +33,7 @@ pub fn run_one_time(
 ) -> anyhow::Result<Arc<Snapshot>> {
     // A daemon may be running there.
     let listener = config.listen.to_socket_addrs().into_iter().flatten().collect();
-    let (services, board) = (Services::new(config, listener, None)?, Arc::new(Board::default()));
+    let (services, board) = (Services::new(config, listener)?, Arc::new(Board::default()));
     board.change_host(|host| host.labels = config.labels.clone());
     let runtime = plugin_runtime()?;
     runtime.block_on(oneshot::run(services, plan, goal, tapes, &board));

@@ -23,6 +23,8 @@ pub struct SourceSpec {
     /// If set, the hash of the only file that it may run.
     pub sha256: Option<String>,
     pub enabled: bool,
+    /// Whether the config has a `[sources.NAME]` table for it.
+    pub has_table: bool,
     pub interval: Duration,
     pub retain: Duration,
     pub refresh: bool,
@@ -154,6 +156,7 @@ impl Settings {
             plugin: self.plugin.unwrap_or_else(|| name.into()),
             sha256: self.sha256,
             enabled: self.enabled.unwrap_or(true),
+            has_table: true,
             interval: self.interval.unwrap_or(Duration::from_secs(10)),
             retain: self.retain.unwrap_or(Duration::from_mins(2)),
             refresh: self.refresh.unwrap_or(false),

@@ -1,9 +1,10 @@
 //! Files that say what they are, and show when they are damaged: eight bytes of magic, a format
 //! version, a CRC-32 of the contents, and the contents. Both numbers are little-endian `u32`s.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
+
+use super::Durability;
 
 pub const HEADER_BYTES: u64 = 16;
 
@@ -33,20 +34,18 @@ impl Format {
         }
     }
 
-    /// Through `NAME.tmp`, so that a killed process leaves the old file or the new one.
     pub fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
-        let temporary = path.with_added_extension("tmp");
-        let mut file = File::create(&temporary).or_else(|_| {
-            // Someone may have cleared the directory away.
-            path.parent().map(crate::disk::data_dir::create_private).transpose()?;
-            File::create(&temporary)
-        })?;
+        self.write_to_outlast(Durability::Crash, path, contents)
+    }
+
+    pub fn write_to_outlast(
+        &self,
+        durability: Durability,
+        path: &Path,
+        contents: &[u8],
+    ) -> io::Result<()> {
         let sum = crc32fast::hash(contents);
-        let header = [&self.magic[..], &self.version.to_le_bytes(), &sum.to_le_bytes()];
-        let written = file.write_all(&header.concat()).and_then(|()| file.write_all(contents));
-        written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
-            // On a full disk, half a file would take the room that others need.
-            let _ = fs::remove_file(&temporary);
-        })
+        let header = [&self.magic[..], &self.version.to_le_bytes(), &sum.to_le_bytes()].concat();
+        super::replace(path, &[&header, contents], durability)
     }
 }

@@ -42,6 +42,15 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// One that was taken before a restart, and so is kept whether or not there is room.
+    pub fn recovered(events: Vec<Event>, backlog: &Arc<Quota>) -> Arc<Self> {
+        Arc::new(Self { room: backlog.take_regardless(Self::room_for(&events)), events })
+    }
+
+    fn room_for(events: &[Event]) -> usize {
+        2 * size_of::<Self>() + events.iter().map(Event::bytes).sum::<usize>()
+    }
+
     pub fn bytes(&self) -> usize {
         self.room.amount()
     }
@@ -49,8 +58,11 @@ impl Batch {
 
 pub struct Delivery {
     pub batch: Arc<Batch>,
-    pub verdict: oneshot::Sender<Result<(), Rejection>>,
+    pub verdict: Verdict,
 }
+
+/// Where the answer to a batch goes.
+pub type Verdict = oneshot::Sender<Result<(), Rejection>>;
 
 /// In each case, nothing of the batch was applied.
 #[derive(Clone)]
@@ -131,12 +143,8 @@ impl Inbox {
         answer.unwrap_or_else(|_| Err(Rejection::unavailable("the source has stopped")))
     }
 
-    fn enqueue(
-        &self,
-        events: Vec<Event>,
-        verdict: oneshot::Sender<Result<(), Rejection>>,
-    ) -> Result<Posted<'_>, Rejection> {
-        let bytes = 2 * size_of::<Batch>() + events.iter().map(Event::bytes).sum::<usize>();
+    fn enqueue(&self, events: Vec<Event>, verdict: Verdict) -> Result<Posted<'_>, Rejection> {
+        let bytes = Batch::room_for(&events);
         let mut queue = self.queue.lock();
         if let Some(rejection) = &queue.closed {
             return Err(rejection.clone());

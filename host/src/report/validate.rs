@@ -6,6 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::map::Entry;
 
 use super::help::HelpBook;
+use super::idle_globs::IdleGlobs;
 use super::labels::is_identifier;
 use super::{
     Distribution, Family, Kind, Labels, RawReport, Report, Rules, Sample, Size, Value, Warnings,
@@ -20,6 +21,7 @@ type Records = IndexMap<Labels, Vec<(String, Value)>>;
 #[derive(Default)]
 pub struct Validator {
     help: HelpBook,
+    idle_globs: IdleGlobs,
 }
 
 pub struct Validated {
@@ -30,8 +32,14 @@ pub struct Validated {
 }
 
 impl Validator {
+    /// `expected` are the names that the plugin is known to have, with `*` for any ending.
+    pub fn new(rules: &Rules, expected: impl Iterator<Item = String>) -> Self {
+        Self { help: HelpBook::default(), idle_globs: IdleGlobs::new(rules, expected) }
+    }
+
     pub fn validate(&mut self, raw: RawReport, rules: &Rules) -> Validated {
         let mut warnings = Warnings::default();
+        self.idle_globs.check(&raw, rules, &mut warnings);
         for warning in raw.warnings {
             warnings.add(|| warning);
         }

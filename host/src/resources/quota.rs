@@ -27,6 +27,11 @@ impl Quota {
         Some(Lease { quota: self.clone(), amount })
     }
 
+    pub fn take_regardless(self: &Arc<Self>, amount: usize) -> Lease {
+        self.used.fetch_add(amount, Relaxed);
+        Lease { quota: self.clone(), amount }
+    }
+
     pub fn limit(&self) -> usize {
         self.limit.load(Relaxed)
     }

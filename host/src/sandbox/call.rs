@@ -5,7 +5,8 @@ use wasmtime::component::ResourceTableError;
 use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace};
 
 use super::imports::Guest;
-use super::limiter::OverMemoryLimit;
+use super::limiter::{OverMemoryLimit, TooManyMemories};
+use super::memory_pool::Evicted;
 use super::wasi::{MAX_HANDLES, NoWasiHttp, PrintedTooMuch};
 use super::{Failure, Reason, Sandbox};
 use crate::text::untrusted;
@@ -38,8 +39,12 @@ pub async fn call<T>(
     let (scope, saved_before) = (guest.scope.clone(), guest.pending_state.clone());
     guest.cut_revoked_connections();
     guest.wasi.start_call();
+    let eviction = guest.limiter.eviction().clone();
     store.set_epoch_deadline(1);
-    let outcome = scope.clock.until(scope.start_call(), body(store)).await;
+    let work = async {
+        eviction.run_until_cancelled(body(store)).await.unwrap_or_else(|| Err(Evicted.into()))
+    };
+    let outcome = scope.clock.until(scope.start_call(), work).await;
     let outcome = outcome.unwrap_or_else(|| Err(Trap::Interrupt.into()));
 
     let guest = store.data_mut();
@@ -51,6 +56,11 @@ pub async fn call<T>(
 }
 
 fn explain(error: &wasmtime::Error, guest: &Guest, function: &str) -> Failure {
+    if error.is::<Evicted>() {
+        return guest.limiter.explain_eviction();
+    } else if error.is::<TooManyMemories>() {
+        return Failure::shortage(TooManyMemories.to_string());
+    }
     let limits = guest.scope.limits;
     let said = guest.wasi.take_last_error_line().map(|line| format!(", after it said: {line}"));
     let said = said.unwrap_or_default();

@@ -8,11 +8,22 @@ pub struct Failure {
     pub message: String,
     /// Where the guest was when it was stopped, innermost call first.
     pub backtrace: Vec<String>,
+    /// The host is short of what all sources share, which says nothing of this plugin or its input.
+    pub is_shortage: bool,
 }
 
 impl Failure {
     pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
-        Self { reason, message: untrusted::line(message.as_ref()), backtrace: Vec::new() }
+        Self {
+            reason,
+            message: untrusted::line(message.as_ref()),
+            backtrace: Vec::new(),
+            is_shortage: false,
+        }
+    }
+
+    pub(super) fn shortage(message: String) -> Self {
+        Self { is_shortage: true, ..Self::new(Reason::Memory, message) }
     }
 }
 

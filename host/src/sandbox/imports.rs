@@ -38,7 +38,7 @@ impl Guest {
         Self {
             files: Files::new(sandbox.root.clone(), scope.clone()),
             wasi: Wasi::new(&scope, network.clone(), program_input),
-            limiter: Limiter::new(scope.limits.memory),
+            limiter: Limiter::new(&sandbox.memory, &scope),
             network,
             scope,
             state,

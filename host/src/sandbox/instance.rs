@@ -70,6 +70,14 @@ impl Instance {
         }
     }
 
+    /// Ends when it has to give up its memory. Between calls a program holds none.
+    pub async fn evicted(&mut self) -> Failure {
+        match self {
+            Self::Typed(instance) => instance.evicted().await,
+            Self::Program(_) => std::future::pending().await,
+        }
+    }
+
     pub fn memory_bytes(&self) -> usize {
         match self {
             Self::Typed(instance) => instance.memory_bytes(),

@@ -1,7 +1,7 @@
 //! What the sandbox keeps of a source, and of one of its instances.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
@@ -14,6 +14,7 @@ use super::tape::Tape;
 use crate::config::{Limits, SourceSpec};
 use crate::grants::Grants;
 use crate::journal::{Journal, Remedy};
+use crate::plugins::Rank;
 use crate::resources::descriptors;
 use crate::resources::quota::{Lease, Quota};
 use crate::text::untrusted;
@@ -28,6 +29,8 @@ pub struct Tenant {
     /// How often the ceiling has changed.
     revision: AtomicU64,
     runs_builtin: AtomicBool,
+    /// The size at which an instance was evicted, until one gives a report again.
+    pub(super) evicted_at_bytes: Arc<AtomicUsize>,
 }
 
 /// What the config grants a source now. An instance that was started under another config gets only
@@ -47,12 +50,17 @@ impl Tenant {
             ceiling: RwLock::new(ceiling),
             revision: AtomicU64::new(0),
             runs_builtin: AtomicBool::new(false),
+            evicted_at_bytes: Arc::default(),
         })
     }
 
     /// Whether its latest call was into a built-in plugin.
     pub fn runs_builtin(&self) -> bool {
         self.runs_builtin.load(SeqCst)
+    }
+
+    pub fn forget_eviction(&self) {
+        self.evicted_at_bytes.store(0, SeqCst);
     }
 
     /// Takes effect at once, in a call that is under way too.
@@ -72,6 +80,7 @@ pub struct Scope {
     pub limits: Limits,
     pub clock: Ticker,
     pub grants: Arc<Grants>,
+    pub rank: Rank,
     is_builtin: bool,
     /// When the call under way must end.
     deadline: Mutex<Instant>,
@@ -85,6 +94,7 @@ impl Scope {
             limits: spec.limits,
             clock,
             grants: spec.grants.clone(),
+            rank: Rank::of(is_builtin, spec.has_table),
             is_builtin,
             deadline: Mutex::new(Instant::now()),
             open_files: Quota::new(spec.limits.open_files),

@@ -81,6 +81,11 @@ impl TypedInstance {
         Ok(outcome?.map_err(|why| untrusted::line(&why)))
     }
 
+    pub async fn evicted(&mut self) -> Failure {
+        self.store.data().limiter.eviction().clone().cancelled_owned().await;
+        self.store.data().limiter.explain_eviction()
+    }
+
     pub fn memory_bytes(&self) -> usize {
         self.store.data().limiter.used()
     }

@@ -1,10 +1,12 @@
-//! Settles clashes between reports. The winner is fixed: live records before finished ones, then
-//! built-in plugins, then by source name.
+//! Settles clashes between reports. The winner is fixed: the higher rank, then live records
+//! before finished ones, then by source name.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::claims::Claims;
 use super::{HostState, Part, Snapshot, Source, SourceState, View, own};
 use crate::report::{Family, Kind, Labels, Warnings, deriving_metric};
 use crate::text::untrusted;
@@ -12,10 +14,11 @@ use crate::text::untrusted;
 pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     let mut by_rank: Vec<(usize, &SourceState)> =
         states.iter().map(|state| &**state).enumerate().collect();
-    by_rank.sort_by_key(|(_, state)| !state.is_builtin());
+    by_rank.sort_by_key(|(_, state)| Reverse(state.rank()));
 
     let mut merger = Merger {
         states: &states,
+        claims: Claims::new(&states),
         views: Vec::new(),
         names: HashMap::default(),
         groups: Vec::new(),
@@ -32,21 +35,18 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     };
     let mut sources: Vec<Source> = states.iter().map(source).collect();
 
-    for &(index, state) in &by_rank {
-        let Some(live) = &state.live else { continue };
-        let mut clashes = Warnings::default();
-        sources[index].views.push(merger.views.len());
-        sources[index].series = merger.add(index, live, false, &[], &mut clashes);
-        sources[index].warnings.extend(clashes.into_lines());
-    }
-    for &(index, state) in by_rank.iter().filter(|(_, state)| !state.finished.is_empty()) {
-        let mut seen: HashSet<&Labels> =
-            state.live.iter().flat_map(|live| &live.report.records).collect();
-        for part in &state.finished {
-            let superseded: Vec<bool> =
-                part.report.records.iter().map(|labels| !seen.insert(labels)).collect();
+    for peers in by_rank.chunk_by(|(_, one), (_, other)| one.rank() == other.rank()) {
+        let mut clashes: Vec<_> = peers.iter().map(|_| Warnings::default()).collect();
+        for (&(index, state), clashes) in peers.iter().zip(&mut clashes) {
+            let Some(live) = &state.live else { continue };
             sources[index].views.push(merger.views.len());
-            merger.add(index, part, true, &superseded, &mut Warnings::default());
+            sources[index].series = merger.add(index, live, false, &[], clashes);
+        }
+        for (&(index, state), mut clashes) in peers.iter().zip(clashes) {
+            let first_view = merger.views.len();
+            merger.add_finished(index, state, &mut clashes);
+            sources[index].views.extend(first_view..merger.views.len());
+            sources[index].warnings.extend(clashes.into_lines());
         }
     }
 
@@ -60,6 +60,7 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
 
 struct Merger<'a> {
     states: &'a [Arc<SourceState>],
+    claims: Claims<'a>,
     views: Vec<View>,
     /// Indexes into `groups`.
     names: HashMap<&'a str, usize>,
@@ -79,6 +80,20 @@ struct Group<'a> {
 }
 
 impl<'a> Merger<'a> {
+    /// A record gives way to a live or a newer one of its own source that has the same labels.
+    fn add_finished(&mut self, source: usize, state: &'a SourceState, clashes: &mut Warnings) {
+        if state.finished.is_empty() {
+            return;
+        }
+        let mut seen: HashSet<&Labels> =
+            state.live.iter().flat_map(|live| &live.report.records).collect();
+        for part in &state.finished {
+            let superseded: Vec<bool> =
+                part.report.records.iter().map(|labels| !seen.insert(labels)).collect();
+            self.add(source, part, true, &superseded, clashes);
+        }
+    }
+
     /// Adds a part, less its `superseded` records, and returns how many of its series are served.
     fn add(
         &mut self,
@@ -93,11 +108,13 @@ impl<'a> Merger<'a> {
         let mut served = part.report.size.series;
         for (index, family) in part.report.families.iter().enumerate() {
             let name = || untrusted::name(&family.name);
-            let group = self.join(source, part, family);
+            let group = self.claims.check(&self.states[source], family).and_then(|()| {
+                let joined = self.join(source, part, family);
+                joined.map_err(|why| format!("{why}; rename or exclude one of them"))
+            });
             match &group {
                 Ok((group, _)) => self.groups[*group].members.push((self.views.len(), index)),
-                Err(why) => clashes
-                    .add(|| format!("dropped `{}`: {why}; rename or exclude one of them", name())),
+                Err(why) => clashes.add(|| format!("dropped `{}`: {why}", name())),
             }
             if matches!(group, Ok((_, false))) && superseded.is_empty() {
                 continue;
@@ -108,6 +125,10 @@ impl<'a> Merger<'a> {
                     _ if superseded.get(sample.record) == Some(&true) => false,
                     Err(_) => false,
                     Ok((_, false)) => true,
+                    // A thing that has moved to another source is no fault of either.
+                    Ok((group, true)) if finished => {
+                        self.claim(source, group, family, labels, &mut Warnings::default())
+                    }
                     Ok((group, true)) => self.claim(source, group, family, labels, clashes),
                 };
                 if !is_served {

@@ -14,7 +14,7 @@ use super::Part;
 use crate::config::SourceSpec;
 use crate::events::Inbox;
 use crate::journal::Journal;
-use crate::plugins::Origin;
+use crate::plugins::{Origin, Rank};
 use crate::sandbox::{Failure, PluginInfo, Reason};
 
 /// A reader of a `refresh` source gets a report no older than this.
@@ -32,6 +32,8 @@ pub struct SourceState {
     pub phase: Phase,
     pub warnings: Vec<String>,
     pub live: Option<Arc<Part>>,
+    /// The metric names of its last report, while that is withdrawn. They are still its own.
+    pub withdrawn_names: Arc<[String]>,
     /// Newest first.
     pub finished: Vec<Arc<Part>>,
     /// When it last gave a report.
@@ -109,6 +111,7 @@ impl SourceState {
             phase: Phase::Starting,
             warnings: Vec::new(),
             live: None,
+            withdrawn_names: Arc::default(),
             finished: Vec::new(),
             collected_at: None,
             called_at: None,
@@ -133,6 +136,10 @@ impl SourceState {
 
     pub fn is_builtin(&self) -> bool {
         self.origin.as_ref().is_some_and(Origin::is_builtin)
+    }
+
+    pub fn rank(&self) -> Rank {
+        Rank::of(self.is_builtin(), self.configured.has_table)
     }
 
     /// `None` unless its plugin takes events.

@@ -1,16 +1,17 @@
 //! A source's status, costs and finished records: kept and published.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use tokio::time::Instant;
 
+use super::finished::FinishedRecords;
 use super::logged::Logged;
 use super::plan::Assignment;
+use super::progress::Loss;
 use super::version::{Outcome, Version};
 use crate::journal::Journal;
-use crate::report::{Report, Size};
+use crate::report::Report;
 use crate::sandbox::{Failure, Reason};
 use crate::snapshot::{Board, Part, PastFailure, Phase, Slot, SourceState};
 
@@ -19,8 +20,7 @@ const RECENT_FAILURES: usize = 10;
 pub struct Ledger {
     pub state: SourceState,
     slot: Slot,
-    /// Each report's finished records with the time that they came, newest first.
-    finished: VecDeque<(Instant, Arc<Part>)>,
+    finished: FinishedRecords,
     report_warnings: Vec<String>,
     /// Why the version that is running is not the one that is assigned.
     swap_error: Option<String>,
@@ -34,7 +34,7 @@ impl Ledger {
         Self {
             slot: board.add(state.clone()),
             state,
-            finished: VecDeque::new(),
+            finished: FinishedRecords::default(),
             report_warnings: Vec::new(),
             swap_error: None,
             logged: Logged::new(),
@@ -43,11 +43,12 @@ impl Ledger {
 
     /// No version is running.
     pub fn idle(&mut self, assignment: &Assignment, phase: Phase) {
+        self.withdraw(phase);
         let state = &mut self.state;
         (state.spec, state.origin) = (assignment.spec.clone(), assignment.origin.clone().ok());
         state.configured = assignment.spec.clone();
-        (state.sha256, state.info, state.live, state.called_at) = (None, None, None, None);
-        (state.phase, state.cost.memory_bytes) = (phase, 0);
+        (state.sha256, state.info, state.called_at) = (None, None, None);
+        state.cost.memory_bytes = 0;
         (self.report_warnings, self.swap_error) = (Vec::new(), None);
     }
 
@@ -89,33 +90,59 @@ impl Ledger {
             Ok(report) => {
                 (state.phase, state.live) = (Phase::Running, Some(Part::new(report)));
                 state.collected_at = Some(SystemTime::now());
+                state.withdrawn_names = Arc::default();
             }
             Err(failure) => {
-                // Withdrawn, so that no stale value passes as fresh.
-                (state.phase, state.live) = (Phase::Failed(failure.message.clone()), None);
+                self.withdraw(Phase::Failed(failure.message.clone()));
                 self.count_failure(failure);
             }
         }
         self.retain(outcome.finished);
     }
 
+    /// Adds to the warnings of the last report.
+    pub fn warn(&mut self, warnings: Vec<String>) {
+        for warning in warnings {
+            if !self.report_warnings.contains(&warning) {
+                self.report_warnings.push(warning);
+            }
+        }
+    }
+
+    /// Stops serving the live series, so that no stale value passes as fresh.
+    fn withdraw(&mut self, phase: Phase) {
+        let state = &mut self.state;
+        if let Some(live) = state.live.take() {
+            let families = live.report.families.iter();
+            state.withdrawn_names = families.map(|family| family.name.clone()).collect();
+        }
+        if phase == Phase::Disabled {
+            state.withdrawn_names = Arc::default();
+        }
+        state.phase = phase;
+    }
+
+    /// A failure that costs no series, as a new instance follows at once.
+    pub fn count_passing_failure(&mut self, failure: Failure) {
+        self.logged.passing_failure(&self.state, &failure.message);
+        self.count_failure(failure);
+    }
+
     /// The instance was lost between collections.
     pub fn lose_instance(&mut self, failure: Failure) {
+        self.withdraw(Phase::Failed(failure.message.clone()));
         let state = &mut self.state;
-        (state.phase, state.live) = (Phase::Failed(failure.message.clone()), None);
         (state.called_at, state.cost.memory_bytes) = (None, 0);
         self.report_warnings.clear();
         self.count_failure(failure);
     }
 
-    /// Each is a number of events that were taken and will never be counted, and why.
-    pub fn lose_events(&mut self, losses: impl Iterator<Item = (usize, String)>) {
-        let Some((events, why)) = losses.reduce(|sum, next| (sum.0 + next.0, sum.1)) else {
-            return;
-        };
+    pub fn lose_events(&mut self, losses: Vec<Loss>) {
+        let Some(Loss { why, .. }) = losses.first() else { return };
+        let events: u64 = losses.iter().map(|loss| loss.events).sum();
         let failure = Failure::new(Reason::Error, format!("lost {events} events, as {why}"));
         tracing::warn!(source = %self.state.name(), "{}", failure.message);
-        self.state.cost.lost_events += events as u64;
+        self.state.cost.lost_events += events;
         self.remember(failure);
     }
 
@@ -133,24 +160,26 @@ impl Ledger {
         if finished.families.is_empty() {
             return;
         }
-        self.finished.push_front((Instant::now(), Part::new(finished)));
-        let (mut size, cap) =
-            (Size::default(), Size::allowed_by(self.state.spec.rules.max_finished_series));
-        let fitting = self.finished.iter().take_while(|(_, part)| {
-            size = size.plus(part.report.size);
-            size.fits(cap)
-        });
-        let fitting = fitting.count();
-        if fitting < self.finished.len() {
-            self.finished.truncate(fitting);
+        self.finished.add(finished, SystemTime::now());
+        if self.finished.limit_to(self.state.spec.rules.max_finished_series) {
             self.report_warnings
                 .push("finished records were dropped early; raise max-finished-series".into());
         }
     }
 
+    pub fn finished(&self) -> &FinishedRecords {
+        &self.finished
+    }
+
+    /// Takes up the records that were stored before a restart.
+    pub fn restore_finished(&mut self, mut finished: FinishedRecords) {
+        finished.limit_to(self.state.spec.rules.max_finished_series);
+        self.finished = finished;
+    }
+
     /// When the oldest finished record is due to go.
     pub fn next_expiry(&self) -> Option<Instant> {
-        self.finished.back().map(|(came, _)| *came + self.state.spec.retain)
+        self.finished.next_expiry(self.state.spec.retain)
     }
 
     fn count_failure(&mut self, failure: Failure) {
@@ -166,14 +195,12 @@ impl Ledger {
     }
 
     pub fn publish(&mut self) {
-        let now = Instant::now();
-        while self.next_expiry().is_some_and(|expiry| expiry <= now) {
-            self.finished.pop_back();
-        }
-        self.state.finished = self.finished.iter().map(|(_, part)| part.clone()).collect();
+        self.finished.expire(self.state.spec.retain);
+        let finished = self.finished.newest_first().iter();
+        self.state.finished = finished.map(|report| report.part.clone()).collect();
         self.state.warnings =
             self.swap_error.iter().chain(&self.report_warnings).cloned().collect();
-        self.logged.catch_up(&self.state, now);
+        self.logged.catch_up(&self.state, Instant::now());
         self.slot.publish(self.state.clone());
     }
 }

@@ -15,11 +15,24 @@ pub struct Logged {
     phase: Phase,
     warnings: Vec<String>,
     quiet_until: Instant,
+    last_passing_failure: Option<Instant>,
 }
 
 impl Logged {
     pub fn new() -> Self {
-        Self { phase: Phase::Starting, warnings: Vec::new(), quiet_until: Instant::now() }
+        Self {
+            phase: Phase::Starting,
+            warnings: Vec::new(),
+            quiet_until: Instant::now(),
+            last_passing_failure: None,
+        }
+    }
+
+    pub fn passing_failure(&mut self, state: &SourceState, failure: &str) {
+        if self.last_passing_failure.is_none_or(|last| last.elapsed() >= WARNING_LOG_PAUSE) {
+            self.last_passing_failure = Some(Instant::now());
+            tracing::warn!(source = %untrusted::name(state.name()), "gets a new instance: {failure}");
+        }
     }
 
     pub fn catch_up(&mut self, state: &SourceState, now: Instant) {

@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::ledger::Ledger;
 use super::plan::Assignment;
-use super::replay::Replay;
+use super::progress::Progress;
 use super::version::Version;
 use super::{Plan, Services, fairness};
 use crate::net::credentials::Credential;
@@ -65,18 +65,19 @@ async fn reach(
         .load(origin, &assignment.spec)
         .await
         .map_err(|error| Failure::new(Reason::Load, error.message))?;
-    let mut version = Version::new(services, tenant, plugin, assignment.spec.clone()).await?;
+    let mut version = Version::new(services, tenant, plugin, assignment.spec.clone());
+    let mut progress = Progress::default();
     match goal {
         Goal::Start => {
             let credentials =
                 assignment.spec.grants.credentials.iter().try_for_each(Credential::check);
             credentials.map_err(|why| Failure::new(Reason::Init, why))?;
-            version.try_init().await?;
+            version.try_init(&progress).await?;
             ledger.accept(&version);
             ledger.state.phase = Phase::Running;
         }
         Goal::Collect => {
-            let outcome = version.collect(true, &mut Replay::default()).await;
+            let outcome = version.collect(true, &mut progress).await;
             ledger.accept(&version);
             ledger.record(&version, outcome);
         }

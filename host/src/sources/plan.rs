@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use crate::config::{self, Config, SourceSpec, check_name};
 use crate::disk::{self, Stamp};
-use crate::plugins::{BUILTINS, Builtin, Origin};
+use crate::plugins::{BUILTINS, Builtin, Origin, Rank};
+use crate::resources::mappings;
 use crate::sandbox::Ceiling;
 
 /// The plugin directory's files, by plugin name.
@@ -51,6 +52,10 @@ pub struct Assignment {
 impl Assignment {
     pub fn new(spec: SourceSpec, origin: Origin) -> Self {
         Self { spec: Arc::new(spec), origin: Ok(origin), builtin_spec: None }
+    }
+
+    fn rank(&self) -> Rank {
+        Rank::of(self.origin.as_ref().is_ok_and(Origin::is_builtin), self.spec.has_table)
     }
 
     pub fn ceiling(&self) -> Ceiling {
@@ -98,6 +103,21 @@ impl Plan {
             let spec = Arc::new(config.spec(name, builtin.filter(|_| file.is_none()))?);
             Ok((name.to_owned(), Assignment { spec, origin, builtin_spec }))
         };
-        Ok(Self(plugins.into_iter().map(assign).collect::<Result<_, _>>()?))
+        let mut plan = Self(plugins.into_iter().map(assign).collect::<Result<_, _>>()?);
+        plan.refuse_excess();
+        Ok(plan)
+    }
+
+    /// Refuses the sources that there are no memory mappings for: the lowest rank, by name.
+    fn refuse_excess(&mut self) {
+        let budget = &*mappings::BUDGET;
+        let runs =
+            |assignment: &&mut Assignment| assignment.spec.enabled && assignment.origin.is_ok();
+        let mut running: Vec<_> = self.0.values_mut().filter(runs).collect();
+        running.sort_by_key(|assignment| std::cmp::Reverse(assignment.rank()));
+        for assignment in running.into_iter().skip(budget.sources) {
+            let (most, advice) = (budget.sources, budget.advice());
+            assignment.origin = Err(format!("this machine has room for {most} sources; {advice}"));
+        }
     }
 }

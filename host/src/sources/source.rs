@@ -1,24 +1,27 @@
 //! One source's task. It alone calls the plugin, so calls never overlap, and no reader that hangs
 //! up can cancel one.
 
-mod ending;
 mod intake;
+mod saving;
 mod swap;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::finished::FinishedRecords;
+use super::harmful::HarmfulBatches;
 use super::ledger::Ledger;
 use super::plan::Assignment;
-use super::replay::Replay;
-use super::state::SavedState;
+use super::storage::{FinishedLog, Flusher, StoredProgress, Writer};
 use super::version::{Outcome, Version};
 use super::{Services, fairness};
-use crate::sandbox::{LoadError, Plugin, Tenant};
+use crate::disk::data_dir::DataDir;
+use crate::sandbox::{Failure, LoadError, Plugin, Tenant};
 use crate::schedule::{Backoff, Schedule};
 use crate::snapshot::{Board, Phase};
 
@@ -36,9 +39,14 @@ pub struct Source {
     assignment: Assignment,
     running: Option<Running>,
     /// It outlasts versions, so that a mended plugin gets what a broken one took.
-    replay: Replay,
-    /// What the last version could not write to the disk, for the next to start from.
-    unwritten: Option<SavedState>,
+    stored: StoredProgress,
+    finished_log: FinishedLog,
+    writer: Writer,
+    flusher: Flusher,
+    /// Whether it would lose anything if the process ended now.
+    pub has_unsaved: Arc<AtomicBool>,
+    /// Warnings that wait for the next report.
+    notices: Vec<String>,
     /// The assigned plugin, while it is read and compiled. The running version carries on
     /// meanwhile.
     loading: Option<AbortOnDropHandle<Result<Arc<Plugin>, LoadError>>>,
@@ -53,30 +61,58 @@ struct Running {
     /// When it gets a new instance, having lost its last.
     restart_at: Option<Instant>,
     backoff: Backoff,
+    harmful: HarmfulBatches,
 }
 
 impl Running {
+    fn new(version: Version) -> Self {
+        Self {
+            schedule: Schedule::new(&version.spec.name, version.spec.interval, Instant::now()),
+            version,
+            restart_at: None,
+            backoff: Backoff::default(),
+            harmful: HarmfulBatches::default(),
+        }
+    }
+
     fn due(&self) -> Instant {
         self.restart_at.unwrap_or(self.schedule.next())
     }
 
-    fn plan_restart(&mut self) {
+    /// Follows each call. A version that has lost its instance gets a new one after a backoff.
+    fn plan_next_instance(&mut self) {
+        if self.version.has_instance() {
+            self.restart_at = None;
+            self.backoff = Backoff::default();
+            return;
+        }
         let wait = self.backoff.next_wait(self.version.spec.interval);
         self.restart_at = Some(Instant::now() + wait);
     }
 }
 
 impl Source {
-    pub fn new(services: Arc<Services>, board: &Arc<Board>, assignment: Assignment) -> Self {
-        let tenant = Tenant::new(&assignment.spec.name, assignment.ceiling(), None);
+    pub fn new(
+        services: Arc<Services>,
+        data_dir: Arc<DataDir>,
+        board: &Arc<Board>,
+        assignment: Assignment,
+    ) -> Self {
+        let spec = &assignment.spec;
+        let tenant = Tenant::new(&spec.name, assignment.ceiling(), None);
+        let writer = Writer::new(data_dir, tenant.journal.clone());
         Self {
+            finished_log: FinishedLog::new(&writer, &spec.name),
             ledger: Ledger::new(board, &assignment, tenant.journal.clone()),
             services,
             tenant,
             assignment,
             running: None,
-            replay: Replay::default(),
-            unwritten: None,
+            stored: StoredProgress::default(),
+            writer,
+            flusher: Flusher::default(),
+            has_unsaved: Arc::default(),
+            notices: Vec::new(),
             loading: None,
             reload_at: None,
             reload_backoff: Backoff::default(),
@@ -90,6 +126,9 @@ impl Source {
     pub async fn run(mut self, mut orders: watch::Receiver<Order>) {
         let tenant = self.tenant.clone();
         orders.mark_changed();
+        let mut finished = FinishedRecords::default();
+        self.notices.extend(self.finished_log.load(&mut finished).await);
+        self.ledger.restore_finished(finished);
         fairness::run(&tenant, async { while self.step(&mut orders).await {} }).await;
     }
 
@@ -100,8 +139,12 @@ impl Source {
         // However fast events come, they hold up no tick.
         let takes_events = self.can_take_events() && alarm.is_none_or(|at| Instant::now() < at);
         let inbox = self.inbox().clone();
-        let wants_a_call = self.running.as_ref().is_some_and(|it| it.version.has_instance())
-            && self.replay.wants_a_call(inbox.commit_at());
+        let progress = &self.stored.progress;
+        let search = progress.search().filter(|_| self.running.is_some());
+        let search_step = search.map(|search| search.scheduled);
+        let is_backlog_high = self.running.as_ref().is_some_and(|running| {
+            running.version.has_instance() && progress.bytes_since_call() >= inbox.commit_at()
+        });
         tokio::task::coop::consume_budget().await;
         tokio::select! {
             biased;
@@ -118,6 +161,10 @@ impl Source {
                 let loaded = loaded.map_err(|panic| LoadError::permanent(panic.to_string()));
                 self.take_over(loaded.flatten()).await;
             }
+            Some(failure) = async { Some(self.running.as_mut()?.version.evicted().await) } => {
+                self.evict(failure);
+            }
+            Some(scheduled) = std::future::ready(search_step) => self.collect(scheduled).await,
             Some(()) = async { sleep_until(alarm?).await; Some(()) } => self.on_alarm().await,
             () = self.ledger.state.wanted.notified() => {
                 // Often the call that the reader wanted has just ended.
@@ -126,7 +173,7 @@ impl Source {
                 }
                 self.collect(false).await;
             }
-            () = std::future::ready(()), if wants_a_call => self.collect(false).await,
+            () = std::future::ready(()), if is_backlog_high => self.collect(false).await,
             delivery = inbox.next(), if takes_events => {
                 // Otherwise nothing that is served has changed.
                 if !self.take_events(delivery).await {
@@ -158,23 +205,42 @@ impl Source {
 
     async fn collect(&mut self, scheduled: bool) {
         if let Some(running) = &mut self.running {
-            let outcome = running.version.collect(scheduled, &mut self.replay).await;
-            self.record(outcome);
+            let outcome = running.version.collect(scheduled, &mut self.stored.progress).await;
+            self.record(outcome).await;
         }
     }
 
-    fn record(&mut self, outcome: Outcome) {
+    /// Saves what came of a call. Only then may it be published, or a crash could set back a counter
+    /// that has been served.
+    async fn record(&mut self, outcome: Outcome) {
         let Some(running) = &mut self.running else { return };
-        match running.version.has_instance() {
-            true => (running.restart_at, running.backoff) = (None, Backoff::default()),
-            false => running.plan_restart(),
-        }
+        let outcome = match outcome {
+            // The next step of the search follows at once, and tells whether the plugin is at fault.
+            Outcome { live: Err(failure), .. } if self.stored.progress.search().is_some() => {
+                return self.ledger.count_passing_failure(failure);
+            }
+            outcome => outcome,
+        };
+        running.plan_next_instance();
         self.ledger.record(&running.version, outcome);
+        let mut warnings = self.save().await;
+        warnings.append(&mut self.stored.notices);
+        warnings.append(&mut self.notices);
+        self.ledger.warn(warnings);
+    }
+
+    fn evict(&mut self, failure: Failure) {
+        if let Some(running) = &mut self.running {
+            running.version.drop_instance();
+            running.plan_next_instance();
+            self.stored.progress.end_search();
+            self.ledger.lose_instance(failure);
+        }
     }
 
     fn publish(&mut self) {
         self.inbox().set_closed(self.rejection());
-        self.ledger.lose_events(self.replay.losses.drain(..));
+        self.ledger.lose_events(std::mem::take(&mut self.stored.progress.losses));
         let is_failed = matches!(self.ledger.state.phase, Phase::Failed(_));
         let next_call = self.running.as_ref().map(Running::due).filter(|_| is_failed);
         let retry = next_call.into_iter().chain(self.reload_at).min();

@@ -34,6 +34,7 @@ pub struct Watcher {
     protected_secrets: OffLimits,
     plugins: BTreeMap<String, Settling<Option<Origin>>>,
     scan_error: Option<String>,
+    lock_error: Option<String>,
 }
 
 impl Watcher {
@@ -53,6 +54,7 @@ impl Watcher {
             protected_secrets: OffLimits::default(),
             plugins,
             scan_error: None,
+            lock_error: None,
         })
     }
 
@@ -87,6 +89,7 @@ impl Watcher {
                 Err(RecvTimeoutError::Timeout) => false,
                 Err(RecvTimeoutError::Disconnected) => return,
             };
+            self.hold_data_dir(supervisor);
             let plugin_dir = self.config.plugin_dir.clone();
             let config_changed = self.look_at_config(supervisor, at_once);
             let plugins_changed =
@@ -102,6 +105,15 @@ impl Watcher {
                 on_reload(&self.config);
             }
         }
+    }
+
+    /// A source that has nothing to save would never notice that the lock has been removed.
+    fn hold_data_dir(&mut self, supervisor: &Supervisor) {
+        let error = supervisor.data_dir().hold().err().map(|error| error.to_string());
+        if let Some(error) = error.as_ref().filter(|_| error != self.lock_error) {
+            tracing::error!("cannot lock the data directory, so no state is saved: {error}");
+        }
+        self.lock_error = error;
     }
 
     fn look_at_config(&mut self, supervisor: &Supervisor, at_once: bool) -> bool {

@@ -6,12 +6,12 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::ending::LAST_CHANCES;
 use super::{Running, Source};
 use crate::sandbox::{Failure, LoadError, Plugin, Reason};
-use crate::schedule::{Backoff, Schedule};
+use crate::schedule::Backoff;
 use crate::snapshot::Phase;
 use crate::sources::plan::Assignment;
+use crate::sources::storage::StoredProgress;
 use crate::sources::version::{Outcome, Version};
 use crate::text::untrusted;
 
@@ -44,7 +44,7 @@ impl Source {
         }
         // Its series are withdrawn first, as its last call may be slow.
         self.ledger.publish();
-        self.retire(0).await;
+        self.retire().await;
     }
 
     pub(super) fn start_loading(&mut self) {
@@ -56,9 +56,7 @@ impl Source {
 
     pub(super) async fn take_over(&mut self, loaded: Result<Arc<Plugin>, LoadError>) {
         // A version that never got through `init` is not worth falling back on.
-        if let Some(running) = self.running.take_if(|running| running.version.info.is_none()) {
-            self.keep_unwritten(running.version);
-        }
+        self.running.take_if(|running| !running.version.has_started);
         let (failure, may_pass) = match loaded {
             Err(error) => (Failure::new(Reason::Load, error.message), !error.is_permanent),
             Ok(plugin) => match self.swap_to(plugin).await {
@@ -66,7 +64,8 @@ impl Source {
                 // These may come of something outside it: a daemon that is down, or a busy moment.
                 Err(failure) => (
                     failure.clone(),
-                    matches!(failure.reason, Reason::Init | Reason::Error | Reason::Timeout),
+                    failure.is_shortage
+                        || matches!(failure.reason, Reason::Init | Reason::Error | Reason::Timeout),
                 ),
             },
         };
@@ -80,7 +79,7 @@ impl Source {
         let pin = self.assignment.spec.sha256.as_ref();
         if pin.zip(self.running.as_ref()).is_some_and(|(pin, it)| *pin != it.version.plugin.sha256)
         {
-            self.retire(0).await;
+            self.retire().await;
         }
         match self.running {
             Some(_) => self.ledger.refuse_swap(failure),
@@ -99,62 +98,59 @@ impl Source {
             return Ok(());
         }
 
-        let mut next =
-            Version::new(self.services.clone(), self.tenant.clone(), plugin, spec.clone()).await?;
+        let mut next = Version::new(self.services.clone(), self.tenant.clone(), plugin, spec);
         let first = self.hand_over(&mut next).await?;
         if self.running.is_some() {
-            let (source, sha256) = (untrusted::name(&spec.name), &next.plugin.sha256);
-            tracing::info!(%source, %sha256, "swapped");
+            let source = untrusted::name(&next.spec.name);
+            tracing::info!(%source, sha256 = %next.plugin.sha256, "swapped");
         }
         self.ledger.accept(&next);
-        let schedule = Schedule::new(&spec.name, spec.interval, Instant::now());
-        self.running = Some(Running {
-            version: next,
-            schedule,
-            restart_at: None,
-            backoff: Backoff::default(),
-        });
-        self.record(first);
+        self.running = Some(Running::new(next));
+        self.record(first).await;
         Ok(())
     }
 
-    /// Gives `next` its first call. On an error, the old version is left able to run on.
+    /// Gives `next` its first call, on a copy of the progress. So on an error nothing that it saved
+    /// or refused counts, and the old version is left able to run on.
     async fn hand_over(&mut self, next: &mut Version) -> Result<Outcome, Failure> {
-        let Some(Running { version: old, .. }) = &self.running else {
-            if let Some(mut unwritten) = self.unwritten.take() {
-                next.state.inherit(&mut unwritten);
-            }
-            return Ok(next.collect(true, &mut self.replay).await);
-        };
-        // With the same code, a failure comes of what the operator asked for. A config that the
-        // plugin refuses is a mistake, but the old settings must not outlive a lower limit.
-        let is_new_code = old.plugin.sha256 != next.plugin.sha256;
-        let new_instances = if old.spec.plugin == next.spec.plugin { 0 } else { LAST_CHANCES };
-        if let Err(failure) = next.try_init().await
-            && (is_new_code || !matches!(failure.reason, Reason::Memory | Reason::Timeout))
-        {
-            return Err(failure);
+        // Each plugin has files of its own.
+        let mut other_files = None;
+        if !self.stored.is_of(&next.spec.plugin) {
+            let loading =
+                StoredProgress::load(&self.writer, &next.spec, self.inbox().backlog.clone());
+            other_files = Some(loading.await.map_err(|why| Failure::new(Reason::Init, why))?);
         }
 
-        // Events wait meanwhile, as this task alone takes them.
-        let old_works = self.last_call(new_instances).await;
-        let Some(old) = &mut self.running else {
-            return Ok(next.collect(true, &mut self.replay).await);
-        };
-        next.state.inherit(&mut old.version.state);
-        let mut replay = self.replay.clone();
-        let first = next.collect(true, &mut replay).await;
-        match first.live {
-            Err(failure) if old_works && is_new_code => {
-                old.version.state.reclaim(&mut next.state);
-                // If it was waiting for a new instance, its last call has given it one.
-                old.restart_at = old.restart_at.map(|_| Instant::now());
-                Err(failure)
+        let mut may_fall_back = false;
+        if let Some(old) = &self.running {
+            // With the same code, a failure comes of what the operator asked for. A config that the
+            // plugin refuses is a mistake, but the old settings must not outlive a lower limit.
+            let is_new_code = old.version.plugin.sha256 != next.plugin.sha256;
+            let progress = &other_files.as_ref().unwrap_or(&self.stored).progress;
+            if let Err(failure) = next.try_init(progress).await
+                && (is_new_code || !matches!(failure.reason, Reason::Memory | Reason::Timeout))
+            {
+                return Err(failure);
             }
-            _ => {
-                self.replay = replay;
-                Ok(first)
-            }
+            // Events wait meanwhile, as this task alone takes them.
+            may_fall_back = self.last_call().await && is_new_code;
         }
+
+        let mut progress = other_files.as_ref().unwrap_or(&self.stored).progress.clone();
+        // The new version may well take a batch that the old one fails on.
+        progress.end_search();
+        let first = next.collect(true, &mut progress).await;
+        if let (Err(failure), true) = (&first.live, may_fall_back) {
+            // If the old version's last call has given it an instance, its series come back now.
+            if self.ledger.state.error().is_some() {
+                self.collect(false).await;
+            }
+            return Err(failure.clone());
+        }
+        if let Some(files) = other_files {
+            self.replace_stored(files);
+        }
+        self.stored.progress = progress;
+        Ok(first)
     }
 }

@@ -1,0 +1,61 @@
+//! Answers senders once their batches have reached the disk.
+//!
+//! The source does not wait for that, so a busy disk slows its senders and not its collections. One
+//! flush serves all the batches that were written during the last.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::events::Verdict;
+
+#[derive(Default)]
+pub struct Flusher(Arc<Mutex<Queue>>);
+
+#[derive(Default)]
+struct Queue {
+    /// The log as it was last written. Whatever an earlier file held was flushed when it was
+    /// replaced or removed.
+    log: Option<File>,
+    verdicts: Vec<Verdict>,
+    is_flushing: bool,
+}
+
+impl Flusher {
+    pub fn acknowledge(&self, verdict: Verdict, unflushed_log: Option<File>) {
+        let Some(log) = unflushed_log else { return acknowledge(verdict) };
+        let mut queue = self.0.lock();
+        queue.log = Some(log);
+        queue.verdicts.retain(|verdict| !verdict.is_closed());
+        queue.verdicts.push(verdict);
+        if !std::mem::replace(&mut queue.is_flushing, true) {
+            let queue = self.0.clone();
+            tokio::task::spawn_blocking(move || flush_until_idle(&queue));
+        }
+    }
+}
+
+fn flush_until_idle(queue: &Mutex<Queue>) {
+    loop {
+        let mut waiting = queue.lock();
+        let Some(log) = waiting.log.take() else {
+            waiting.is_flushing = false;
+            return;
+        };
+        let verdicts = std::mem::take(&mut waiting.verdicts);
+        drop(waiting);
+        // The plugin has these events and will count them, so an error would have them sent twice.
+        if let Err(error) = log.sync_data() {
+            tracing::warn!(
+                "cannot flush a log of events: {error}; check the data directory's disk"
+            );
+        }
+        verdicts.into_iter().for_each(acknowledge);
+    }
+}
+
+fn acknowledge(verdict: Verdict) {
+    // The sender may have hung up.
+    let _ = verdict.send(Ok(()));
+}
