@@ -46,6 +46,31 @@ fn a_damaged_or_foreign_entry_is_compiled_again() {
 }
 
 #[test]
+fn a_build_with_another_wit_uses_no_entry_and_no_refusal_of_this_one() {
+    let (machine, _) = cached(bare::plugin("", ""));
+    machine.configure("sources.costly.compile-memory = '64MiB'");
+    machine.write("plugins.d/costly.wasm", bare::costly(1000));
+    assert_eq!([start(&machine), start(&machine)], [(None, 1), (None, 0)]);
+
+    // One word of a comment in the WIT differs, and wasmtime is the same.
+    let mut program = fs::read(gaugebox_program()).unwrap();
+    let places: Vec<_> =
+        memchr::memmem::find_iter(&program, "/// The types and functions").collect();
+    assert!(!places.is_empty());
+    for place in places {
+        program[place..][..7].copy_from_slice(b"/// All");
+    }
+    machine.write("patched", program);
+    // Another thread's child may still hold open what this process wrote, and then it cannot run.
+    let install = machine.program("install").args(["patched", "upgraded"]).status();
+    assert!(install.unwrap().success());
+    let mut upgraded = machine.program(&machine.expand("$HERE/upgraded"));
+    let daemon = Daemon(Server::start(upgraded.args(["run", "--listen=127.0.0.1:0"])));
+    daemon.wait_until_ready();
+    assert_eq!(daemon.log().matches("compiling").count(), 2);
+}
+
+#[test]
 fn what_others_can_write_to_is_not_trusted() {
     let (machine, entry) = cached(bare::plugin("", ""));
     fs::set_permissions(&entry, Permissions::from_mode(0o660)).unwrap();

@@ -15,24 +15,34 @@ use wasmtime::Engine;
 use super::CompileLimits;
 use super::code::Code;
 use crate::disk::data_dir;
+use crate::plugins::WIT;
 
 /// Past this, the entries that were loaded longest ago are removed.
 const MAX_BYTES: u64 = 512 << 20;
 /// The CRC-32 of any bytes followed by their own little-endian CRC-32.
 const CRC_RESIDUE: u32 = 0x2144_df1c;
+/// Covers what gaugebox does to a plugin before wasmtime gets it, so that a change there counts
+/// even under the same version number. As a constant, it brings none of that into memory.
+const PREPARATION: u64 = fnv1a(&[
+    super::wrap::ADAPTER,
+    include_bytes!("compile.rs"),
+    include_bytes!("footprint.rs"),
+    include_bytes!("wrap.rs"),
+]);
 
 pub struct Cache {
     directory: PathBuf,
     engine: Engine,
-    /// Differs between versions of wasmtime, settings and processors.
-    engine_key: u64,
+    /// Differs between versions of gaugebox and wasmtime, settings and processors.
+    key: u64,
 }
 
 impl Cache {
     pub fn new(directory: PathBuf, engine: &Engine) -> Self {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Self { directory, engine: engine.clone(), engine_key: hasher.finish() }
+        (env!("CARGO_PKG_VERSION"), WIT, PREPARATION).hash(&mut hasher);
+        Self { directory, engine: engine.clone(), key: hasher.finish() }
     }
 
     pub fn load(&self, sha256: &str) -> Option<Code> {
@@ -60,12 +70,12 @@ impl Cache {
     }
 
     fn code_name(&self, sha256: &str) -> String {
-        format!("{sha256}-{:016x}.cwasm", self.engine_key)
+        format!("{sha256}-{:016x}.cwasm", self.key)
     }
 
     fn refusal_name(&self, sha256: &str, limits: CompileLimits) -> String {
         let CompileLimits { memory_bytes, cpu_seconds } = limits;
-        format!("{sha256}-{:016x}-{memory_bytes}-{cpu_seconds}.refused", self.engine_key)
+        format!("{sha256}-{:016x}-{memory_bytes}-{cpu_seconds}.refused", self.key)
     }
 
     /// An entry that is damaged, or that another user could have written, counts as missing.
@@ -110,6 +120,20 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+/// The 64-bit FNV-1a hash. No hasher of the standard library runs at compile time.
+const fn fnv1a(mut parts: &[&[u8]]) -> u64 {
+    let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
+    while let [part, later_parts @ ..] = parts {
+        let mut bytes = *part;
+        while let [byte, later_bytes @ ..] = bytes {
+            hash = (hash ^ *byte as u64).wrapping_mul(0x0100_0000_01b3);
+            bytes = later_bytes;
+        }
+        parts = later_parts;
+    }
+    hash
 }
 
 fn checksum(mut bytes: impl Read) -> io::Result<u32> {
