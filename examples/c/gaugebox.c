@@ -255,8 +255,7 @@ static gb_error host_error(const char *subject, host_io_error_t error) {
     } kinds[] = {
         [HOST_IO_ERROR_NOT_FOUND] = {ENOENT, "not found"},
         [HOST_IO_ERROR_DENIED] = {EACCES, NULL},
-        [HOST_IO_ERROR_TOO_LARGE] = {EFBIG,
-                                     "over a size limit of the source, such as `max-read-size`"},
+        [HOST_IO_ERROR_TOO_LARGE] = {EFBIG, "over a size limit, which `gaugebox status` names"},
         [HOST_IO_ERROR_TIMED_OUT] = {ETIMEDOUT, "no answer in time"},
         [HOST_IO_ERROR_UNREACHABLE] = {EHOSTUNREACH, NULL},
         [HOST_IO_ERROR_OTHER] = {EIO, NULL},

@@ -145,7 +145,7 @@ export class HostError extends Error {
 /** @type {Record<string, string>} */
 const CAUSES = {
   "not-found": "not found",
-  "too-large": "over a size limit of the source, such as `max-read-size`",
+  "too-large": "over a size limit, which `gaugebox status` names",
   "timed-out": "no answer in time",
 };
 

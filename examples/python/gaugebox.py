@@ -264,7 +264,7 @@ def _os_error(subject: object, cause: host.IoError) -> OSError:
         case host.IoError_Denied(why):
             return PermissionError(f"{subject}: {why}")
         case host.IoError_TooLarge():
-            return OSError(f"{subject}: over a size limit of the source, such as `max-read-size`")
+            return OSError(f"{subject}: over a size limit, which `gaugebox status` names")
         case host.IoError_TimedOut():
             return TimeoutError(f"{subject}: no answer in time")
         case host.IoError_Unreachable(why):

@@ -370,7 +370,7 @@ func unwrap[T any](subject string, result wit.Result[T, bindings.IoError]) (none
 	case bindings.IoErrorDenied:
 		return none, &Error{subject, cause.Denied(), fs.ErrPermission}
 	case bindings.IoErrorTooLarge:
-		const tooLarge = "over a size limit of the source, such as `max-read-size`"
+		const tooLarge = "over a size limit, which `gaugebox status` names"
 		return none, &Error{subject, tooLarge, nil}
 	case bindings.IoErrorTimedOut:
 		return none, &Error{subject, "no answer in time", os.ErrDeadlineExceeded}

@@ -69,7 +69,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = match &self.cause {
             IoError::NotFound => "not found",
-            IoError::TooLarge => "over a size limit of the source, such as `max-read-size`",
+            IoError::TooLarge => "over a size limit, which `gaugebox status` names",
             IoError::TimedOut => "no answer in time",
             IoError::Denied(why) | IoError::Unreachable(why) | IoError::Other(why) => why,
         };
