@@ -1,6 +1,7 @@
 //! The operator's config: flags, the config file and its `conf.d`.
 
 mod allow;
+mod amendment;
 mod credentials;
 mod expand;
 mod files;
@@ -213,9 +214,8 @@ impl Config {
                 settings.distrust();
             }
         }
-        let spec = own.over(settings).resolve(name, &self.labels, self.location.base());
-        let spec = spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))?;
-        Ok(SourceSpec { has_table: self.sources.contains_key(name), ..spec })
+        let spec = own.over(settings).resolve(name, &self.labels, &self.location);
+        spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
     }
 }
 

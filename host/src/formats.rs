@@ -1,5 +1,6 @@
 //! A snapshot as bytes.
 
+pub mod grant_table;
 pub mod json;
 pub mod search;
 pub mod sources;

@@ -1,12 +1,15 @@
 //! What a source has been doing, as it happens: its log, its refused accesses and its CPU time.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::config::{Limits, SourceSpec};
+use crate::grants::Grants;
 use crate::text::untrusted;
 
 const KEPT_LINES: usize = 50;
@@ -44,12 +47,36 @@ pub struct Refusal {
     pub target: String,
     pub remedy: Remedy,
     pub count: u64,
+    terms: Terms,
+}
+
+/// What the instance that was refused ran under. A refusal says nothing of one with other terms.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    pub grants: Arc<Grants>,
+    pub limits: Limits,
+}
+
+impl Terms {
+    fn are(&self, grants: &Arc<Grants>, limits: &Limits) -> bool {
+        self.limits == *limits && (Arc::ptr_eq(&self.grants, grants) || self.grants == *grants)
+    }
+}
+
+impl Refusal {
+    /// A file that goes on growing is refused with another size each time.
+    fn is_of(&self, target: &str, remedy: &Remedy) -> bool {
+        let are_sizes = matches!((&self.remedy, remedy), (Remedy::Size(_), Remedy::Size(_)));
+        self.target == target && (are_sizes || self.remedy == *remedy)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remedy {
     /// Adding this pattern under this config key would allow it.
     Grant { key: &'static str, pattern: String },
+    /// It is too large, and this names the limit.
+    Size(String),
     /// Nothing would, for this reason.
     Never(&'static str),
 }
@@ -104,20 +131,38 @@ impl Journal {
         (log.lines.iter().cloned().collect(), log.dropped)
     }
 
-    pub fn refuse(&self, target: &str, remedy: Remedy) {
+    pub fn refuse(&self, target: &str, remedy: Remedy, terms: Terms) {
         let target = untrusted::line(target);
+        let has_terms = |refusal: &Refusal| refusal.terms.are(&terms.grants, &terms.limits);
         let mut refusals = self.refusals.lock();
-        if let Some(known) =
-            refusals.iter_mut().find(|it| it.target == target && it.remedy == remedy)
-        {
+        let is_same = |known: &&mut Refusal| known.is_of(&target, &remedy) && has_terms(known);
+        if let Some(known) = refusals.iter_mut().find(is_same) {
             known.count += 1;
-        } else if refusals.len() < KEPT_REFUSALS {
-            refusals.push(Refusal { target, remedy, count: 1 });
+            known.remedy = remedy;
+            return;
+        }
+        if refusals.len() == KEPT_REFUSALS
+            && let Some(outdated) = refusals.iter().position(|known| !has_terms(known))
+        {
+            refusals.remove(outdated);
+        }
+        if refusals.len() < KEPT_REFUSALS {
+            refusals.push(Refusal { target, remedy, count: 1, terms });
         }
     }
 
-    pub fn refusals(&self) -> Vec<Refusal> {
-        self.refusals.lock().clone()
+    /// Those of the instances that ran under one of `specs`, each access once.
+    pub fn refusals(&self, specs: &[&SourceSpec]) -> Vec<Refusal> {
+        let refusals = self.refusals.lock();
+        let mut listed: Vec<Refusal> = Vec::new();
+        for spec in specs {
+            for refusal in refusals.iter().filter(|one| one.terms.are(&spec.grants, &spec.limits)) {
+                if !listed.iter().any(|known| known.is_of(&refusal.target, &refusal.remedy)) {
+                    listed.push(refusal.clone());
+                }
+            }
+        }
+        listed
     }
 
     pub fn forget_refusals(&self) {

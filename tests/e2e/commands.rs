@@ -69,10 +69,7 @@ fn once_prints_each_format_and_exits_1_if_a_source_failed() {
     let table = machine.run(&["once"]);
     assert_eq!(table.code, Some(1));
     assert_contains(&table.stdout, "mail (puppet.wasm 1): failed");
-    assert_contains(
-        &table.stdout,
-        r#"to allow it, under [sources.mail]: allow.read = ["/spool/*"]"#,
-    );
+    assert_contains(&table.stdout, r#"allow.read = ["/spool/*"]"#);
     assert_contains(&table.stdout, r#"puppet_info{source="puppet",version="1"}  1"#);
 
     let json = machine.run(&["once", "puppet", "--format=json"]);

@@ -28,7 +28,7 @@ fn each_rogue_fails_alone_and_says_why_and_none_holds_up_a_stop() {
 }
 
 #[test]
-fn a_blocked_read_costs_only_its_path_and_one_thread_until_it_returns() {
+fn a_blocked_read_costs_only_its_path_and_two_threads_until_it_returns() {
     let probes = [("read", "$HERE/hung/a"), ("wasi-read", "$HERE/hung//a"), ("read", "$HERE/fine")];
     let machine = Machine::with_puppet(&format!(
         "[sources.puppet]\ninterval = '10ms'\nallow.read = ['hung/*', 'fine']\nconfig.probes = {}",
@@ -43,17 +43,18 @@ fn a_blocked_read_costs_only_its_path_and_one_thread_until_it_returns() {
     };
     daemon.wait_for_source("puppet", |source| source["cost"]["collections"].as_u64() > Some(50));
     assert_eq!(results(&daemon.metrics()).map(Option::unwrap), ["timed-out", "failed", "fine"]);
-    assert_eq!(blocked_threads(&daemon), 1);
+    // One is the read's, and the other has asked whether the whole mount hangs.
+    assert_eq!(daemon.threads_in_fuse(), 2);
 
     drop(mount);
     daemon.wait_for_metrics(|metrics| {
         results(metrics)[0].as_ref().unwrap().contains("not connected")
     });
-    assert_eq!(blocked_threads(&daemon), 0);
+    assert_eq!(daemon.threads_in_fuse(), 0);
 }
 
 #[test]
-fn a_source_has_32_blocked_threads_at_most_and_they_hold_up_no_stop() {
+fn more_paths_on_a_hung_mount_block_no_more_threads_and_those_hold_up_no_stop() {
     let machine = Machine::with_puppet(
         "defaults.interval = '10ms'
          [sources.puppet]\ntimeout = '2s'\nallow.read = ['hung/*', 'fine']
@@ -62,7 +63,7 @@ fn a_source_has_32_blocked_threads_at_most_and_they_hold_up_no_stop() {
     machine.write("fine", "fine");
     let Some((mut daemon, _mount)) = machine.launch_with_hung_mount() else { return };
     // The instances come and go, and the source's count stays.
-    for (paths, threads, result) in [(31, 31, "fine"), (40, 32, "timed-out")] {
+    for paths in [31, 400] {
         let probes = (0..paths).map(|n| ["read".into(), format!("$HERE/hung/{n}")]);
         let probes: Vec<[String; 2]> =
             probes.chain([["read".into(), "$HERE/fine".into()]]).collect();
@@ -72,22 +73,17 @@ fn a_source_has_32_blocked_threads_at_most_and_they_hold_up_no_stop() {
              [sources.other]\nplugin = 'puppet'\nconfig.count = true",
             json!(probes)
         ));
-        daemon.wait_for_metrics(|it| {
-            it.probe("read", &machine.expand("$HERE/fine")) == Some(result)
-                && blocked_threads(&daemon) == threads
+        let last = machine.expand(&format!("$HERE/hung/{}", paths - 1));
+        daemon.wait_for_metrics(|metrics| {
+            metrics.probe("read", &last) == Some("timed-out")
+                && metrics.probe("read", &machine.expand("$HERE/fine")) == Some("fine")
         });
     }
+    let blocked = daemon.threads_in_fuse();
     daemon.wait_for_a_call("puppet");
-    assert_eq!(blocked_threads(&daemon), 32);
+    assert!((1..10).contains(&blocked), "{blocked}");
+    assert_eq!(daemon.threads_in_fuse(), blocked);
     assert_eq!(daemon.source("other")["status"], "ok");
     assert!(daemon.stop(Signal::TERM).success());
     assert!(!daemon.log().contains("did not end their last call"));
-}
-
-/// Those that wait in FUSE.
-fn blocked_threads(daemon: &Daemon) -> usize {
-    let threads = std::fs::read_dir(daemon.proc("task")).unwrap().flatten();
-    let waits =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("wchan")).ok());
-    waits.filter(|function| function.contains("fuse")).count()
 }

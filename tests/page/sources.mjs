@@ -23,15 +23,17 @@ export function sourceTests({ mixed, large, markup }, tab) {
       assert.match(await part("Limits").innerText(), /interval 1 h[^]*memory 128 MiB/);
     }));
 
-  it("gives grants, and the line that would allow a refused access", () =>
+  it("gives grants, and the table that would allow a refused access", () =>
     tab(mixed, {}, async (page) => {
       await page.goto(mixed);
       await shows(source(page, "prying"), "Refused: /var/mail/queue");
       const part = await expand(page, "prying");
       assert.match(await part("Grants").innerText(), /read\s+\/var\/log\/\*/);
-      await part("Refused").locator(".remedy").click();
+      assert.match(await part("To allow").innerText(), /conf\.d\/prying\.toml/);
+      await part("To allow").locator(".remedy").click();
       const selected = await page.evaluate(() => getSelection().toString());
-      assert.equal(selected.trim(), 'allow.read = ["/var/log/*", "/var/mail/queue"]');
+      const table = '[sources.prying]\nallow.read = ["/var/log/*", "/var/mail/queue"]';
+      assert.equal(selected.trim(), table);
     }));
 
   it("takes ages from the daemon's clock, and measures each source's cost", () =>

@@ -6,6 +6,7 @@ pub mod certificates;
 mod cgroups;
 mod daemon;
 mod exposition;
+mod file_server;
 mod guests;
 pub mod hadoop;
 mod machine;
@@ -26,8 +27,10 @@ use std::time::{Duration, Instant};
 pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
+pub use file_server::FileServer;
 pub use guests::{guest, programs, puppet};
 pub use machine::{Machine, Ran, gaugebox_program};
+pub use mounts::Namespace;
 pub use node_exporter::{
     CORE_COLLECTORS, FURTHER_COLLECTORS, node_exporter, node_exporter_command,
 };

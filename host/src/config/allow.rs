@@ -57,6 +57,17 @@ impl Allowances {
         }
     }
 
+    /// The patterns of each key that a refusal can name.
+    pub fn by_key(&self) -> Vec<(&'static str, Vec<String>)> {
+        let keys = [
+            (Grants::READ, &self.read),
+            (Grants::DISK_USAGE, &self.disk_usage),
+            (Grants::HTTP, &self.http),
+            (Grants::TCP, &self.tcp),
+        ];
+        keys.map(|(key, patterns)| (key, patterns.clone().unwrap_or_default())).into()
+    }
+
     pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.credentials.iter().flatten().flat_map(CredentialSettings::files)
     }

@@ -1,13 +1,12 @@
 //! The settings that shape a source's report, in a form that a recording can carry elsewhere.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde_json::Value as Json;
 
 use super::source::Settings;
 use super::table::Document;
-use super::{Error, SourceSpec};
+use super::{Error, Location, SourceSpec};
 use crate::text::untrusted;
 
 impl SourceSpec {
@@ -48,7 +47,7 @@ impl SourceSpec {
         let mut settings = Settings::default();
         settings.read(document.parse()?)?;
         settings.distrust();
-        let spec = settings.resolve(name, &BTreeMap::new(), Path::new("/")).map_err(Error)?;
+        let spec = settings.resolve(name, &BTreeMap::new(), &Location::default()).map_err(Error)?;
         Ok(Self { config, ..spec })
     }
 }

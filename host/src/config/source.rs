@@ -1,16 +1,17 @@
 //! One source's settings: as written, and with every default filled in.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value as Json};
 
 use super::allow::Allowances;
+use super::amendment::Amendment;
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
-use super::{Error, unknown_key, values};
+use super::{Error, Location, unknown_key, values};
 use crate::grants::Grants;
 use crate::report::{Rules, check_label_name};
 use crate::text::globs::Globs;
@@ -33,6 +34,7 @@ pub struct SourceSpec {
     pub limits: Limits,
     pub rules: Rules,
     pub grants: Arc<Grants>,
+    pub amendment: Amendment,
     /// The plugin's own config, as JSON. It may hold secrets.
     pub config: String,
 }
@@ -55,6 +57,8 @@ pub struct Settings {
     exclude: Option<Globs>,
     exclude_labels: BTreeMap<String, Globs>,
     allowances: Allowances,
+    /// The last file that has a table for the source.
+    file: Option<PathBuf>,
     config: Map<String, Json>,
 }
 
@@ -109,6 +113,7 @@ impl Settings {
             }
         }
         self.allowances.read(&mut table)?;
+        self.file = Some(table.file().into());
         if let Some(mut config) = table.take_table("config")? {
             for key in config.checked_keys(|_| Ok(()))? {
                 self.config.extend(config.take(&key, values::json)?.map(|value| (key, value)));
@@ -135,6 +140,7 @@ impl Settings {
             exclude: self.exclude.or(base.exclude),
             exclude_labels: base.exclude_labels.into_iter().chain(self.exclude_labels).collect(),
             allowances: self.allowances.over(base.allowances),
+            file: self.file,
             config: base.config.into_iter().chain(self.config).collect(),
         }
     }
@@ -143,9 +149,9 @@ impl Settings {
         self,
         name: &str,
         global_labels: &BTreeMap<String, String>,
-        base: &Path,
+        location: &Location,
     ) -> Result<SourceSpec, String> {
-        let grants = Arc::new(self.allowances.resolve(&self.config, base)?);
+        let grants = Arc::new(self.allowances.resolve(&self.config, location.base())?);
         // An empty value takes a global label off this source.
         let mut labels: BTreeMap<_, _> =
             global_labels.clone().into_iter().chain(self.labels).collect();
@@ -156,7 +162,7 @@ impl Settings {
             plugin: self.plugin.unwrap_or_else(|| name.into()),
             sha256: self.sha256,
             enabled: self.enabled.unwrap_or(true),
-            has_table: true,
+            has_table: self.file.is_some(),
             interval: self.interval.unwrap_or(Duration::from_secs(10)),
             retain: self.retain.unwrap_or(Duration::from_mins(2)),
             refresh: self.refresh.unwrap_or(false),
@@ -171,6 +177,7 @@ impl Settings {
                 max_finished_series: self.max_finished_series.unwrap_or(100_000),
             },
             grants,
+            amendment: Amendment::new(name, &self.allowances, location, self.file.as_deref()),
             config: Json::Object(self.config).to_string(),
         })
     }

@@ -162,6 +162,11 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The name of the file that it is in.
+    pub fn file(&self) -> &str {
+        &self.document.name
+    }
+
     /// A fault in the table as a whole.
     pub fn error(&self, why: &str) -> Error {
         self.document

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::grant_table::{GrantTable, config_line};
 use super::timestamp;
 use crate::grants::Grants;
 use crate::journal::{Refusal, Remedy};
 use crate::snapshot::{EventCounts, PushState, Snapshot, Source, Status};
-use crate::text::untrusted;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SourceList {
@@ -52,6 +52,8 @@ pub struct SourceStatus {
     /// By the key under `allow`.
     pub grants: BTreeMap<String, Vec<String>>,
     pub refused: Vec<Refused>,
+    /// What would allow all that is refused for want of a grant.
+    pub to_allow: Option<GrantTable>,
     pub limits: Limits,
     pub cost: Cost,
     pub events: Option<EventCounts>,
@@ -154,6 +156,7 @@ impl SourceStatus {
         let state = &*source.state;
         let (spec, cost) = (&*state.spec, state.cost);
         let (log, dropped_log_lines) = state.journal.lines();
+        let refusals = state.journal.refusals(&[&state.configured, spec]);
         let grant =
             |(key, patterns): (&str, _)| (key.trim_start_matches("allow.").into(), patterns);
         Self {
@@ -171,9 +174,8 @@ impl SourceStatus {
                 sha256: state.sha256.clone(),
             },
             grants: state.configured.grants.by_key().into_iter().map(grant).collect(),
-            refused: state
-                .journal
-                .refusals()
+            to_allow: GrantTable::new(&state.configured, &refusals),
+            refused: refusals
                 .into_iter()
                 .map(|it| Refused::new(it, &state.configured.grants))
                 .collect(),
@@ -221,23 +223,18 @@ impl SourceStatus {
 impl Refused {
     fn new(refusal: Refusal, grants: &Grants) -> Self {
         let (allow, reason) = match refusal.remedy {
-            Remedy::Never(why) => (None, why),
+            Remedy::Never(why) => (None, why.into()),
+            Remedy::Size(why) => (None, why),
             Remedy::Grant { key, pattern } => {
                 // A source's own list replaces its built-in one, so the line must hold them all.
                 let granted =
                     grants.by_key().into_iter().filter(|(it, _)| *it == key).flat_map(|(_, it)| it);
                 (
                     Some(config_line(key, &granted.chain([pattern]).collect::<Vec<_>>())),
-                    "not granted",
+                    "not granted".into(),
                 )
             }
         };
-        Self { target: refusal.target, count: refusal.count, allow, reason: reason.into() }
+        Self { target: refusal.target, count: refusal.count, allow, reason }
     }
-}
-
-/// `key = ["a", "b"]`
-pub fn config_line(key: &str, patterns: &[String]) -> String {
-    let quoted: Vec<_> = patterns.iter().map(|it| untrusted::toml(&**it)).collect();
-    format!("{key} = [{}]", quoted.join(", "))
 }

@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 
-use super::sources::{PushStatus, SourceStatus, config_line};
+use super::grant_table::{GrantTable, config_line};
+use super::sources::{PushStatus, SourceStatus};
 use crate::snapshot::EventCounts;
 use crate::text::untrusted;
 
@@ -167,9 +168,10 @@ impl Page {
         }
         for refused in &source.refused {
             self.field("refused", &format!("{}: {}", refused.target, refused.reason));
-            if let Some(line) = &refused.allow {
-                self.field("", &format!("to allow it, under [sources.{}]: {line}", source.name));
-            }
+        }
+        if let Some(GrantTable { file, table }) = &source.to_allow {
+            self.field("to allow", &format!("add this to {file}"));
+            table.lines().for_each(|line| self.field("", line));
         }
         if let Some(at) = &source.next_retry_at {
             self.field("next retry", at);

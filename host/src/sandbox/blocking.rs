@@ -1,67 +1,32 @@
 //! Runs a batch of system calls on one blocking thread, and goes on without a call that hangs.
 //!
 //! A blocked system call cannot be cancelled. Its thread is left behind, and its path or name fails
-//! at once until that thread returns, so that threads do not pile up on a hung mount.
+//! at once until that thread returns, so that threads do not pile up on a hung mount. A call that
+//! stalls also has [`Mounts`] find out which other mounts hang.
+
+mod threads;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use threads::Stuck;
+pub use threads::{Area, Threads};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout};
 
 use super::bindings::host::IoError;
+use super::mounts::Mounts;
 use super::tenant::Scope;
-use crate::grants::segments;
 
-/// For each source. While all are left behind, its further calls fail at once.
-const MAX_THREADS: usize = 32;
-const MAX_PATHS: usize = 100_000;
+pub const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 4096;
-/// One path may take this part of the time that the guest's call has left.
-const PATIENCE_DIVISOR: u32 = 4;
+/// A path that takes this long may be on a hung mount.
+const STALL: Duration = Duration::from_millis(100);
 /// So early in a guest's call, its worker just waits for the thread. Being woken for each batch
 /// costs more than most batches do, and a running guest may hold the worker for longer.
 const WAIT_IN_PLACE: Duration = Duration::from_millis(3);
-
-/// One source's blocking threads.
-pub struct Threads {
-    free: Arc<Semaphore>,
-    /// The paths on which one was left behind.
-    stuck: Mutex<Vec<String>>,
-}
-
-impl Default for Threads {
-    fn default() -> Self {
-        Self { free: Arc::new(Semaphore::new(MAX_THREADS)), stuck: Mutex::default() }
-    }
-}
-
-impl Threads {
-    fn is_stuck_on(&self, path: &str) -> bool {
-        self.stuck.lock().iter().any(|stuck| segments(stuck).eq(segments(path)))
-    }
-}
-
-/// Marks a path as stuck for as long as it lives.
-struct Stuck(Arc<Threads>, String);
-
-impl Stuck {
-    fn mark(threads: Arc<Threads>, path: String) -> Self {
-        threads.stuck.lock().push(path.clone());
-        Self(threads, path)
-    }
-}
-
-impl Drop for Stuck {
-    fn drop(&mut self) {
-        let mut stuck = self.0.stuck.lock();
-        if let Some(index) = stuck.iter().position(|path| *path == self.1) {
-            stuck.swap_remove(index);
-        }
-    }
-}
 
 /// What a batch does with each path.
 pub trait Call<T>: Fn(&str) -> Result<T, IoError> + Send + Sync + 'static {}
@@ -87,7 +52,8 @@ struct Progress<T> {
 /// The waiting side. Dropping it, as a timeout of the whole call does, abandons the thread.
 struct Attempt<'a, T> {
     progress: Arc<Mutex<Progress<T>>>,
-    threads: &'a Arc<Threads>,
+    scope: &'a Arc<Scope>,
+    mounts: Option<&'a Arc<Mounts>>,
     /// Where the batch goes back to.
     home: &'a mut Batch<T>,
 }
@@ -101,6 +67,39 @@ impl<T> Attempt<'_, T> {
                 .wait_while_until(&mut self.progress.lock(), is_working, deadline.into())
                 .timed_out()
     }
+
+    /// How many paths have a result, and the area of the next.
+    fn position(&self) -> Option<(usize, Area)> {
+        let progress = self.progress.lock();
+        let batch = progress.batch.as_ref()?;
+        Some((batch.results.len(), Area::of(batch.paths.front()?)))
+    }
+
+    /// Returns when the thread has ended, or has spent too long on one path.
+    async fn watch(&self, mut thread: JoinHandle<()>) {
+        let Self { scope, mounts, .. } = self;
+        let threads = &scope.tenant.threads;
+        while let Some(position @ (_, area)) = self.position() {
+            let deadline = Instant::now() + threads.patience(scope, area);
+            loop {
+                let next_look = deadline.min(Instant::now() + STALL);
+                if scope.clock.until(next_look, &mut thread).await.is_some() {
+                    return;
+                }
+                if self.position() != Some(position) {
+                    break;
+                }
+                if let (Area::Files, Some(mounts)) = (area, mounts) {
+                    threads.suspect(mounts, scope);
+                }
+                if next_look == deadline {
+                    return;
+                }
+            }
+        }
+        // Every path has its result, and the thread is letting go of what it holds.
+        scope.clock.until(Instant::now() + threads.patience(scope, Area::Files), thread).await;
+    }
 }
 
 impl<T> Drop for Attempt<'_, T> {
@@ -109,95 +108,103 @@ impl<T> Drop for Attempt<'_, T> {
         let mut progress = self.progress.lock();
         let Some(mut batch) = progress.batch.take() else { return };
         if let Some(path) = batch.paths.pop_front() {
-            progress.abandoned = Some(Stuck::mark(self.threads.clone(), path));
+            let mounts = self.mounts.map(Arc::as_ref);
+            progress.abandoned = Some(self.scope.tenant.threads.mark_stuck(path, mounts));
             batch.results.push(Err(IoError::TimedOut));
         }
         *self.home = batch;
     }
 }
 
-/// Gives one result a path.
+/// Gives one result a path. `mounts` is given for files, and not for the names of hosts.
 pub async fn run<T: Send + 'static>(
     scope: &Arc<Scope>,
+    mounts: Option<&Arc<Mounts>>,
     mut paths: Vec<String>,
     call: impl Call<T>,
 ) -> Vec<Result<T, IoError>> {
-    let (asked, call): (_, Arc<dyn Call<T>>) = (paths.len(), Arc::new(call));
+    let asked = paths.len();
+    let call: Arc<dyn Call<T>> = Arc::new(call);
     paths.truncate(MAX_PATHS);
     let mut batch = Batch { results: Vec::with_capacity(paths.len()), paths: paths.into() };
     while !batch.paths.is_empty() {
-        attempt(scope, &mut batch, call.clone()).await;
+        attempt(scope, mounts, &mut batch, call.clone()).await;
     }
-    batch.results.resize_with(asked, || Err(IoError::TooLarge));
+    if asked > MAX_PATHS {
+        let why = format!("it has {asked} paths, and the limit is {MAX_PATHS}; it must be split");
+        batch.results.resize_with(asked, || Err(IoError::TooLarge));
+        scope.refuse_as_too_large("a batch of paths", why);
+    }
     batch.results
 }
 
+/// For a call that is known by a host's name or an origin.
 pub async fn run_one<T: Send + 'static>(
     scope: &Arc<Scope>,
-    path: String,
+    name: String,
     call: impl Call<T>,
 ) -> Result<T, IoError> {
-    run(scope, vec![path], call).await.remove(0)
+    run(scope, None, vec![name], call).await.remove(0)
 }
 
 async fn attempt<T: Send + 'static>(
     scope: &Arc<Scope>,
+    mounts: Option<&Arc<Mounts>>,
     batch: &mut Batch<T>,
     call: Arc<dyn Call<T>>,
 ) {
     let threads = &scope.tenant.threads;
-    let patience = || Instant::now() + scope.time_left() / PATIENCE_DIVISOR;
-    let permit = match threads.free.clone().try_acquire_owned() {
-        Err(_) if threads.stuck.lock().len() < MAX_THREADS => {
-            let waited = timeout_at(patience(), threads.free.clone().acquire_owned()).await;
-            waited.ok().and_then(Result::ok)
-        }
-        permit => permit.ok(),
-    };
-    let Some(permit) = permit else {
+    let mut permit = threads.running.try_acquire().ok();
+    if permit.is_none() {
+        let waited = timeout(scope.time_left() / 2, threads.running.acquire()).await;
+        permit = waited.ok().and_then(Result::ok);
+    }
+    let Some(_permit) = permit else {
         return batch.results.extend(batch.paths.drain(..).map(|_| Err(IoError::TimedOut)));
     };
 
-    let mut done = batch.results.len();
     let lent = std::mem::replace(batch, Batch { paths: VecDeque::new(), results: Vec::new() });
     let progress = Progress { batch: Some(lent), abandoned: None, has_ended: false };
     let progress = Arc::new(Mutex::new(progress));
-    let attempt = Attempt { progress: progress.clone(), threads, home: batch };
-    let (tenant, ended) = (scope.tenant.clone(), Arc::new(Condvar::new()));
-    let signal = ended.clone();
-    let mut thread = tokio::task::spawn_blocking(move || {
-        tenant.journal.charge(|| work(&tenant.threads, &progress, &*call));
-        drop((call, permit));
-        progress.lock().has_ended = true;
-        signal.notify_one();
-    });
-    if attempt.ends_by(scope.call_started_at() + WAIT_IN_PLACE, &ended) {
-        return;
-    }
-    while scope.clock.until(patience(), &mut thread).await.is_none() {
-        let done_now = attempt.progress.lock().batch.as_ref().map_or(0, |it| it.results.len());
-        if std::mem::replace(&mut done, done_now) == done_now {
-            break;
+    let attempt = Attempt { progress: progress.clone(), scope, mounts, home: batch };
+    let ended = Arc::new(Condvar::new());
+    let thread = tokio::task::spawn_blocking({
+        let scope = scope.clone();
+        let mounts = mounts.cloned();
+        let ended = ended.clone();
+        move || {
+            scope.tenant.journal.charge(|| work(&scope, mounts.as_deref(), &progress, &*call));
+            drop(call);
+            progress.lock().has_ended = true;
+            ended.notify_one();
         }
+    });
+    if !attempt.ends_by(scope.call_started_at() + WAIT_IN_PLACE, &ended) {
+        attempt.watch(thread).await;
     }
 }
 
 /// Goes on until the batch is done or taken back.
-fn work<T>(threads: &Threads, progress: &Mutex<Progress<T>>, call: &dyn Call<T>) -> Option<()> {
+fn work<T>(
+    scope: &Scope,
+    mounts: Option<&Mounts>,
+    progress: &Mutex<Progress<T>>,
+    call: &dyn Call<T>,
+) -> Option<()> {
     let mut path = String::new();
     loop {
-        let too_long = {
+        let length = {
             let progress = progress.lock();
             let next = progress.batch.as_ref()?.paths.front()?;
-            let too_long = next.len() > MAX_PATH_BYTES;
-            if !too_long {
+            if next.len() <= MAX_PATH_BYTES {
                 path.clone_from(next);
             }
-            too_long
+            next.len()
         };
-        let result = if too_long {
-            Err(IoError::TooLarge)
-        } else if threads.is_stuck_on(&path) {
+        let result = if length > MAX_PATH_BYTES {
+            let why = format!("it has {length} bytes, and the limit is {MAX_PATH_BYTES}");
+            Err(scope.refuse_as_too_large("a path", why))
+        } else if scope.tenant.threads.would_stick(&path, mounts) {
             Err(IoError::TimedOut)
         } else {
             call(&path)

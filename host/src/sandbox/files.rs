@@ -10,6 +10,7 @@ mod survey;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::time::{Duration, Instant};
 
 use access::Access;
 pub use access::Purpose;
@@ -22,7 +23,11 @@ use rustix::io::Errno;
 
 use super::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
 use super::blocking;
+use super::sizes::SizeLimit;
 use super::tenant::Scope;
+
+/// Hundreds of mounts that each take this long to measure would use up a guest's time.
+const SLOW_DISK_USAGE: Duration = Duration::from_millis(2);
 
 #[derive(Clone)]
 pub struct Files {
@@ -41,22 +46,54 @@ impl Files {
     }
 
     pub async fn read(&self, paths: Vec<String>) -> Vec<Result<Vec<u8>, IoError>> {
-        let (Self { access, kept }, scope) = (self.clone(), &self.access.scope);
-        let budget = AtomicUsize::new(scope.most_bytes_at_once());
-        blocking::run(scope, paths, move |path| read::read(&access, &kept, path, &budget)).await
+        let Self { access, kept } = self.clone();
+        let budget = AtomicUsize::new(SizeLimit::of_batch(&access.scope.limits).bytes());
+        self.each(paths, move |path| read::read(&access, &kept, path, &budget)).await
     }
 
     pub async fn describe(&self, paths: Vec<String>) -> Vec<Result<FileInfo, IoError>> {
         let access = self.access.clone();
-        blocking::run(&self.access.scope, paths, move |path| survey::describe(&access, path)).await
+        self.each(paths, move |path| survey::describe(&access, path)).await
     }
 
+    /// The entries that are granted or lead to granted files, in name order. Beside each is its own
+    /// type, which for a link is not that of what it leads to.
     pub async fn list(&self, path: String) -> Result<Vec<(DirEntry, FileType)>, IoError> {
-        self.one(path, survey::list).await
+        let mut listing = self.one(path, survey::list).await?;
+        let mut entries = std::mem::take(&mut listing.entries);
+        let path_of = |entry: &DirEntry| format!("{}{}", listing.directory, entry.name);
+        let links = entries.iter().filter(|(_, kind)| listing.is_unjudged(*kind));
+        let links: Vec<String> = links.map(|(entry, _)| path_of(entry)).collect();
+        let mut verdicts = Vec::new();
+        for links in links.chunks(blocking::MAX_PATHS) {
+            let access = self.access.clone();
+            let judge = move |link: &str| Ok(survey::judge_entry(&access, link, FileType::Symlink));
+            verdicts.extend(self.each(links.into(), judge).await);
+        }
+        let mut verdicts = verdicts.into_iter();
+        entries.retain_mut(|(entry, kind)| {
+            if !listing.is_unjudged(*kind) {
+                return true;
+            }
+            // A link that hangs is listed as one that leads nowhere is.
+            let as_file = || self.access.allows(&path_of(entry), Purpose::Stat, false);
+            let is_dir =
+                verdicts.next().and_then(Result::ok).unwrap_or_else(|| as_file().then_some(false));
+            entry.is_dir = is_dir == Some(true);
+            is_dir.is_some()
+        });
+        Ok(entries)
     }
 
     pub async fn disk_usage(&self, path: String) -> Result<DiskUsage, IoError> {
-        self.one(path, survey::disk_usage).await
+        let Access { root, scope } = &*self.access;
+        let asked_at = Instant::now();
+        let usage = self.one(path, survey::disk_usage).await;
+        let is_short_of_time = scope.time_left() < scope.limits.timeout * 3 / 4;
+        if is_short_of_time && asked_at.elapsed() > SLOW_DISK_USAGE {
+            scope.tenant.threads.suspect(&root.mounts, scope);
+        }
+        usage
     }
 
     pub async fn stat(&self, path: String, follow: bool) -> Result<Stat, IoError> {
@@ -106,7 +143,15 @@ impl Files {
         call: impl Fn(&Access, &str) -> Result<T, IoError> + Send + Sync + 'static,
     ) -> Result<T, IoError> {
         let access = self.access.clone();
-        blocking::run_one(&self.access.scope, path, move |path| call(&access, path)).await
+        self.each(vec![path], move |path| call(&access, path)).await.remove(0)
+    }
+
+    async fn each<T: Send + 'static>(
+        &self,
+        paths: Vec<String>,
+        call: impl blocking::Call<T>,
+    ) -> Vec<Result<T, IoError>> {
+        blocking::run(&self.access.scope, Some(&self.access.root.mounts), paths, call).await
     }
 }
 

@@ -10,6 +10,7 @@ use super::bindings::{self, host};
 use super::files::Files;
 use super::limiter::Limiter;
 use super::network::Network;
+use super::sizes::{Size, SizeLimit};
 use super::tenant::Scope;
 use super::wasi::{self, Wasi};
 
@@ -95,10 +96,9 @@ impl host::Host for Guest {
     }
 
     fn save_state(&mut self, state: Vec<u8>) -> Result<(), host::IoError> {
-        if state.len() > self.scope.limits.state_bytes {
-            let why = "it is too large; if it should be, raise `max-state-size`";
-            self.scope.refuse_for_good("saving its state", why);
-            return Err(host::IoError::TooLarge);
+        let limit = SizeLimit::of_state(&self.scope.limits);
+        if state.len() > limit.bytes() {
+            return Err(self.scope.refuse_size("its state", Size::Exactly(state.len()), limit));
         }
         self.pending_state = Some(state.into());
         Ok(())

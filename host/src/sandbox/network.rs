@@ -47,16 +47,13 @@ impl Network {
     }
 
     pub fn check_lookup(&self, host: &Host) -> Result<(), IoError> {
-        match host {
-            Host::Domain(name) if !self.scope.allows(|grants| grants.tcp.allow_lookup(name)) => {
-                Err(self.scope.refuse(
-                    &format!("looking up {name}"),
-                    Grants::TCP,
-                    format!("{name}:*"),
-                ))
-            }
-            _ => Ok(()),
+        let Host::Domain(name) = host else { return Ok(()) };
+        let is_granted = |grants: &Grants| grants.tcp.allow_lookup(name);
+        if self.scope.allows(is_granted) {
+            return Ok(());
         }
+        let target = format!("looking up {name}");
+        Err(self.scope.refuse(&target, Grants::TCP, format!("{name}:*"), is_granted))
     }
 
     /// The host must be granted.
@@ -80,12 +77,13 @@ impl Network {
         let names = self.looked_up.lock();
         let leads_to = |name: &str, ip| names.get(name).is_some_and(|found| found.contains(&ip));
         let target = SocketAddr::new(peer.ip(), peer.port()).to_string();
+        let is_granted = |grants: &Grants| grants.tcp.allow(peer, leads_to);
         if self.listener.answers_at(peer) {
             Err(self.scope.refuse_for_good(&target, OWN_LISTENER))
-        } else if self.scope.allows(|grants| grants.tcp.allow(peer, leads_to)) {
+        } else if self.scope.allows(is_granted) {
             Ok(())
         } else {
-            Err(self.scope.refuse(&target, Grants::TCP, target.clone()))
+            Err(self.scope.refuse(&target, Grants::TCP, target.clone(), is_granted))
         }
     }
 }

@@ -18,6 +18,7 @@ pub use redactor::Redactor;
 use serde::{Deserialize, Serialize};
 
 use super::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
+use super::sizes::SizeLimit;
 use super::tenant::Scope;
 
 /// A plugin may read without end, for as long as its call lasts.
@@ -108,7 +109,7 @@ impl Tape {
     }
 
     fn play<T: Answer>(&self, scope: &Scope, asked: &[String]) -> Vec<Result<T, IoError>> {
-        let (mut reel, mut room) = (self.reel.lock(), scope.most_bytes_at_once());
+        let (mut reel, mut room) = (self.reel.lock(), SizeLimit::of_batch(&scope.limits).bytes());
         let track = T::track(&mut reel.tracks);
         let mut play = |asked: &String| {
             // Were the last answer given again and again, a small recording could fill memory.

@@ -7,17 +7,15 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use tokio::time::Instant;
 
-use super::bindings::host::IoError;
 use super::blocking::Threads;
 use super::epoch::Ticker;
 use super::tape::Tape;
 use crate::config::{Limits, SourceSpec};
 use crate::grants::Grants;
-use crate::journal::{Journal, Remedy};
+use crate::journal::Journal;
 use crate::plugins::Rank;
 use crate::resources::descriptors;
 use crate::resources::quota::{Lease, Quota};
-use crate::text::untrusted;
 
 /// What one source's instances share, so that a new one starts with no clean slate.
 pub struct Tenant {
@@ -103,11 +101,14 @@ impl Scope {
 
     /// Whether both its own grants and the config's current ones pass `allow`.
     pub fn allows(&self, allow: impl Fn(&Grants) -> bool) -> bool {
-        let ceiling = self.tenant.ceiling.read();
-        let now = if self.is_builtin { &ceiling.builtin } else { &ceiling.file }.clone();
-        // `allow` may touch a disk.
-        drop(ceiling);
+        let now = self.configured_grants();
         allow(&self.grants) && (Arc::ptr_eq(&now, &self.grants) || allow(&now))
+    }
+
+    /// What the config grants now, which may be more than this instance was started with.
+    pub fn configured_grants(&self) -> Arc<Grants> {
+        let ceiling = self.tenant.ceiling.read();
+        if self.is_builtin { &ceiling.builtin } else { &ceiling.file }.clone()
     }
 
     /// What is open was checked under some revision, and must be checked again under another.
@@ -131,12 +132,6 @@ impl Scope {
         self.deadline.lock().saturating_duration_since(Instant::now())
     }
 
-    /// The most that one call to the host returns. A guest can survive `too-large`, but not a
-    /// result that overflows its memory.
-    pub fn most_bytes_at_once(&self) -> usize {
-        self.limits.read_bytes.saturating_mul(4).min(self.limits.memory / 2)
-    }
-
     /// The right to hold one more file or socket open, which takes so many descriptors.
     pub fn take_place(&self, descriptors: usize) -> Option<[Lease; 2]> {
         let refuse = |why| self.refuse_for_good("one more open file or socket", why);
@@ -149,18 +144,5 @@ impl Scope {
             return None;
         };
         Some([own, shared])
-    }
-
-    /// Tells the operator and the guest that `pattern`, under `key`, would allow `target`.
-    pub fn refuse(&self, target: &str, key: &'static str, pattern: String) -> IoError {
-        let why =
-            format!("not granted; add \"{}\" to the source's {key}", untrusted::line(&pattern));
-        self.tenant.journal.refuse(target, Remedy::Grant { key, pattern });
-        IoError::Denied(why)
-    }
-
-    pub fn refuse_for_good(&self, target: &str, why: &'static str) -> IoError {
-        self.tenant.journal.refuse(target, Remedy::Never(why));
-        IoError::Denied(why.into())
     }
 }

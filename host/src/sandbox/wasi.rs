@@ -27,6 +27,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::imports::Guest;
 use super::network::Network;
+use super::sizes::SizeLimit;
 use super::tenant::Scope;
 use crate::resources::quota::Quota;
 
@@ -78,7 +79,8 @@ impl Wasi {
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
-        let (sockets, buffers) = (Default::default(), Quota::new(scope.limits.memory / 2));
+        let (sockets, buffers) =
+            (Default::default(), Quota::new(SizeLimit::of_wasi_buffers(&scope.limits).bytes()));
         Self { context: context.build(), table, logs, printed, descriptors, sockets, buffers }
     }
 

@@ -20,8 +20,7 @@ pub fn escape(text: &str, max_bytes: usize) -> String {
             safe.push('…');
             break;
         }
-        // The two ranges separate lines or reverse the text around them.
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if is_unprintable(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
@@ -30,9 +29,21 @@ pub fn escape(text: &str, max_bytes: usize) -> String {
     safe
 }
 
-/// A TOML value. JSON's will do, but for the one character that only TOML must escape.
+fn is_unprintable(c: char) -> bool {
+    // The two ranges separate lines or reverse the text around them.
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A TOML value that [`escape`] leaves as it is. JSON's will do, with a few more escapes.
 pub fn toml(value: impl Into<serde_json::Value>) -> String {
-    value.into().to_string().replace('\x7f', "\\u007f")
+    let mut safe = String::new();
+    for c in value.into().to_string().chars() {
+        match is_unprintable(c) {
+            true => safe += &format!("\\u{:04x}", u32::from(c)),
+            false => safe.push(c),
+        }
+    }
+    safe
 }
 
 #[cfg(test)]

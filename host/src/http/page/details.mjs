@@ -29,6 +29,7 @@ export function details(source, now) {
     ["Error", error(source, now)],
     ["Warnings", list("ul.spaced", warnings)],
     ["Refused", list("ul.spaced", source.refused.map(refusal))],
+    ["To allow", source.to_allow && grantTable(source.to_allow)],
     ["Plugin", plugin(source)],
     ["Grants", grants(source) ?? ["none"]],
     ["Limits", pairs(Object.entries(source.limits).map(limit))],
@@ -70,13 +71,16 @@ function error({ error, next_retry_at: retry }, now) {
 }
 
 /** @param {Source["refused"][number]} refused */
-function refusal({ target, count: times, allow, reason }) {
-  const often = times === 1 ? "once" : `${count(times)} times`;
-  const remark = ` ${reason}, ${often}.${allow === null ? "" : " To allow it:"}`;
-  const remedy = allow && view("code.block.remedy", [allow]);
-  return view("li", [view("code", [target]), view("span.quiet", [remark]), remedy], {
-    key: target,
-  });
+function refusal({ target, count: times, reason }) {
+  const remark = ` ${reason}, ${times === 1 ? "once" : `${count(times)} times`}.`;
+  return view("li", [view("code", [target]), view("span.quiet", [remark])], { key: target });
+}
+
+/** @param {NonNullable<Source["to_allow"]>} toAllow */
+function grantTable({ file, table }) {
+  const lines = table.trimEnd().split("\n");
+  const rows = lines.map((line) => view("div", [line]));
+  return [view("p", ["Add this to ", view("code", [file])]), view("code.block.remedy", rows)];
 }
 
 /** @param {Source} source */

@@ -26,6 +26,7 @@ export interface Source {
   };
   grants: Record<string, string[]>;
   refused: { target: string; count: number; allow: string | null; reason: string }[];
+  to_allow: { file: string; table: string } | null;
   limits: Record<string, number | boolean> & { interval_seconds: number };
   cost: {
     collections: number;

@@ -1,12 +1,14 @@
 //! The one check that every path passes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::fs::{FileType, Stat};
 
 use super::IoError;
 use super::root::{Found, Root};
 use crate::grants::{self, Grants, PathGrants};
+use crate::sandbox::blocking::Area;
 use crate::sandbox::tenant::Scope;
 
 pub struct Access {
@@ -51,8 +53,9 @@ impl Access {
         let path =
             grants::normalize(asked).map_err(|why| self.scope.refuse_for_good(asked, why))?;
         // Before the disk is touched, so that a refusal says nothing of what exists.
-        if !self.allows(&path, purpose, purpose != Purpose::Read) {
-            return Err(self.refuse(&path, &path, purpose));
+        let may_be_dir = purpose != Purpose::Read;
+        if !self.allows(&path, purpose, may_be_dir) {
+            return Err(self.refuse(&path, &path, purpose, may_be_dir));
         }
         let allowed = self.find(path)?;
         self.judge(&allowed, purpose).map_err(|why| self.explain(&allowed, purpose, why))?;
@@ -72,7 +75,22 @@ impl Access {
         self.find(path).ok().filter(|found| self.judge(found, Purpose::Stat).is_ok())
     }
 
+    /// Spares a source that has lost a thread to one hung mount from losing one to each. Any other
+    /// source just tries, as a mount can leave a probe unanswered and still serve its files.
+    pub fn avoid_hung_mounts(&self, path: &str) -> Result<(), IoError> {
+        match self.scope.tenant.threads.has_stuck_in(Area::Files) && Area::of(path) == Area::Files {
+            true => self.root.mounts.check_answers(path, self.patience()),
+            false => Ok(()),
+        }
+    }
+
+    /// How long to wait for a mount.
+    pub fn patience(&self) -> Duration {
+        self.scope.tenant.threads.patience(&self.scope, Area::Files)
+    }
+
     fn find(&self, path: String) -> Result<Allowed, IoError> {
+        self.avoid_hung_mounts(&path)?;
         let found = self.root.find(&path)?;
         Ok(Allowed { stat: rustix::fs::fstat(&found.fd)?, found, path })
     }
@@ -128,9 +146,10 @@ impl Access {
     }
 
     fn explain(&self, file: &Allowed, purpose: Purpose, objection: Objection) -> IoError {
+        let is_dir = file.file_type().is_dir();
         match objection {
-            Objection::Path => self.refuse(&file.path, &file.path, purpose),
-            Objection::Link => self.refuse(&file.path, file.resolved(), purpose),
+            Objection::Path => self.refuse(&file.path, &file.path, purpose, is_dir),
+            Objection::Link => self.refuse(&file.path, file.resolved(), purpose, is_dir),
             Objection::Secret => {
                 self.scope.refuse_for_good(&file.path, "it holds secrets, and no grant opens it")
             }
@@ -138,16 +157,20 @@ impl Access {
     }
 
     /// Tells the operator, but not the guest, where a link led.
-    fn refuse(&self, path: &str, ungranted: &str, purpose: Purpose) -> IoError {
+    fn refuse(&self, path: &str, ungranted: &str, purpose: Purpose, is_dir: bool) -> IoError {
         let key = if purpose == Purpose::DiskUsage { Grants::DISK_USAGE } else { Grants::READ };
         let mut pattern = grants::literal(ungranted);
         if purpose == Purpose::List {
             pattern = format!("{}/*", pattern.trim_end_matches('/'));
         }
+        let is_granted = |grants: &Grants| {
+            grants.read.allow(ungranted, is_dir)
+                || (purpose == Purpose::DiskUsage && grants.disk_usage.allow(ungranted, is_dir))
+        };
         if path == ungranted {
-            return self.scope.refuse(path, key, pattern);
+            return self.scope.refuse(path, key, pattern, is_granted);
         }
-        self.scope.refuse(&format!("{path}, a link to {ungranted}"), key, pattern);
+        self.scope.refuse(&format!("{path}, a link to {ungranted}"), key, pattern, is_granted);
         IoError::Denied(format!(
             "a link that leads out of the source's {key}; `gaugebox status` shows where"
         ))

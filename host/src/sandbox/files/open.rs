@@ -75,6 +75,7 @@ impl OpenFile {
     }
 
     fn check_again(&self, access: &Access) -> Result<(), IoError> {
+        access.avoid_hung_mounts(self.allowed.resolved())?;
         match self.revision == access.scope.revision() {
             true => Ok(()),
             false => access.check_again(&self.allowed),

@@ -10,6 +10,7 @@ use rustix::io::{pread, retry_on_intr};
 use super::IoError;
 use super::access::{Access, Purpose};
 use super::kept::KeptFiles;
+use crate::sandbox::sizes::{Size, SizeLimit};
 
 /// `budget` is how many bytes the batch may still return.
 pub fn read(
@@ -18,9 +19,19 @@ pub fn read(
     path: &str,
     budget: &AtomicUsize,
 ) -> Result<Vec<u8>, IoError> {
-    let (revision, most) = (access.scope.revision(), access.scope.limits.read_bytes);
+    let revision = access.scope.revision();
+    let whole = |file: &OwnedFd, is_one_piece| {
+        let most = access.scope.limits.read_bytes.min(budget.load(Relaxed));
+        match read_up_to(file, is_one_piece, most)? {
+            Ok(bytes) => {
+                budget.fetch_sub(bytes.len(), Relaxed);
+                Ok(bytes)
+            }
+            Err(size) => Err(refuse(access, path, size)),
+        }
+    };
     if let Some(file) = kept.get(path, revision) {
-        match read_whole(&file.fd, file.is_one_piece, most, budget) {
+        match whole(&file.fd, file.is_one_piece) {
             // Its process or cgroup is gone, though another may have that name by now.
             Err(IoError::NotFound) => kept.close(path),
             outcome => return outcome,
@@ -31,19 +42,30 @@ pub fn read(
         return Err(IoError::Other("not a regular file".into()));
     }
     let file = allowed.found.open()?;
-    let bytes = read_whole(&file, false, most, budget)?;
+    let bytes = whole(&file, false)?;
     kept.offer(path, &allowed, file, revision);
     Ok(bytes)
 }
 
-/// A kernel file has no true size, and as a rule a short read is not its end.
-fn read_whole(
+/// Blames the file if it would be too large by itself, and otherwise its batch.
+fn refuse(access: &Access, path: &str, size: Size) -> IoError {
+    let scope = &access.scope;
+    match SizeLimit::of_one(&scope.limits) {
+        limit if size.bytes() > limit.bytes() => scope.refuse_size(path, size, limit),
+        _ => {
+            let limit = SizeLimit::of_batch(&scope.limits);
+            scope.refuse_size("a batch of reads", Size::AtLeast(limit.bytes() + 1), limit)
+        }
+    }
+}
+
+/// The inner error is the size of a file that is over `most`. A kernel file has no true size, and
+/// as a rule a short read is not its end.
+fn read_up_to(
     file: &OwnedFd,
     is_one_piece: bool,
     most: usize,
-    budget: &AtomicUsize,
-) -> Result<Vec<u8>, IoError> {
-    let limit = most.min(budget.load(Relaxed));
+) -> rustix::io::Result<Result<Vec<u8>, Size>> {
     let mut buffer = [MaybeUninit::uninit(); 16_000];
     let mut bytes = Vec::new();
     loop {
@@ -52,15 +74,17 @@ fn read_whole(
             bytes.extend_from_slice(piece);
             Ok(piece.len())
         })?;
-        if bytes.len() > limit {
-            return Err(IoError::TooLarge);
+        if bytes.len() > most {
+            let stated = usize::try_from(rustix::fs::fstat(file)?.st_size).unwrap_or_default();
+            let is_true = stated >= bytes.len();
+            return Ok(Err(if is_true {
+                Size::Exactly(stated)
+            } else {
+                Size::AtLeast(bytes.len())
+            }));
         }
         if length == 0 || (is_one_piece && length < buffer.len()) {
-            let spend = |left: usize| left.checked_sub(bytes.len());
-            return budget
-                .fetch_update(Relaxed, Relaxed, spend)
-                .map(|_| bytes)
-                .map_err(|_| IoError::TooLarge);
+            return Ok(Ok(bytes));
         }
     }
 }

@@ -14,6 +14,7 @@ use rustix::io::{Errno, Result};
 use super::OffLimits;
 use super::access::{Allowed, kernel_tree};
 use crate::grants::segments;
+use crate::sandbox::mounts::Mounts;
 
 /// Files in procfs that hold some process's memory or secrets, or the kernel's.
 const SECRET_PROC_FILES: [&str; 3] = ["mem", "environ", "kcore"];
@@ -22,6 +23,7 @@ pub struct Root {
     directory: OwnedFd,
     real_path: PathBuf,
     off_limits: RwLock<Arc<OffLimits>>,
+    pub(super) mounts: Arc<Mounts>,
 }
 
 /// A file that is found but not yet open: an `O_PATH` descriptor, which no FIFO or device can
@@ -58,7 +60,8 @@ impl Root {
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let directory = rustix::fs::open(&real_path, flags, Mode::empty())
             .map_err(|errno| unusable(errno.into()))?;
-        let root = Self { directory, real_path, off_limits: RwLock::default() };
+        let mounts = Arc::new(Mounts::new(real_path.clone()));
+        let root = Self { directory, real_path, off_limits: RwLock::default(), mounts };
         match root.locate(b"/", ResolveFlags::empty()) {
             Ok(_) => Ok(root),
             Err(Errno::NOSYS | Errno::PERM) => Err(anyhow!(

@@ -2,7 +2,7 @@
 
 use rustix::fs::{AtFlags, Dir, FileType, Stat};
 
-use super::access::{Access, Allowed, Purpose};
+use super::access::{Access, Allowed, Purpose, kernel_tree};
 use super::{DirEntry, DiskUsage, FileInfo, IoError};
 
 const MAX_ENTRIES: usize = 250_000;
@@ -18,41 +18,68 @@ pub fn describe(access: &Access, path: &str) -> Result<FileInfo, IoError> {
     })
 }
 
-/// The entries that are granted or lead to granted files, in name order. Beside each is its own
-/// type, which for a link is not that of what it leads to.
-pub fn list(access: &Access, path: &str) -> Result<Vec<(DirEntry, FileType)>, IoError> {
+pub struct Listing {
+    /// The directory's path, with a slash at its end.
+    pub directory: String,
+    pub entries: Vec<(DirEntry, FileType)>,
+}
+
+impl Listing {
+    /// Whether an entry is yet to be passed to [`judge_entry`]. A link can lead to a hung mount,
+    /// which must not cost the whole listing. Those within `/proc` and `/sys` cannot.
+    pub fn is_unjudged(&self, kind: FileType) -> bool {
+        may_be_link(kind) && kernel_tree(&self.directory).is_none()
+    }
+}
+
+fn may_be_link(kind: FileType) -> bool {
+    matches!(kind, FileType::Symlink | FileType::Unknown)
+}
+
+/// Whether an entry is or leads to a directory, provided that it is granted or leads to granted
+/// files.
+pub fn judge_entry(access: &Access, path: &str, kind: FileType) -> Option<bool> {
+    let is_dir = match may_be_link(kind) {
+        true => access.check_quietly(path).is_some_and(|found| found.file_type().is_dir()),
+        false => kind.is_dir(),
+    };
+    access.allows(path, Purpose::Stat, is_dir).then_some(is_dir)
+}
+
+pub fn list(access: &Access, path: &str) -> Result<Listing, IoError> {
     let allowed = access.check(path, Purpose::List)?;
     if !allowed.file_type().is_dir() {
         return Err(IoError::Other("not a directory".into()));
     }
-    let mut child = format!("{}/", allowed.path.trim_end_matches('/'));
-    let name_start = child.len();
-    let mut entries = Vec::new();
+    let directory = format!("{}/", allowed.path.trim_end_matches('/'));
+    let mut child = directory.clone();
+    let mut listing = Listing { directory, entries: Vec::new() };
     for entry in Dir::new(allowed.found.open_directory()?)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy();
-        child.replace_range(name_start.., &name);
+        child.replace_range(listing.directory.len().., &name);
         if matches!(&*name, "." | "..") {
             continue;
         }
-        let is_dir = match entry.file_type() {
-            FileType::Symlink | FileType::Unknown => {
-                access.check_quietly(&child).is_some_and(|it| it.file_type().is_dir())
-            }
-            kind => kind.is_dir(),
+        let kind = entry.file_type();
+        let is_dir = match listing.is_unjudged(kind) {
+            true => access.allows(&child, Purpose::Stat, true).then_some(false),
+            false => judge_entry(access, &child, kind),
         };
-        if access.allows(&child, Purpose::Stat, is_dir) {
+        if let Some(is_dir) = is_dir {
             let listed = DirEntry { name: name.into_owned(), is_dir, inode: entry.ino() };
-            entries.push((listed, entry.file_type()));
+            listing.entries.push((listed, kind));
         }
-        if entries.len() > MAX_ENTRIES {
-            return Err(IoError::TooLarge);
+        if listing.entries.len() > MAX_ENTRIES {
+            let why = format!("it has more entries than the {MAX_ENTRIES} that can be listed");
+            return Err(access.scope.refuse_as_too_large(&allowed.path, why));
         }
     }
+    let entries = &mut listing.entries;
     entries.sort_unstable_by(|(a, _), (b, _)| (&a.name, a.inode).cmp(&(&b.name, b.inode)));
     // Two names that are not UTF-8 can read alike, and a path reaches only one of them.
     entries.dedup_by(|(a, _), (b, _)| a.name == b.name);
-    Ok(entries)
+    Ok(listing)
 }
 
 /// Describes a link itself, if the path is one that a listing would show.
@@ -81,13 +108,18 @@ fn parent(access: &Access, path: &str) -> Option<(Allowed, String)> {
 }
 
 pub fn disk_usage(access: &Access, path: &str) -> Result<DiskUsage, IoError> {
-    let usage = rustix::fs::fstatvfs(access.check(path, Purpose::DiskUsage)?.found.fd)?;
-    let bytes = |blocks: u64| blocks as f64 * usage.f_frsize as f64;
-    Ok(DiskUsage {
-        size_bytes: bytes(usage.f_blocks),
-        free_bytes: bytes(usage.f_bfree),
-        available_bytes: bytes(usage.f_bavail),
-        inodes: usage.f_files as f64,
-        free_inodes: usage.f_ffree as f64,
-    })
+    if let Some(usage) = probed_usage(access, path) {
+        return usage;
+    }
+    Ok(rustix::fs::fstatvfs(access.check(path, Purpose::DiskUsage)?.found.fd)?.into())
+}
+
+/// A mount point's path has no link in it, so its grant can be checked without touching it.
+fn probed_usage(access: &Access, path: &str) -> Option<Result<DiskUsage, IoError>> {
+    if !access.root.mounts.has_probes() {
+        return None;
+    }
+    let path = crate::grants::normalize(path).ok()?;
+    let is_granted = access.allows(&path, Purpose::DiskUsage, true);
+    is_granted.then(|| access.root.mounts.probed_usage(&path, &access.scope, access.patience()))?
 }

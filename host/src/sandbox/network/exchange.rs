@@ -13,12 +13,14 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use url::{Host, Position, Url};
 
+use super::reply::ReplyError;
 use super::request::Claim;
 use super::{Network, OWN_LISTENER, reply};
 use crate::net::client::{self, Stream};
 use crate::net::credentials::{Credential, Secrets};
 use crate::sandbox::bindings::host::{HttpResponse, IoError};
 use crate::sandbox::blocking;
+use crate::sandbox::sizes::SizeLimit;
 
 const MAX_REPLY_HEADERS: usize = 1000;
 const CA_SETTING: &str = "a `ca-file` of the source's `credentials`";
@@ -39,10 +41,16 @@ impl Network {
         let stream = self.connect(url, host.clone(), patience).await?;
         let stream = client::secure(stream, host, secrets.tls.clone(), CA_SETTING).await;
         let stream = stream.map_err(IoError::Unreachable)?;
-        let most = self.scope.limits.read_bytes.min(self.scope.most_bytes_at_once());
+        let limit = SizeLimit::of_one(&self.scope.limits);
         // A grant may be revoked at any point.
         claim.check(&self.scope)?;
-        let mut response = converse(stream, request, most).await?;
+        let response = converse(stream, request, limit.bytes()).await;
+        let mut response = response.map_err(|error| match error {
+            ReplyError::TooLarge(size) => {
+                self.scope.refuse_size(&format!("the reply to {}", claim.target()), size, limit)
+            }
+            ReplyError::Other(error) => error,
+        })?;
         claim.check(&self.scope)?;
 
         // A server may answer a credential with a cookie that is as good as it.
@@ -90,7 +98,7 @@ async fn converse(
     stream: Box<dyn Stream>,
     request: Request<Full<Bytes>>,
     most_bytes: usize,
-) -> Result<HttpResponse, IoError> {
+) -> Result<HttpResponse, ReplyError> {
     let handshake = http1::Builder::new()
         .title_case_headers(true)
         .max_headers(MAX_REPLY_HEADERS)

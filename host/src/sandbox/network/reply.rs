@@ -6,17 +6,29 @@ use std::io::{self, Write};
 use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
 use hyper::Response;
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::header;
 
 use super::exchange::unreachable;
 use crate::net::credentials::Secrets;
 use crate::sandbox::bindings::host::{Header, HttpResponse, IoError};
+use crate::sandbox::sizes::Size;
+
+pub enum ReplyError {
+    TooLarge(Size),
+    Other(IoError),
+}
+
+impl From<IoError> for ReplyError {
+    fn from(error: IoError) -> Self {
+        Self::Other(error)
+    }
+}
 
 pub async fn read(
     response: Response<Incoming>,
     most_bytes: usize,
-) -> Result<HttpResponse, IoError> {
+) -> Result<HttpResponse, ReplyError> {
     let (mut head, mut incoming) = response.into_parts();
     let encoding = head.headers.get(header::CONTENT_ENCODING);
     let is_gzip = encoding
@@ -29,6 +41,13 @@ pub async fn read(
         head.headers.remove(header::CONTENT_LENGTH);
     }
 
+    let stated = incoming.size_hint().exact().and_then(|length| usize::try_from(length).ok());
+    let undecodable = |error: io::Error| match error.kind() {
+        io::ErrorKind::FileTooLarge => ReplyError::TooLarge(Size::AtLeast(most_bytes + 1)),
+        _ => {
+            IoError::Other(format!("the reply is not the gzip that it says it is: {error}")).into()
+        }
+    };
     let (mut body, mut decoder, mut received) = (Vec::new(), None, 0);
     while let Some(frame) = incoming.frame().await {
         if !states_its_end && frame.as_ref().is_err_and(is_unannounced_close) {
@@ -37,7 +56,9 @@ pub async fn read(
         let Ok(piece) = frame.map_err(unreachable)?.into_data() else { continue };
         received += piece.len();
         if received > most_bytes {
-            return Err(IoError::TooLarge);
+            return Err(ReplyError::TooLarge(
+                stated.map_or(Size::AtLeast(received), Size::Exactly),
+            ));
         } else if is_gzip {
             let fresh = || MultiGzDecoder::new(Capped { bytes: Vec::new(), most_bytes });
             decoder.get_or_insert_with(fresh).write_all(&piece).map_err(undecodable)?;
@@ -68,13 +89,6 @@ pub fn hide_secrets(reply: &mut HttpResponse, secrets: &Secrets) {
         for header in &mut reply.headers {
             header.value = header.value.replace(secret, &"*".repeat(secret.len()));
         }
-    }
-}
-
-fn undecodable(error: io::Error) -> IoError {
-    match error.kind() {
-        io::ErrorKind::FileTooLarge => IoError::TooLarge,
-        _ => IoError::Other(format!("the reply is not the gzip that it says it is: {error}")),
     }
 }
 

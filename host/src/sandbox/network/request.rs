@@ -50,8 +50,10 @@ pub struct Claim {
 impl Claim {
     pub fn check(&self, scope: &Scope) -> Result<(), IoError> {
         let Self { url, method, credentials } = self;
-        if !scope.allows(|grants| grants.http.allow(method, url)) {
-            return Err(scope.refuse(&self.target(), Grants::HTTP, urls::pattern(method, url)));
+        let is_granted = |grants: &Grants| grants.http.allow(method, url);
+        if !scope.allows(is_granted) {
+            let pattern = urls::pattern(method, url);
+            return Err(scope.refuse(&self.target(), Grants::HTTP, pattern, is_granted));
         }
         // Without its `ca-file`, the request would trust more than it was meant to.
         match scope.allows(|grants| credentials.iter().all(|it| grants.credentials.contains(it))) {
@@ -63,7 +65,7 @@ impl Claim {
         }
     }
 
-    fn target(&self) -> String {
+    pub fn target(&self) -> String {
         format!("{} {}", self.method, &self.url[..Position::AfterPath])
     }
 }
@@ -83,6 +85,15 @@ pub fn check(scope: &Scope, asked: HttpRequest) -> Result<(Claim, Request<Full<B
     // A server that expects no body could take it for a second request.
     if matches!(method, Method::GET | Method::HEAD) && !asked.body.is_empty() {
         return Err(scope.refuse_for_good(&target, "a GET or HEAD may have no body; use POST"));
+    }
+    let count = asked.headers.len();
+    let bytes: usize = asked.headers.iter().map(|line| line.name.len() + line.value.len()).sum();
+    if count > MAX_HEADERS || bytes > MAX_HEADER_BYTES {
+        let why = format!(
+            "it has {count} headers of {bytes} bytes, and the limit is {MAX_HEADERS} of \
+             {MAX_HEADER_BYTES}"
+        );
+        return Err(scope.refuse_as_too_large(&target, why));
     }
     let mut headers = headers(asked.headers)?;
     if let Some(name) = headers.keys().find(|name| is_refused(name)) {
@@ -118,10 +129,6 @@ fn shown(text: &str) -> String {
 }
 
 fn headers(asked: Vec<Header>) -> Result<HeaderMap, IoError> {
-    let bytes: usize = asked.iter().map(|it| it.name.len() + it.value.len()).sum();
-    if asked.len() > MAX_HEADERS || bytes > MAX_HEADER_BYTES {
-        return Err(IoError::TooLarge);
-    }
     let mut headers = HeaderMap::new();
     for Header { name, value } in asked {
         let parsed = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());

@@ -62,7 +62,7 @@ impl HostDescriptor for Guest {
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
-        let buffer = self.wasi.buffers.take(PIECE_BYTES).ok_or(ErrorCode::InsufficientMemory)?;
+        let buffer = self.take_buffer(PIECE_BYTES)?;
         let stream = FileStream::new(self.files.clone(), self.file(fd)?, offset, buffer);
         Ok(self.wasi.table.push::<DynInputStream>(Box::new(stream))?)
     }

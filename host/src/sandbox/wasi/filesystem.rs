@@ -17,6 +17,7 @@ use crate::resources::quota::Lease;
 use crate::sandbox::bindings::host::{DirEntry, IoError};
 use crate::sandbox::files::{OpenFile, Opened, Purpose};
 use crate::sandbox::imports::Guest;
+use crate::sandbox::sizes::{Size, SizeLimit};
 
 /// What a descriptor stands for.
 #[derive(Clone)]
@@ -82,8 +83,17 @@ impl Guest {
     pub(super) async fn list(&mut self, path: String) -> FsResult<Listing> {
         let entries = self.files.list(path).await?;
         let bytes = entries.iter().map(|entry| size_of_val(entry) + entry.0.name.len()).sum();
-        let _buffer = self.wasi.buffers.take(bytes).ok_or(ErrorCode::InsufficientMemory)?;
+        let _buffer = self.take_buffer(bytes)?;
         Ok(Listing { entries: entries.into_iter(), _buffer })
+    }
+
+    pub(super) fn take_buffer(&self, bytes: usize) -> FsResult<Lease> {
+        self.wasi.buffers.take(bytes).ok_or_else(|| {
+            let limit = SizeLimit::of_wasi_buffers(&self.scope.limits);
+            let size = Size::AtLeast(bytes.max(limit.bytes() + 1));
+            self.scope.refuse_size("the room for its open listings and files", size, limit);
+            ErrorCode::InsufficientMemory.into()
+        })
     }
 
     pub(super) fn refuse_change<T>(&self, path: &str) -> FsResult<T> {
