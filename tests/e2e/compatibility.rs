@@ -1,4 +1,4 @@
-//! What was built against the 1.0.0 WIT, or recorded in format 1, goes on working as it is.
+//! What was built against the 1.0.0 WIT, or stored by a release, goes on working as it is.
 
 use rustix::process::Signal;
 use sha2::{Digest, Sha256};
@@ -73,6 +73,55 @@ fn the_frozen_core_module_is_still_made_a_component() {
     machine.write("plugins.d/logcount.wasm", include_bytes!("../frozen/logcount-c-1.0.0.wasm"));
     machine.write("log", "ERROR\n");
     assert_eq!(machine.once(&[]).get("logcount_matches_total", &[]), Some(1.0));
+}
+
+/// Starts on one of the frozen copies of `DATA-DIR/state`, which must give no warning.
+fn start_on_frozen_state(directory: &str, config: &str) -> Exposition {
+    let machine = Machine::with_puppet(config);
+    let files = std::fs::read_dir(repository().join("tests/frozen").join(directory)).unwrap();
+    for file in files.flatten() {
+        let path = format!("data/gaugebox/state/{}", file.file_name().display());
+        machine.write(path, std::fs::read(file.path()).unwrap());
+    }
+    let metrics = machine.start().metrics();
+    assert!(metrics.select("gaugebox_source_warnings", &[]).iter().all(|(_, count)| *count == 0.0));
+    metrics
+}
+
+#[test]
+fn state_that_0_1_0_stored_opens_whole() {
+    let config = "[sources.fs-perf]\n[sources.cluster-rate]\n[sources.localization]
+                  [sources.puppet]\nconfig.count = true";
+    let metrics = start_on_frozen_state("state-0.1.0", config);
+    for (name, value) in [
+        ("events_total", 1.0),
+        ("events_sum", 7.0),
+        ("yarn_scheduler_op_duration_seconds_sum", 0.004),
+        ("yarn_containers_assigned_total", 3.0),
+        ("yarn_localization_seconds_total", 0.25),
+    ] {
+        assert_eq!(metrics.get(name, &[]), Some(value), "{name}");
+    }
+}
+
+/// Its state counts one event, and its log holds two more. The finished record is dated 2100, so
+/// that it has not expired.
+#[test]
+fn state_events_and_finished_records_that_0_2_0_stored_open_whole() {
+    let config = "[sources.puppet]\nconfig.count = true";
+    let metrics = start_on_frozen_state("state-0.2.0", config);
+    assert_eq!(metrics.get("events_total", &[]), Some(3.0));
+    assert_eq!(metrics.get("events_sum", &[]), Some(7.0));
+    for line in [
+        "# HELP h Help.",
+        r#"c{a="b"} 1"#,
+        r#"g{a="b"} -1"#,
+        r#"u{a="b"} 2"#,
+        r#"h_bucket{a="b",le="0.5"} 3"#,
+        r#"s{a="b",quantile="0.5"} 2"#,
+    ] {
+        assert_contains(&metrics.text, line);
+    }
 }
 
 #[test]

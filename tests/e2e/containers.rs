@@ -186,6 +186,28 @@ fn a_container_that_has_ended_keeps_the_time_at_which_it_was_last_seen() {
     assert!((while_live..=metrics.get(ended, &[]).unwrap()).contains(&last_seen));
 }
 
+#[test]
+fn containers_that_have_ended_are_served_through_restarts_for_the_rest_of_retain() {
+    const ENDED: &str = "container_finished_timestamp_seconds";
+    let config = |retain| {
+        format!("root = 'root'\n[sources.container-usage]\ninterval = '20ms'\nretain = '{retain}'")
+    };
+    let machine = Machine::new(&config("1h"));
+    (0..10).for_each(|n| write_group(&machine, format!("docker/{n:064}"), &V2_FILES[..3]));
+    let mut daemon = machine.start();
+    machine.remove(&format!("{TREE}/docker"));
+    let before = daemon.wait_for_metrics(|metrics| metrics.select(ENDED, &[]).len() == 10);
+    for signal in [Signal::KILL, Signal::TERM] {
+        daemon.stop(signal);
+        daemon = machine.start();
+        assert_eq!(daemon.metrics().lines("container_"), before.lines("container_"), "{signal:?}");
+    }
+
+    daemon.stop(Signal::TERM);
+    machine.configure(&config("10ms"));
+    assert_eq!(machine.start().metrics().lines("container_"), [""; 0]);
+}
+
 fn watching(cgroup: &OwnCgroup, retain: &str) -> Machine {
     Machine::new(&format!(
         "[sources.container-usage]\ninterval = '50ms'\nretain = '{retain}'\nconfig.cgroups = ['{}']",

@@ -91,7 +91,9 @@ fn a_bad_batch_is_refused_whole_with_the_reason() {
 #[test]
 fn a_source_that_cannot_take_events_says_why() {
     let machine = Machine::with_puppet(
-        "sources.puppet.interval = '1h'\nsources.off = { plugin = 'puppet', enabled = false }\nsources.missing = {}",
+        "sources.puppet = { interval = '1h', config.fault = 'trap' }
+         sources.off = { plugin = 'puppet', enabled = false }
+         sources.missing = {}",
     );
     machine.write("plugins.d/plain.wasm", bare::plugin("", ""));
     let daemon = machine.start();
@@ -99,15 +101,25 @@ fn a_source_that_cannot_take_events_says_why() {
     assert_error(daemon.post("off", ONE), 503, "disabled");
     assert_error(daemon.post("missing", ONE), 503, "there is no plugin `missing`");
 
-    assert_error(
-        daemon.post("puppet", r#"{"kind": "trap"}"#),
-        503,
-        "not applied: on-events trapped",
-    );
     daemon.wait_for_status("puppet", "failed");
     let reply = daemon.post("puppet", ONE);
     assert!(reply.headers["retry-after"].to_str().unwrap().parse::<u32>().unwrap() > 3000);
     assert_error(reply, 503, "the source has failed");
+}
+
+#[test]
+fn a_batch_that_traps_twice_is_refused_and_disturbs_nobody_else() {
+    let (_machine, daemon) = counting("interval = '1h'");
+    let poison = r#"{"kind": "trap"}"#;
+    let (again, never_again) = ((503, "not applied: on-events trapped"), (400, "do not send it"));
+    for (taken, (status, why)) in [again, never_again, never_again].into_iter().enumerate() {
+        assert_error(daemon.post("puppet", poison), status, why);
+        assert_eq!(daemon.metrics().get("gaugebox_source_up", &[]), Some(1.0));
+        assert_eq!(daemon.post("puppet", ONE).status, 204);
+        assert_eq!(daemon.source("puppet")["events"]["taken"], taken + 1);
+    }
+    let traps = daemon.metrics().get("gaugebox_source_failures_total", &[("reason", "trap")]);
+    assert_eq!(traps, Some(2.0), "the third time, the plugin is not given the batch");
 }
 
 #[test]

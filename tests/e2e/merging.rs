@@ -200,6 +200,15 @@ fn the_operators_labels_win_and_filters_come_before_the_cap() {
 }
 
 #[test]
+fn a_glob_that_matches_nothing_is_warned_of() {
+    let config = "[sources.node-utilization]\ninclude = ['node_cpu.*', 'node_lod1', 'node_md_*']";
+    let warnings = Machine::new(config).run(&["once", "--format=prometheus"]).stderr;
+    assert_contains(&warnings, "`node_cpu.*` in `include` matches no metric; it is no regular");
+    assert_contains(&warnings, "`node_lod1` in `include` matches no metric; mend or remove it");
+    assert!(!warnings.contains("node_md_"), "another machine may have RAID: {warnings}");
+}
+
+#[test]
 fn a_long_label_on_many_series_is_refused_before_it_is_rendered() {
     let metrics: Vec<_> = (0..20_000).map(|index| format!("histogram m{index} 1 1")).collect();
     let wide = script(&[(&format!("note={}", "x".repeat(1 << 20)), &metrics.join("; "))]);

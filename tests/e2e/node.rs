@@ -1,7 +1,7 @@
 //! `node-utilization`, on this machine and on fixtures, judged by Prometheus's own tools.
 
 mod kernels;
-mod peer;
+pub mod peer;
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

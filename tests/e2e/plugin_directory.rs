@@ -73,38 +73,6 @@ fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
 }
 
 #[test]
-fn a_broken_replacement_leaves_the_old_version_running() {
-    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '20ms'\nconfig.count = true");
-    let daemon = machine.start();
-    let working = puppet("1");
-    let mut calls = 0.0;
-    for (replacement, why) in [
-        (b"<html>404</html>".to_vec(), "is not WebAssembly"),
-        (working[..working.len() / 2].to_vec(), "is not valid WebAssembly"),
-        (wat::parse_str("(component)").unwrap(), "exports nothing"),
-        (puppet("init-fails"), "init failed: this version refuses to start"),
-        (puppet("traps"), "get-metrics trapped"),
-    ] {
-        machine.write("plugins.d/puppet.wasm", replacement);
-        let source =
-            daemon.wait_for_source("puppet", |source| source["warnings"].to_string().contains(why));
-        assert_eq!(
-            (&source["status"], &source["plugin"]["version"]),
-            (&"degraded".into(), &"1".into())
-        );
-        let metrics = daemon.wait_for_metrics(|it| it.get("calls_total", &[]).unwrap() > calls);
-        calls = metrics.get("calls_total", &[]).unwrap();
-        assert_eq!(
-            metrics.get("instance_calls", &[]),
-            Some(calls),
-            "the same instance, with all its state"
-        );
-    }
-    machine.write("plugins.d/puppet.wasm", working);
-    daemon.wait_for_status("puppet", "ok");
-}
-
-#[test]
 fn a_file_that_is_no_plugin_is_a_failed_source_that_says_what_was_expected() {
     let machine = Machine::new("");
     let cases = [
@@ -181,19 +149,4 @@ fn a_file_named_as_a_builtin_replaces_it_without_its_grants_unless_it_is_broken(
     assert_eq!(daemon.source("node-utilization")["grants"]["read"], serde_json::json!([]));
     machine.remove(FILE);
     daemon.wait_for_metrics(|metrics| metrics.get("node_load1", &[]).is_some());
-}
-
-#[test]
-fn a_swap_that_failed_for_a_passing_reason_is_tried_again() {
-    let machine = Machine::with_puppet(
-        "[sources.puppet]\ninterval = '20ms'\ntimeout = '1s'\n\
-         allow.read = ['busy']\nconfig.hang-while = '$HERE/busy'",
-    );
-    let daemon = machine.start();
-    machine.write("busy", "2");
-    machine.write("plugins.d/puppet.wasm", puppet("2"));
-    let refused = daemon.wait_for_status("puppet", "degraded");
-    assert_contains(&refused["warnings"].to_string(), "took longer than 1s");
-    machine.remove("busy");
-    wait_for_version(&daemon, "puppet", "2");
 }

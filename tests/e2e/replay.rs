@@ -9,18 +9,18 @@ use serde_json::json;
 use crate::support::*;
 
 /// Each event has its own number, and the puppet reports their count and their sum.
-fn event(number: u64) -> String {
+pub fn event(number: u64) -> String {
     json!({"kind": "job", "fields": {"n": number}}).to_string()
 }
 
-fn wait_for_totals(daemon: &Daemon, count: usize, sum: u64) {
+pub fn wait_for_totals(daemon: &Daemon, count: usize, sum: u64) {
     let totals =
         |metrics: &Exposition| ["events_total", "events_sum"].map(|name| metrics.get(name, &[]));
     daemon.wait_for_metrics(|metrics| totals(metrics) == [Some(count as f64), Some(sum as f64)]);
 }
 
 /// Sets a flag when it is dropped, so that a failed test ends its threads.
-struct Ending<'a>(&'a AtomicBool);
+pub struct Ending<'a>(pub &'a AtomicBool);
 
 impl Drop for Ending<'_> {
     fn drop(&mut self) {
@@ -94,10 +94,10 @@ fn a_hundred_traps_under_a_stream_of_events() {
     machine.write("script", r#"{"count": true}"#);
     let daemon = machine.start();
     assert_exact_under(&daemon, true, || {
-        for _ in 0..50 {
+        for round in 0..50 {
             // One in `on-events`, after half a batch, and at least one in `get-metrics`, after a
             // save.
-            assert_eq!(daemon.post("puppet", event(1) + r#"{"kind": "trap"}"#).status, 503);
+            assert_eq!(daemon.post("puppet", event(round) + r#"{"kind": "trap"}"#).status, 503);
             daemon.wait_for_a_call("puppet");
             machine.write("script", r#"{"count": true, "fault": "trap"}"#);
             daemon.wait_for_status("puppet", "failed");
@@ -111,13 +111,20 @@ fn a_hundred_traps_under_a_stream_of_events() {
     );
 }
 
-/// A daemon whose puppet has taken the events 1 and 2, and trapped before they were committed.
+/// A daemon whose puppet has taken the events 1 and 2, and trapped before they were committed. It
+/// would work again, but its next instance is an hour away.
 fn trapped_with_two_events() -> (Machine, Daemon) {
-    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '1h'\nconfig.count = true");
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\ninterval = '1h'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
+    );
+    machine.write("script", r#"{"count": true}"#);
     let daemon = machine.start();
+    machine.write("script", r#"{"fault": "trap"}"#);
     for (body, status) in [(&*event(1), 204), (&event(2), 204), (r#"{"kind": "exit"}"#, 503)] {
         assert_eq!(daemon.post("puppet", body).status, status);
     }
+    daemon.wait_for_status("puppet", "failed");
+    machine.write("script", r#"{"count": true}"#);
     (machine, daemon)
 }
 
@@ -130,14 +137,9 @@ fn a_stop_commits_what_a_trapped_instance_had_taken() {
 
 #[test]
 fn a_mended_plugin_gets_what_a_broken_one_took_and_one_that_refuses_it_is_noted() {
-    let poison = json!({"kind": "job", "labels": {"later": "error"}}).to_string();
-    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '20ms'\nconfig.count = true");
-    let daemon = machine.start();
-    assert_eq!(daemon.post("puppet", event(1) + &poison).status, 204);
-    daemon.wait_for_status("puppet", "failed");
+    let (machine, daemon) = trapped_with_two_events();
     machine.write("plugins.d/puppet.wasm", puppet("refuses"));
-    let source = daemon.wait_for_status("puppet", "ok");
-    assert_eq!(source["events"]["lost"], 2);
+    let source = daemon.wait_for_source("puppet", |source| source["events"]["lost"] == 2);
     assert_contains(
         &source["recent_failures"].to_string(),
         "lost 2 events, as a new instance refused them",
@@ -180,6 +182,24 @@ fn a_batch_that_always_crashes_the_plugin_is_dropped_alone() {
 }
 
 #[test]
+fn one_bad_batch_in_a_hundred_is_found_with_no_wait_for_a_tick() {
+    for fault in ["trap", "error"] {
+        // A read makes the one call that fails. The next tick is an hour away.
+        let machine = Machine::with_puppet(
+            "[sources.puppet]\ninterval = '1h'\nrefresh = true\nconfig.count = true",
+        );
+        let daemon = machine.start();
+        let poison = json!({"kind": "job", "labels": {"later": fault}}).to_string();
+        for number in 1..=100 {
+            let body = if number == 61 { poison.clone() } else { event(number) };
+            assert_eq!(daemon.post("puppet", body).status, 204);
+        }
+        wait_for_totals(&daemon, 99, 5050 - 61);
+        assert_eq!(daemon.source("puppet")["events"]["lost"], 1, "{fault}");
+    }
+}
+
+#[test]
 fn no_batch_is_blamed_for_a_crash_that_comes_without_it() {
     let (machine, daemon) = failing();
     assert_eq!(daemon.post("puppet", event(7)).status, 204);
@@ -204,7 +224,7 @@ fn no_batch_is_blamed_for_a_plugin_that_fails_on_every_second_call() {
 }
 
 #[test]
-fn a_stop_whose_last_call_traps_still_commits_all_but_the_culprit() {
+fn a_stop_whose_last_call_traps_leaves_the_search_to_the_next_start() {
     let machine = Machine::with_puppet("[sources.puppet]\ninterval = '1h'\nconfig.count = true");
     let mut daemon = machine.start();
     let poison = json!({"kind": "job", "labels": {"later": "trap"}}).to_string();
@@ -212,8 +232,9 @@ fn a_stop_whose_last_call_traps_still_commits_all_but_the_culprit() {
         assert_eq!(daemon.post("puppet", body).status, 204);
     }
     assert!(daemon.stop(Signal::TERM).success());
-    assert_contains(&daemon.log(), "lost 1 events");
-    wait_for_totals(&machine.start(), 3, 7);
+    let daemon = machine.start();
+    wait_for_totals(&daemon, 3, 7);
+    daemon.wait_for_log("lost 1 events");
 }
 
 #[test]

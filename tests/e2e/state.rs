@@ -8,6 +8,7 @@ use rustix::process::Signal;
 use crate::support::*;
 
 const FILE: &str = "data/gaugebox/state/puppet.puppet.state";
+const JOB: &str = r#"{"kind": "job"}"#;
 
 fn counting(interval: &str) -> Machine {
     Machine::with_puppet(&format!("[sources.puppet]\ninterval = '{interval}'\nconfig.count = true"))
@@ -15,6 +16,13 @@ fn counting(interval: &str) -> Machine {
 
 fn calls(daemon: &Daemon) -> f64 {
     daemon.metrics().get("calls_total", &[]).unwrap()
+}
+
+fn wait_until_taken(daemon: &Daemon) {
+    wait_for(|| {
+        let reply = daemon.post("puppet", JOB);
+        if reply.status == 204 { Ok(()) } else { Err(reply.text().into()) }
+    });
 }
 
 #[test]
@@ -71,7 +79,7 @@ fn a_damaged_or_newer_file_is_set_aside_with_a_warning() {
     let machine = counting("1h");
     let mut kept = Vec::new();
     for (contents, why) in
-        [("scribble", "is damaged"), ("GBXSTATE\x02\0\0\0new", "a newer gaugebox wrote")]
+        [("scribble", "is damaged"), ("GBXSTATE\x03\0\0\0new", "a newer gaugebox wrote")]
     {
         machine.write(FILE, contents);
         let daemon = machine.start();
@@ -102,8 +110,9 @@ fn a_full_disk_degrades_the_source_that_saves_and_stops_nothing() {
         let source = daemon.wait_for_status("puppet", "degraded");
         assert_contains(&source["warnings"].to_string(), "No space left on device");
         daemon.wait_for_status("stateless", "ok");
-        assert_eq!(daemon.post("puppet", r#"{"kind": "job"}"#).status, 204);
-        daemon.wait_for_metrics(|metrics| metrics.get("events_total", &[]) == Some(1.0));
+        let refused = daemon.post("puppet", JOB);
+        assert_contains(refused.text(), "No space left on device");
+        assert_eq!(refused.status, 503);
 
         let data = daemon.proc("root") + &machine.expand("$HERE/data");
         let grow = [
@@ -121,6 +130,8 @@ fn a_full_disk_degrades_the_source_that_saves_and_stops_nothing() {
                 .success()
         );
         daemon.wait_for_status("puppet", "ok");
+        wait_until_taken(&daemon);
+        daemon.wait_for_metrics(|metrics| metrics.get("events_total", &[]) == Some(1.0));
         let saved = fs::read(data + "/gaugebox/state/puppet.puppet.state").unwrap();
         assert_contains(&String::from_utf8_lossy(&saved), r#""events":1"#);
     }
@@ -153,6 +164,43 @@ fn state_that_could_not_be_written_outlasts_being_disabled_and_its_loss_is_logge
     machine.configure("sources.puppet = { interval = '1h', config.count = true }");
     daemon.wait_for_status("puppet", "degraded");
     assert_eq!(calls(&daemon), 3.0);
-    daemon.stop(Signal::TERM);
+    assert_eq!(daemon.stop(Signal::TERM).code(), Some(1));
     assert_contains(&daemon.log(), "lost what it counted since its state could last be saved");
+}
+
+#[test]
+fn while_state_cannot_be_written_events_are_turned_away_and_none_that_was_taken_is_lost() {
+    let machine = counting("1h");
+    let mut daemon = machine.start();
+    let obstacle = machine.path(format!("{FILE}.tmp"));
+    fs::create_dir(&obstacle).unwrap();
+    assert_eq!(daemon.post("puppet", JOB.repeat(100)).status, 204);
+    machine.configure("sources.puppet = { interval = '20ms', config.count = true }");
+    daemon.wait_for_status("puppet", "degraded");
+
+    let refused = daemon.post("puppet", JOB.repeat(500));
+    assert_contains(refused.text(), "cannot save state");
+    assert_eq!(refused.status, 503);
+    assert_eq!(daemon.metrics().get("events_total", &[]), Some(100.0));
+    assert_eq!(daemon.stop(Signal::TERM).code(), Some(1));
+    assert_contains(&daemon.log(), "the stop has lost what could not be saved for puppet");
+
+    fs::remove_dir(obstacle).unwrap();
+    assert_eq!(machine.start().metrics().get("events_total", &[]), Some(100.0));
+}
+
+#[test]
+fn a_data_directory_that_is_removed_is_locked_and_filled_again() {
+    let machine = counting("1h");
+    let mut daemon = machine.start();
+    assert_eq!(daemon.post("puppet", JOB).status, 204);
+    machine.remove("data/gaugebox");
+    daemon.wait_for_log("has been taken again");
+    let second = machine.run(&["run", "--listen=127.0.0.1:0"]);
+    assert_contains(&second.stderr, "another gaugebox is running on the data directory");
+
+    assert_eq!(daemon.post("puppet", JOB).status, 204);
+    daemon.stop(Signal::KILL);
+    let metrics = machine.start().metrics();
+    assert_eq!(["calls_total", "events_total"].map(|name| metrics.get(name, &[])), [Some(2.0); 2]);
 }

@@ -1,6 +1,6 @@
 //! The YARN plugins on captured and odd replies, and on events. `tests/hadoop` has real Hadoop.
 
-mod events;
+pub mod events;
 mod examples;
 mod managers;
 mod replies;

@@ -77,3 +77,19 @@ pub fn costly(size: usize) -> Vec<u8> {
     let spill = each(|n| format!("(i32.store offset={n} (i32.const 0) (local.get {n}))"));
     plugin(&format!(r#"(func (export "costly") (local{locals}) {fill} {loops} {spill})"#), "")
 }
+
+/// A plain program that prints this, and needs no config.
+pub fn printing(text: &str) -> Vec<u8> {
+    let length = text.len();
+    let module = format!(
+        r#"(module
+        (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+        (memory (export "memory") 1)
+        (data (i32.const 16) {text:?})
+        (func (export "_start")
+            (i32.store (i32.const 0) (i32.const 16))
+            (i32.store (i32.const 4) (i32.const {length}))
+            (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"#
+    );
+    wat::parse_str(module).unwrap()
+}

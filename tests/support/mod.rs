@@ -37,7 +37,7 @@ pub use node_exporter::{
 pub use origin::Origin;
 pub use outside::{promtool_remarks, reference_data, skip, tool};
 pub use rogues::rogues;
-pub use server::{Reply, Server, free_address};
+pub use server::{Reply, Server, client, free_address};
 pub use stores::Store;
 
 /// Only a broken test waits this long. Beside other tests, compiling all the built-ins at the

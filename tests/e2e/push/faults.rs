@@ -130,8 +130,16 @@ fn a_stop_writes_what_was_held_in_memory() {
 fn a_stop_that_loses_samples_says_so() {
     let store = FaultyStore::new("503 Down");
     let (_machine, mut daemon) = holding_samples(&store);
-    daemon.stop(Signal::TERM);
+    assert_eq!(daemon.stop(Signal::TERM).code(), Some(1));
     assert_contains(&daemon.log(), "samples, which the store did not take and which cannot be");
+}
+
+#[test]
+fn a_token_on_a_hung_mount_is_said_to_be_the_cause() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(&store.url, "", "[[push.credentials]]\nvalue-file = 'hung/token'");
+    let Some((daemon, _mount)) = machine.launch_with_hung_mount() else { return };
+    wait_for_error(&daemon, "the files of its `credentials` do not answer");
 }
 
 #[test]

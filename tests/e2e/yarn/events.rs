@@ -7,7 +7,7 @@ use crate::support::yarn::{ASSIGNED, PLUGINS};
 use crate::support::*;
 
 /// One good event for each of [`PLUGINS`].
-const EVENTS: [&str; 4] = [
+pub const EVENTS: [&str; 4] = [
     r#"{"kind":"duration","labels":{"op":"node_update"},"fields":{"seconds":0.004}}"#,
     r#"{"kind":"counters","labels":{"container":"c\"1\n","vector":"100,300,1,1,250"}}"#,
     r#"{"kind":"assigned","fields":{"count":3}}"#,

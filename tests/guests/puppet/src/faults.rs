@@ -26,6 +26,7 @@ pub fn misbehave(fault: &str) -> Result<Vec<MetricRecord>, String> {
         "recurse" => drop(black_box(recurse(1))),
         "sleep-ms" => std::thread::sleep(Duration::from_millis(amount as u64)),
         "allocate-mib" => drop(black_box(vec![1_u8; amount << 20])),
+        "hold-mib" => forget(black_box(Vec::<u8>::with_capacity(amount << 20))),
         "random-bytes" => drop(wasip2::random::random::get_random_bytes(amount as u64)),
         "save-bytes" => host::save_state(&vec![0; amount]).map_err(text)?,
         // With what the host adds to a line, each counts for 128 bytes.

@@ -1,0 +1,131 @@
+//! What got a 204 outlasts `kill -9`, and a damaged log costs only what is damaged.
+
+use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::replay::{Ending, event, wait_for_totals};
+use crate::support::*;
+
+const LOG: &str = "data/gaugebox/state/puppet.puppet.events";
+
+/// A machine whose daemon was killed with the events from 1 to `last` uncommitted.
+fn killed_after(last: u64) -> Machine {
+    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '1h'\nconfig.count = true");
+    let mut daemon = machine.start();
+    (1..=last).for_each(|number| assert_eq!(daemon.post("puppet", event(number)).status, 204));
+    daemon.stop(Signal::KILL);
+    machine
+}
+
+#[test]
+fn batches_that_no_report_has_counted_are_counted_once_after_a_kill() {
+    let machine = killed_after(97);
+    for _ in 0..2 {
+        let mut daemon = machine.start();
+        assert_eq!(daemon.metrics().get("events_total", &[]), Some(97.0));
+        wait_for_totals(&daemon, 97, 97 * 98 / 2);
+        daemon.stop(Signal::KILL);
+    }
+    assert!(!machine.path(LOG).exists(), "the log is cut back once the state counts its events");
+}
+
+/// The log's unit tests try every byte.
+#[test]
+fn a_log_that_is_cut_or_damaged_loses_only_that_batch_and_says_so() {
+    let damage: [(fn(&mut Vec<u8>), u64); 2] = [
+        (|log| log.truncate(log.len() - 1), 5),
+        (
+            |log| {
+                let middle = log.len() / 2;
+                log[middle] ^= 1;
+            },
+            3,
+        ),
+    ];
+    for (spoil, lost_event) in damage {
+        let machine = killed_after(5);
+        let mut log = fs::read(machine.path(LOG)).unwrap();
+        spoil(&mut log);
+        machine.write(LOG, &log);
+
+        let daemon = machine.start();
+        wait_for_totals(&daemon, 4, 15 - lost_event);
+        let source = daemon.source("puppet");
+        assert_eq!(source["events"]["lost"], 1);
+        let warning = source["warnings"][0].as_str().unwrap();
+        let (_, copy) = warning.split_once("is damaged; the file is kept as ").unwrap();
+        assert_eq!(fs::read(copy).unwrap(), log);
+    }
+}
+
+/// How often each batch of one sender's stream was counted is not served, so each sender has an
+/// `op` of its own. Its batches wait for their answers, so only its last can be in doubt.
+struct Stream {
+    op: String,
+    acknowledged: u32,
+}
+
+const BATCH: u32 = 3;
+
+fn send_until_killed(address: &str, op: String, is_over: &AtomicBool) -> Stream {
+    let event = json!({"kind": "duration", "labels": {"op": op}, "fields": {"seconds": 1}});
+    let batch = event.to_string().repeat(BATCH as usize);
+    let client = client();
+    let mut acknowledged = 0;
+    while !is_over.load(SeqCst) {
+        let url = format!("http://{address}/v1/sources/tally/events");
+        let Ok(reply) = client.post(url).send(&batch) else { break };
+        assert_eq!(reply.status(), 204);
+        acknowledged += BATCH;
+    }
+    Stream { op, acknowledged }
+}
+
+#[test]
+fn a_hundred_kills_under_a_stream_of_events_and_of_swaps() {
+    let machine = Machine::new("[sources.tally]\ninterval = '30ms'\ntimeout = '1m'");
+    let versions = [guest("tally"), [guest("tally"), bare::section(0, b"\x01x")].concat()];
+    let mut random = fastrand::Rng::with_seed(15);
+    let mut streams = Vec::new();
+    let mut rounds_with_swaps = 0;
+    machine.write("plugins.d/tally.wasm", &versions[0]);
+    for round in 0..100 {
+        let mut daemon = machine.start();
+        let address = daemon.address.clone();
+        let is_over = AtomicBool::new(false);
+        thread::scope(|scope| {
+            let _ending = Ending(&is_over);
+            let senders = [0, 1].map(|sender| {
+                let (address, is_over) = (&address, &is_over);
+                scope
+                    .spawn(move || send_until_killed(address, format!("{round}-{sender}"), is_over))
+            });
+            daemon.wait_for_source("tally", |source| source["events"]["taken"] != 0);
+            // In every other round, swaps follow each other until the kill.
+            for step in 0..random.usize(..40) {
+                if round % 2 == 1 && step % 8 == 0 {
+                    machine.write("plugins.d/tally.wasm", &versions[step / 8 % 2]);
+                    daemon.signal(Signal::HUP);
+                }
+                // This waits for nothing: it chooses the moment of the kill.
+                thread::sleep(Duration::from_micros(random.u64(..20_000)));
+            }
+            daemon.signal(Signal::KILL);
+            streams.extend(senders.map(|sender| sender.join().unwrap()));
+        });
+        daemon.stop(Signal::KILL);
+        rounds_with_swaps += usize::from(daemon.log().contains("swapped"));
+    }
+    assert!(rounds_with_swaps > 0);
+
+    let metrics = machine.start().metrics();
+    for Stream { op, acknowledged } in streams {
+        let counted = metrics.get("op_seconds_total", &[("op", &op)]).unwrap_or(0.0) as u32;
+        assert!([acknowledged, acknowledged + BATCH].contains(&counted), "{op}: {counted}");
+    }
+}
