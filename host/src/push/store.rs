@@ -11,8 +11,8 @@ use hyper::{Request, Response, StatusCode, header};
 use tokio::time::{Instant, timeout};
 use url::Position;
 
-use super::blocking;
 use crate::config::PushSettings;
+use crate::disk::followed::{Followed, HUNG_AFTER};
 use crate::net::client::{self, USER_AGENT};
 use crate::net::credentials::Secrets;
 use crate::net::tls;
@@ -58,7 +58,10 @@ impl Failure {
 pub struct Store {
     tls: Arc<tls::Clients>,
     idle: Option<Connection>,
+    secrets: Option<(Arc<PushSettings>, SecretFiles)>,
 }
+
+type SecretFiles = Followed<Result<Arc<Secrets>, String>>;
 
 struct Connection {
     sender: SendRequest<Full<Bytes>>,
@@ -95,8 +98,8 @@ impl Store {
         &mut self,
         settings: &Arc<PushSettings>,
         body: Bytes,
-    ) -> Result<(Connection, Secrets, Response<Incoming>), String> {
-        let secrets = self.read_secrets(settings.clone()).await?;
+    ) -> Result<(Connection, Arc<Secrets>, Response<Incoming>), String> {
+        let secrets = self.read_secrets(settings).await?;
         let mut connection = match self.reuse(settings).await {
             Some(connection) => connection,
             None => {
@@ -131,12 +134,19 @@ impl Store {
         connection.sender.ready().await.ok().map(|()| connection)
     }
 
-    async fn read_secrets(&self, settings: Arc<PushSettings>) -> Result<Secrets, String> {
+    async fn read_secrets(&mut self, settings: &Arc<PushSettings>) -> Result<Arc<Secrets>, String> {
         let clients = (settings.url.scheme() == "https").then(|| self.tls.clone());
         if clients.is_none() && settings.credentials.is_empty() {
-            return Ok(Secrets::default());
+            return Ok(Arc::default());
         }
-        blocking(move || Secrets::read(&settings.credentials, clients.as_deref())).await
+        self.secrets.take_if(|(read_for, _)| read_for != settings);
+        let (_, files) = self.secrets.get_or_insert_with(|| {
+            let credentials = settings.credentials.clone();
+            let read = move || Secrets::read(&credentials, clients.as_deref()).map(Arc::new);
+            (settings.clone(), Followed::new(read))
+        });
+        let hung = "the files of its `credentials` do not answer; check the mount that they are on";
+        files.read(HUNG_AFTER).await.unwrap_or_else(|| Err(hung.into()))
     }
 }
 
