@@ -100,20 +100,20 @@ pub fn replace(path: &Path, parts: &[&[u8]], durability: Durability) -> io::Resu
         File::create(&temporary)
     })?;
     let mut write = || {
+        // It is opened first, so that only a fault of the disk can fail once the file is replaced.
+        let directory = path.parent().filter(|_| durability == Durability::PowerCut);
+        let directory = directory.map(File::open).transpose()?;
         parts.iter().try_for_each(|part| file.write_all(part))?;
         if durability == Durability::PowerCut {
             file.sync_data()?;
         }
-        fs::rename(&temporary, path)
+        fs::rename(&temporary, path)?;
+        directory.map_or(Ok(()), |directory| directory.sync_all())
     };
     write().inspect_err(|_| {
         // On a full disk, half a file would take the room that others need.
         let _ = fs::remove_file(&temporary);
-    })?;
-    match path.parent().filter(|_| durability == Durability::PowerCut) {
-        Some(directory) => File::open(directory)?.sync_all(),
-        None => Ok(()),
-    }
+    })
 }
 
 /// Makes a file and its name safe from a power cut.

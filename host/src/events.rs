@@ -5,7 +5,7 @@ mod parse;
 
 use std::hash::{Hash, Hasher};
 
-pub use inbox::{Batch, Delivery, Inbox, Rejection, Verdict};
+pub use inbox::{Batch, Delivery, Inbox, Receipt, Rejection, Verdict};
 pub use parse::{Posted, parse};
 use serde::{Deserialize, Serialize};
 

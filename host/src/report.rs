@@ -10,6 +10,7 @@ mod stored;
 mod validate;
 mod warnings;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use labels::{Labels, check_label_name};
@@ -153,6 +154,18 @@ pub struct Family {
     pub kind: Kind,
     pub help: Option<Arc<str>>,
     pub samples: Vec<Sample>,
+}
+
+impl Family {
+    /// Those of its other series, such as a histogram's `_count`.
+    pub fn derived_names(&self) -> impl Iterator<Item = String> {
+        self.kind.suffixes().iter().map(|suffix| [&self.name, *suffix].concat())
+    }
+
+    /// Its own, and the derived ones.
+    pub fn names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        std::iter::once(Cow::from(&self.name)).chain(self.derived_names().map(Cow::from))
+    }
 }
 
 #[derive(Debug)]

@@ -37,20 +37,14 @@ fn batches_that_no_report_has_counted_are_counted_once_after_a_kill() {
 /// The log's unit tests try every byte.
 #[test]
 fn a_log_that_is_cut_or_damaged_loses_only_that_batch_and_says_so() {
-    let damage: [(fn(&mut Vec<u8>), u64); 2] = [
-        (|log| log.truncate(log.len() - 1), 5),
-        (
-            |log| {
-                let middle = log.len() / 2;
-                log[middle] ^= 1;
-            },
-            3,
-        ),
-    ];
-    for (spoil, lost_event) in damage {
+    for (is_cut, lost_event) in [(true, 5), (false, 3)] {
         let machine = killed_after(5);
         let mut log = fs::read(machine.path(LOG)).unwrap();
-        spoil(&mut log);
+        let length = log.len();
+        match is_cut {
+            true => log.truncate(length - 1),
+            false => log[length / 2] ^= 1,
+        }
         machine.write(LOG, &log);
 
         let daemon = machine.start();
@@ -61,6 +55,56 @@ fn a_log_that_is_cut_or_damaged_loses_only_that_batch_and_says_so() {
         let (_, copy) = warning.split_once("is damaged; the file is kept as ").unwrap();
         assert_eq!(fs::read(copy).unwrap(), log);
     }
+}
+
+fn gets_no_answer(daemon: &Daemon, number: u64) -> bool {
+    let url = format!("http://{}/v1/sources/puppet/events", daemon.address);
+    client().post(url).send(event(number)).is_err()
+}
+
+#[test]
+fn a_batch_whose_flush_fails_is_not_acknowledged_and_the_log_is_written_anew() {
+    let machine = killed_after(0);
+    let mut daemon = machine.start();
+    assert_eq!(daemon.post("puppet", event(1)).status, 204);
+    // It takes any write, and refuses a flush.
+    machine.link("/dev/null", LOG);
+    assert!(gets_no_answer(&daemon, 2));
+    assert_eq!(daemon.post("puppet", event(3)).status, 204);
+    daemon.stop(Signal::KILL);
+    wait_for_totals(&machine.start(), 3, 6);
+}
+
+#[test]
+fn a_batch_whose_write_hangs_is_not_said_to_be_unapplied_and_the_next_is() {
+    let machine = killed_after(0);
+    let daemon = machine.start();
+    // Opening it waits for a reader.
+    let fifo = machine.path(format!("{LOG}.tmp"));
+    assert!(machine.program("mkfifo").arg(&fifo).status().unwrap().success());
+    assert!(gets_no_answer(&daemon, 1));
+    assert_eq!(daemon.post("puppet", event(2)).status, 503);
+
+    fs::read(fifo).unwrap();
+    wait_for(|| (daemon.post("puppet", event(4)).status == 204).then_some(()).ok_or("503".into()));
+    machine.configure("sources.puppet = { interval = '20ms', config.count = true }");
+    wait_for_totals(&daemon, 1, 4);
+}
+
+#[test]
+fn damage_that_a_failed_swap_comes_upon_is_told_and_kept_once() {
+    let machine = Machine::with_puppet("sources.puppet.interval = '20ms'");
+    machine.write("plugins.d/other.wasm", puppet("init-fails"));
+    for extension in ["state", "events"] {
+        machine.write(format!("data/gaugebox/state/puppet.other.{extension}"), "scribble");
+    }
+    let daemon = machine.start();
+    machine.configure("sources.puppet = { interval = '20ms', plugin = 'other' }");
+    daemon.wait_for_source("puppet", |source| source["cost"]["failures"].as_u64() >= Some(3));
+    assert_contains(&daemon.log(), "started without its saved state, which is damaged");
+    let files = fs::read_dir(machine.path("data/gaugebox/state")).unwrap().flatten();
+    let kept = files.filter(|file| file.path().extension().is_some_and(|it| it == "bad"));
+    assert_eq!(kept.count(), 2);
 }
 
 /// How often each batch of one sender's stream was counted is not served, so each sender has an

@@ -56,6 +56,23 @@ fn a_dropped_in_file_cannot_use_a_configured_sources_names_even_while_that_is_do
     assert_eq!(daemon.metrics().lines("depth"), [""; 0]);
 }
 
+#[test]
+fn the_names_that_a_histogram_derives_stay_its_own_while_its_source_is_down() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\ninterval = '20ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
+    );
+    let metrics = json!([["histogram", "wait", "1 1"], ["gauge", "size_sum", "1"]]);
+    machine.write("script", json!({"records": [{"metrics": metrics}]}).to_string());
+    let forgery = "wait_count 9\n# TYPE size summary\nsize_sum 9\nsize_count 9\nhonest 1";
+    machine.write("plugins.d/a0.wasm", bare::printing(forgery));
+    let daemon = machine.start();
+    machine.write("script", r#"{"fault": "trap"}"#);
+    daemon.wait_for_status("puppet", "failed");
+    let metrics = daemon.metrics();
+    let served = ["wait_count", "size_sum", "honest"].map(|name| metrics.get(name, &[]));
+    assert_eq!(served, [None, None, Some(1.0)]);
+}
+
 /// What the YARN plugins serve, when they poll and when they take events.
 fn yarn_metrics() -> [Exposition; 2] {
     let hadoop = Replayed::active();

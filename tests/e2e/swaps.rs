@@ -87,3 +87,17 @@ fn a_swap_that_failed_for_a_passing_reason_is_tried_again() {
     machine.remove("busy");
     daemon.wait_for_metrics(|metrics| metrics.get("puppet_info", &[("version", "2")]).is_some());
 }
+
+#[test]
+fn a_version_whose_memory_went_to_a_broken_successors_trial_runs_on() {
+    let machine = Machine::with_puppet(
+        "plugin-memory = '160MiB'\n[sources.puppet]\ninterval = '1h'\n\
+         config = { init-fault = 'hold-mib 60', fault = 'hold-mib 60' }",
+    );
+    let daemon = machine.start();
+    let sha256 = daemon.source("puppet")["plugin"]["sha256"].take();
+    machine.write("plugins.d/puppet.wasm", puppet("traps"));
+    let source = daemon.wait_for_source("puppet", |source| source.to_string().contains("trapped"));
+    assert_contains(&source["recent_failures"].to_string(), "raise `plugin-memory`");
+    assert_eq!(source["plugin"]["sha256"], sha256);
+}

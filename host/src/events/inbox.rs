@@ -61,8 +61,14 @@ pub struct Delivery {
     pub verdict: Verdict,
 }
 
-/// Where the answer to a batch goes.
+/// Where the answer to a batch goes. It is dropped if nobody can say whether the batch will count.
 pub type Verdict = oneshot::Sender<Result<(), Rejection>>;
+
+pub enum Receipt {
+    Kept,
+    /// The disk failed while the batch was written, so it may or may not count.
+    InDoubt,
+}
 
 /// In each case, nothing of the batch was applied.
 #[derive(Clone)]
@@ -129,7 +135,7 @@ impl Inbox {
         self.places.take(1).ok_or(Rejection::TooManyWaiting)
     }
 
-    pub async fn post(&self, events: Vec<Event>) -> Result<(), Rejection> {
+    pub async fn post(&self, events: Vec<Event>) -> Result<Receipt, Rejection> {
         let (verdict, answer) = oneshot::channel();
         let posted = self.enqueue(events, verdict)?;
         let mut answer = pin!(answer);
@@ -140,7 +146,7 @@ impl Inbox {
             }
             Err(_) => answer.await,
         };
-        answer.unwrap_or_else(|_| Err(Rejection::unavailable("the source has stopped")))
+        answer.map_or(Ok(Receipt::InDoubt), |verdict| verdict.map(|()| Receipt::Kept))
     }
 
     fn enqueue(&self, events: Vec<Event>, verdict: Verdict) -> Result<Posted<'_>, Rejection> {

@@ -30,6 +30,10 @@ const IDLE_TIME: Duration = Duration::from_secs(330);
 const REPLY_TIME: Duration = Duration::from_mins(2);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
+/// Marks a response that is not sent: the connection is closed instead.
+#[derive(Clone)]
+pub struct HangUp;
+
 pub async fn accept(listener: TcpListener, routes: Router, server: Arc<Server>) -> io::Result<()> {
     let settings = &server.settings;
     let most = settings.max_connections.min(crate::resources::descriptors::BUDGET.connections);
@@ -74,6 +78,9 @@ async fn serve(
             activity.enter(Phase::Handling);
             let Ok(response) = response.await;
             let (mut head, body) = response.into_parts();
+            if head.extensions.get::<HangUp>().is_some() {
+                return Err(axum::Error::new("there is no true answer"));
+            }
             // A scraper keeps its connection for ever, and so would outlast its authority.
             if let (Some(tls), Some(config)) = (&server.tls, &tls_config)
                 && tls.has_replaced(config)
@@ -87,7 +94,7 @@ async fn serve(
                 bytes: body.len(),
                 is_whole: head.extensions.get::<Whole>().is_some(),
             }));
-            Ok::<_, axum::Error>(Response::from_parts(head, Full::new(body)))
+            Ok(Response::from_parts(head, Full::new(body)))
         }
     });
     let mut builder = http1::Builder::new();

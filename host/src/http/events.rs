@@ -8,14 +8,16 @@ use axum::body::{Body, HttpBody};
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use bytesize::ByteSize;
 use http_body_util::BodyExt;
 use tokio::time::{Instant, timeout_at};
 
 use super::access::{Access, Client};
+use super::connections::HangUp;
 use super::error::{ApiError, ErrorReply};
 use crate::config::ServerSettings;
-use crate::events::{self, Inbox, Posted, Rejection};
+use crate::events::{self, Inbox, Posted, Receipt, Rejection};
 use crate::snapshot::Board;
 
 /// Hands events to a source's plugin
@@ -47,7 +49,7 @@ pub async fn post(
     name: Result<Path<String>, PathRejection>,
     headers: HeaderMap,
     mut body: Body,
-) -> Result<StatusCode, ApiError> {
+) -> Result<Response, ApiError> {
     let deadline = Instant::now() + settings.read_timeout;
     let outcome = async {
         access.check_writer(client, &headers).await?;
@@ -61,7 +63,11 @@ pub async fn post(
     if outcome.is_err() {
         super::discard_body(&headers, body, deadline).await;
     }
-    outcome.map(|()| StatusCode::NO_CONTENT)
+    outcome.map(|receipt| match receipt {
+        Receipt::Kept => StatusCode::NO_CONTENT.into_response(),
+        // Any error would tell the sender that nothing was applied.
+        Receipt::InDoubt => Extension(HangUp).into_response(),
+    })
 }
 
 async fn deliver(
@@ -70,7 +76,7 @@ async fn deliver(
     body: &mut Body,
     settings: &ServerSettings,
     deadline: Instant,
-) -> Result<(), ApiError> {
+) -> Result<Receipt, ApiError> {
     if headers.get(header::CONTENT_ENCODING).is_some_and(|it| it != "identity") {
         let why = "the body is compressed; send it as it is";
         return Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));

@@ -40,9 +40,7 @@ impl<'a> Claims<'a> {
             return Ok(());
         }
         let table = source.name();
-        let derived = family.kind.suffixes().iter().map(|suffix| [&family.name, *suffix].concat());
-        let builtin = names::owner_of(&family.name)
-            .or_else(|| derived.into_iter().find_map(|name| names::owner_of(&name)));
+        let builtin = family.names().find_map(|name| names::owner_of(&name));
         // An operator who turns a built-in off and configures a plugin in its place means just that.
         if let Some(builtin) = builtin
             && (rank == Rank::DroppedIn || self.builtins.contains(&builtin))
@@ -53,7 +51,10 @@ impl<'a> Claims<'a> {
                  `include = [\"*\"]` under [sources.{table}]"
             ));
         }
-        match self.taken.get(&*family.name).filter(|_| rank == Rank::DroppedIn) {
+        if rank == Rank::Configured {
+            return Ok(());
+        }
+        match family.names().find_map(|name| self.taken.get(&*name)) {
             Some(owner) => Err(format!(
                 "the source `{owner}` has that name, and this file has no table in the config; \
                  rename it, or allow it with the line `[sources.{table}]`"

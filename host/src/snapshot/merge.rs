@@ -209,9 +209,7 @@ impl<'a> Merger<'a> {
             let (kind, owner, base) = (kind.name(), owner(base), untrusted::name(base));
             return Err(format!("the {kind} `{base}` of the source `{owner}` derives that name"));
         }
-        let mut derived =
-            family.kind.suffixes().iter().map(|suffix| [&family.name, *suffix].concat());
-        match derived.find(|name| group(name).is_some()) {
+        match family.derived_names().find(|name| group(name).is_some()) {
             Some(name) => Err(format!(
                 "it derives `{}`, which the source `{}` has",
                 untrusted::name(&name),

@@ -1,5 +1,6 @@
 //! A source's status, costs and finished records: kept and published.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -11,7 +12,7 @@ use super::plan::Assignment;
 use super::progress::Loss;
 use super::version::{Outcome, Version};
 use crate::journal::Journal;
-use crate::report::Report;
+use crate::report::{Family, Report};
 use crate::sandbox::{Failure, Reason};
 use crate::snapshot::{Board, Part, PastFailure, Phase, Slot, SourceState};
 
@@ -114,7 +115,7 @@ impl Ledger {
         let state = &mut self.state;
         if let Some(live) = state.live.take() {
             let families = live.report.families.iter();
-            state.withdrawn_names = families.map(|family| family.name.clone()).collect();
+            state.withdrawn_names = families.flat_map(Family::names).map(Cow::into_owned).collect();
         }
         if phase == Phase::Disabled {
             state.withdrawn_names = Arc::default();
@@ -156,7 +157,7 @@ impl Ledger {
     }
 
     /// Serves finished records for `retain`. Past their cap, the oldest go first.
-    fn retain(&mut self, finished: Report) {
+    pub fn retain(&mut self, finished: Report) {
         if finished.families.is_empty() {
             return;
         }

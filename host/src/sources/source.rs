@@ -216,15 +216,19 @@ impl Source {
         let Some(running) = &mut self.running else { return };
         let outcome = match outcome {
             // The next step of the search follows at once, and tells whether the plugin is at fault.
-            Outcome { live: Err(failure), .. } if self.stored.progress.search().is_some() => {
-                return self.ledger.count_passing_failure(failure);
+            Outcome { live: Err(failure), finished, .. }
+                if self.stored.progress.search().is_some() =>
+            {
+                self.ledger.count_passing_failure(failure);
+                self.ledger.retain(finished);
+                self.save().await;
+                return;
             }
             outcome => outcome,
         };
         running.plan_next_instance();
         self.ledger.record(&running.version, outcome);
         let mut warnings = self.save().await;
-        warnings.append(&mut self.stored.notices);
         warnings.append(&mut self.notices);
         self.ledger.warn(warnings);
     }

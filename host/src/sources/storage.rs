@@ -13,7 +13,7 @@ use std::{fs, io};
 
 pub use finished_log::FinishedLog;
 pub use flusher::Flusher;
-pub use stored_progress::StoredProgress;
+pub use stored_progress::{NotLogged, StoredProgress};
 pub use writer::Writer;
 
 use crate::disk::log;
@@ -54,10 +54,11 @@ fn remove_if_there(path: &Path) -> io::Result<()> {
     }
 }
 
-/// A new name for a file that cannot be used, under which nothing overwrites it.
-fn name_for_bad(path: &Path) -> PathBuf {
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    path.with_added_extension(format!("{now}.bad"))
+/// A new name for a file that cannot be used, under which nothing overwrites it. It is the same
+/// however often that file is met.
+fn name_for_bad(path: &Path) -> io::Result<PathBuf> {
+    let written = fs::metadata(path)?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Ok(path.with_added_extension(format!("{}.bad", written.as_nanos())))
 }
 
 /// What could be read of a log.
@@ -86,8 +87,10 @@ fn read_log<T>(
     };
     if let Some(fault) = fault {
         // It keeps its own name too, until what is sound in it has been written again.
-        let copy = name_for_bad(path);
-        fs::hard_link(path, &copy)?;
+        let copy = name_for_bad(path)?;
+        if !copy.exists() {
+            fs::hard_link(path, &copy)?;
+        }
         read.fault = Some(format!("{fault}; the file is kept as {}", copy.display()));
     }
     Ok(Some(read))

@@ -155,7 +155,6 @@ impl Version {
             Some(instance) => instance,
             None => self.start(progress).await?,
         };
-        let is_error = |returned: &Returned| matches!(returned, Err(failure) if failure.reason == Reason::Error);
 
         let mut returned = replay_and_get_metrics(&mut instance, progress, scheduled).await;
         let mut suspects_a_batch = is_searching;
@@ -189,6 +188,11 @@ impl Version {
             self.instance = Some(instance);
         }
     }
+}
+
+/// Whether the plugin itself returned an error, which leaves its instance sound.
+fn is_error(returned: &Returned) -> bool {
+    matches!(returned, Err(failure) if failure.reason == Reason::Error)
 }
 
 async fn replay_and_get_metrics(

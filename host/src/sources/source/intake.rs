@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::{Running, Source};
 use crate::events::{self, Batch, Delivery, Inbox, Rejection, Verdict};
+use crate::sources::storage::NotLogged;
 
 impl Source {
     pub(super) fn inbox(&self) -> &Arc<Inbox> {
@@ -60,19 +61,26 @@ impl Source {
     /// Logs a batch that the plugin has taken. Returns whether that failed.
     async fn keep(&mut self, batch: Arc<Batch>, verdict: Verdict) -> bool {
         let events = batch.events.len() as u64;
-        let why = match self.stored.add(&mut self.writer, batch).await {
+        if self.flusher.take_failure() {
+            self.stored.distrust_log();
+        }
+        let NotLogged { why, is_in_doubt } = match self.stored.add(&mut self.writer, batch).await {
             Ok(unflushed) => {
                 self.inbox().taken.fetch_add(events, Relaxed);
                 self.flusher.acknowledge(verdict, unflushed);
                 return false;
             }
-            Err(why) => why,
+            Err(not_logged) => not_logged,
         };
         // The instance must not count a batch that will be sent again.
         if let Some(running) = &mut self.running {
             running.version.drop_instance();
         }
-        reject(verdict, Rejection::unavailable(&why));
+        if is_in_doubt {
+            drop(verdict);
+        } else {
+            reject(verdict, Rejection::unavailable(&why));
+        }
         self.notices.push(why);
         self.collect(false).await;
         true

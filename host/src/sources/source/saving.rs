@@ -30,7 +30,9 @@ impl Source {
             return false;
         }
         let last = running.version.collect(false, progress).await;
-        let may_work = last.live.is_ok() || progress.search().is_some();
+        // Its successor's trial may have taken its memory.
+        let may_work = last.live.as_ref().err().is_none_or(|failure| failure.is_shortage)
+            || progress.search().is_some();
         running.plan_next_instance();
         self.ledger.record_last(last);
         self.save().await;

@@ -118,7 +118,10 @@ impl Source {
         if !self.stored.is_of(&next.spec.plugin) {
             let loading =
                 StoredProgress::load(&self.writer, &next.spec, self.inbox().backlog.clone());
-            other_files = Some(loading.await.map_err(|why| Failure::new(Reason::Init, why))?);
+            let mut files = loading.await.map_err(|why| Failure::new(Reason::Init, why))?;
+            // A damaged file has been set aside, whether or not the swap goes through.
+            self.notices.append(&mut files.notices);
+            other_files = Some(files);
         }
 
         let mut may_fall_back = false;

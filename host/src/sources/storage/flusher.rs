@@ -20,9 +20,15 @@ struct Queue {
     log: Option<File>,
     verdicts: Vec<Verdict>,
     is_flushing: bool,
+    has_failed: bool,
 }
 
 impl Flusher {
+    /// Whether a flush has failed since this was last asked.
+    pub fn take_failure(&self) -> bool {
+        std::mem::take(&mut self.0.lock().has_failed)
+    }
+
     pub fn acknowledge(&self, verdict: Verdict, unflushed_log: Option<File>) {
         let Some(log) = unflushed_log else { return acknowledge(verdict) };
         let mut queue = self.0.lock();
@@ -45,13 +51,16 @@ fn flush_until_idle(queue: &Mutex<Queue>) {
         };
         let verdicts = std::mem::take(&mut waiting.verdicts);
         drop(waiting);
-        // The plugin has these events and will count them, so an error would have them sent twice.
-        if let Err(error) = log.sync_data() {
-            tracing::warn!(
-                "cannot flush a log of events: {error}; check the data directory's disk"
-            );
+        match log.sync_data() {
+            Ok(()) => verdicts.into_iter().for_each(acknowledge),
+            // These get no answer: the plugin will count them, unless the power is cut first.
+            Err(error) => {
+                tracing::warn!(
+                    "cannot flush a log of events: {error}; check the data directory's disk"
+                );
+                queue.lock().has_failed = true;
+            }
         }
-        verdicts.into_iter().for_each(acknowledge);
     }
 }
 

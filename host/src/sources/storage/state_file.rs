@@ -22,7 +22,7 @@ pub fn read(path: &Path) -> io::Result<(Checkpoint, Option<String>)> {
         Ok(checkpoint) => return Ok((checkpoint, None)),
         Err(why) => why,
     };
-    let aside = super::name_for_bad(path);
+    let aside = super::name_for_bad(path)?;
     fs::rename(path, &aside)?;
     let aside = aside.display();
     let notice =

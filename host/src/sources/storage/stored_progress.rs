@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustix::io::Errno;
 use tokio::time::Instant;
 
 use super::{LogFile, Writer, event_log, remove_if_there, state_file};
@@ -16,6 +17,13 @@ use crate::sources::progress::{Checkpoint, NumberedBatch, Progress};
 
 /// After a write has failed, senders are turned away for this long without another try.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+/// Why a batch could not be logged.
+pub struct NotLogged {
+    pub why: String,
+    /// A restart may find it in the log all the same.
+    pub is_in_doubt: bool,
+}
 
 /// The default is that of no plugin, and has nothing to store.
 #[derive(Default)]
@@ -121,15 +129,15 @@ impl StoredProgress {
         &mut self,
         writer: &mut Writer,
         batch: Arc<Batch>,
-    ) -> Result<Option<File>, String> {
+    ) -> Result<Option<File>, NotLogged> {
         let taken = NumberedBatch { first_event: self.progress.next_event(), batch };
         let unflushed =
-            self.append(writer, &taken).await.map_err(|error| self.fail_to_log(&error))?;
+            self.append(writer, &taken).await.map_err(|error| self.fail_to_add(&error))?;
         if unflushed.is_none() {
             // A new log starts at the checkpoint, so that has to be on the disk first.
-            self.save(writer).await?;
+            self.save(writer).await.map_err(|why| NotLogged { why, is_in_doubt: false })?;
             let written = self.rewrite_log(writer, Some(taken.clone())).await;
-            written.map_err(|error| self.fail_to_log(&error))?;
+            written.map_err(|error| self.fail_to_add(&error))?;
         }
         self.progress.push(taken);
         Ok(unflushed)
@@ -179,6 +187,17 @@ impl StoredProgress {
     fn assume_files_are_gone(&mut self) {
         self.written = Checkpoint::default();
         self.log = LogFile::Absent;
+    }
+
+    /// After a failed flush, a later one may succeed though what came before is not on the disk.
+    pub fn distrust_log(&mut self) {
+        self.log = LogFile::Outdated;
+    }
+
+    fn fail_to_add(&mut self, error: &io::Error) -> NotLogged {
+        let is_in_doubt = error.kind() == io::ErrorKind::TimedOut
+            || Errno::from_io_error(error) == Some(Errno::IO);
+        NotLogged { why: self.fail_to_log(error), is_in_doubt }
     }
 
     fn fail_to_log(&mut self, error: &io::Error) -> String {

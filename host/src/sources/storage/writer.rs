@@ -34,13 +34,14 @@ impl Writer {
         self.data_dir.generation()
     }
 
+    /// A write that has timed out may still land. One that finds the disk busy was not begun.
     pub(super) async fn run<T: Send + 'static>(
         &mut self,
         write: impl FnOnce() -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
-        let no_answer = || io::Error::new(io::ErrorKind::TimedOut, "the disk does not answer");
+        let no_answer = |kind| io::Error::new(kind, "the disk does not answer");
         if self.slow_write.as_ref().is_some_and(|write| !write.is_finished()) {
-            return Err(no_answer());
+            return Err(no_answer(io::ErrorKind::ResourceBusy));
         }
         let data_dir = self.data_dir.clone();
         let journal = self.journal.clone();
@@ -48,7 +49,8 @@ impl Writer {
             journal.charge(|| data_dir.hold().and_then(|()| write())).0
         });
         self.slow_write = Some(thread.abort_handle());
-        let written = tokio::time::timeout(PATIENCE, thread).await.map_err(|_| no_answer())?;
+        let written = tokio::time::timeout(PATIENCE, thread).await;
+        let written = written.map_err(|_| no_answer(io::ErrorKind::TimedOut))?;
         self.slow_write = None;
         written?
     }
