@@ -110,6 +110,10 @@ impl Ledger {
         }
     }
 
+    pub fn log_warning(&mut self, warning: &str) {
+        self.logged.warn_now(&self.state, warning);
+    }
+
     /// Stops serving the live series, so that no stale value passes as fresh.
     fn withdraw(&mut self, phase: Phase) {
         let state = &mut self.state;

@@ -14,6 +14,7 @@ const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
 pub struct Logged {
     phase: Phase,
     warnings: Vec<String>,
+    logged_early: Vec<String>,
     quiet_until: Instant,
     last_passing_failure: Option<Instant>,
 }
@@ -23,6 +24,7 @@ impl Logged {
         Self {
             phase: Phase::Starting,
             warnings: Vec::new(),
+            logged_early: Vec::new(),
             quiet_until: Instant::now(),
             last_passing_failure: None,
         }
@@ -33,6 +35,12 @@ impl Logged {
             self.last_passing_failure = Some(Instant::now());
             tracing::warn!(source = %untrusted::name(state.name()), "gets a new instance: {failure}");
         }
+    }
+
+    /// For a warning that only one report will carry, and that a pause would therefore hide.
+    pub fn warn_now(&mut self, state: &SourceState, warning: &str) {
+        tracing::warn!(source = %untrusted::name(state.name()), "{warning}");
+        self.logged_early.push(warning.into());
     }
 
     pub fn catch_up(&mut self, state: &SourceState, now: Instant) {
@@ -53,12 +61,13 @@ impl Logged {
             self.phase = state.phase.clone();
         }
         if state.warnings != self.warnings && may_repeat {
-            for warning in state.warnings.iter().filter(|warning| !self.warnings.contains(warning))
-            {
+            let is_logged = |text| self.warnings.contains(text) || self.logged_early.contains(text);
+            for warning in state.warnings.iter().filter(|warning| !is_logged(warning)) {
                 tracing::warn!(source = %source(), "{warning}");
                 self.quiet_until = now + WARNING_LOG_PAUSE;
             }
             self.warnings.clone_from(&state.warnings);
         }
+        self.logged_early.retain(|warning| !state.warnings.contains(warning));
     }
 }

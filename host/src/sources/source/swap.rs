@@ -120,7 +120,10 @@ impl Source {
                 StoredProgress::load(&self.writer, &next.spec, self.inbox().backlog.clone());
             let mut files = loading.await.map_err(|why| Failure::new(Reason::Init, why))?;
             // A damaged file has been set aside, whether or not the swap goes through.
-            self.notices.append(&mut files.notices);
+            for notice in files.notices.drain(..) {
+                self.ledger.log_warning(&notice);
+                self.notices.push(notice);
+            }
             other_files = Some(files);
         }
 
