@@ -18,7 +18,6 @@ pub struct FinishedRecords {
 }
 
 /// The finished records of one report.
-#[derive(Clone)]
 pub struct FinishedReport {
     pub part: Arc<Part>,
     /// When it came by the wall clock, which alone means anything after a restart.

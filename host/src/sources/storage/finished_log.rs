@@ -82,11 +82,13 @@ impl FinishedLog {
             }
             _ => (served.len(), None),
         };
-        let reports: Vec<_> = served.iter().take(count).rev().cloned().collect();
-        self.series = length.map_or(0, |_| self.series) + count_series(&reports);
+        let reports: Vec<_> = served.iter().take(count).rev().collect();
+        self.series = length.map_or(0, |_| self.series) + count_series(reports.iter().copied());
+        // Encoded here, as a blocking thread never gives back the memory that a burst took.
+        let encoded: io::Result<Vec<_>> = reports.into_iter().map(encode).collect();
         let path = self.path.clone();
         let write = move || {
-            let records: Vec<_> = reports.iter().map(encode).collect::<Result<_, _>>()?;
+            let records = encoded?;
             Ok(match length {
                 Some(length) => LogFile::Current(FORMAT.append(&path, length, &records, 0)?.0),
                 None if records.is_empty() => remove_if_there(&path).map(|()| LogFile::Absent)?,
