@@ -17,9 +17,10 @@ fn wait_for_version(daemon: &Daemon, source: &str, version: &str) {
 
 #[test]
 fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
+    // A dropped-in file could not serve `puppet_info` if a configured source did.
     let machine = Machine::with_puppet(
         "defaults.interval = '50ms'\n[sources.node-utilization]\n[sources.steady]\n\
-         plugin = 'puppet'\nconfig.count = true",
+         plugin = 'puppet'\nconfig.count = true\nexclude = ['puppet_info']",
     );
     let daemon = machine.start();
     let (is_done, versions_read) = (AtomicBool::new(false), Mutex::new(Vec::new()));

@@ -111,8 +111,8 @@ fn a_hundred_traps_under_a_stream_of_events() {
     );
 }
 
-/// A daemon whose puppet has taken the events 1 and 2, and trapped before they were committed. It
-/// would work again, but its next instance is an hour away.
+/// A daemon whose puppet has taken the events 1 and 2, and trapped before they were committed. Its
+/// next instance is an hour away, and traps too unless the script is mended.
 fn trapped_with_two_events() -> (Machine, Daemon) {
     let machine = Machine::with_puppet(
         "[sources.puppet]\ninterval = '1h'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
@@ -124,13 +124,13 @@ fn trapped_with_two_events() -> (Machine, Daemon) {
         assert_eq!(daemon.post("puppet", body).status, status);
     }
     daemon.wait_for_status("puppet", "failed");
-    machine.write("script", r#"{"count": true}"#);
     (machine, daemon)
 }
 
 #[test]
 fn a_stop_commits_what_a_trapped_instance_had_taken() {
     let (machine, mut daemon) = trapped_with_two_events();
+    machine.write("script", r#"{"count": true}"#);
     assert!(daemon.stop(Signal::TERM).success());
     wait_for_totals(&machine.start(), 2, 3);
 }
@@ -138,6 +138,10 @@ fn a_stop_commits_what_a_trapped_instance_had_taken() {
 #[test]
 fn a_mended_plugin_gets_what_a_broken_one_took_and_one_that_refuses_it_is_noted() {
     let (machine, daemon) = trapped_with_two_events();
+    // Once the script is mended, the old version's last call would count the events.
+    machine.remove("plugins.d/puppet.wasm");
+    daemon.wait_for_source("puppet", |it| it["plugin"]["version"].is_null());
+    machine.write("script", r#"{"count": true}"#);
     machine.write("plugins.d/puppet.wasm", puppet("refuses"));
     let source = daemon.wait_for_source("puppet", |source| source["events"]["lost"] == 2);
     assert_contains(
@@ -240,6 +244,7 @@ fn a_stop_whose_last_call_traps_leaves_the_search_to_the_next_start() {
 #[test]
 fn a_version_that_a_failed_swap_has_revived_is_served_again() {
     let (machine, daemon) = trapped_with_two_events();
+    machine.write("script", r#"{"count": true}"#);
     machine.write("plugins.d/puppet.wasm", puppet("traps"));
     wait_for_totals(&daemon, 2, 3);
 }
