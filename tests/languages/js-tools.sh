@@ -3,7 +3,7 @@
 
 tools=$PWD/target/lint/js
 mkdir -p "$tools"
-# The date holds their own dependencies still, so that no new release can break the check.
+# --before also fixes the versions of the tools' dependencies. Move the date when a tool is updated.
 npm install --prefix "$tools" --loglevel error --prefer-offline --no-audit --no-fund --save-exact \
     --before 2026-12-27 \
     eslint@10.17.0 @eslint/js@10.0.1 prettier@3.10.3 typescript@7.1.2

@@ -14,6 +14,7 @@ const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
 pub struct Logged {
     phase: Phase,
     warnings: Vec<String>,
+    /// Warnings that were logged ahead of the report that carries them, so as not to log them twice.
     logged_early: Vec<String>,
     quiet_until: Instant,
     last_passing_failure: Option<Instant>,

@@ -82,10 +82,10 @@ impl FinishedLog {
             }
             _ => (served.len(), None),
         };
-        let reports: Vec<_> = served.iter().take(count).rev().collect();
-        self.series = length.map_or(0, |_| self.series) + count_series(reports.iter().copied());
+        let reports = served.iter().take(count).rev();
+        self.series = length.map_or(0, |_| self.series) + count_series(reports.clone());
         // Encoded here, as a blocking thread never gives back the memory that a burst took.
-        let encoded: io::Result<Vec<_>> = reports.into_iter().map(encode).collect();
+        let encoded: io::Result<Vec<_>> = reports.map(encode).collect();
         let path = self.path.clone();
         let write = move || {
             let records = encoded?;
