@@ -107,6 +107,16 @@ fn damage_that_a_failed_swap_comes_upon_is_told_and_kept_once() {
     assert_eq!(kept.count(), 2);
 }
 
+#[test]
+fn damaged_finished_records_are_told_of_though_the_source_never_reports() {
+    let machine = Machine::with_puppet("");
+    machine.write("plugins.d/puppet.wasm", "not a plugin");
+    machine.write("data/gaugebox/state/puppet.finished", "scribble");
+    let daemon = machine.start();
+    daemon.wait_for_status("puppet", "failed");
+    assert_contains(&daemon.log(), "its log of finished records");
+}
+
 /// How often each batch of one sender's stream was counted is not served, so each sender has an
 /// `op` of its own. Its batches wait for their answers, so only its last can be in doubt.
 struct Stream {

@@ -127,9 +127,17 @@ impl Source {
         let tenant = self.tenant.clone();
         orders.mark_changed();
         let mut finished = FinishedRecords::default();
-        self.notices.extend(self.finished_log.load(&mut finished).await);
+        if let Some(notice) = self.finished_log.load(&mut finished).await {
+            self.warn_of_lost_file(notice);
+        }
         self.ledger.restore_finished(finished);
         fairness::run(&tenant, async { while self.step(&mut orders).await {} }).await;
+    }
+
+    /// Logs it at once, as the source may never report, and shows it with the next report too.
+    fn warn_of_lost_file(&mut self, notice: String) {
+        self.ledger.log_warning(&notice);
+        self.notices.push(notice);
     }
 
     /// Waits for the next thing to do, and does it. Returns false when the source has ended.

@@ -121,8 +121,7 @@ impl Source {
             let mut files = loading.await.map_err(|why| Failure::new(Reason::Init, why))?;
             // A damaged file has been set aside, whether or not the swap goes through.
             for notice in files.notices.drain(..) {
-                self.ledger.log_warning(&notice);
-                self.notices.push(notice);
+                self.warn_of_lost_file(notice);
             }
             other_files = Some(files);
         }

@@ -84,7 +84,7 @@ impl FinishedLog {
         };
         let reports = served.iter().take(count).rev();
         self.series = length.map_or(0, |_| self.series) + count_series(reports.clone());
-        // Encoded here, as a blocking thread never gives back the memory that a burst took.
+        // Not encoded in `write`: its thread would keep the memory that a burst of records took.
         let encoded: io::Result<Vec<_>> = reports.map(encode).collect();
         let path = self.path.clone();
         let write = move || {
