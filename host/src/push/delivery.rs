@@ -60,6 +60,7 @@ struct Delivery<'a, D> {
     request: &'a Unpacked,
     /// For each sample, whether it has been taken or dropped.
     is_settled: Vec<bool>,
+    halvings: u32,
     outcome: Outcome,
 }
 
@@ -69,9 +70,10 @@ pub async fn deliver(
     request: &Unpacked,
 ) -> Outcome {
     let is_settled = vec![false; request.samples()];
-    let mut delivery =
-        Delivery { destination, history, request, is_settled, outcome: Outcome::default() };
+    let outcome = Outcome::default();
+    let mut delivery = Delivery { destination, history, request, is_settled, halvings: 0, outcome };
     let halt = delivery.send_all().await.err();
+    delivery.history.search.note_delivery(halt.is_some(), delivery.halvings);
     let rest: Part = delivery.unsettled_from(0).collect();
     let is_partly_settled = halt.is_some() && rest.len() < request.samples();
     Outcome { halt, rest: is_partly_settled.then(|| request.part(&rest)), ..delivery.outcome }
@@ -94,9 +96,8 @@ impl<D: Destination> Delivery<'_, D> {
         (start..self.is_settled.len()).filter(|&index| !self.is_settled[index])
     }
 
-    /// Either settles all of its samples, or makes the next part smaller.
+    /// Unless it halts, it settles all of the part's samples or makes the next part smaller.
     async fn send_part(&mut self, part: Part) -> Result<(), Halt> {
-        self.history.search.note_part();
         let Some(refusal) = self.offer(&part).await? else {
             self.history.part_size.note_taken();
             return Ok(());
@@ -104,7 +105,7 @@ impl<D: Destination> Delivery<'_, D> {
         // Some stores and proxies answer 400 to a body that is too large.
         if !refusal.is_too_large && self.is_probe_taken(self.body_bytes(&part)).await? {
             let taken_before = self.outcome.taken;
-            let refused = self.search(part, &refusal).await?;
+            let refused = self.search(part.clone(), &refusal).await?;
             let largest = refused.iter().map(|part| self.body_bytes(part)).max();
             if let Some(bytes) = largest {
                 self.require_probe(bytes, &refusal).await?;
@@ -112,6 +113,10 @@ impl<D: Destination> Delivery<'_, D> {
             let dropped = self.drop_if_refused_again(refused).await?;
             let series = dropped.iter().map(|&index| self.request.labels(index));
             self.history.search.note_dropped(series, self.outcome.taken > taken_before);
+            if part.iter().any(|&index| !self.is_settled[index]) {
+                let why = format!("still searching for the samples at fault, as {}", refusal.why);
+                return Err(Halt::Failed(Failure::new(why)));
+            }
         } else if part.len() > 1 {
             self.require_probe(0, &refusal).await?;
             let bytes = part.iter().map(|&index| self.request.sample_bytes(index)).sum();

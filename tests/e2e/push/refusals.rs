@@ -98,6 +98,30 @@ fn a_sample_that_prometheus_refuses_as_out_of_order_costs_only_itself() {
     assert_eq!(daemon.log().matches("in all: the store answered 400").count(), 1);
 }
 
+/// So many that the search for them has to pause.
+#[test]
+fn hundreds_of_samples_that_prometheus_refuses_cost_only_themselves() {
+    let Some(mut store) = Store::prometheus() else { return };
+    store.start();
+    let names: Vec<_> = (0..1200).map(|number| format!("many_{number}")).collect();
+    let bad: BTreeSet<_> = names.iter().step_by(3).map(|name| &**name).collect();
+    let write = store.writer();
+    for name in &bad {
+        assert_eq!(write(&encode(&sample_at(name, 540))), FaultyStore::OK);
+    }
+    let proxy = FaultyStore::new("503 Down");
+    let machine = pushing(&proxy.url, "labels.instance = 'n1'", "");
+    report(&machine, &names.iter().map(|name| &**name).collect::<Vec<_>>());
+    let daemon = machine.start();
+    let mut backlog = wait_for_backlog(&machine, &proxy.url, 2);
+    proxy.answer_by(write);
+
+    wait_until_sent(&machine, &proxy.url, backlog.last().unwrap());
+    assert!(dropped(&daemon.metrics(), "rejected") >= bad.len() as f64);
+    backlog.retain(|sample| !bad.contains(sample.name()));
+    store.wait_for_samples(&backlog);
+}
+
 #[test]
 fn a_backlog_that_is_too_old_for_prometheus_is_dropped_in_few_requests() {
     let Some(mut store) = Store::prometheus() else { return };

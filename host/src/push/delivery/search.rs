@@ -2,9 +2,9 @@
 //!
 //! Prometheus stores nothing of a request that holds one bad sample. Halving finds that one in a
 //! few dozen writes, but would take thousands where all are bad, as in a backlog that is too old.
-//! So a part is halved only once a sample of it has been taken, and only within a budget.
+//! So a part is halved only once a sample of it has been taken. A long search pauses now and then,
+//! and what it has not reached stays in the buffer.
 
-use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
 use foldhash::HashSet;
@@ -17,10 +17,7 @@ const SPOT_CHECKS: usize = 16;
 /// The same, while the store has taken nothing since it refused a whole part.
 const REPEATED_SPOT_CHECKS: usize = 2;
 /// Each halving is two writes. This many find about 50 scattered samples in a full request.
-const MAX_HALVINGS: u32 = 512;
-/// What each part adds to the budget. It is enough to find one sample in a full request, and so
-/// little that a push keeps up with a store that refuses many each time.
-const HALVINGS_PER_PART: u32 = 16;
+const HALVINGS_BEFORE_PAUSE: u32 = 512;
 const MAX_SUSPECTS: usize = 100_000;
 
 #[derive(Default)]
@@ -28,13 +25,14 @@ pub struct SearchHistory {
     /// Hashes of the series whose last sample was dropped. Their next is likely to be refused too.
     suspects: HashSet<u64>,
     hasher: RandomState,
-    spent_halvings: u32,
+    /// The request is what an unfinished search left. Spot checks could miss its few good samples.
+    is_resumed: bool,
     is_everything_refused: bool,
 }
 
 impl SearchHistory {
-    pub fn note_part(&mut self) {
-        self.spent_halvings = self.spent_halvings.saturating_sub(HALVINGS_PER_PART);
+    pub fn note_delivery(&mut self, has_halted: bool, halvings: u32) {
+        self.is_resumed = has_halted && (self.is_resumed || halvings > 0);
     }
 
     pub fn note_taken<'a>(&mut self, series: impl Iterator<Item = &'a [u8]>) {
@@ -67,7 +65,8 @@ impl SearchHistory {
 }
 
 impl<D: Destination> Delivery<'_, D> {
-    /// Returns the parts of a refused one that it could not get in.
+    /// Returns the parts of a refused one that are at fault. If it is time to pause, some samples
+    /// are neither among those nor taken.
     pub(super) async fn search(
         &mut self,
         refused: Part,
@@ -83,23 +82,24 @@ impl<D: Destination> Delivery<'_, D> {
         };
 
         let mut left = Vec::new();
-        // The largest are halved first, so that little is left if the budget runs out.
-        let mut mixed = VecDeque::new();
+        // The smallest are halved first, so that samples are settled before the pause.
+        let mut mixed = Vec::new();
+        let is_resumed = self.history.search.is_resumed;
         for mut group in groups {
-            if group.len() > 1 && self.spot_check(&mut group, refusal).await? {
-                mixed.push_back(group);
+            if group.len() > 1 && (is_resumed || self.spot_check(&mut group, refusal).await?) {
+                mixed.push(group);
             } else {
                 left.push(group);
             }
         }
-        while let Some(mut part) = mixed.pop_front() {
-            if part.len() == 1 || self.history.search.spent_halvings == MAX_HALVINGS {
+        while let Some(mut part) = mixed.pop() {
+            if part.len() == 1 {
                 left.push(part);
-                continue;
+            } else if self.halvings < HALVINGS_BEFORE_PAUSE {
+                self.halvings += 1;
+                let second_half = part.split_off(part.len() / 2);
+                mixed.extend(self.refused_among([part, second_half]).await?);
             }
-            self.history.search.spent_halvings += 1;
-            let second_half = part.split_off(part.len() / 2);
-            mixed.extend(self.refused_among([part, second_half]).await?);
         }
         Ok(left)
     }

@@ -139,12 +139,31 @@ async fn fifty_bad_series_are_found_and_then_cost_few_writes() {
 }
 
 #[tokio::test]
-async fn a_store_that_refuses_many_each_time_gets_a_bounded_number_of_writes() {
+async fn a_store_that_refuses_many_each_time_gets_the_rest_in_a_bounded_number_of_writes() {
     let mut trial = Trial::refusing(|number| number % 4 == 0);
     for most_writes in [1600, 75, 75] {
-        let outcome = trial.deliver(&ordinary(4000)).await;
-        assert_eq!(outcome.taken + outcome.dropped, 4000);
-        assert!(trial.model.writes <= most_writes, "{}", trial.model.writes);
+        trial.model.stored.clear();
+        let mut rest = Some(ordinary(4000));
+        let mut settled = 0;
+        while let Some(request) = rest {
+            trial.model.writes = 0;
+            let outcome = trial.resume(&request).await;
+            assert!(trial.model.writes <= most_writes, "{}", trial.model.writes);
+            settled += outcome.taken + outcome.dropped;
+            rest = outcome.rest.map(|rest| Unpacked::new(rest.body).unwrap());
+        }
+        assert_eq!(settled, 4000);
+        trial.assert_stored_once((0..4000).filter(|number| number % 4 != 0));
+    }
+}
+
+#[tokio::test]
+async fn a_few_good_samples_beside_a_long_run_of_bad_ones_are_stored() {
+    for bad in [5..2000, 2000..3995] {
+        let is_bad = move |number| bad.contains(&number);
+        let mut trial = Trial::refusing(is_bad.clone());
+        assert_eq!(trial.deliver_to_the_end(ordinary(4000)).await, 1995);
+        trial.assert_stored_once((0..4000).filter(|&number| !is_bad(number)));
     }
 }
 
