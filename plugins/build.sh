@@ -7,7 +7,7 @@ export LC_ALL=C
 
 target=wasm32-wasip2
 plugins=()
-for defaults in plugins/*/defaults.toml; do
+for defaults in plugins/builtin/*/defaults.toml; do
     plugins+=("$(basename "$(dirname "$defaults")")")
 done
 packages=("${plugins[@]/#/--package=}")
@@ -16,7 +16,7 @@ packages=("${plugins[@]/#/--package=}")
 # build settings, dependency versions), recorded beside the hash of what came out.
 fingerprint() {
     {
-        find wit plugins -type f \( -name '*.rs' -o -name '*.toml' -o -name '*.wit' -o -name '*.sh' \) \
+        find wit plugins host/src/model/exposition -type f \( -name '*.rs' -o -name '*.toml' -o -name '*.wit' -o -name '*.sh' \) \
             -not -name tests.rs -not -path '*/tests/*' -print0 | sort -z | xargs -0 sha256sum
         sed -n -E '/^\[profile\.(release|plugin)\]/,/^$/p' Cargo.toml
         cargo tree --locked --quiet --color never "${packages[@]}" --target "$target" \
@@ -52,7 +52,7 @@ CARGO_ENCODED_RUSTFLAGS="$(IFS=$'\x1f' && echo "${flags[*]}")" \
 
 for plugin in "${plugins[@]}"; do
     install -m 644 "target/builtin/$target/plugin/${plugin//-/_}.wasm" "host/builtin/$plugin.wasm"
-    install -m 644 "plugins/$plugin/defaults.toml" "host/builtin/$plugin.toml"
+    install -m 644 "plugins/builtin/$plugin/defaults.toml" "host/builtin/$plugin.toml"
 done
 fingerprint > host/builtin/fingerprint
 

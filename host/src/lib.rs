@@ -26,10 +26,9 @@ mod sources;
 
 // What several stages share.
 mod disk;
-#[path = "../exposition/lib.rs"]
-mod exposition;
 mod grants;
 mod journal;
+mod model;
 mod net;
 mod resources;
 mod schedule;

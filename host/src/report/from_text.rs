@@ -1,7 +1,7 @@
 //! Parsed Prometheus text as a report.
 
 use super::{Distribution, RawRecord, RawReport, Value};
-use crate::exposition::{self, Family};
+use crate::model::exposition::{self, Family};
 
 impl From<Vec<Family<'_>>> for RawReport {
     fn from(families: Vec<Family<'_>>) -> Self {

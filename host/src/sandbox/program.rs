@@ -13,7 +13,7 @@ use super::call::{call, new_store};
 use super::imports::Guest;
 use super::tenant::Scope;
 use super::{Failure, Reason, Sandbox};
-use crate::exposition;
+use crate::model::exposition;
 use crate::report::RawReport;
 
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Reads Prometheus's text format, 0.0.4, as scripts write it.
 //!
-//! The `textfile` plugin depends on this crate. The host, which must be published as one package,
-//! takes these same files as a module. So they use `std` alone, and no path starts at `crate`.
+//! These files are also the crate `plugins/lib/exposition`, which plugins depend on. So they use
+//! `std` alone, and no path starts at `crate`.
 //!
 //! Only syntax is judged here. The host finds repeated series, negative counters and the like in
 //! any report.
