@@ -3,8 +3,9 @@
 mod check;
 mod new;
 mod once;
+mod one_time;
+mod printout;
 mod run;
-mod runtime;
 mod status;
 
 use std::io::{self, Write};
@@ -13,10 +14,12 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::config::Flags;
-use crate::sandbox;
-use crate::text::untrusted;
+use crate::model::text::untrusted;
+use crate::plugin;
 
 /// A metrics agent whose sources are sandboxed WebAssembly plugins.
 ///
@@ -74,7 +77,7 @@ enum Command {
 
     /// The child process that compiles a plugin
     #[command(hide = true)]
-    Compile(sandbox::CompileLimits),
+    Compile(plugin::CompileLimits),
 }
 
 pub fn main() -> ExitCode {
@@ -85,7 +88,7 @@ pub fn main() -> ExitCode {
         Command::Status(args) => status::run(&args),
         Command::New(args) => new::run(&args),
         Command::Completions { shell } => print_completions(shell),
-        Command::Compile(limits) => sandbox::compile_stdin_to_stdout(limits),
+        Command::Compile(limits) => plugin::compile_stdin_to_stdout(limits),
     };
     outcome.unwrap_or_else(|error| {
         note(&format!("{error:#}"));
@@ -111,7 +114,15 @@ fn note(text: &str) {
 
 fn start_logging(level: LevelFilter) {
     let logger = tracing_subscriber::fmt().with_max_level(level).with_target(false);
-    logger.with_writer(io::stderr).log_internal_errors(false).init();
+    // Libraries log their every step at the debug level, with what a plugin has passed them.
+    let own_details_only =
+        Targets::new().with_default(LevelFilter::INFO).with_target("gaugebox", level);
+    logger
+        .with_writer(io::stderr)
+        .log_internal_errors(false)
+        .finish()
+        .with(own_details_only)
+        .init();
 }
 
 /// A reader that stops early, as `head` does, is no error.

@@ -1,10 +1,10 @@
 //! The operator's config: flags, the config file and its `conf.d`.
 
-mod allow;
 mod amendment;
 mod credentials;
-mod expand;
 mod files;
+mod grant_settings;
+pub mod grants;
 mod limits;
 mod lookalikes;
 mod nesting;
@@ -24,6 +24,7 @@ use std::env;
 use std::path::{self, Path, PathBuf};
 
 pub use files::Location;
+use grants::credentials::Credential;
 pub use limits::Limits;
 pub use push::PushSettings;
 pub use server::ServerSettings;
@@ -32,14 +33,13 @@ pub use source::SourceSpec;
 use table::{Document, Table};
 pub use values::{check_name, listen_address};
 
-use crate::net::credentials::Credential;
-use crate::plugins::Builtin;
+use crate::model::builtins::Builtin;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:9780";
 
 /// A fault in the config. Its text is one line, with the place, the cause and the fix.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", crate::text::untrusted::line(.0))]
+#[error("{}", crate::model::text::untrusted::line(.0))]
 pub struct Error(String);
 
 /// Settings that can be flags or top-level keys. A flag wins.
@@ -119,7 +119,7 @@ impl Config {
             data_dir: default_data_dir(),
             root: "/".into(),
             // The other half is for the host, which copies and checks what plugins hand it.
-            plugin_memory: crate::resources::memory::available() / 2,
+            plugin_memory: crate::sys::memory::available() / 2,
             labels: BTreeMap::new(),
             server: ServerSettings::default(),
             pushes: BTreeMap::new(),

@@ -1,38 +1,37 @@
 //! A metrics agent whose sources are sandboxed WebAssembly plugins.
 //!
-//! Data flows one way through the modules:
-//!
-//! ```text
-//! plugins + config ─► sources ─► sandbox ─► report ─► snapshot ─► formats ─► http
-//!                        ▲                                 └─────► push
-//!                     events
-//! ```
-//!
-//! Only `sandbox` knows wasmtime, and only `http` knows axum.
+//! Each module below imports only those that are listed before it, and `tests/layout.rs` holds
+//! them to that. `docs/development.md` has the map.
 
-mod cli;
-
-// The stages.
-mod config;
-mod events;
-mod formats;
-mod http;
-mod plugins;
-mod push;
-mod report;
-mod sandbox;
-mod snapshot;
-mod sources;
-
-// What several stages share.
-mod disk;
-mod grants;
-mod journal;
+// Data and rules, without I/O.
 mod model;
-mod net;
-mod resources;
-mod schedule;
-mod text;
+
+// The disk, TLS, the HTTP client, and what the process shares.
+mod sys;
+
+// The operator's files, and the grants in them.
+mod config;
+
+// Runs a plugin within its grants and limits.
+mod sandbox;
+
+// Turns a file into code that the sandbox can run.
+mod plugin;
+
+// The latest reports, merged.
+mod snapshot;
+
+// The life of each source.
+mod collect;
+
+// The ways out: formats, HTTP and push.
+mod export;
+
+// Joins all of the above, and follows changes to the config.
+mod daemon;
+
+// The commands.
+mod cli;
 
 /// Runs the `gaugebox` command on this process's arguments.
 ///

@@ -1,60 +1,51 @@
 //! The latest report of every source, merged and immutable.
 
-mod board;
 mod claims;
 mod filter;
 mod host;
 mod merge;
 mod own;
+mod registry;
+mod renderings;
 mod state;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-pub use board::{Board, Slot};
-use bytes::Bytes;
 pub use filter::Filter;
 use foldhash::HashSet;
 pub use host::{HostState, PushState};
+pub use registry::{Registration, Registry};
+pub use renderings::Renderings;
 pub use state::{EventCounts, PastFailure, Phase, SourceState, Status};
 
-use crate::report::Report;
+use crate::model::report::Report;
 
-/// A report, with room for its renderings, so that each is made at most once.
+/// One report of a source, or the host's own. It outlasts any snapshot that serves it.
 #[derive(Default)]
 pub struct Part {
     pub report: Report,
-    pub text: OnceLock<Text>,
-    pub json: OnceLock<Vec<u8>>,
+    pub renderings: Renderings,
 }
 
 impl Part {
     pub fn new(report: Report) -> Arc<Self> {
-        Arc::new(Self { report, ..Self::default() })
+        Arc::new(Self { report, renderings: Renderings::default() })
     }
-}
-
-/// A report in the text format, with the offsets at which it can be cut.
-pub struct Text {
-    pub bytes: Vec<u8>,
-    /// For each family, where its header and then each of its samples start. Last, the end.
-    pub cuts: Vec<usize>,
-    /// For each family, its header's index in `cuts`.
-    pub headers: Vec<usize>,
 }
 
 pub struct Snapshot {
     /// In name order.
-    pub sources: Vec<Source>,
+    pub sources: Vec<MergedSource>,
     /// Each source's live part and finished parts, and last the host's own.
     pub views: Vec<View>,
     /// What is served under each metric name, as `(view, family)`, grouped by name.
     pub families: Vec<Vec<(usize, usize)>>,
     pub host: HostState,
-    /// Whole unfiltered replies, for whoever serves them.
-    pub replies: [OnceLock<Bytes>; 4],
+    pub renderings: Renderings,
 }
 
-pub struct Source {
+/// A source as this snapshot serves it.
+pub struct MergedSource {
     pub state: Arc<SourceState>,
     /// Its own warnings, and what it lost to other sources.
     pub warnings: Vec<String>,
@@ -64,7 +55,7 @@ pub struct Source {
     pub views: Vec<usize>,
 }
 
-impl Source {
+impl MergedSource {
     pub fn status(&self) -> Status {
         match self.state.phase {
             Phase::Starting => Status::Starting,

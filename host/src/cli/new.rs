@@ -12,7 +12,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use self::projects::Language;
 use crate::config::check_name;
-use crate::plugins::Builtin;
+use crate::model::builtins::Builtin;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,7 +1,7 @@
 //! `gaugebox once`
 
+mod record_and_replay;
 mod recording;
-mod tapes;
 mod targets;
 mod watch;
 
@@ -11,12 +11,12 @@ use std::process::ExitCode;
 use targets::Targets;
 use tracing::level_filters::LevelFilter;
 
-use super::runtime::{exit_code, run_one_time};
+use super::one_time::{exit_code, run_one_time};
+use crate::cli::printout::Printout;
+use crate::collect::oneshot::{Goal, Recorders};
 use crate::config::{Config, Flags};
-use crate::formats::table::Page;
-use crate::formats::{json, text};
+use crate::export::formats;
 use crate::snapshot::Filter;
-use crate::sources::oneshot::{Goal, Tapes};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,22 +83,22 @@ fn collect_and_print(args: &Args, targets: &Targets) -> anyhow::Result<ExitCode>
         }
     }
     let snapshot = match (&args.replay, &args.record) {
-        (Some(file), _) => tapes::replay(&config, targets, file)?,
-        (_, Some(file)) => tapes::record(&config, targets.plan(&config)?, file)?,
-        _ => run_one_time(&config, targets.plan(&config)?, Goal::Collect, &Tapes::new())?,
+        (Some(file), _) => record_and_replay::replay(&config, targets, file)?,
+        (_, Some(file)) => record_and_replay::record(&config, targets.plan(&config)?, file)?,
+        _ => run_one_time(&config, targets.plan(&config)?, Goal::Collect, &Recorders::new())?,
     };
     super::print(&match args.format {
-        Format::Json => json::render(&snapshot, &Filter::default()),
-        Format::Prometheus => text::render(&snapshot, &Filter::default()),
+        Format::Json => formats::Format::Json.render(&snapshot, &Filter::default()),
+        Format::Prometheus => formats::Format::Text.render(&snapshot, &Filter::default()),
         Format::Table => {
-            let mut page = Page::default();
+            let mut printout = Printout::default();
             for (index, source) in snapshot.sources.iter().enumerate() {
                 if index > 0 {
-                    page.line("");
+                    printout.line("");
                 }
-                page.collected(&snapshot, source);
+                printout.collected(&snapshot, source);
             }
-            page.into_bytes()
+            printout.into_bytes()
         }
     })?;
     Ok(exit_code(&snapshot))

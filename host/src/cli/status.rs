@@ -2,21 +2,19 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use bytes::Bytes;
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::{Request, StatusCode, header};
+use reqwest::StatusCode;
 use rustls::ClientConfig;
+use url::Url;
 
+use super::printout::Printout;
 use crate::config::{Config, Flags, ServerSettings};
-use crate::formats::sources::SourceList;
-use crate::formats::table::Page;
-use crate::net::client;
-use crate::net::credentials::read_tokens;
-use crate::net::tls::TlsFiles;
+use crate::export::formats::sources::SourceList;
+use crate::sys::client::{self, Proxy};
+use crate::sys::secrets::read_tokens;
+use crate::sys::tls::TlsFiles;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -66,7 +64,7 @@ impl Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let list = ask(args)?;
-    let mut page = Page::default();
+    let mut printout = Printout::default();
     let restart = "A change to listen, data-dir, root or [server] waits for a restart.";
     let notices = [
         list.config_error.map(|why| format!("The daemon keeps its old config: {why}")),
@@ -74,22 +72,22 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         list.restart_needed.then(|| restart.into()),
     ];
     for notice in notices.iter().flatten() {
-        page.line(notice);
-        page.line("");
+        printout.line(notice);
+        printout.line("");
     }
     match &args.source {
         None => {
-            page.overview(&list.sources);
-            page.pushes(&list.pushes);
+            printout.overview(&list.sources);
+            printout.pushes(&list.pushes);
         }
-        Some(name) => page.details(
+        Some(name) => printout.details(
             list.sources.iter().find(|source| source.name == *name).with_context(|| {
                 let known: Vec<&str> = list.sources.iter().map(|source| &*source.name).collect();
                 format!("there is no source `{name}`; there are {}", known.join(", "))
             })?,
         ),
     }
-    super::print(&page.into_bytes())?;
+    super::print(&printout.into_bytes())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -97,23 +95,12 @@ fn ask(args: &Args) -> anyhow::Result<SourceList> {
     // A daemon runs on under its old config, and that is just when its status is wanted.
     let (address, server) = Config::server_despite_errors(&args.flags);
     let token = args.token(&server).map_err(anyhow::Error::msg)?;
-    let tls = args.tls(&server).map_err(anyhow::Error::msg)?.map(Arc::new);
+    let tls = args.tls(&server).map_err(anyhow::Error::msg)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let reply = async { tokio::time::timeout(PATIENCE, fetch(&address, token, tls)).await? };
-    let (status, body) = runtime.block_on(reply).map_err(|error| {
-        let error = format!("{error:#}");
-        let fix = if error.contains("received fatal alert") {
-            "; give a client certificate that it trusts with --cert-file and --key-file"
-        } else if error.ends_with("plain http?") {
-            " A change to [server] takes a restart"
-        } else if error.starts_with("TLS") {
-            ""
-        } else {
-            "; start it with `gaugebox run`, or give its address with --listen"
-        };
-        anyhow!("no answer from gaugebox at {address}: {error}{fix}")
-    })?;
+    let (status, body) = runtime
+        .block_on(fetch(&address, token, tls))
+        .map_err(|error| anyhow!("no answer from gaugebox at {address}: {}", explain(error)))?;
     let foreign = || format!("what answers at {address} is not gaugebox; check --listen");
     let reply: serde_json::Value = serde_json::from_slice(&body).with_context(foreign)?;
     if status.is_success() {
@@ -137,18 +124,43 @@ fn ask(args: &Args) -> anyhow::Result<SourceList> {
 async fn fetch(
     address: &str,
     token: Option<String>,
-    tls: Option<Arc<ClientConfig>>,
-) -> anyhow::Result<(StatusCode, Bytes)> {
+    tls: Option<ClientConfig>,
+) -> Result<(StatusCode, Vec<u8>), client::Error> {
     // On Linux, connecting to 0.0.0.0 or [::] reaches this machine, so any listen address will do.
-    let url = format!("http://{address}").parse()?;
-    let opened = client::open(&url, tls, "--ca-file", PATIENCE).await;
-    let mut request = Request::get("/v1/sources").header(header::HOST, address);
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    let url = Url::parse(&format!("{scheme}://{address}/v1/sources"));
+    let url = url.map_err(|error| client::Error::Unreachable(error.to_string()))?;
+    // The daemon is on this machine, and its token is not for a proxy to see.
+    let client = client::new(&url, tls.as_ref(), &Proxy::None, PATIENCE)?;
+    let mut request = client.get(url).timeout(PATIENCE);
     if let Some(token) = token {
-        request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+        request = request.bearer_auth(token);
     }
-    let mut sender = opened.map_err(anyhow::Error::msg)?;
-    let (head, body) = sender.send_request(request.body(Full::default())?).await?.into_parts();
-    let body =
-        Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| anyhow!(error))?;
-    Ok((head.status, body.to_bytes()))
+    let mut reply = request.send().await?;
+    let mut body = Vec::new();
+    // A longer reply is cut short, and so is not taken for gaugebox's.
+    while body.len() < MAX_REPLY_BYTES
+        && let Some(piece) = reply.chunk().await?
+    {
+        body.extend_from_slice(&piece);
+    }
+    Ok((reply.status(), body))
+}
+
+fn explain(error: client::Error) -> String {
+    match error {
+        client::Error::Tls(fault) => {
+            let fix = if fault.is_refusal_by_server() {
+                "; give a client certificate that it trusts with --cert-file and --key-file"
+            } else if fault.is_plain_server() {
+                " A change to [server] takes a restart"
+            } else {
+                ""
+            };
+            fault.explain("--ca-file") + fix
+        }
+        client::Error::Unreachable(why) | client::Error::Other(why) => {
+            format!("{why}; start it with `gaugebox run`, or give its address with --listen")
+        }
+    }
 }

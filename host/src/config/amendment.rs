@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Location;
-use super::allow::Allowances;
+use super::grant_settings::GrantSettings;
 
 /// What a new `[sources.NAME]` table has to take into account.
 #[derive(Debug, PartialEq)]
@@ -20,7 +20,7 @@ impl Amendment {
     /// `last_file` is the last that has a table for the source.
     pub(super) fn new(
         source: &str,
-        allowances: &Allowances,
+        grants: &GrantSettings,
         location: &Location,
         last_file: Option<&Path>,
     ) -> Self {
@@ -32,7 +32,7 @@ impl Amendment {
             true => location.base().join("gaugebox.toml"),
             false => directory.join(name_after(&last_name, source)),
         };
-        Self { file, written: allowances.by_key() }
+        Self { file, written: grants.by_key() }
     }
 }
 

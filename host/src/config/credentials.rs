@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use hyper::header::{self, HeaderName, HeaderValue};
 use toml::de::DeValue;
 
-use super::expand::{PluginConfig, expand_urls};
+use super::grants::credentials::{Credential, SecretHeader};
+use super::grants::expand::{PluginConfig, expand_urls};
+use super::grants::urls::Prefix;
 use super::table::Table;
 use super::{Error, values};
-use crate::grants::urls::Prefix;
-use crate::net::credentials::{Credential, SecretHeader};
-use crate::net::tls::TlsFiles;
+use crate::sys::tls::TlsFiles;
 
 /// Its URL may name config values, and its paths may be relative.
 #[derive(Clone, Debug)]

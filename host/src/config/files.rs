@@ -48,7 +48,7 @@ impl Location {
     pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
         let Some(file) = &self.file else { return Ok(Vec::new()) };
         let directory = self.base.join("conf.d");
-        let mut files = crate::disk::list(&directory, "toml").map_err(|error| {
+        let mut files = crate::sys::disk::list(&directory, "toml").map_err(|error| {
             Error(format!(
                 "cannot list {}: {error}; make it a readable directory",
                 directory.display()
@@ -70,7 +70,7 @@ impl fmt::Display for Location {
 
 pub fn read(path: &Path) -> Result<Document, Error> {
     let name = path.display().to_string();
-    let bytes = crate::disk::read_regular(path, MAX_FILE_BYTES).map_err(|error| {
+    let bytes = crate::sys::disk::read_regular(path, MAX_FILE_BYTES).map_err(|error| {
         let fix = match error.kind() {
             io::ErrorKind::PermissionDenied => "let this user read it",
             io::ErrorKind::NotFound if fs::symlink_metadata(path).is_ok() => {
@@ -80,7 +80,7 @@ pub fn read(path: &Path) -> Result<Document, Error> {
         };
         Error(format!("cannot read the config file {name}: {error}; {fix}"))
     })?;
-    let text = crate::text::encoding::decode(bytes)
+    let text = crate::model::text::encoding::decode(&bytes)
         .map_err(|why| Error(format!("{name}: {why}; save it as UTF-8")))?;
     Ok(Document::new(name, text))
 }

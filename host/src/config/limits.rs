@@ -13,7 +13,7 @@ const TIB: usize = 1 << 40;
 
 macro_rules! limits {
     ($($(#[$doc:meta])* $field:ident: $kind:ty = $default:expr, $key:literal, $convert:expr;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Hash)]
         pub struct Limits {
             $($(#[$doc])* pub $field: $kind,)*
         }

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::source::Settings;
 use super::table::Document;
 use super::{Error, Location, SourceSpec};
-use crate::text::untrusted;
+use crate::model::text::untrusted;
 
 impl SourceSpec {
     /// Lines of its `[sources.NAME]` table, without its grants or its `config`.

@@ -8,11 +8,12 @@ use toml::de::DeValue;
 use url::{Position, Url};
 
 use super::credentials::CredentialSettings;
-use super::expand::PluginConfig;
+use super::grants::credentials::Credential;
+use super::grants::expand::PluginConfig;
+use super::grants::urls;
 use super::table::Table;
 use super::{Error, values};
-use crate::grants::urls;
-use crate::net::credentials::Credential;
+use crate::sys::client::Proxy;
 
 const SHORTEST_TIME: Duration = Duration::from_millis(10);
 
@@ -25,6 +26,7 @@ pub struct PushSettings {
     /// For each request.
     pub timeout: Duration,
     pub buffer_bytes: u64,
+    pub proxy: Proxy,
     pub credentials: Vec<Credential>,
 }
 
@@ -48,6 +50,7 @@ impl PushSettings {
         let interval = table.take("interval", |it| values::duration(it, SHORTEST_TIME))?;
         let timeout = table.take("timeout", |it| values::duration(it, SHORTEST_TIME))?;
         let buffer = table.take("buffer", |it| values::size(it, 1 << 10, 64 << 30))?;
+        let proxy = table.take("proxy", proxy)?;
         let tables = table.take_tables("credentials")?.unwrap_or_default();
         table.finish()?;
 
@@ -73,9 +76,20 @@ impl PushSettings {
             interval: interval.unwrap_or(Duration::from_secs(15)),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
             buffer_bytes: buffer.unwrap_or(256 << 20) as u64,
+            proxy: proxy.unwrap_or_default(),
             credentials,
             url,
         })
+    }
+}
+
+/// No error quotes the text, as it may hold a password.
+fn proxy(value: DeValue) -> Result<Proxy, String> {
+    let text = values::text(value)?;
+    match Url::parse(&text) {
+        _ if text.is_empty() => Ok(Proxy::None),
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Proxy::At(url)),
+        _ => Err("expected a URL such as \"http://proxy.example:3128\", or \"\" for none".into()),
     }
 }
 

@@ -8,7 +8,7 @@ use url::Host;
 
 use super::table::Table;
 use super::{Error, values};
-use crate::net::tls::TlsFiles;
+use crate::sys::tls::TlsFiles;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerSettings {

@@ -1,20 +1,22 @@
 //! One source's settings: as written, and with every default filled in.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value as Json};
 
-use super::allow::Allowances;
 use super::amendment::Amendment;
+use super::grant_settings::GrantSettings;
+use super::grants::Grants;
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
 use super::{Error, Location, unknown_key, values};
-use crate::grants::Grants;
-use crate::report::{Rules, check_label_name};
-use crate::text::globs::Globs;
+use crate::model::journal::Terms;
+use crate::model::report::{Rules, check_label_name};
+use crate::model::text::globs::Globs;
 
 /// All that a source runs under.
 #[derive(Debug, PartialEq)]
@@ -39,6 +41,14 @@ pub struct SourceSpec {
     pub config: String,
 }
 
+impl SourceSpec {
+    pub fn terms(&self) -> Terms {
+        let mut hasher = DefaultHasher::new();
+        (self.grants.by_key(), &self.grants.credentials, self.limits).hash(&mut hasher);
+        Terms(hasher.finish())
+    }
+}
+
 /// What one layer says: `[defaults]`, a built-in's defaults, or the source's own table.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -56,7 +66,7 @@ pub struct Settings {
     include: Option<Globs>,
     exclude: Option<Globs>,
     exclude_labels: BTreeMap<String, Globs>,
-    allowances: Allowances,
+    grants: GrantSettings,
     /// The last file that has a table for the source.
     file: Option<PathBuf>,
     config: Map<String, Json>,
@@ -68,12 +78,12 @@ impl Settings {
     }
 
     pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.allowances.credential_files()
+        self.grants.credential_files()
     }
 
     /// Drops what a built-in plugin's defaults say of its own code, for a file that replaces it.
     pub fn distrust(&mut self) {
-        (self.allowances, self.reclaim_memory) = (Allowances::default(), None);
+        (self.grants, self.reclaim_memory) = (GrantSettings::default(), None);
     }
 
     /// Reads the keys that `[defaults]` may have too.
@@ -112,7 +122,7 @@ impl Settings {
                     .extend(labels.take(&name, values::globs)?.map(|globs| (name, globs)));
             }
         }
-        self.allowances.read(&mut table)?;
+        self.grants.read(&mut table)?;
         self.file = Some(table.file().into());
         if let Some(mut config) = table.take_table("config")? {
             for key in config.checked_keys(|_| Ok(()))? {
@@ -139,7 +149,7 @@ impl Settings {
             include: self.include.or(base.include),
             exclude: self.exclude.or(base.exclude),
             exclude_labels: base.exclude_labels.into_iter().chain(self.exclude_labels).collect(),
-            allowances: self.allowances.over(base.allowances),
+            grants: self.grants.over(base.grants),
             file: self.file,
             config: base.config.into_iter().chain(self.config).collect(),
         }
@@ -151,7 +161,7 @@ impl Settings {
         global_labels: &BTreeMap<String, String>,
         location: &Location,
     ) -> Result<SourceSpec, String> {
-        let grants = Arc::new(self.allowances.resolve(&self.config, location.base())?);
+        let grants = Arc::new(self.grants.resolve(&self.config, location.base())?);
         // An empty value takes a global label off this source.
         let mut labels: BTreeMap<_, _> =
             global_labels.clone().into_iter().chain(self.labels).collect();
@@ -177,7 +187,7 @@ impl Settings {
                 max_finished_series: self.max_finished_series.unwrap_or(100_000),
             },
             grants,
-            amendment: Amendment::new(name, &self.allowances, location, self.file.as_deref()),
+            amendment: Amendment::new(name, &self.grants, location, self.file.as_deref()),
             config: Json::Object(self.config).to_string(),
         })
     }

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::grants::Grant;
 use super::*;
 
 fn parse(files: &[&str]) -> Result<Config, Error> {
@@ -189,8 +190,8 @@ fn any_text_gives_a_config_or_one_line_of_error() {
         header = "X-Key"
         value-file = "t""#;
     parse(&[SOUND]).unwrap();
-    let texts = crate::text::scramble::variants(SOUND, 4000)
-        .filter_map(|it| crate::text::encoding::decode(it).ok());
+    let texts = crate::model::text::scramble::variants(SOUND, 4000)
+        .filter_map(|it| crate::model::text::encoding::decode(&it).ok());
     let (sound, errors): (Vec<_>, Vec<_>) =
         texts.map(|text| parse(&[&text]).map(drop)).partition(Result::is_ok);
     assert!(errors.iter().all(|error| !error.as_ref().unwrap_err().to_string().contains('\n')));

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use serde_json::Value as Json;
 use toml::de::{DeInteger, DeValue};
 
-use crate::text::globs::Globs;
+use crate::model::text::globs::Globs;
 
 const MAX_NAME_BYTES: usize = 100;
 /// Keeps sums of times far from overflow.
@@ -127,7 +127,7 @@ pub fn check_name(name: &str) -> Result<(), String> {
     Err(format!(
         "`{}` is not a valid name; \
          use up to {MAX_NAME_BYTES} of a-z, 0-9, _ and -, starting with a letter or digit",
-        crate::text::untrusted::name(name)
+        crate::model::text::untrusted::name(name)
     ))
 }
 

@@ -1,20 +1,14 @@
 //! The WIT's types, and their conversion to the host's own.
 
 use self::gaugebox::metrics::model;
-use crate::events::Event;
-use crate::report::{Distribution, RawRecord, RawReport, Value};
+use super::error::AccessError;
+use crate::model::events::Event;
+use crate::model::report::{Distribution, RawRecord, RawReport, Value};
 
 wasmtime::component::bindgen!({
     world: "event-plugin",
-    imports: {
-        "gaugebox:metrics/host.read-files": async,
-        "gaugebox:metrics/host.stat-files": async,
-        "gaugebox:metrics/host.list-dir": async,
-        "gaugebox:metrics/host.get-disk-usage": async,
-        "gaugebox:metrics/host.send-request": async,
-    },
     exports: { default: async },
-    // For recordings.
+    // Recordings hold some of these types.
     additional_derives: [serde::Serialize, serde::Deserialize],
 });
 
@@ -74,4 +68,15 @@ impl From<&Event> for events::Event {
     }
 }
 
-impl model::Host for super::imports::Guest {}
+impl From<AccessError> for host::IoError {
+    fn from(error: AccessError) -> Self {
+        match error {
+            AccessError::NotFound => Self::NotFound,
+            AccessError::Denied(why) => Self::Denied(why),
+            AccessError::TooLarge => Self::TooLarge,
+            AccessError::TimedOut => Self::TimedOut,
+            AccessError::Unreachable(why) => Self::Unreachable(why),
+            AccessError::Other(why) => Self::Other(why),
+        }
+    }
+}

@@ -4,21 +4,22 @@
 //! at once until that thread returns, so that threads do not pile up on a hung mount. A call that
 //! stalls also has [`Mounts`] find out which other mounts hang.
 
-mod threads;
+mod mounts;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use mounts::Mounts;
 use parking_lot::{Condvar, Mutex};
-use threads::Stuck;
-pub use threads::{Area, Threads};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
 
-use super::bindings::host::IoError;
-use super::mounts::Mounts;
-use super::tenant::Scope;
+use super::error::AccessError;
+use super::scope::Scope;
+use super::scope::threads::{Area, Stuck};
 
 pub const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 4096;
@@ -29,14 +30,14 @@ const STALL: Duration = Duration::from_millis(100);
 const WAIT_IN_PLACE: Duration = Duration::from_millis(3);
 
 /// What a batch does with each path.
-pub trait Call<T>: Fn(&str) -> Result<T, IoError> + Send + Sync + 'static {}
+pub trait Call<T>: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static {}
 
-impl<T, F: Fn(&str) -> Result<T, IoError> + Send + Sync + 'static> Call<T> for F {}
+impl<T, F: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static> Call<T> for F {}
 
 struct Batch<T> {
     /// Those that have no result yet.
     paths: VecDeque<String>,
-    results: Vec<Result<T, IoError>>,
+    results: Vec<Result<T, AccessError>>,
 }
 
 /// One thread's work.
@@ -59,7 +60,7 @@ struct Attempt<'a, T> {
 }
 
 impl<T> Attempt<'_, T> {
-    /// Blocks.
+    /// Blocks until the thread has ended or the deadline has come.
     fn ends_by(&self, deadline: Instant, ended: &Condvar) -> bool {
         let is_working = |it: &mut Progress<T>| !it.has_ended;
         Instant::now() < deadline
@@ -78,9 +79,8 @@ impl<T> Attempt<'_, T> {
     /// Returns when the thread has ended, or has spent too long on one path.
     async fn watch(&self, mut thread: JoinHandle<()>) {
         let Self { scope, mounts, .. } = self;
-        let threads = &scope.tenant.threads;
         while let Some(position @ (_, area)) = self.position() {
-            let deadline = Instant::now() + threads.patience(scope, area);
+            let deadline = Instant::now() + scope.patience(area);
             loop {
                 let next_look = deadline.min(Instant::now() + STALL);
                 if scope.clock.until(next_look, &mut thread).await.is_some() {
@@ -90,7 +90,7 @@ impl<T> Attempt<'_, T> {
                     break;
                 }
                 if let (Area::Files, Some(mounts)) = (area, mounts) {
-                    threads.suspect(mounts, scope);
+                    mounts.probe_all(scope);
                 }
                 if next_look == deadline {
                     return;
@@ -98,7 +98,7 @@ impl<T> Attempt<'_, T> {
             }
         }
         // Every path has its result, and the thread is letting go of what it holds.
-        scope.clock.until(Instant::now() + threads.patience(scope, Area::Files), thread).await;
+        scope.clock.until(Instant::now() + scope.patience(Area::Files), thread).await;
     }
 }
 
@@ -108,9 +108,10 @@ impl<T> Drop for Attempt<'_, T> {
         let mut progress = self.progress.lock();
         let Some(mut batch) = progress.batch.take() else { return };
         if let Some(path) = batch.paths.pop_front() {
-            let mounts = self.mounts.map(Arc::as_ref);
-            progress.abandoned = Some(self.scope.tenant.threads.mark_stuck(path, mounts));
-            batch.results.push(Err(IoError::TimedOut));
+            let mounts = self.mounts.filter(|_| Area::of(&path) == Area::Files);
+            let mount = mounts.and_then(|mounts| mounts.last_id_of(&path));
+            progress.abandoned = Some(self.scope.source.threads.mark_stuck(path, mount));
+            batch.results.push(Err(AccessError::TimedOut));
         }
         *self.home = batch;
     }
@@ -122,7 +123,7 @@ pub async fn run<T: Send + 'static>(
     mounts: Option<&Arc<Mounts>>,
     mut paths: Vec<String>,
     call: impl Call<T>,
-) -> Vec<Result<T, IoError>> {
+) -> Vec<Result<T, AccessError>> {
     let asked = paths.len();
     let call: Arc<dyn Call<T>> = Arc::new(call);
     paths.truncate(MAX_PATHS);
@@ -132,7 +133,7 @@ pub async fn run<T: Send + 'static>(
     }
     if asked > MAX_PATHS {
         let why = format!("it has {asked} paths, and the limit is {MAX_PATHS}; it must be split");
-        batch.results.resize_with(asked, || Err(IoError::TooLarge));
+        batch.results.resize_with(asked, || Err(AccessError::TooLarge));
         scope.refuse_as_too_large("a batch of paths", why);
     }
     batch.results
@@ -143,7 +144,7 @@ pub async fn run_one<T: Send + 'static>(
     scope: &Arc<Scope>,
     name: String,
     call: impl Call<T>,
-) -> Result<T, IoError> {
+) -> Result<T, AccessError> {
     run(scope, None, vec![name], call).await.remove(0)
 }
 
@@ -153,14 +154,14 @@ async fn attempt<T: Send + 'static>(
     batch: &mut Batch<T>,
     call: Arc<dyn Call<T>>,
 ) {
-    let threads = &scope.tenant.threads;
+    let threads = &scope.source.threads;
     let mut permit = threads.running.try_acquire().ok();
     if permit.is_none() {
         let waited = timeout(scope.time_left() / 2, threads.running.acquire()).await;
         permit = waited.ok().and_then(Result::ok);
     }
     let Some(_permit) = permit else {
-        return batch.results.extend(batch.paths.drain(..).map(|_| Err(IoError::TimedOut)));
+        return batch.results.extend(batch.paths.drain(..).map(|_| Err(AccessError::TimedOut)));
     };
 
     let lent = std::mem::replace(batch, Batch { paths: VecDeque::new(), results: Vec::new() });
@@ -173,7 +174,7 @@ async fn attempt<T: Send + 'static>(
         let mounts = mounts.cloned();
         let ended = ended.clone();
         move || {
-            scope.tenant.journal.charge(|| work(&scope, mounts.as_deref(), &progress, &*call));
+            scope.source.journal.charge(|| work(&scope, mounts.as_deref(), &progress, &*call));
             drop(call);
             progress.lock().has_ended = true;
             ended.notify_one();
@@ -201,11 +202,12 @@ fn work<T>(
             }
             next.len()
         };
+        let find_mount = || mounts.filter(|_| Area::of(&path) == Area::Files)?.id_of(&path);
         let result = if length > MAX_PATH_BYTES {
             let why = format!("it has {length} bytes, and the limit is {MAX_PATH_BYTES}");
             Err(scope.refuse_as_too_large("a path", why))
-        } else if scope.tenant.threads.would_stick(&path, mounts) {
-            Err(IoError::TimedOut)
+        } else if scope.source.threads.would_stick(&path, find_mount) {
+            Err(AccessError::TimedOut)
         } else {
             call(&path)
         };

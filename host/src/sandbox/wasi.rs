@@ -7,7 +7,7 @@ mod filesystem;
 mod http;
 mod lookup;
 mod output;
-pub mod preview1;
+mod preview1;
 mod sockets;
 mod stream;
 
@@ -17,6 +17,7 @@ use bytes::Bytes;
 pub use http::{NoWasiHttp, with_http_stubs};
 pub use output::PrintedTooMuch;
 use output::{Capture, Log, Output};
+pub use preview1::{MODULE as PREVIEW1_MODULE, link as link_preview1};
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::cli::{WasiCli, WasiCliView};
 use wasmtime_wasi::p2::bindings::{cli, filesystem as files, random, sockets as net};
@@ -25,31 +26,40 @@ use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::imports::Guest;
-use super::network::Network;
-use super::sizes::SizeLimit;
-use super::tenant::Scope;
-use crate::resources::quota::Quota;
+use super::capabilities::Capabilities;
+use super::capabilities::files::Files;
+use super::capabilities::tcp::Tcp;
+use super::scope::{Scope, SizeLimit};
+use crate::sys::quota::Quota;
 
 pub const MAX_HANDLES: usize = 4096;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 pub struct Wasi {
+    scope: Arc<Scope>,
+    files: Files,
+    tcp: Arc<Tcp>,
     context: WasiCtx,
     table: ResourceTable,
-    /// Standard output and standard error.
-    logs: [Output<Log>; 2],
-    /// A program's standard output.
+    stdout_log: Output<Log>,
+    stderr_log: Output<Log>,
+    /// A program's standard output is its report, and so comes here and not to the log.
     printed: Output<Capture>,
     descriptors: preview1::Descriptors,
-    sockets: sockets::OpenSockets,
+    open_sockets: sockets::OpenSockets,
     /// Bytes of listings and read-ahead that the host holds for the guest.
     buffers: Arc<Quota>,
 }
 
 impl Wasi {
-    pub fn new(scope: &Scope, network: Arc<Network>, program_input: Option<Bytes>) -> Self {
-        let logs = [(); 2].map(|()| Output::new(Log::new(scope.tenant.journal.clone())));
+    /// With `program_input`, standard input holds that, and standard output is kept, not logged.
+    pub fn new(
+        scope: &Arc<Scope>,
+        capabilities: &Capabilities,
+        program_input: Option<Bytes>,
+    ) -> Self {
+        let stdout_log = Output::new(Log::new(scope.source.journal.clone()));
+        let stderr_log = Output::new(Log::new(scope.source.journal.clone()));
         let printed = Output::new(Capture::new(scope.limits.read_bytes));
         let descriptors = preview1::Descriptors::new(program_input.clone().unwrap_or_default());
         let mut context = WasiCtx::builder();
@@ -58,44 +68,63 @@ impl Wasi {
             Some(input) => {
                 context.stdin(MemoryInputPipe::new(input)).stdout(printed.clone()).arg("plugin")
             }
-            None => context.stdout(logs[0].clone()),
+            None => context.stdout(stdout_log.clone()),
         };
+        let tcp = capabilities.tcp.clone();
+        let sockets_scope = scope.clone();
         context
-            .stderr(logs[1].clone())
+            .stderr(stderr_log.clone())
             .max_random_size(MAX_RANDOM_BYTES)
             .allow_tcp(true)
             .socket_addr_check(move |address, purpose| {
-                Box::pin(std::future::ready(sockets::is_allowed(&network, address, purpose)))
+                Box::pin(std::future::ready(sockets::is_allowed(
+                    &tcp,
+                    &sockets_scope,
+                    address,
+                    purpose,
+                )))
             });
-        for name in scope.grants.env.iter().filter(|name| scope.allows(|it| it.env.contains(name)))
-        {
+        let is_granted = |name: &&String| scope.allows(|grants| grants.env.names.contains(name));
+        for name in scope.grants.env.names.iter().filter(is_granted) {
             if let Some(value) = std::env::var_os(name) {
                 context.env(name, value.to_string_lossy());
                 scope.note_unrecorded("environment variables");
             }
         }
-        if let Some(tape) = &scope.tenant.tape {
-            tape.supply_clocks(&mut context);
+        if let Some(recorder) = &scope.source.recorder {
+            recorder.supply_clocks(&mut context);
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
-        let (sockets, buffers) =
-            (Default::default(), Quota::new(SizeLimit::of_wasi_buffers(&scope.limits).bytes()));
-        Self { context: context.build(), table, logs, printed, descriptors, sockets, buffers }
+        Self {
+            scope: scope.clone(),
+            files: capabilities.files.clone(),
+            tcp: capabilities.tcp.clone(),
+            context: context.build(),
+            table,
+            stdout_log,
+            stderr_log,
+            printed,
+            descriptors,
+            open_sockets: sockets::OpenSockets::default(),
+            buffers: Quota::new(SizeLimit::of_wasi_buffers(&scope.limits).bytes()),
+        }
     }
 
     pub fn start_call(&mut self) {
+        self.cut_revoked_connections();
         self.take_last_error_line();
     }
 
     pub fn end_call(&mut self) {
-        self.logs.iter().for_each(|log| log.sink().end_line());
+        self.stdout_log.sink().end_line();
+        self.stderr_log.sink().end_line();
         self.forget_closed_sockets();
     }
 
-    /// Of the latest call, whether or not the log had room for it.
+    /// What the latest call last printed to standard error, whether or not the log had room for it.
     pub fn take_last_error_line(&self) -> Option<String> {
-        self.logs[1].sink().take_last_words()
+        self.stderr_log.sink().take_last_words()
     }
 
     pub fn take_printed(&self) -> Vec<u8> {
@@ -103,34 +132,35 @@ impl Wasi {
     }
 }
 
-impl WasiView for Guest {
+impl WasiView for Wasi {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi.context, table: &mut self.wasi.table }
+        WasiCtxView { ctx: &mut self.context, table: &mut self.table }
     }
 }
 
-pub fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+/// `T` is the data of a wasmtime store.
+pub fn link<T: WasiView + AsMut<Wasi>>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
     // Streams, clocks, secure random numbers and the three standard streams.
     wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(linker)?;
-    random::insecure::add_to_linker::<_, WasiRandom>(linker, Guest::random)?;
-    random::insecure_seed::add_to_linker::<_, WasiRandom>(linker, Guest::random)?;
-    cli::exit::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    cli::environment::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    cli::terminal_input::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    cli::terminal_output::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    cli::terminal_stdin::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    cli::terminal_stdout::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    cli::terminal_stderr::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
-    net::network::add_to_linker::<_, WasiSockets>(linker, &Default::default(), Guest::sockets)?;
-    net::instance_network::add_to_linker::<_, WasiSockets>(linker, Guest::sockets)?;
-    net::tcp::add_to_linker::<_, WasiSockets>(linker, Guest::sockets)?;
-    net::udp::add_to_linker::<_, WasiSockets>(linker, Guest::sockets)?;
+    random::insecure::add_to_linker::<_, WasiRandom>(linker, T::random)?;
+    random::insecure_seed::add_to_linker::<_, WasiRandom>(linker, T::random)?;
+    cli::exit::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    cli::environment::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    cli::terminal_input::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    cli::terminal_output::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    cli::terminal_stdin::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    cli::terminal_stdout::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    cli::terminal_stderr::add_to_linker::<_, WasiCli>(linker, T::cli)?;
+    net::network::add_to_linker::<_, WasiSockets>(linker, &Default::default(), T::sockets)?;
+    net::instance_network::add_to_linker::<_, WasiSockets>(linker, T::sockets)?;
+    net::tcp::add_to_linker::<_, WasiSockets>(linker, T::sockets)?;
+    net::udp::add_to_linker::<_, WasiSockets>(linker, T::sockets)?;
 
-    net::tcp_create_socket::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    net::udp_create_socket::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    net::ip_name_lookup::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    files::types::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    files::preopens::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+    net::tcp_create_socket::add_to_linker::<_, HasSelf<Wasi>>(linker, T::as_mut)?;
+    net::udp_create_socket::add_to_linker::<_, HasSelf<Wasi>>(linker, T::as_mut)?;
+    net::ip_name_lookup::add_to_linker::<_, HasSelf<Wasi>>(linker, T::as_mut)?;
+    files::types::add_to_linker::<_, HasSelf<Wasi>>(linker, T::as_mut)?;
+    files::preopens::add_to_linker::<_, HasSelf<Wasi>>(linker, T::as_mut)
 }
 
 /// wasmtime's bindings name its own types for handles, where the table holds the host's. A handle

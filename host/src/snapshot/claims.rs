@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Phase, SourceState};
-use crate::plugins::{Rank, names};
-use crate::report::Family;
+use crate::model::Rank;
+use crate::model::builtins::names;
+use crate::model::report::Family;
 
 pub struct Claims<'a> {
     /// The built-in plugins that some source runs.
@@ -18,7 +19,7 @@ pub struct Claims<'a> {
 impl<'a> Claims<'a> {
     pub fn new(states: &'a [Arc<SourceState>]) -> Self {
         let enabled = states.iter().filter(|state| state.phase != Phase::Disabled);
-        let builtins = enabled.filter(|state| state.is_builtin()).map(|state| &*state.spec.plugin);
+        let builtins = enabled.filter(|state| state.is_builtin).map(|state| &*state.spec.plugin);
         let mut claims = Self { builtins: builtins.collect(), taken: HashMap::default() };
         let is_dropped_in = |state: &&Arc<SourceState>| state.rank() == Rank::DroppedIn;
         if states.iter().any(|state| is_dropped_in(&state)) {

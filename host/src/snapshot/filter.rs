@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Snapshot, View};
-use crate::text::globs::Globs;
+use crate::model::text::globs::Globs;
 
 #[derive(Default)]
 pub struct Filter {

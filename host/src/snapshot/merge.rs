@@ -7,9 +7,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::claims::Claims;
-use super::{HostState, Part, Snapshot, Source, SourceState, View, own};
-use crate::report::{Family, Kind, Labels, Warnings, deriving_metric};
-use crate::text::untrusted;
+use super::{HostState, MergedSource, Part, Renderings, Snapshot, SourceState, View, own};
+use crate::model::report::{Family, Kind, Labels, Warnings, deriving_metric};
+use crate::model::text::untrusted;
 
 pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     let mut by_rank: Vec<(usize, &SourceState)> =
@@ -27,13 +27,13 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     merger.names.reserve(
         states.iter().flat_map(|it| &it.live).map(|it| it.report.families.len()).max().unwrap_or(0),
     );
-    let source = |state: &Arc<SourceState>| Source {
+    let source = |state: &Arc<SourceState>| MergedSource {
         state: state.clone(),
         warnings: state.warnings.clone(),
         series: 0,
         views: Vec::new(),
     };
-    let mut sources: Vec<Source> = states.iter().map(source).collect();
+    let mut sources: Vec<MergedSource> = states.iter().map(source).collect();
 
     for peers in by_rank.chunk_by(|(_, one), (_, other)| one.rank() == other.rank()) {
         let mut clashes: Vec<_> = peers.iter().map(|_| Warnings::default()).collect();
@@ -55,7 +55,7 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
     let own = Part::new(own::report(&sources, &host));
     families.extend((0..own.report.families.len()).map(|family| vec![(views.len(), family)]));
     views.push(View { part: own, source: None, finished: false, hidden: HashSet::default() });
-    Snapshot { sources, views, families, host, replies: Default::default() }
+    Snapshot { sources, views, families, host, renderings: Renderings::default() }
 }
 
 struct Merger<'a> {
@@ -219,3 +219,6 @@ impl<'a> Merger<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

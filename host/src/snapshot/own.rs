@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::{HostState, Phase, PushState, Source};
-use crate::report::Value::{self, Counter, Gauge};
-use crate::report::{Family, Labels, Report, Sample};
-use crate::sandbox::Reason;
+use super::{HostState, MergedSource, Phase, PushState};
+use crate::model::Reason;
+use crate::model::report::Value::{self, Counter, Gauge};
+use crate::model::report::{Family, Labels, Report, Sample};
 
 type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Option<Value>); N];
 
 #[rustfmt::skip]
-const PER_SOURCE: Measures<Source, 12> = [
+const PER_SOURCE: Measures<MergedSource, 12> = [
     ("gaugebox_source_up", "1 if the source's last collection succeeded.",
         |it| Some(Gauge((it.state.phase == Phase::Running).into()))),
     ("gaugebox_source_collections_total", "Collections tried.",
@@ -32,7 +32,7 @@ const PER_SOURCE: Measures<Source, 12> = [
         |it| unix_time(it.state.collected_at?)),
     ("gaugebox_source_events_total", "Events that the plugin took.",
         |it| Some(Counter(it.state.event_counts()?.taken as f64))),
-    ("gaugebox_source_events_lost_total", "Events that the plugin took, and that could not be replayed.",
+    ("gaugebox_source_events_lost_total", "Events that the plugin took, and that could not be redelivered.",
         |it| Some(Counter(it.state.event_counts()?.lost as f64))),
     ("gaugebox_source_event_requests_rejected_total", "Posts of events that were answered with an error.",
         |it| Some(Counter(it.state.event_counts()?.rejected_requests as f64))),
@@ -60,7 +60,7 @@ fn unix_time(time: SystemTime) -> Option<Value> {
     Some(Gauge(time.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()))
 }
 
-pub fn report(sources: &[Source], host: &HostState) -> Report {
+pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
     let mut own = Builder { report: Report::default(), global: global_labels(&host.labels) };
     let version = own.record(&[("version", env!("CARGO_PKG_VERSION"))]);
     own.family(
@@ -93,7 +93,7 @@ pub fn report(sources: &[Source], host: &HostState) -> Report {
     own.measure(PER_SOURCE, &records);
 
     let mut failures = Vec::new();
-    for (_, Source { state, .. }) in records {
+    for (_, MergedSource { state, .. }) in records {
         for (reason, count) in Reason::ALL.into_iter().zip(state.cost.failures) {
             let record = own.record(&[("source", state.name()), ("reason", reason.name())]);
             failures.push((record, Counter(count as f64)));

@@ -6,16 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
 use tokio::time::Instant;
 use utoipa::ToSchema;
 
 use super::Part;
 use crate::config::SourceSpec;
-use crate::events::Inbox;
-use crate::journal::Journal;
-use crate::plugins::{Origin, Rank};
-use crate::sandbox::{Failure, PluginInfo, Reason};
+use crate::model::journal::Journal;
+use crate::model::{Failure, PluginInfo, Rank, Reason};
 
 /// A reader of a `refresh` source gets a report no older than this.
 const FRESH_FOR: Duration = Duration::from_secs(1);
@@ -25,7 +22,7 @@ pub struct SourceState {
     pub spec: Arc<SourceSpec>,
     /// Ahead of `spec` until a swap succeeds. Its grants bound the running version all the same.
     pub configured: Arc<SourceSpec>,
-    pub origin: Option<Origin>,
+    pub is_builtin: bool,
     pub sha256: Option<String>,
     pub info: Option<PluginInfo>,
     pub takes_events: bool,
@@ -44,9 +41,6 @@ pub struct SourceState {
     pub recent_failures: Vec<PastFailure>,
     pub cost: Cost,
     pub journal: Arc<Journal>,
-    /// Asks it for an extra call.
-    pub wanted: Arc<Notify>,
-    pub inbox: Arc<Inbox>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -101,10 +95,9 @@ pub struct EventCounts {
 impl SourceState {
     pub fn new(spec: Arc<SourceSpec>, journal: Arc<Journal>) -> Self {
         Self {
-            inbox: Inbox::new(spec.limits.backlog_bytes),
             configured: spec.clone(),
             spec,
-            origin: None,
+            is_builtin: false,
             sha256: None,
             info: None,
             takes_events: false,
@@ -119,7 +112,6 @@ impl SourceState {
             recent_failures: Vec::new(),
             cost: Cost::default(),
             journal,
-            wanted: Arc::default(),
         }
     }
 
@@ -134,20 +126,16 @@ impl SourceState {
         }
     }
 
-    pub fn is_builtin(&self) -> bool {
-        self.origin.as_ref().is_some_and(Origin::is_builtin)
-    }
-
     pub fn rank(&self) -> Rank {
-        Rank::of(self.is_builtin(), self.configured.has_table)
+        Rank::of(self.is_builtin, self.configured.has_table)
     }
 
     /// `None` unless its plugin takes events.
     pub fn event_counts(&self) -> Option<EventCounts> {
         self.takes_events.then(|| EventCounts {
-            taken: self.inbox.taken.load(Relaxed),
+            taken: self.journal.taken_events.load(Relaxed),
             lost: self.cost.lost_events,
-            rejected_requests: self.inbox.rejected.load(Relaxed),
+            rejected_requests: self.journal.rejected_posts.load(Relaxed),
         })
     }
 

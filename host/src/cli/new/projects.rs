@@ -3,8 +3,8 @@
 //! `templates/` links to them, as a package can hold only what is under its own folder. It leaves
 //! out any folder with a `Cargo.toml`, so those are linked to under another name.
 
-use crate::plugins::WIT;
-use crate::text::untrusted;
+use crate::model::text::untrusted;
+use crate::plugin::WIT;
 
 /// What the examples are called.
 const EXAMPLE: &str = "logcount";

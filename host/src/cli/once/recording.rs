@@ -9,12 +9,12 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::sandbox::{MAX_TAPE_BYTES, Tracks};
+use crate::sandbox::{Answers, MAX_RECORDED_BYTES};
 
 /// Raise it for any change that an older gaugebox would misread, and go on reading every older one.
 const FORMAT: u64 = 1;
 /// JSON takes up to six bytes for one.
-const MAX_FILE_BYTES: u64 = 8 * MAX_TAPE_BYTES as u64;
+const MAX_FILE_BYTES: u64 = 8 * MAX_RECORDED_BYTES as u64;
 
 #[derive(Serialize, Deserialize)]
 pub struct Recording {
@@ -32,7 +32,7 @@ pub struct RecordedSource {
     pub plugin_sha256: String,
     pub settings: Vec<String>,
     pub config: Json,
-    pub answers: Tracks,
+    pub answers: Answers,
 }
 
 impl Recording {
@@ -48,9 +48,9 @@ impl Recording {
         }
 
         let read = || {
-            let bytes = crate::disk::read_regular(path, MAX_FILE_BYTES)?;
+            let bytes = crate::sys::disk::read_regular(path, MAX_FILE_BYTES)?;
             // It may have been through an editor, or the attachments of a bug tracker.
-            let text = crate::text::encoding::decode(bytes).map_err(|why| anyhow!("{why}"))?;
+            let text = crate::model::text::encoding::decode(&bytes)?;
             let damaged = |error| anyhow!("{error}; give a whole file that `once --record` wrote");
             match serde_json::from_str::<Version>(&text).map_err(damaged)?.gaugebox_recording {
                 FORMAT => serde_json::from_str(&text).map_err(damaged),

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
+use crate::collect::{Plan, PluginFiles};
 use crate::config::{Config, SourceSpec};
-use crate::disk::Stamp;
-use crate::plugins::Origin;
-use crate::sources::{Plan, PluginFiles};
+use crate::plugin::Origin;
+use crate::sys::disk::Stamp;
 
 /// By plugin name.
 type Files = BTreeMap<String, Origin>;

@@ -7,8 +7,8 @@ use super::Args;
 use super::targets::Targets;
 use crate::cli::note;
 use crate::config::{Config, Location};
-use crate::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
-use crate::disk::{self, Stamp};
+use crate::sys::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
+use crate::sys::disk::{self, Stamp};
 
 const POLL: Duration = Duration::from_millis(150);
 

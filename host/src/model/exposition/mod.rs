@@ -14,6 +14,9 @@ use std::fmt;
 
 use families::Families;
 
+/// What to say of a bad line that holds a NUL, as quoting it would help nobody.
+const NUL: &str = "this is UTF-16 without a byte-order mark, or not text; write UTF-8";
+
 /// In name order, and none is empty.
 pub type Labels<'a> = Vec<(&'a str, Cow<'a, str>)>;
 
@@ -61,12 +64,13 @@ impl std::error::Error for Error {}
 
 /// Gives the families that have any series, in the order that the text names them.
 pub fn parse(text: &str) -> Result<Vec<Family<'_>>, Error> {
-    if text.chars().take(4).any(|c| c == '\0') {
-        return Err(Error { line: 1, why: "this is UTF-16, or not text; write UTF-8".into() });
-    }
     let mut families = Families::default();
     for (text, line) in lines(text).zip(1..) {
-        line::parse(text).and_then(|it| families.add(it)).map_err(|why| Error { line, why })?;
+        let added = line::parse(text).and_then(|parsed| families.add(parsed));
+        added.map_err(|why| Error {
+            line,
+            why: if text.contains('\0') { NUL.into() } else { why },
+        })?;
     }
     Ok(families.finish())
 }

@@ -5,16 +5,16 @@ use std::task::{Context, Poll, Waker};
 
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::sandbox::bindings::host::IoError;
+use crate::sandbox::error::AccessError;
 
 /// A task of its own, so that it ends in time even if the guest never asks.
 pub enum Background<T> {
-    Running(AbortOnDropHandle<Result<T, IoError>>),
-    Done(Result<T, IoError>),
+    Running(AbortOnDropHandle<Result<T, AccessError>>),
+    Done(Result<T, AccessError>),
 }
 
 impl<T: Send + 'static> Background<T> {
-    pub fn start(work: impl Future<Output = Result<T, IoError>> + Send + 'static) -> Self {
+    pub fn start(work: impl Future<Output = Result<T, AccessError>> + Send + 'static) -> Self {
         Self::Running(AbortOnDropHandle::new(tokio::spawn(work)))
     }
 
@@ -22,7 +22,7 @@ impl<T: Send + 'static> Background<T> {
         std::future::poll_fn(|context| self.poll(context)).await;
     }
 
-    pub fn outcome(&mut self) -> Option<&mut Result<T, IoError>> {
+    pub fn outcome(&mut self) -> Option<&mut Result<T, AccessError>> {
         let _ = self.poll(&mut Context::from_waker(Waker::noop()));
         match self {
             Self::Running(_) => None,
@@ -33,8 +33,9 @@ impl<T: Send + 'static> Background<T> {
     fn poll(&mut self, context: &mut Context) -> Poll<()> {
         let Self::Running(task) = self else { return Poll::Ready(()) };
         Pin::new(task).poll(context).map(|joined| {
-            *self =
-                Self::Done(joined.unwrap_or_else(|error| Err(IoError::Other(error.to_string()))));
+            *self = Self::Done(
+                joined.unwrap_or_else(|error| Err(AccessError::Other(error.to_string()))),
+            );
         })
     }
 }

@@ -11,17 +11,17 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsResult};
 
+use super::Wasi;
 use super::filesystem::{Node, describe};
 use super::retype;
 use super::stream::{FileStream, PIECE_BYTES};
-use crate::sandbox::files::OpenFile;
-use crate::sandbox::imports::Guest;
+use crate::sandbox::capabilities::files::OpenFile;
 
 type Fd = Resource<Descriptor>;
 
-impl Guest {
+impl Wasi {
     fn node(&self, fd: Fd) -> FsResult<Node> {
-        Ok(self.wasi.table.get::<Node>(&retype(fd))?.clone())
+        Ok(self.table.get::<Node>(&retype(fd))?.clone())
     }
 
     fn file(&self, fd: Fd) -> FsResult<Arc<OpenFile>> {
@@ -42,7 +42,7 @@ fn identity(of: impl std::hash::Hash) -> MetadataHashValue {
     MetadataHashValue { lower: FixedState::default().hash_one(of), upper: 0 }
 }
 
-impl HostDescriptor for Guest {
+impl HostDescriptor for Wasi {
     async fn open_at(
         &mut self,
         fd: Fd,
@@ -58,13 +58,13 @@ impl HostDescriptor for Guest {
         }
         let node =
             self.open_node(self.path_at(fd, &path)?, how.contains(OpenFlags::DIRECTORY)).await?;
-        Ok(retype(self.wasi.table.push(node)?))
+        Ok(retype(self.table.push(node)?))
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
         let buffer = self.take_buffer(PIECE_BYTES)?;
         let stream = FileStream::new(self.files.clone(), self.file(fd)?, offset, buffer);
-        Ok(self.wasi.table.push::<DynInputStream>(Box::new(stream))?)
+        Ok(self.table.push::<DynInputStream>(Box::new(stream))?)
     }
 
     async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
@@ -76,7 +76,7 @@ impl HostDescriptor for Guest {
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let listing = self.list(self.path_at(fd, "")?).await?;
-        Ok(retype(self.wasi.table.push(listing)?))
+        Ok(retype(self.table.push(listing)?))
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
@@ -144,7 +144,7 @@ impl HostDescriptor for Guest {
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
-        self.wasi.table.delete::<Node>(retype(fd))?;
+        self.table.delete::<Node>(retype(fd))?;
         Ok(())
     }
 

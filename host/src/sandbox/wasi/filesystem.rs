@@ -12,12 +12,13 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::{FsError, FsResult};
 
+use super::Wasi;
 use super::retype;
-use crate::resources::quota::Lease;
-use crate::sandbox::bindings::host::{DirEntry, IoError};
-use crate::sandbox::files::{OpenFile, Opened, Purpose};
-use crate::sandbox::imports::Guest;
-use crate::sandbox::sizes::{Size, SizeLimit};
+use crate::sandbox::bindings::host::DirEntry;
+use crate::sandbox::capabilities::files::{OpenFile, Opened, Purpose};
+use crate::sandbox::error::AccessError;
+use crate::sandbox::scope::{Size, SizeLimit};
+use crate::sys::quota::Lease;
 
 /// What a descriptor stands for.
 #[derive(Clone)]
@@ -48,13 +49,13 @@ impl Node {
 }
 
 /// What WASI 0.2 and preview 1 share.
-impl Guest {
+impl Wasi {
     pub(super) async fn open_node(
         &mut self,
         path: String,
         wants_directory: bool,
     ) -> FsResult<Node> {
-        self.wasi.forget_closed_sockets();
+        self.forget_closed_sockets();
         let purpose = if wants_directory { Purpose::List } else { Purpose::Stat };
         let opened = self.files.open(path, purpose).await?;
         self.scope.note_unrecorded("files");
@@ -88,7 +89,7 @@ impl Guest {
     }
 
     pub(super) fn take_buffer(&self, bytes: usize) -> FsResult<Lease> {
-        self.wasi.buffers.take(bytes).ok_or_else(|| {
+        self.buffers.take(bytes).ok_or_else(|| {
             let limit = SizeLimit::of_wasi_buffers(&self.scope.limits);
             let size = Size::AtLeast(bytes.max(limit.bytes() + 1));
             self.scope.refuse_size("the room for its open listings and files", size, limit);
@@ -102,14 +103,14 @@ impl Guest {
     }
 }
 
-impl preopens::Host for Guest {
+impl preopens::Host for Wasi {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Resource<Descriptor>, String)>> {
-        let root = self.wasi.table.push(Node::Directory("/".into()))?;
+        let root = self.table.push(Node::Directory("/".into()))?;
         Ok(vec![(retype(root), "/".into())])
     }
 }
 
-impl types::Host for Guest {
+impl types::Host for Wasi {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
         error.downcast()
     }
@@ -118,38 +119,40 @@ impl types::Host for Guest {
         &mut self,
         error: Resource<wasmtime::Error>,
     ) -> wasmtime::Result<Option<ErrorCode>> {
-        Ok(self.wasi.table.get(&error)?.downcast_ref().map(error_code))
+        Ok(self.table.get(&error)?.downcast_ref().map(error_code))
     }
 }
 
-impl types::HostDirectoryEntryStream for Guest {
+impl types::HostDirectoryEntryStream for Wasi {
     async fn read_directory_entry(
         &mut self,
         listing: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
-        let entry = self.wasi.table.get_mut::<Listing>(&retype(listing))?.entries.next();
+        let entry = self.table.get_mut::<Listing>(&retype(listing))?.entries.next();
         Ok(entry
             .map(|(entry, kind)| DirectoryEntry { type_: descriptor_type(kind), name: entry.name }))
     }
 
     fn drop(&mut self, listing: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
-        self.wasi.table.delete::<Listing>(retype(listing))?;
+        self.table.delete::<Listing>(retype(listing))?;
         Ok(())
     }
 }
 
-impl From<IoError> for FsError {
-    fn from(error: IoError) -> Self {
+impl From<AccessError> for FsError {
+    fn from(error: AccessError) -> Self {
         error_code(&error).into()
     }
 }
 
-fn error_code(error: &IoError) -> ErrorCode {
+fn error_code(error: &AccessError) -> ErrorCode {
     match error {
-        IoError::NotFound => ErrorCode::NoEntry,
-        IoError::Denied(_) => ErrorCode::Access,
-        IoError::TooLarge => ErrorCode::Overflow,
-        IoError::TimedOut | IoError::Unreachable(_) | IoError::Other(_) => ErrorCode::Io,
+        AccessError::NotFound => ErrorCode::NoEntry,
+        AccessError::Denied(_) => ErrorCode::Access,
+        AccessError::TooLarge => ErrorCode::Overflow,
+        AccessError::TimedOut | AccessError::Unreachable(_) | AccessError::Other(_) => {
+            ErrorCode::Io
+        }
     }
 }
 

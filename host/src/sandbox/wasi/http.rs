@@ -5,8 +5,6 @@ use std::borrow::Cow;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Linker, ResourceType};
 
-use crate::sandbox::imports::Guest;
-
 /// All of WASI has about 30.
 const MAX_RESOURCES: usize = 1000;
 
@@ -18,10 +16,10 @@ const MAX_RESOURCES: usize = 1000;
 pub struct NoWasiHttp;
 
 /// The linker, with whatever this component imports of `wasi:http`.
-pub fn with_http_stubs<'a>(
-    linker: &'a Linker<Guest>,
+pub fn with_http_stubs<'a, T>(
+    linker: &'a Linker<T>,
     component: &Component,
-) -> wasmtime::Result<Cow<'a, Linker<Guest>>> {
+) -> wasmtime::Result<Cow<'a, Linker<T>>> {
     let (engine, kind, mut linker) =
         (linker.engine(), component.component_type(), Cow::Borrowed(linker));
     // An interface also lists the resources that it takes from earlier ones, which stay theirs.

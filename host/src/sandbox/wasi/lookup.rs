@@ -1,5 +1,4 @@
-//! `wasi:sockets/ip-name-lookup`, for granted names only: a lookup is itself a message to the
-//! outside.
+//! `wasi:sockets/ip-name-lookup`, for the names that `allow.tcp` grants.
 
 use std::net::{IpAddr, Ipv6Addr};
 
@@ -11,16 +10,16 @@ use wasmtime_wasi::p2::bindings::sockets::ip_name_lookup::{
 use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddress, Network};
 use wasmtime_wasi::p2::{DynPollable, Pollable, SocketResult, subscribe};
 
+use super::Wasi;
 use super::background::Background;
 use super::retype;
-use crate::sandbox::bindings::host::IoError;
-use crate::sandbox::imports::Guest;
+use crate::sandbox::error::AccessError;
 
 const MAX_NAME_BYTES: usize = 255;
 
 struct Lookup(Background<std::vec::IntoIter<IpAddr>>);
 
-impl ip_name_lookup::Host for Guest {
+impl ip_name_lookup::Host for Wasi {
     fn resolve_addresses(
         &mut self,
         _: Resource<Network>,
@@ -30,21 +29,21 @@ impl ip_name_lookup::Host for Guest {
             return Err(ErrorCode::InvalidArgument.into());
         }
         let host = name.parse::<Ipv6Addr>().map(Host::Ipv6).or_else(|_| Host::parse(&name));
-        let (host, network) = (host.map_err(|_| ErrorCode::InvalidArgument)?, self.network.clone());
-        network.check_lookup(&host).map_err(|_| ErrorCode::AccessDenied)?;
-        let lookup = Background::start(async move { Ok(network.look_up(host).await?.into_iter()) });
-        Ok(retype(self.wasi.table.push(Lookup(lookup))?))
+        let host = host.map_err(|_| ErrorCode::InvalidArgument)?;
+        let addresses = self.tcp.look_up(host).map_err(|_| ErrorCode::AccessDenied)?;
+        let lookup = Background::start(async move { Ok(addresses.await?.into_iter()) });
+        Ok(retype(self.table.push(Lookup(lookup))?))
     }
 }
 
-impl HostResolveAddressStream for Guest {
+impl HostResolveAddressStream for Wasi {
     fn resolve_next_address(
         &mut self,
         lookup: Resource<ResolveAddressStream>,
     ) -> SocketResult<Option<IpAddress>> {
-        match self.wasi.table.get_mut::<Lookup>(&retype(lookup))?.0.outcome() {
+        match self.table.get_mut::<Lookup>(&retype(lookup))?.0.outcome() {
             Some(Ok(addresses)) => Ok(addresses.next().map(Into::into)),
-            Some(Err(IoError::TimedOut)) => Err(ErrorCode::TemporaryResolverFailure.into()),
+            Some(Err(AccessError::TimedOut)) => Err(ErrorCode::TemporaryResolverFailure.into()),
             Some(Err(_)) => Err(ErrorCode::NameUnresolvable.into()),
             None => Err(ErrorCode::WouldBlock.into()),
         }
@@ -54,11 +53,11 @@ impl HostResolveAddressStream for Guest {
         &mut self,
         lookup: Resource<ResolveAddressStream>,
     ) -> wasmtime::Result<Resource<DynPollable>> {
-        subscribe::<Lookup>(&mut self.wasi.table, retype(lookup))
+        subscribe::<Lookup>(&mut self.table, retype(lookup))
     }
 
     fn drop(&mut self, lookup: Resource<ResolveAddressStream>) -> wasmtime::Result<()> {
-        self.wasi.table.delete::<Lookup>(retype(lookup))?;
+        self.table.delete::<Lookup>(retype(lookup))?;
         Ok(())
     }
 }

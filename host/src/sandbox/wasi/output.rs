@@ -11,7 +11,7 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::journal::Journal;
+use crate::model::journal::Journal;
 
 const MAX_LINE_BYTES: usize = 1024;
 pub const MAX_WRITE_BYTES: usize = 64 << 10;

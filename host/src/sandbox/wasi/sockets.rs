@@ -11,9 +11,9 @@ use wasmtime_wasi::p2::{SocketError, SocketResult, TcpSocket, UdpSocket};
 use wasmtime_wasi::sockets::{SocketAddrUse, WasiSocketsView};
 
 use super::Wasi;
-use crate::resources::quota::Lease;
-use crate::sandbox::imports::Guest;
-use crate::sandbox::network::Network;
+use crate::sandbox::capabilities::tcp::Tcp;
+use crate::sandbox::scope::Scope;
+use crate::sys::quota::Lease;
 
 #[derive(Default)]
 pub struct OpenSockets {
@@ -23,61 +23,59 @@ pub struct OpenSockets {
     revision: u64,
 }
 
-impl Wasi {
-    /// wasmtime closes a socket without saying so.
-    pub(super) fn forget_closed_sockets(&mut self) {
-        let is_open = |index| self.table.get::<TcpSocket>(&Resource::new_borrow(index)).is_ok();
-        self.sockets.places.retain(|&index, _| is_open(index));
-    }
-}
-
-pub fn is_allowed(network: &Network, address: SocketAddr, purpose: SocketAddrUse) -> bool {
+pub fn is_allowed(tcp: &Tcp, scope: &Scope, address: SocketAddr, purpose: SocketAddrUse) -> bool {
     match purpose {
-        SocketAddrUse::TcpConnect => network.check_connection(address).is_ok(),
+        SocketAddrUse::TcpConnect => tcp.check_connection(address).is_ok(),
         // Every connection starts with this.
         SocketAddrUse::TcpBind if address.ip().is_unspecified() && address.port() == 0 => true,
         _ => {
             let target = format!("listening on {address}");
-            network.scope.refuse_for_good(&target, "a plugin can only make connections");
+            scope.refuse_for_good(&target, "a plugin can only make connections");
             false
         }
     }
 }
 
-impl Guest {
+impl Wasi {
+    /// wasmtime closes a socket without saying so.
+    pub(super) fn forget_closed_sockets(&mut self) {
+        let is_open = |index| self.table.get::<TcpSocket>(&Resource::new_borrow(index)).is_ok();
+        self.open_sockets.places.retain(|&index, _| is_open(index));
+    }
+
     pub fn cut_revoked_connections(&mut self) {
         let revision = self.scope.revision();
-        if self.wasi.sockets.revision == revision {
+        if self.open_sockets.revision == revision {
             return;
         }
-        self.wasi.sockets.revision = revision;
-        for index in self.wasi.sockets.places.keys().copied().collect::<Vec<_>>() {
+        self.open_sockets.revision = revision;
+        for index in self.open_sockets.places.keys().copied().collect::<Vec<_>>() {
             let socket = || Resource::new_borrow(index);
             match self.sockets().remote_address(socket()) {
-                Ok(peer) if self.network.check_connection(peer.into()).is_err() => {
+                Ok(peer) if self.tcp.check_connection(peer.into()).is_err() => {
                     // It fails only if the connection has ended already.
                     let _ = self.sockets().shutdown(socket(), ShutdownType::Both);
                 }
                 Ok(_) => {}
                 // It may be connecting, so it is looked at again.
-                Err(_) => self.wasi.sockets.revision = revision.wrapping_sub(1),
+                Err(_) => self.open_sockets.revision = revision.wrapping_sub(1),
             }
         }
     }
 }
 
-impl tcp_create_socket::Host for Guest {
+impl tcp_create_socket::Host for Wasi {
     fn create_tcp_socket(&mut self, family: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
-        self.wasi.forget_closed_sockets();
+        self.forget_closed_sockets();
         let place = self.scope.take_place(1).ok_or(ErrorCode::NewSocketLimit)?;
         self.scope.note_unrecorded("TCP connections");
         let socket = self.sockets().create_tcp_socket(family)?;
-        self.wasi.sockets.places.insert(socket.rep(), place);
+        self.open_sockets.places.insert(socket.rep(), place);
         Ok(socket)
     }
 }
 
-impl udp_create_socket::Host for Guest {
+impl udp_create_socket::Host for Wasi {
     async fn create_udp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<UdpSocket>> {
         self.scope.refuse_for_good("a UDP socket", "a plugin can only use TCP");
         Err(ErrorCode::AccessDenied.into())
@@ -86,7 +84,7 @@ impl udp_create_socket::Host for Guest {
 
 // The bindings of each interface above need these of the same type.
 
-impl network::Host for Guest {
+impl network::Host for Wasi {
     fn convert_error_code(&mut self, error: SocketError) -> wasmtime::Result<ErrorCode> {
         error.downcast()
     }
@@ -99,7 +97,7 @@ impl network::Host for Guest {
     }
 }
 
-impl network::HostNetwork for Guest {
+impl network::HostNetwork for Wasi {
     fn drop(&mut self, handle: Resource<network::Network>) -> wasmtime::Result<()> {
         network::HostNetwork::drop(&mut self.sockets(), handle)
     }

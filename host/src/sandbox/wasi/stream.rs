@@ -6,9 +6,9 @@ use bytes::Bytes;
 use wasmtime_wasi::p2::{InputStream, Pollable, StreamError, StreamResult};
 
 use super::background::Background;
-use crate::resources::quota::Lease;
-use crate::sandbox::bindings::host::IoError;
-use crate::sandbox::files::{Files, OpenFile};
+use crate::sandbox::capabilities::files::{Files, OpenFile};
+use crate::sandbox::error::AccessError;
+use crate::sys::quota::Lease;
 
 /// How much is read from the system at a time.
 pub const PIECE_BYTES: usize = 64 << 10;
@@ -28,7 +28,7 @@ impl FileStream {
         Self { files, file, offset, unread: Bytes::new(), reading: None, _buffer: buffer }
     }
 
-    fn next_piece(&self) -> impl Future<Output = Result<Vec<u8>, IoError>> + use<> {
+    fn next_piece(&self) -> impl Future<Output = Result<Vec<u8>, AccessError>> + use<> {
         let (files, file, offset) = (self.files.clone(), self.file.clone(), self.offset);
         async move { files.read_open(file, offset, PIECE_BYTES).await }
     }
@@ -38,7 +38,7 @@ impl FileStream {
         self.reading.get_or_insert_with(|| Background::start(piece))
     }
 
-    fn accept(&mut self, piece: Result<Vec<u8>, IoError>) -> StreamResult<()> {
+    fn accept(&mut self, piece: Result<Vec<u8>, AccessError>) -> StreamResult<()> {
         self.reading = None;
         self.unread = piece.map_err(|why| StreamError::LastOperationFailed(why.into()))?.into();
         self.offset = self.offset.saturating_add(self.unread.len() as u64);

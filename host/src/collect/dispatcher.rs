@@ -1,0 +1,54 @@
+//! Passes on to each source what others ask of it: to take events, or to collect at once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+
+use super::inbox::Inbox;
+use crate::snapshot::{Filter, Registry, SourceState};
+
+/// After this a reader gets the report that there is.
+const LONGEST_REFRESH: Duration = Duration::from_secs(1);
+
+pub struct Dispatcher {
+    registry: Arc<Registry>,
+    inboxes: Mutex<HashMap<String, Arc<Inbox>>>,
+}
+
+impl Dispatcher {
+    pub fn new(registry: Arc<Registry>) -> Arc<Self> {
+        Arc::new(Self { registry, inboxes: Mutex::default() })
+    }
+
+    pub(super) fn add(&self, source: &str, inbox: Arc<Inbox>) {
+        self.inboxes.lock().insert(source.into(), inbox);
+    }
+
+    pub(super) fn remove(&self, source: &str) {
+        self.inboxes.lock().remove(source);
+    }
+
+    pub fn inbox(&self, source: &str) -> Option<Arc<Inbox>> {
+        self.inboxes.lock().get(source).cloned()
+    }
+
+    /// Has the stale `refresh` sources that `filter` selects collected, and waits a while for them.
+    pub async fn refresh(&self, filter: &Filter) {
+        let arrived = Instant::now();
+        let is_stale =
+            |state: &SourceState| state.is_stale_at(arrived) && filter.wants_source(state.name());
+        let stale = self.registry.select(is_stale);
+        if stale.is_empty() {
+            return;
+        }
+        // The states are dropped before the wait, as they hold the reports that are being replaced.
+        for inbox in stale.into_iter().filter_map(|state| self.inbox(state.name())) {
+            inbox.refresh_wanted.notify_one();
+        }
+        let all_fresh = self.registry.wait_until(|| self.registry.select(is_stale).is_empty());
+        let _ = timeout(LONGEST_REFRESH, all_fresh).await;
+    }
+}

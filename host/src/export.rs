@@ -1,0 +1,5 @@
+//! The ways in which a snapshot leaves the host.
+
+pub mod formats;
+pub mod http;
+pub mod push;

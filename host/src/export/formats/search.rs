@@ -1,0 +1,70 @@
+//! The first few metrics that match some words, so that a page need not fetch them all.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::json::{self, Metric};
+use super::timestamp;
+use crate::model::report::Labels;
+use crate::snapshot::Snapshot;
+
+#[derive(Serialize, ToSchema)]
+pub struct Found<'a> {
+    /// How many match, given or not. A histogram or a summary is one.
+    total: usize,
+    matches: Vec<Match<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Match<'a> {
+    /// Null for the host's own metrics.
+    source: Option<&'a str>,
+    name: &'a str,
+    help: Option<&'a str>,
+    #[serde(serialize_with = "json::labels")]
+    #[schema(value_type = BTreeMap<String, String>)]
+    labels: &'a Labels,
+    finished: bool,
+    #[schema(format = DateTime)]
+    collected_at: Option<String>,
+    metric: Metric,
+}
+
+pub fn find<'a>(snapshot: &'a Snapshot, query: &str, limit: usize) -> Found<'a> {
+    let query = query.to_lowercase();
+    let family_of =
+        |&(view, family): &(usize, usize)| &snapshot.views[view].part.report.families[family];
+    let mut members: Vec<_> = snapshot.families.iter().flatten().collect();
+    members.sort_by_key(|member| &family_of(member).name);
+
+    let mut found = Found { total: 0, matches: Vec::new() };
+    for member @ &(view, index) in members {
+        let (view, family) = (&snapshot.views[view], family_of(member));
+        let source = view.source.map(|source| &*snapshot.sources[source].state);
+        let names = format!("{} {}", family.name.to_lowercase(), source.map_or("", |it| it.name()));
+        let in_labels: Vec<_> = query.split_whitespace().filter(|it| !names.contains(it)).collect();
+        for sample in family.samples.iter().filter(|it| !view.hidden.contains(&(index, it.record)))
+        {
+            let labels = &view.part.report.records[sample.record];
+            if !in_labels.is_empty() {
+                let text = labels.as_text().to_lowercase();
+                if !in_labels.iter().all(|word| text.contains(word)) {
+                    continue;
+                }
+            }
+            found.total += 1;
+            if found.matches.len() < limit {
+                found.matches.push(Match {
+                    source: source.map(|it| it.name()),
+                    name: &family.name,
+                    help: family.help.as_deref(),
+                    labels,
+                    finished: view.finished,
+                    collected_at: source.and_then(|it| it.collected_at).map(timestamp),
+                    metric: Metric::from(&sample.value),
+                });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,75 @@
+//! `/metrics`, `/v1/snapshot` and `/v1/search`.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+
+use super::ApiError;
+use super::capacity::Whole;
+use super::gzip::Encoding;
+use super::query::{self, FilterQuery, SearchQuery};
+use super::rendering::{Queue, Renderer};
+use crate::export::formats::{Format, json, search};
+use crate::snapshot::{Filter, Snapshot};
+
+/// Every series, in Prometheus's text format 0.0.4
+#[utoipa::path(get, path = "/metrics", operation_id = "metrics", params(FilterQuery), responses(
+    (status = OK, description = "With the host's own", body = String, content_type = "text/plain"),
+))]
+pub async fn text(
+    State(renderer): State<Arc<Renderer>>,
+    request: Request,
+) -> Result<Response, ApiError> {
+    read(&renderer, request, Format::Text).await
+}
+
+/// Every source's latest report
+#[utoipa::path(get, path = "/v1/snapshot", params(FilterQuery), responses(
+    (status = OK, description = "The sources, in name order", body = json::Reports),
+))]
+pub async fn snapshot(
+    State(renderer): State<Arc<Renderer>>,
+    request: Request,
+) -> Result<Response, ApiError> {
+    read(&renderer, request, Format::Json).await
+}
+
+/// The first few metrics that match some words
+#[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses(
+    (status = OK, description = "In the order of their names", body = search::Found),
+))]
+pub async fn search(
+    State(renderer): State<Arc<Renderer>>,
+    request: Request,
+) -> Result<Response, ApiError> {
+    let SearchQuery { q, limit } = query::search(request.uri())?;
+    let encoding = Encoding::accepted(request.headers());
+    renderer.dispatcher.refresh(&Filter::default()).await;
+    let body = renderer.render(Queue::Selection, move |snapshot| {
+        encoding.encode(json::to_bytes(&search::find(snapshot, &q, limit)))
+    });
+    Ok(encoding.reply(json::CONTENT_TYPE, body.await?))
+}
+
+async fn read(renderer: &Renderer, request: Request, format: Format) -> Result<Response, ApiError> {
+    let encoding = Encoding::accepted(request.headers());
+    let content_type = format.content_type();
+    let query = FilterQuery::parse(request.uri())?;
+    renderer.dispatcher.refresh(&query.sources_only()).await;
+
+    let render = move |snapshot: &Snapshot, filter: &Filter| {
+        encoding.encode_to_fit(format.render(snapshot, filter))
+    };
+    if query.is_empty() {
+        let whole = move |snapshot: &Snapshot| render(snapshot, &Filter::default());
+        let body = renderer.render_whole((format, encoding), whole).await?;
+        return Ok((Extension(Whole), encoding.reply(content_type, body)).into_response());
+    }
+    // Compiled globs can be large, so a request that waits holds only their text.
+    let selection =
+        move |snapshot: &Snapshot| query.compile().map(|filter| render(snapshot, &filter));
+    let body = renderer.render(Queue::Selection, selection).await??;
+    Ok(encoding.reply(content_type, body))
+}

@@ -1,0 +1,226 @@
+//! Sends one request to a store, and judges the reply.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::{Client, Response, StatusCode, header};
+use tokio::time::{Instant, timeout};
+
+use crate::config::PushSettings;
+use crate::config::grants::credentials::Secrets;
+use crate::model::text::untrusted;
+use crate::sys::disk::followed::{Followed, HUNG_AFTER};
+use crate::sys::{client, tls};
+
+/// After this a new connection is made, which follows a change in DNS or in the certificates.
+const CONNECTION_LIFE: Duration = Duration::from_mins(5);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
+/// A reply's body only explains its status.
+const REPLY_BODY_TIME: Duration = Duration::from_secs(1);
+const MAX_REPLY_BYTES: usize = 128 << 10;
+const SHOWN_REPLY_BYTES: usize = 300;
+/// From what Go's servers, nginx and Apache say to plain HTTP on a TLS port.
+const PLAIN_TO_TLS: [&str; 3] = ["an HTTPS server", "HTTPS port", "SSL-enabled server"];
+/// How a web page begins, in lower case.
+const PAGE_STARTS: [&str; 2] = ["<!doctype html", "<html"];
+
+pub enum Answer {
+    Taken,
+    /// The fault may be in what the request holds.
+    Refused(Refusal),
+    /// The fault is elsewhere, and the same request may be taken later.
+    Failed(Failure),
+}
+
+pub struct Refusal {
+    pub why: String,
+    pub is_too_large: bool,
+}
+
+pub struct Failure {
+    pub why: String,
+    pub retry_after: Duration,
+}
+
+impl Failure {
+    pub fn new(why: String) -> Self {
+        Self { why, retry_after: Duration::ZERO }
+    }
+}
+
+#[derive(Default)]
+pub struct Store {
+    tls: Arc<tls::Clients>,
+    idle: Option<Connection>,
+    secrets: Option<(Arc<PushSettings>, SecretFiles)>,
+}
+
+type SecretFiles = Followed<Result<Arc<Secrets>, String>>;
+
+struct Connection {
+    client: Client,
+    settings: Arc<PushSettings>,
+    opened: Instant,
+}
+
+impl Store {
+    pub async fn send(
+        &mut self,
+        settings: Arc<PushSettings>,
+        headers: &[(&str, &str)],
+        body: Bytes,
+    ) -> Answer {
+        let exchanged = timeout(settings.timeout, self.exchange(&settings, headers, body)).await;
+        let (connection, secrets, mut reply) = match exchanged {
+            Ok(Ok(exchanged)) => exchanged,
+            Ok(Err(why)) => return Answer::Failed(Failure::new(untrusted::line(&why))),
+            Err(_) => {
+                let time = humantime::format_duration(settings.timeout);
+                let why = format!("no answer in {time}; mend the store, or raise `timeout`");
+                return Answer::Failed(Failure::new(why));
+            }
+        };
+        let mut text = Vec::new();
+        let is_whole = timeout(REPLY_BODY_TIME, read(&mut reply, &mut text)).await == Ok(true);
+        self.idle = is_whole.then_some(connection);
+        secrets.hide_in(&mut text);
+        judge(&reply, &text)
+    }
+
+    /// Has the next request open a new connection.
+    pub fn disconnect(&mut self) {
+        self.idle = None;
+    }
+
+    async fn exchange(
+        &mut self,
+        settings: &Arc<PushSettings>,
+        headers: &[(&str, &str)],
+        body: Bytes,
+    ) -> Result<(Connection, Arc<Secrets>, Response), String> {
+        let secrets = self.read_secrets(settings).await?;
+        let explain = |error| explain(error, settings);
+        let is_current = |connection: &Connection| {
+            connection.settings == *settings && connection.opened.elapsed() < CONNECTION_LIFE
+        };
+        let connection = match self.idle.take().filter(is_current) {
+            Some(connection) => connection,
+            None => {
+                let PushSettings { url, proxy, timeout, .. } = &**settings;
+                let client = client::new(url, secrets.tls.as_deref(), proxy, *timeout);
+                Connection {
+                    client: client.map_err(explain)?,
+                    settings: settings.clone(),
+                    opened: Instant::now(),
+                }
+            }
+        };
+        let mut request = connection.client.post(settings.url.clone()).body(body);
+        for &(name, value) in headers {
+            request = request.header(name, value);
+        }
+        for header in &secrets.headers {
+            // Unlike `header`, this replaces an earlier value.
+            request = request.headers([header.clone()].into_iter().collect());
+        }
+        let reply = request.send().await.map_err(|error| explain(error.into()))?;
+        Ok((connection, secrets, reply))
+    }
+
+    async fn read_secrets(&mut self, settings: &Arc<PushSettings>) -> Result<Arc<Secrets>, String> {
+        let clients = (settings.url.scheme() == "https").then(|| self.tls.clone());
+        if clients.is_none() && settings.credentials.is_empty() {
+            return Ok(Arc::default());
+        }
+        self.secrets.take_if(|(read_for, _)| read_for != settings);
+        let (_, files) = self.secrets.get_or_insert_with(|| {
+            let credentials = settings.credentials.clone();
+            let read = move || Secrets::read(&credentials, clients.as_deref()).map(Arc::new);
+            (settings.clone(), Followed::new(read))
+        });
+        let hung = "the files of its `credentials` do not answer; check the mount that they are on";
+        files.read(HUNG_AFTER).await.unwrap_or_else(|| Err(hung.into()))
+    }
+}
+
+fn explain(error: client::Error, settings: &PushSettings) -> String {
+    let why = match error {
+        client::Error::Other(why) => return why,
+        client::Error::Unreachable(why) => why,
+        client::Error::Tls(fault) => fault.explain("a `ca-file` of the push's `credentials`"),
+    };
+    let way = if settings.proxy.is_used_for(&settings.url) { " through its proxy" } else { "" };
+    format!("cannot reach the store{way}: {why}")
+}
+
+/// Returns whether the body was read to its end.
+async fn read(reply: &mut Response, text: &mut Vec<u8>) -> bool {
+    while text.len() < MAX_REPLY_BYTES {
+        match reply.chunk().await {
+            Ok(Some(piece)) => text.extend_from_slice(&piece),
+            end => return end.is_ok(),
+        }
+    }
+    false
+}
+
+fn judge(reply: &Response, body: &[u8]) -> Answer {
+    let status = reply.status();
+    let text = String::from_utf8_lossy(body);
+    let text = text.trim();
+    // A login page, or a site that has a page for every path, says 200 and stores nothing.
+    if status.is_success() && !is_web_page(text) {
+        return Answer::Taken;
+    }
+    let why = format!(
+        "the store answered {status}{}{}{}",
+        if text.is_empty() { "" } else { ": " },
+        untrusted::escape(text, SHOWN_REPLY_BYTES),
+        advice(status.as_u16(), text)
+    );
+    if may_be_about_samples(status.as_u16(), text) {
+        let is_too_large = status == StatusCode::PAYLOAD_TOO_LARGE;
+        return Answer::Refused(Refusal { why, is_too_large });
+    }
+    let asked_wait = reply.headers().get(header::RETRY_AFTER);
+    let seconds = asked_wait.and_then(|value| value.to_str().ok()?.parse().ok());
+    let retry_after = Duration::from_secs(seconds.unwrap_or(0)).min(LONGEST_RETRY_AFTER);
+    Answer::Failed(Failure { why, retry_after })
+}
+
+/// The specification has any 4xx but 429 dropped. Most are about the token, the path or a proxy,
+/// though, and the samples are taken once that is mended.
+fn may_be_about_samples(status: u16, text: &str) -> bool {
+    match status {
+        400 | 409 | 413 | 422 => true,
+        // Prometheus said this of a sample behind its out-of-order window, until it changed to 400
+        // in 2024. Sending that again would hold up the push for good.
+        500 => text == "too old sample",
+        _ => false,
+    }
+}
+
+fn is_web_page(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    PAGE_STARTS.iter().any(|start| text.starts_with(start))
+}
+
+/// This is only for the operator, and has no say in what becomes of the samples.
+fn advice(status: u16, text: &str) -> &'static str {
+    let wrong_path = "; check the path in `url`, and that the store takes remote write";
+    match status {
+        200..=299 => "; that is a web page, so check `url` and the push's `credentials`",
+        300..=399 => "; no redirect is followed, so put its target in `url`",
+        // As VictoriaMetrics has it.
+        400 if text.contains("unsupported path") => wrong_path,
+        400 if PLAIN_TO_TLS.iter().any(|words| text.contains(words)) => {
+            "; begin `url` with https://"
+        }
+        401 | 403 => "; check the push's `credentials`",
+        404 | 405 => wrong_path,
+        407 => "; put the user and password in the URL of the proxy",
+        413 => "; raise the limit on a request's size, in the store or its proxy",
+        _ => "",
+    }
+}

@@ -1,0 +1,18 @@
+//! Turns a plugin's bytes into code that the sandbox can run, or says what is wrong with them.
+
+mod cache;
+mod code;
+mod compile;
+mod diagnostics;
+mod footprint;
+mod link;
+mod load;
+mod origin;
+mod wrap;
+
+pub use compile::{CompileLimits, compile_stdin_to_stdout};
+pub use load::{LoadError, Loader, Plugin};
+pub use origin::Origin;
+
+/// The interface that every plugin is built against.
+pub const WIT: &str = include_str!("../wit/metrics.wit");

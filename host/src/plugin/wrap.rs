@@ -1,0 +1,106 @@
+//! Decides what to compile of a file. A core module that exports the WIT's functions is made a
+//! component here, so that a Go or C author needs no tool but the compiler.
+
+use std::borrow::Cow;
+
+pub use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER;
+use wasmparser::{Parser, Payload};
+use wit_component::{ComponentEncoder, StringEncoding};
+
+use super::WIT;
+use super::diagnostics::{self, Fault};
+use crate::sandbox::PREVIEW1_MODULE;
+
+/// What a module says of itself.
+#[derive(Default)]
+struct Outline<'a> {
+    /// `(module, name)`
+    imports: Vec<(&'a str, &'a str)>,
+    exports: Vec<&'a str>,
+    describes_its_world: bool,
+}
+
+/// A component, or a module that is a program, comes back as it is.
+pub fn prepare(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
+    if !Parser::is_core_wasm(wasm) {
+        return Ok(wasm.into());
+    }
+    let outline = Outline::of(wasm).map_err(|error| Fault::Invalid(error.to_string()))?;
+    let is_typed = outline.exports_part_of("gaugebox:metrics/source@");
+    let is_offered = |module: &str| {
+        let has_bindings = module.starts_with("gaugebox:") || outline.describes_its_world;
+        module == PREVIEW1_MODULE || (is_typed && has_bindings && module != "env")
+    };
+    let unknown_import = outline.imports.iter().find(|(module, _)| !is_offered(module));
+    let is_program = outline.exports.contains(&"_start");
+    let why = match unknown_import {
+        // Its exports tell more: it is most likely a plugin for another version of the WIT.
+        Some((module, _)) if module.starts_with("gaugebox:") && !is_program => {
+            diagnostics::of_exports(&outline.exports)
+        }
+        Some((module, name)) => diagnostics::of_core_import(module, name),
+        None if is_typed && is_program && !outline.exports.contains(&"_initialize") => {
+            diagnostics::NOT_A_REACTOR.into()
+        }
+        None if is_typed => return into_component(wasm, &outline).map(Cow::Owned),
+        None if is_program => return Ok(wasm.into()),
+        None => diagnostics::of_exports(&outline.exports),
+    };
+    Err(Fault::WrongInterface(why))
+}
+
+fn into_component(wasm: &[u8], outline: &Outline) -> Result<Vec<u8>, Fault> {
+    let encode = || {
+        let mut module = wasm.to_vec();
+        if !outline.describes_its_world {
+            let mut wit = wit_parser::Resolve::new();
+            let package = wit.push_str("metrics.wit", WIT)?;
+            let takes_events = outline.exports_part_of("gaugebox:metrics/events@");
+            let world = if takes_events { "event-plugin" } else { "plugin" };
+            let world = wit.select_world(&[package], Some(world))?;
+            wit_component::embed_component_metadata(
+                &mut module,
+                &wit,
+                world,
+                StringEncoding::UTF8,
+            )?;
+        }
+        ComponentEncoder::default().module(&module)?.adapter(PREVIEW1_MODULE, ADAPTER)?.encode()
+    };
+    encode().map_err(|error| {
+        // The outer ones only name the encoder's steps.
+        let causes: Vec<_> = error.chain().map(ToString::to_string).collect();
+        Fault::WrongInterface(diagnostics::of_types(
+            &causes[causes.len().saturating_sub(2)..].join(": "),
+        ))
+    })
+}
+
+impl<'a> Outline<'a> {
+    fn of(wasm: &'a [u8]) -> wasmparser::Result<Self> {
+        let mut outline = Self::default();
+        for payload in Parser::new(0).parse_all(wasm) {
+            match payload? {
+                Payload::ImportSection(imports) => {
+                    for import in imports.into_imports() {
+                        outline.imports.push(import.map(|it| (it.module, it.name))?);
+                    }
+                }
+                Payload::ExportSection(exports) => {
+                    for export in exports {
+                        outline.exports.push(export?.name);
+                    }
+                }
+                Payload::CustomSection(section) => {
+                    outline.describes_its_world |= section.name().starts_with("component-type");
+                }
+                _ => {}
+            }
+        }
+        Ok(outline)
+    }
+
+    fn exports_part_of(&self, interface: &str) -> bool {
+        self.exports.iter().any(|name| name.starts_with(interface))
+    }
+}

@@ -1,0 +1,71 @@
+//! What a guest can ask of the host.
+//!
+//! Each capability is one module, which holds its check of the grants, its state for one instance,
+//! its functions for the linker, and the form of its answers in a recording. This file only lists
+//! them. `wasi` offers some of the same capabilities under the names of that standard.
+
+mod addresses;
+pub mod files;
+mod http;
+mod page_size;
+pub mod state;
+pub mod tcp;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+
+use addresses::{Addresses, Listener};
+use bytes::Bytes;
+use files::{Files, Root};
+use http::Http;
+use page_size::PageSize;
+use state::State;
+use tcp::Tcp;
+use wasmtime::component::Linker;
+
+use super::scope::Scope;
+
+/// What the capabilities of all instances share.
+pub struct Shared {
+    pub root: Arc<Root>,
+    listener: Arc<Listener>,
+}
+
+impl Shared {
+    /// Guests see `root` as `/`, and never reach `listener`.
+    pub fn new(root: &Path, listener: Vec<SocketAddr>) -> anyhow::Result<Self> {
+        Ok(Self { root: Arc::new(Root::open(root)?), listener: Arc::new(Listener(listener)) })
+    }
+}
+
+/// The capabilities of one instance.
+pub struct Capabilities {
+    pub files: Files,
+    pub tcp: Arc<Tcp>,
+    pub state: State,
+    http: Http,
+    page_size: PageSize,
+}
+
+impl Capabilities {
+    pub fn new(shared: &Shared, scope: &Arc<Scope>, saved_state: Option<Bytes>) -> Self {
+        let addresses = Arc::new(Addresses::new(scope.clone(), shared.listener.clone()));
+        Self {
+            files: Files::new(shared.root.clone(), scope.clone()),
+            tcp: Arc::new(Tcp::new(scope.clone(), addresses.clone())),
+            state: State::new(scope.clone(), saved_state),
+            http: Http::new(scope.clone(), addresses),
+            page_size: PageSize::new(scope),
+        }
+    }
+}
+
+/// `T` is the data of a wasmtime store.
+pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
+    let mut host = linker.instance("gaugebox:metrics/host@1.0.0")?;
+    files::link(&mut host, |guest| &mut guest.as_mut().files)?;
+    http::link(&mut host, |guest| &mut guest.as_mut().http)?;
+    page_size::link(&mut host, |guest| &mut guest.as_mut().page_size)?;
+    state::link(&mut host, |guest| &mut guest.as_mut().state)
+}

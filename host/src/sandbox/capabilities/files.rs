@@ -1,0 +1,198 @@
+//! Files and mounts, as far as `allow.read` and `allow.disk-usage` grant them. They are reached in
+//! batches, off the async workers.
+
+mod access;
+mod kept;
+mod off_limits;
+mod open;
+mod read;
+mod recorded;
+mod root;
+mod survey;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::{Duration, Instant};
+
+use access::Access;
+pub use access::Purpose;
+use kept::KeptFiles;
+pub use off_limits::OffLimits;
+pub use open::{OpenFile, Opened};
+pub use root::Root;
+use rustix::fs::{FileType, Stat};
+use wasmtime::component::LinkerInstance;
+
+use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
+use crate::sandbox::blocking;
+use crate::sandbox::error::AccessError;
+use crate::sandbox::scope::{Scope, SizeLimit};
+
+/// Hundreds of mounts that each take this long to measure would use up a guest's time.
+const SLOW_DISK_USAGE: Duration = Duration::from_millis(2);
+
+#[derive(Clone)]
+pub struct Files {
+    access: Arc<Access>,
+    kept: Arc<KeptFiles>,
+}
+
+impl Files {
+    pub fn new(root: Arc<Root>, scope: Arc<Scope>) -> Self {
+        Self { access: Arc::new(Access { root, scope }), kept: Arc::default() }
+    }
+
+    /// Closes the kept files that were not read since this was last called.
+    pub fn close_unused(&self) {
+        self.kept.close_unused();
+    }
+
+    async fn read(&self, paths: Vec<String>) -> Vec<Result<Vec<u8>, AccessError>> {
+        let Self { access, kept } = self.clone();
+        let budget = AtomicUsize::new(SizeLimit::of_batch(&access.scope.limits).bytes());
+        self.each(paths, move |path| read::read(&access, &kept, path, &budget)).await
+    }
+
+    async fn describe(&self, paths: Vec<String>) -> Vec<Result<FileInfo, AccessError>> {
+        let access = self.access.clone();
+        self.each(paths, move |path| survey::describe(&access, path)).await
+    }
+
+    /// The entries that are granted or lead to granted files, in name order. Beside each is its own
+    /// type, which for a link is not that of what it leads to.
+    pub async fn list(&self, path: String) -> Result<Vec<(DirEntry, FileType)>, AccessError> {
+        let mut listing = self.one(path, survey::list).await?;
+        let mut entries = std::mem::take(&mut listing.entries);
+        let path_of = |entry: &DirEntry| format!("{}{}", listing.directory, entry.name);
+        let links = entries.iter().filter(|(_, kind)| listing.is_unjudged(*kind));
+        let links: Vec<String> = links.map(|(entry, _)| path_of(entry)).collect();
+        let mut verdicts = Vec::new();
+        for links in links.chunks(blocking::MAX_PATHS) {
+            let access = self.access.clone();
+            let judge = move |link: &str| Ok(survey::judge_entry(&access, link, FileType::Symlink));
+            verdicts.extend(self.each(links.into(), judge).await);
+        }
+        let mut verdicts = verdicts.into_iter();
+        entries.retain_mut(|(entry, kind)| {
+            if !listing.is_unjudged(*kind) {
+                return true;
+            }
+            // A link that hangs is listed as one that leads nowhere is.
+            let as_file = || self.access.allows(&path_of(entry), Purpose::Stat, false);
+            let is_dir =
+                verdicts.next().and_then(Result::ok).unwrap_or_else(|| as_file().then_some(false));
+            entry.is_dir = is_dir == Some(true);
+            is_dir.is_some()
+        });
+        Ok(entries)
+    }
+
+    async fn disk_usage(&self, path: String) -> Result<DiskUsage, AccessError> {
+        let Access { root, scope } = &*self.access;
+        let asked_at = Instant::now();
+        let usage = self.one(path, survey::disk_usage).await;
+        let is_short_of_time = scope.time_left() < scope.limits.timeout * 3 / 4;
+        if is_short_of_time && asked_at.elapsed() > SLOW_DISK_USAGE {
+            root.mounts.probe_all(scope);
+        }
+        usage
+    }
+
+    pub async fn stat(&self, path: String, follow: bool) -> Result<Stat, AccessError> {
+        self.one(path, move |access, path| {
+            match (!follow).then(|| survey::stat_link(access, path)) {
+                Some(Some(link)) => Ok(link),
+                _ => Ok(access.check(path, Purpose::Stat)?.stat),
+            }
+        })
+        .await
+    }
+
+    /// Follows links, and what is refused is not recorded.
+    pub async fn stat_quietly(&self, path: String) -> Option<Stat> {
+        self.one(path, |access, path| Ok(access.check_quietly(path).map(|it| it.stat)))
+            .await
+            .ok()?
+    }
+
+    pub async fn read_link(&self, path: String) -> Result<Option<String>, AccessError> {
+        let target = self.one(path, survey::read_link).await?;
+        // Only WASI asks this.
+        self.access.scope.note_unrecorded("files");
+        Ok(target)
+    }
+
+    pub async fn open(&self, path: String, purpose: Purpose) -> Result<Opened, AccessError> {
+        self.one(path, move |access, path| open::open(access, path, purpose)).await
+    }
+
+    pub async fn stat_open(&self, file: Arc<OpenFile>) -> Result<Stat, AccessError> {
+        self.one(file.path().into(), move |access, _| file.stat(access)).await
+    }
+
+    pub async fn read_open(
+        &self,
+        file: Arc<OpenFile>,
+        offset: u64,
+        most: usize,
+    ) -> Result<Vec<u8>, AccessError> {
+        self.one(file.path().into(), move |access, _| file.read(access, offset, most)).await
+    }
+
+    async fn one<T: Send + 'static>(
+        &self,
+        path: String,
+        call: impl Fn(&Access, &str) -> Result<T, AccessError> + Send + Sync + 'static,
+    ) -> Result<T, AccessError> {
+        let access = self.access.clone();
+        self.each(vec![path], move |path| call(&access, path)).await.remove(0)
+    }
+
+    async fn each<T: Send + 'static>(
+        &self,
+        paths: Vec<String>,
+        call: impl blocking::Call<T>,
+    ) -> Vec<Result<T, AccessError>> {
+        blocking::run(&self.access.scope, Some(&self.access.root.mounts), paths, call).await
+    }
+}
+
+pub fn link<T: Send>(
+    host: &mut LinkerInstance<T>,
+    get: fn(&mut T) -> &mut Files,
+) -> wasmtime::Result<()> {
+    host.func_wrap_async("read-files", move |mut store, (paths,)| {
+        Box::new(async move {
+            let files = get(store.data_mut());
+            let contents = files.access.scope.answer_each(paths, |paths| files.read(paths)).await;
+            Ok((for_guest(contents),))
+        })
+    })?;
+    host.func_wrap_async("stat-files", move |mut store, (paths,)| {
+        Box::new(async move {
+            let files = get(store.data_mut());
+            let infos = files.access.scope.answer_each(paths, |paths| files.describe(paths)).await;
+            Ok((for_guest(infos),))
+        })
+    })?;
+    host.func_wrap_async("list-dir", move |mut store, (path,)| {
+        Box::new(async move {
+            let files = &*get(store.data_mut());
+            let list = |path| async {
+                Ok(files.list(path).await?.into_iter().map(|(entry, _)| entry).collect::<Vec<_>>())
+            };
+            Ok((files.access.scope.answer(path, list).await.map_err(IoError::from),))
+        })
+    })?;
+    host.func_wrap_async("get-disk-usage", move |mut store, (path,)| {
+        Box::new(async move {
+            let files = get(store.data_mut());
+            let usage = files.access.scope.answer(path, |path| files.disk_usage(path)).await;
+            Ok((usage.map_err(IoError::from),))
+        })
+    })
+}
+
+fn for_guest<T>(results: Vec<Result<T, AccessError>>) -> Vec<Result<T, IoError>> {
+    results.into_iter().map(|result| result.map_err(IoError::from)).collect()
+}

@@ -1,0 +1,115 @@
+//! Kernel files that stay open between calls. Reading one again from its start gives fresh values,
+//! for a sixth of the cost of finding, checking and opening it.
+
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+
+use super::root::{Allowed, kernel_tree};
+use crate::sys::descriptors;
+use crate::sys::quota::Lease;
+
+/// A link can come to lead elsewhere, as when a network interface is renamed.
+const LINK_LIFE: Duration = Duration::from_mins(1);
+const PROCFS: u64 = 0x9fa0;
+const SYSFS: u64 = 0x6265_6572;
+const CGROUP: u64 = 0x0027_e0eb;
+const CGROUP2: u64 = 0x6367_7270;
+/// cgroup v1 answers the first three from a list that it makes once for each open file. Older
+/// kernels give the last a page at a time.
+const NEVER_KEPT: [&str; 4] =
+    ["/cgroup.procs", "/cgroup.threads", "/tasks", "/memory.kmem.slabinfo"];
+
+/// One instance's.
+#[derive(Default)]
+pub struct KeptFiles(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    /// By the path that the guest asks for.
+    files: IndexMap<Box<str>, Kept, RandomState>,
+    /// The place after that of the last file found.
+    next: usize,
+}
+
+impl Table {
+    /// A guest asks in much the same order at each call. Among thousands of files, trying the next
+    /// one spares most of a lookup's cache misses.
+    fn find(&mut self, path: &str) -> Option<&mut Kept> {
+        let place = match self.files.get_index(self.next) {
+            Some((next, _)) if **next == *path => self.next,
+            _ => self.files.get_index_of(path)?,
+        };
+        self.next = place + 1;
+        Some(&mut self.files[place])
+    }
+}
+
+pub struct KernelFile {
+    pub fd: OwnedFd,
+    /// The kernel makes its whole text at once, so a short read is its end. On a cgroup file system
+    /// that holds for all but those that are never kept.
+    pub is_one_piece: bool,
+}
+
+impl KernelFile {
+    pub fn recognize(fd: OwnedFd) -> Option<Self> {
+        match rustix::fs::fstatfs(&fd).ok()?.f_type as u64 {
+            PROCFS | SYSFS => Some(Self { fd, is_one_piece: false }),
+            CGROUP | CGROUP2 => Some(Self { fd, is_one_piece: true }),
+            _ => None,
+        }
+    }
+}
+
+struct Kept {
+    /// Shared, so that a read that blocks holds no lock.
+    file: Arc<KernelFile>,
+    was_used: bool,
+    expires: Option<Instant>,
+    /// Of the grants that it was checked against.
+    revision: u64,
+    _place: Lease,
+}
+
+impl KeptFiles {
+    pub fn get(&self, path: &str, revision: u64) -> Option<Arc<KernelFile>> {
+        let mut table = self.0.lock();
+        let kept = table.find(path).filter(|kept| kept.revision == revision)?;
+        kept.was_used = true;
+        Some(kept.file.clone())
+    }
+
+    /// Keeps a file if it is the kernel's and there is room.
+    pub fn offer(&self, path: &str, allowed: &Allowed, file: OwnedFd, revision: u64) {
+        let resolved = allowed.resolved();
+        if path == allowed.path
+            && kernel_tree(resolved).is_some()
+            && !NEVER_KEPT.iter().any(|name| resolved.ends_with(name))
+            && let Some(_place) = descriptors::BUDGET.kept.take(1)
+            && let Some(file) = KernelFile::recognize(file)
+        {
+            let expires = (resolved != path).then(|| Instant::now() + LINK_LIFE);
+            let kept = Kept { file: Arc::new(file), was_used: true, expires, revision, _place };
+            self.0.lock().files.insert(path.into(), kept);
+        }
+    }
+
+    pub fn close(&self, path: &str) {
+        self.0.lock().files.swap_remove(path);
+    }
+
+    pub fn close_unused(&self) {
+        let (files, now) = (&mut self.0.lock().files, Instant::now());
+        files.retain(|_, kept| {
+            std::mem::take(&mut kept.was_used) && kept.expires.is_none_or(|at| now < at)
+        });
+        if files.len() < files.capacity() / 8 {
+            files.shrink_to_fit();
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! TCP connections, to what `allow.tcp` grants. Guests make them through WASI's sockets, so nothing
+//! is linked here, and no recording holds them.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use url::Host;
+
+use super::addresses::Addresses;
+use crate::config::grants::Grants;
+use crate::sandbox::error::AccessError;
+use crate::sandbox::scope::Scope;
+
+pub struct Tcp {
+    scope: Arc<Scope>,
+    addresses: Arc<Addresses>,
+}
+
+impl Tcp {
+    pub(super) fn new(scope: Arc<Scope>, addresses: Arc<Addresses>) -> Self {
+        Self { scope, addresses }
+    }
+
+    /// Refuses at once a name that is not granted, as a lookup is itself a message to the outside.
+    pub fn look_up(
+        &self,
+        host: Host,
+    ) -> Result<impl Future<Output = Result<Vec<IpAddr>, AccessError>> + use<>, AccessError> {
+        if let Host::Domain(name) = &host {
+            let is_granted = |grants: &Grants| grants.tcp.allow_lookup(name);
+            if !self.scope.allows(is_granted) {
+                let target = format!("looking up {name}");
+                return Err(self.scope.refuse(
+                    &target,
+                    Grants::TCP,
+                    format!("{name}:*"),
+                    is_granted,
+                ));
+            }
+        }
+        let addresses = self.addresses.clone();
+        Ok(async move { addresses.look_up(host).await })
+    }
+
+    pub fn check_connection(&self, peer: SocketAddr) -> Result<(), AccessError> {
+        let target = SocketAddr::new(peer.ip(), peer.port()).to_string();
+        self.addresses.refuse_own(peer, &target)?;
+        let leads_to = |name: &str, ip| self.addresses.leads_to(name, ip);
+        let is_granted = |grants: &Grants| grants.tcp.allow(peer, leads_to);
+        match self.scope.allows(is_granted) {
+            true => Ok(()),
+            false => Err(self.scope.refuse(&target, Grants::TCP, target.clone(), is_granted)),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One source's blocking threads: how many may run, and where those that were left behind are.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::config::grants::segments;
+
+/// How many threads a source may be waiting for at once.
+const MAX_RUNNING: usize = 32;
+/// With this many left behind in one area, a mount there that has one gets no other.
+const MAX_STUCK: usize = 32;
+/// A source has the mounts probed at most this often.
+const PROBE_PERIOD: Duration = Duration::from_secs(1);
+
+/// The kernel gives no other mount this number while a call is blocked on this one.
+pub type MountId = u64;
+
+/// What hangs in one of these costs no time and no thread in another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Area {
+    Proc,
+    Sys,
+    /// All other paths.
+    Files,
+    /// Host names and origins.
+    Network,
+}
+
+impl Area {
+    pub fn of(path: &str) -> Self {
+        match segments(path).next() {
+            _ if !path.starts_with('/') => Self::Network,
+            Some("proc") => Self::Proc,
+            Some("sys") => Self::Sys,
+            _ => Self::Files,
+        }
+    }
+}
+
+pub struct Threads {
+    pub running: Semaphore,
+    stuck: Mutex<Vec<Arc<StuckCall>>>,
+    probed_at: Mutex<Option<Instant>>,
+}
+
+struct StuckCall {
+    path: String,
+    area: Area,
+    /// Once another mount has taken its place, the path is tried again.
+    mount: Option<MountId>,
+    since: Instant,
+}
+
+/// Marks a path as stuck for as long as it lives.
+pub struct Stuck(Arc<Threads>, Arc<StuckCall>);
+
+impl Default for Threads {
+    fn default() -> Self {
+        Self {
+            running: Semaphore::new(MAX_RUNNING),
+            stuck: Mutex::default(),
+            probed_at: Mutex::default(),
+        }
+    }
+}
+
+impl Threads {
+    pub fn mark_stuck(self: &Arc<Self>, path: String, mount: Option<MountId>) -> Stuck {
+        let area = Area::of(&path);
+        let call = Arc::new(StuckCall { path, area, mount, since: Instant::now() });
+        self.stuck.lock().push(call.clone());
+        Stuck(self.clone(), call)
+    }
+
+    pub fn has_stuck_in(&self, area: Area) -> bool {
+        self.stuck.lock().iter().any(|call| call.area == area)
+    }
+
+    /// Whether a call on this path would most likely leave one more thread behind.
+    pub fn would_stick(&self, path: &str, find_mount: impl FnOnce() -> Option<MountId>) -> bool {
+        let area = Area::of(path);
+        if !self.has_stuck_in(area) {
+            return false;
+        }
+        let mount = find_mount();
+        let stuck = self.stuck.lock();
+        let in_area = || stuck.iter().filter(|call| call.area == area);
+        let is_full = in_area().count() >= MAX_STUCK;
+        let mut on_mount = in_area().filter(|call| call.mount == mount);
+        on_mount.any(|call| is_full || segments(&call.path).eq(segments(path)))
+    }
+
+    pub fn count_stuck_since(&self, time: Instant, area: Area) -> usize {
+        self.stuck.lock().iter().filter(|call| call.area == area && call.since >= time).count()
+    }
+
+    /// Returns false if the source has had the mounts probed a moment ago.
+    pub fn take_turn_to_probe(&self) -> bool {
+        let mut probed_at = self.probed_at.lock();
+        let is_due = probed_at.is_none_or(|at| at.elapsed() >= PROBE_PERIOD);
+        if is_due {
+            *probed_at = Some(Instant::now());
+        }
+        is_due
+    }
+}
+
+impl Drop for Stuck {
+    fn drop(&mut self) {
+        self.0.stuck.lock().retain(|call| !Arc::ptr_eq(call, &self.1));
+    }
+}

@@ -1,0 +1,142 @@
+//! Where sources publish and readers read. Reports are merged only when someone asks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{HostState, Phase, Snapshot, SourceState, merge};
+
+#[derive(Default)]
+pub struct Registry {
+    contents: Mutex<Contents>,
+    published: Notify,
+}
+
+#[derive(Default)]
+struct Contents {
+    sources: BTreeMap<String, Arc<SourceState>>,
+    host: HostState,
+    is_ready: bool,
+    /// Roughly how many series a snapshot would hold.
+    weight: usize,
+    version: u64,
+    /// Of this version, once it is merged.
+    snapshot: Option<Arc<Snapshot>>,
+}
+
+impl Contents {
+    fn put(&mut self, state: SourceState) {
+        self.weight += state.weight();
+        let old = self.sources.insert(state.name().into(), Arc::new(state));
+        self.discount(old);
+    }
+
+    fn discount(&mut self, old: Option<Arc<SourceState>>) {
+        self.weight -= old.map_or(0, |state| state.weight());
+    }
+
+    /// It stays ready, so that a new plugin does not take the machine out of service.
+    fn check_readiness(&mut self) {
+        self.is_ready =
+            self.is_ready || self.sources.values().all(|it| it.phase != Phase::Starting);
+    }
+}
+
+/// One source's place in the registry.
+pub struct Registration(Arc<Registry>);
+
+impl Registration {
+    /// Does nothing once the source is removed, even if another has its name by now.
+    pub fn publish(&self, state: SourceState) {
+        self.0.change(|contents| {
+            let place = contents.sources.get(state.name());
+            if place.is_some_and(|old| Arc::ptr_eq(&old.journal, &state.journal)) {
+                contents.put(state);
+                contents.check_readiness();
+            }
+        });
+    }
+}
+
+impl Registry {
+    pub fn add(self: &Arc<Self>, state: SourceState) -> Registration {
+        self.change(|contents| contents.put(state));
+        Registration(self.clone())
+    }
+
+    pub fn remove(&self, name: &str) {
+        self.change(|contents| {
+            let old = contents.sources.remove(name);
+            contents.discount(old);
+            contents.check_readiness();
+        });
+    }
+
+    pub fn change_host(&self, change: impl FnOnce(&mut HostState)) {
+        self.change(|contents| change(&mut contents.host));
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Contents)) {
+        let mut contents = self.contents.lock();
+        change(&mut contents);
+        contents.version += 1;
+        let outdated = contents.snapshot.take();
+        drop(contents);
+        self.published.notify_waiters();
+        drop(outdated);
+    }
+
+    /// Whether every source that it started with has been tried once.
+    pub fn is_ready(&self) -> bool {
+        self.contents.lock().is_ready
+    }
+
+    pub async fn wait_until_ready(&self) {
+        self.wait_until(|| self.is_ready()).await;
+    }
+
+    /// Asks `holds` now, and again after each change.
+    pub async fn wait_until(&self, holds: impl Fn() -> bool) {
+        loop {
+            let published = self.published.notified();
+            if holds() {
+                return;
+            }
+            published.await;
+        }
+    }
+
+    /// The latest states of the sources that `is_wanted` selects.
+    pub fn select(&self, is_wanted: impl Fn(&SourceState) -> bool) -> Vec<Arc<SourceState>> {
+        self.contents.lock().sources.values().filter(|state| is_wanted(state)).cloned().collect()
+    }
+
+    /// Roughly how many series a snapshot would hold.
+    pub fn weight(&self) -> usize {
+        self.contents.lock().weight
+    }
+
+    /// The current snapshot, if it is already merged.
+    pub fn merged(&self) -> Option<Arc<Snapshot>> {
+        self.contents.lock().snapshot.clone()
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        let contents = self.contents.lock();
+        if let Some(snapshot) = &contents.snapshot {
+            return snapshot.clone();
+        }
+        let (version, host) = (contents.version, contents.host.clone());
+        let sources = contents.sources.values().cloned().collect();
+        drop(contents);
+
+        let snapshot = Arc::new(merge::merge(sources, host));
+        let mut contents = self.contents.lock();
+        if contents.version == version {
+            contents.snapshot = Some(snapshot.clone());
+        }
+        snapshot
+    }
+}

@@ -1,0 +1,103 @@
+//! The HTTP client for the host's own requests. Plugins' requests do not come here.
+
+use std::time::Duration;
+
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{Client, redirect};
+use rustls::{ClientConfig, RootCertStore};
+use url::{Host, Url};
+
+use super::connect::causes;
+use super::tls::{HandshakeFault, TlsFiles};
+
+pub const USER_AGENT: &str = concat!("gaugebox/", env!("CARGO_PKG_VERSION"));
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Proxy {
+    /// `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` decide, in either case. Loopback is
+    /// always reached directly, as it would be another machine to the proxy.
+    #[default]
+    FromEnvironment,
+    None,
+    At(Url),
+}
+
+impl Proxy {
+    pub fn is_used_for(&self, url: &Url) -> bool {
+        let is_intercepted = |uri| Matcher::from_env().intercept(&uri).is_some();
+        match self {
+            Self::FromEnvironment => {
+                !is_loopback(url) && url.as_str().parse().is_ok_and(is_intercepted)
+            }
+            Self::None => false,
+            Self::At(_) => true,
+        }
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let ip: std::net::IpAddr = match url.host() {
+        Some(Host::Ipv4(ip)) => ip.into(),
+        Some(Host::Ipv6(ip)) => ip.to_canonical(),
+        host => return host == Some(Host::Domain("localhost")),
+    };
+    // Linux takes a connection to 0.0.0.0 for one to loopback.
+    ip.is_loopback() || ip.is_unspecified()
+}
+
+/// A client for requests to the origin of `url`, which keeps its connection until it is dropped. It
+/// follows no redirect, as that could carry a credential elsewhere.
+pub fn new(
+    url: &Url,
+    tls: Option<&ClientConfig>,
+    proxy: &Proxy,
+    connect_timeout: Duration,
+) -> Result<Client, Error> {
+    let is_proxied = proxy.is_used_for(url);
+    let tls = match tls {
+        Some(config) => Ok(config.clone()),
+        // The proxy itself may speak TLS.
+        None if is_proxied => TlsFiles::default().client(),
+        // Reading the system's authorities would cost memory, and none is needed.
+        None => TlsFiles::default().client_trusting(RootCertStore::empty().into()),
+    };
+    let builder = Client::builder()
+        .tls_backend_preconfigured(tls.map_err(Error::Other)?)
+        .user_agent(USER_AGENT)
+        .redirect(redirect::Policy::none())
+        .connect_timeout(connect_timeout)
+        // The caller's own timeout bounds each request.
+        .tcp_user_timeout(None)
+        .pool_idle_timeout(None);
+    let builder = match proxy {
+        Proxy::At(address) => builder.proxy(reqwest::Proxy::all(address.clone())?),
+        _ if is_proxied => builder,
+        _ => builder.no_proxy(),
+    };
+    Ok(builder.build()?)
+}
+
+/// Why a request got no reply. No text holds the URL, as its query may be a secret.
+#[derive(Debug)]
+pub enum Error {
+    Tls(HandshakeFault),
+    /// No connection was made.
+    Unreachable(String),
+    Other(String),
+}
+
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        // The two outermost errors only say that a request failed.
+        let inner = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+            (*error).source()
+        });
+        let why = inner.take(3).last().map(causes).unwrap_or_default();
+        match HandshakeFault::find(&error) {
+            Some(fault) => Self::Tls(fault),
+            None if error.is_connect() => Self::Unreachable(why),
+            None => Self::Other(why),
+        }
+    }
+}

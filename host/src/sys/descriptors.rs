@@ -1,0 +1,32 @@
+//! Shares out the process's file descriptors, so that neither plugins nor clients can take those
+//! that the other needs, or those for state files and single reads.
+
+use std::sync::{Arc, LazyLock};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::sys::quota::Quota;
+
+/// Each costs 4 to 5 KiB of kernel memory.
+const MAX_KEPT: usize = 16_384;
+/// Left for all but kept files.
+const SPARE: usize = 2048;
+
+pub struct Budget {
+    /// Kernel files that stay open between calls.
+    pub kept: Arc<Quota>,
+    /// What guests hold open through WASI.
+    pub guests: Arc<Quota>,
+    pub connections: usize,
+}
+
+/// Its first use raises the soft limit.
+pub static BUDGET: LazyLock<Budget> = LazyLock::new(|| {
+    let limit = getrlimit(Resource::Nofile);
+    // If it cannot be raised, the shares are smaller.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let all = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |all| all as usize);
+    let kept = MAX_KEPT.min(all - SPARE.min(all / 4 * 3));
+    let share = (all - kept) / 8 * 3;
+    Budget { kept: Quota::new(kept), guests: Quota::new(share), connections: share }
+});
