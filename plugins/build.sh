@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Rebuilds the built-in plugins into host/builtin/, where the host embeds them.
-# With --check it builds nothing, and fails if they are stale against their sources.
+# With --check it builds nothing, and fails if they are stale or over their size budgets.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export LC_ALL=C
@@ -25,12 +25,29 @@ fingerprint() {
     (cd host/builtin && sha256sum ./*.wasm ./*.toml)
 }
 
+# Every build of a plugin stays in the repository's history, and is in every binary.
+check_budgets() {
+    local plugin manifest budget bytes status=0
+    for plugin in "${plugins[@]}"; do
+        manifest=plugins/builtin/$plugin/Cargo.toml
+        budget=$(sed -n 's/^size-budget-kb = //p' "$manifest")
+        bytes=$(wc -c < "host/builtin/$plugin.wasm")
+        if ((bytes > ${budget:-0} * 1000)); then
+            echo "$plugin has $bytes bytes, and a budget of ${budget:-0} kB: make it smaller, or" \
+                "set size-budget-kb under [package.metadata] in $manifest" >&2
+            status=1
+        fi
+    done
+    return "$status"
+}
+
 if [[ "${1:-}" == --check ]]; then
     if ! fingerprint | cmp -s - host/builtin/fingerprint; then
         echo "host/builtin/ is stale: run plugins/build.sh and commit the result" >&2
         exit 1
     fi
-    exit 0
+    check_budgets
+    exit
 fi
 
 if [[ ! -d "$(rustc --print target-libdir --target "$target")" ]]; then
@@ -55,9 +72,4 @@ for plugin in "${plugins[@]}"; do
     install -m 644 "plugins/builtin/$plugin/defaults.toml" "host/builtin/$plugin.toml"
 done
 fingerprint > host/builtin/fingerprint
-
-# Every build of them stays in the repository's history, and in every binary.
-if (($(cat host/builtin/*.wasm | wc -c) > 2000000)); then
-    echo "the built-in plugins come to more than 2 MB together: make them smaller" >&2
-    exit 1
-fi
+check_budgets

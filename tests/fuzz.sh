@@ -12,4 +12,4 @@ RUSTFLAGS="-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
 
 mkdir -p target/fuzz/corpus
 exec "target/fuzz/$target/debug/examples/fuzz" target/fuzz/corpus -artifact_prefix=target/fuzz/ \
-    -dict=plugins/lib/exposition/tests/fuzz/words.dict -max_total_time="${1:-600}" -timeout=10
+    -dict=plugins/lib/exposition/tests/fuzz.dict -max_total_time="${1:-600}" -timeout=10

@@ -1,22 +1,22 @@
 #!/usr/bin/env bash
-# Runs the commands of docs/writing-plugins.md for each language, in an empty folder, with the
-# `gaugebox` that is on the PATH. Only the language and the port are changed.
+# Usage: guide.sh GAUGEBOX LANGUAGE NAME
+#
+# Runs the commands of docs/writing-plugins.md, and leaves the project below the working directory.
+# Only the language, the plugin's name and the port are changed. tests/languages calls it.
 set -euo pipefail
-checkout=$(cd "$(dirname "$0")/.." && pwd)
-guide=$checkout/docs/writing-plugins.md
-# shellcheck disable=SC2016 # The backticks are Markdown's.
-commands=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$guide")
+program=$1 language=$2 name=$3
+prefix=${name//-/_}_
+log=$PWD/guide.log served=$PWD/guide.served
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-# tests/languages builds the same crates there.
-export CARGO_BUILD_BUILD_DIR=$checkout/target/projects
+# shellcheck disable=SC2016 # The backticks are Markdown's.
+commands=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$(dirname "$0")/../docs/writing-plugins.md" |
+    sed "s/--lang go/--lang $language/; s/errors_/$prefix/g; s/errors/$name/g")
 
 gaugebox() {
     if [[ $1 == run ]]; then
-        exec gaugebox "$@" --listen 127.0.0.1:0 2> "$log"
+        exec "$program" "$@" --listen 127.0.0.1:0 2> "$log"
     fi
-    command gaugebox "$@"
+    "$program" "$@"
 }
 
 curl() {
@@ -28,31 +28,9 @@ curl() {
     command curl --no-progress-meter --noproxy '*' "${@/http:\/\/127.0.0.1:9780/$url}" | tee "$served"
 }
 
-follow_in() {
-    local language=$1
-    log=$scratch/$language.log served=$scratch/$language.served
-    export XDG_DATA_HOME=$scratch/$language.data
-    # What a shell or a glob would take for its own.
-    mkdir "$scratch/$language [a b]"
-    cd "$scratch/$language [a b]"
-    trap 'jobs -p | xargs --no-run-if-empty kill; wait' EXIT
-    eval "${commands/--lang go/--lang $language}"
-    grep -qx 'errors_matches_total{path=".*/errors/sample.log"} 2' "$served"
-}
-
-# All at once, as most of the toolchains use one core.
-declare -A followers
-for language in rust go python js c; do
-    follow_in "$language" > "$scratch/$language.output" 2>&1 &
-    followers[$language]=$!
-done
-failed=()
-for language in "${!followers[@]}"; do
-    wait "${followers[$language]}" || failed+=("$language")
-    cat "$scratch/$language.output"
-done
-if ((${#failed[@]} > 0)); then
-    echo "the guide fails in: ${failed[*]}" >&2
-    exit 1
-fi
-echo "the guide works in every language"
+# A shell or a glob would take this name's characters for its own.
+mkdir "work [a b]"
+cd "work [a b]"
+trap 'jobs -p | xargs --no-run-if-empty kill; wait' EXIT
+eval "$commands"
+grep -qx "${prefix}matches_total{path=\".*/$name/sample.log\"} 2" "$served"

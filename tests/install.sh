@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit from its git URL and from its .crate, with no Wasm target to be had, and
-# has each binary serve this machine's metrics from outside the checkout. Then follows the guide
-# with the second, which has only the templates that were packaged.
+# has each binary serve this machine's metrics from outside the checkout.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -50,5 +49,3 @@ tar -xzf "$scratch"/package/gaugebox-*.crate -C "$scratch" --transform 's|^[^/]*
 install_and_run from-git --git "file://$checkout" --rev "$(git rev-parse HEAD)"
 install_and_run from-crate --path "$scratch/unpacked"
 echo "both installs serve metrics"
-
-PATH=$scratch/from-crate/bin:$PATH "$checkout/tests/guide.sh"

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Runs each language's formatter, linter and type checker, and the check for stale built-ins.
+# Runs each language's formatter, linter and type checker, the check for stale built-ins, and the
+# audit of dependencies.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cargo fmt --all --check
 plugins/build.sh --check
+tests/audit.sh
 
 tests/fetch-tools.sh shellcheck
 target/tools/usr/bin/shellcheck .ci/run {examples,plugins,tests,tests/{languages,page,yarn}}/*.sh \
@@ -17,4 +19,4 @@ done
 # Last, as it locks the build directory, which tests that start beside this need first.
 cargo clippy --workspace --all-targets --locked -- --deny warnings
 # Parts of the SDK, and the test guests, exist only for Wasm.
-cargo clippy --workspace --exclude gaugebox --target wasm32-wasip2 --locked -- --deny warnings
+cargo clippy --workspace --exclude gaugebox --exclude support --target wasm32-wasip2 --locked -- --deny warnings

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test, after the set-up that they need. Arguments go to `cargo test`.
+# Runs every test, after the set-up that they need. Any arguments go to one `cargo test` instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -24,4 +24,21 @@ fi
 
 # Most tests spend their time waiting for a daemon's next call.
 export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) * 2))}
-cargo test --workspace --locked --no-fail-fast "$@"
+suite() {
+    cargo test --workspace --locked --no-fail-fast "$@"
+}
+if (($# > 0)); then
+    suite "$@"
+    exit
+fi
+
+status=0
+suite --lib --test parse --test layout --test e2e || status=$?
+suite --doc || status=$?
+# Hadoop's tests mostly wait for heartbeats, and the compilers take up that time.
+suite --test hadoop > target/hadoop.log 2>&1 &
+hadoop=$!
+suite --test languages || status=$?
+wait "$hadoop" || status=$?
+cat target/hadoop.log
+exit "$status"

@@ -80,7 +80,7 @@ pub struct Config {
     pub plugin_memory: usize,
     pub labels: BTreeMap<String, String>,
     pub server: ServerSettings,
-    /// By name.
+    /// The `[[push]]` tables, by their names.
     pub pushes: BTreeMap<String, PushSettings>,
     defaults: Settings,
     sources: BTreeMap<String, Settings>,
@@ -97,7 +97,8 @@ impl Config {
     /// The address to listen on and `[server]`, as far as a config that may be bad still tells.
     pub fn server_despite_errors(flags: &Flags) -> (String, ServerSettings) {
         let location = Location::find(flags.config.as_deref());
-        let (mut listen, mut server) = (DEFAULT_LISTEN.into(), ServerSettings::default());
+        let mut listen = DEFAULT_LISTEN.into();
+        let mut server = ServerSettings::default();
         for document in location.files().iter().flatten().flat_map(|path| files::read(path)) {
             let mut table = document.salvage();
             listen = take_listen(&mut table).ok().flatten().unwrap_or(listen);
@@ -198,7 +199,7 @@ impl Config {
         let of_sources = self.sources.values().flat_map(Settings::credential_files);
         let of_sources = of_sources.map(|file| self.location.base().join(file));
         let of_pushes =
-            self.pushes.values().flat_map(|it| &it.credentials).flat_map(Credential::files);
+            self.pushes.values().flat_map(|push| &push.credentials).flat_map(Credential::files);
         of_sources.chain(of_pushes.chain(self.server.secret_files()).cloned()).collect()
     }
 

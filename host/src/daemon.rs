@@ -20,7 +20,7 @@ use crate::sys::disk::data_dir::DataDir;
 
 /// How long a stop waits for sources' last calls. `docker stop` kills after 10 seconds.
 const STOP_PATIENCE: Duration = Duration::from_secs(8);
-/// For rendering large replies.
+/// These threads render large replies.
 const HTTP_BLOCKING_THREADS: usize = 2;
 
 /// The sources and what they run on, all of which a reload may have to change.
@@ -63,12 +63,13 @@ pub fn plugin_runtime() -> anyhow::Result<Runtime> {
 
 async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result<()> {
     let mut hang_up = signal(SignalKind::hangup())?;
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
 
     let watcher = Watcher::new(flags)?;
     let config = watcher.config();
-    let (listener, server) = (http::bind(&config.listen)?, http::Server::new(config)?);
+    let listener = http::bind(&config.listen)?;
+    let server = http::Server::new(config)?;
     let data_dir = Arc::new(DataDir::lock(&config.data_dir)?);
     let host = WasmHost::new(config, vec![listener.local_addr()?])?;
     tracing::info!(

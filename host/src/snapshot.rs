@@ -8,6 +8,8 @@ mod own;
 mod registry;
 mod renderings;
 mod state;
+#[cfg(test)]
+pub mod testing;
 
 use std::sync::Arc;
 
@@ -34,7 +36,7 @@ impl Part {
 }
 
 pub struct Snapshot {
-    /// In name order.
+    /// These are in name order.
     pub sources: Vec<MergedSource>,
     /// Each source's live part and finished parts, and last the host's own.
     pub views: Vec<View>,

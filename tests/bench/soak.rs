@@ -1,9 +1,6 @@
 //! Every misbehaving guest at once, for ten minutes, beside a healthy source:
 //! `cargo bench --bench soak`. `SOAK_SECONDS` sets another length.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -27,7 +24,8 @@ struct Period {
 }
 
 fn watch(daemon: &Daemon, length: Duration) -> Period {
-    let (mut period, end) = (Period::default(), Instant::now() + length);
+    let mut period = Period::default();
+    let end = Instant::now() + length;
     for path in ["/metrics", "/v1/snapshot", "/v1/sources"].iter().cycle() {
         if Instant::now() >= end {
             break;
@@ -53,7 +51,7 @@ fn revive(machine: &Machine, round: u32) {
 }
 
 fn main() -> ExitCode {
-    let seconds = std::env::var("SOAK_SECONDS").map_or(600, |it| it.parse().unwrap());
+    let seconds = std::env::var("SOAK_SECONDS").map_or(600, |text| text.parse().unwrap());
     let rogues = rogues();
     let interval = humantime::format_duration(HEALTHY_INTERVAL);
     let healthy = format!(
@@ -65,28 +63,32 @@ fn main() -> ExitCode {
     daemon.wait_until_ready();
 
     let ticks = || daemon.source("healthy")["cost"]["collections"].as_f64().unwrap();
-    let (started, ticks_before) = (Instant::now(), ticks());
+    let started = Instant::now();
+    let ticks_before = ticks();
     println!("period  resident MiB  threads  descriptors");
     let periods: Vec<Period> = (0..PERIODS)
         .map(|round| {
             revive(&machine, round);
             let period = watch(&daemon, Duration::from_secs(seconds) / PERIODS);
-            let ([mib, threads, descriptors], lowest) = (period.peaks, period.lowest_mib.unwrap());
+            let [mib, threads, descriptors] = period.peaks;
+            let lowest = period.lowest_mib.unwrap();
             println!("{round:6}  {lowest:4.0} to {mib:4.0}  {threads:7}  {descriptors:11}");
             period
         })
         .collect();
     let kept = (ticks() - ticks_before) / started.elapsed().div_duration_f64(HEALTHY_INTERVAL);
 
-    let mut reads: Vec<f64> = periods.iter().flat_map(|it| it.read_millis.clone()).collect();
+    let mut reads: Vec<f64> =
+        periods.iter().flat_map(|period| period.read_millis.clone()).collect();
     reads.sort_by(f64::total_cmp);
     let failed: usize = periods.iter().map(|period| period.failed_reads).sum();
     let metrics = daemon.metrics();
     let faults: f64 =
-        metrics.select("gaugebox_source_failures_total", &[]).iter().map(|it| it.1).sum();
+        metrics.select("gaugebox_source_failures_total", &[]).iter().map(|series| series.1).sum();
     println!("{} rogues failed {faults} times", rogues.len());
     println!("the healthy source kept {:.1}% of its ticks", kept * 100.0);
-    let (median, slowest) = (reads[reads.len() / 2], reads[reads.len() - 1]);
+    let median = reads[reads.len() / 2];
+    let slowest = reads[reads.len() - 1];
     println!(
         "{failed} of {} reads failed; median {median:.1} ms, slowest {slowest:.0} ms",
         reads.len()
@@ -95,7 +97,8 @@ fn main() -> ExitCode {
     let mut is_met = kept >= LEAST_TICKS_KEPT && failed == 0;
     let (first, second) = periods.split_at(periods.len() / 2);
     for (index, name) in MEASURES.iter().enumerate() {
-        let peak = |half: &[Period]| half.iter().map(|it| it.peaks[index]).fold(0.0, f64::max);
+        let peak =
+            |half: &[Period]| half.iter().map(|period| period.peaks[index]).fold(0.0, f64::max);
         let growth = peak(second) / peak(first);
         println!("peak {name}, second half over first: {growth:.2}");
         is_met &= growth <= MOST_GROWTH;

@@ -1,8 +1,5 @@
 //! The YARN plugins at the size of a large cluster: `cargo bench --bench yarn`.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::time::{Duration, Instant};
 
 use support::replayed::{NODES, Replayed, many_nodes};
@@ -39,7 +36,8 @@ fn main() {
 /// The seconds and the plugin's bytes that a call takes, under the default limits.
 fn cost_of_nodes(count: usize) -> [f64; 2] {
     const SOURCE: &str = "cluster-utilization";
-    let (manager, reply) = (Replayed::active(), many_nodes(count));
+    let manager = Replayed::active();
+    let reply = many_nodes(count);
     let megabytes = reply.len() as f64 / 1e6;
     manager.set(NODES, reply);
     let url = &manager.url;
@@ -47,10 +45,12 @@ fn cost_of_nodes(count: usize) -> [f64; 2] {
         Machine::new(&format!("[sources.{SOURCE}]\ninterval = '1s'\nconfig.urls = ['{url}']"));
     let daemon = machine.start();
 
-    let (mut calls, mut seconds, mut bytes) = (1, Vec::new(), 0.0);
+    let mut calls = 1;
+    let mut seconds = Vec::new();
+    let mut bytes = 0.0;
     while seconds.len() < CALLS {
-        let source =
-            daemon.wait_for_source(SOURCE, |it| it["cost"]["collections"].as_u64() > Some(calls));
+        let source = daemon
+            .wait_for_source(SOURCE, |status| status["cost"]["collections"].as_u64() > Some(calls));
         let cost = &source["cost"];
         assert_eq!((&source["status"], &cost["failures"]), (&"ok".into(), &0.into()), "{source}");
         calls = cost["collections"].as_u64().unwrap();
@@ -59,8 +59,10 @@ fn cost_of_nodes(count: usize) -> [f64; 2] {
     }
     assert_eq!(daemon.metrics().select("yarn_node_healthy", &[]).len(), count);
     seconds.sort_by(f64::total_cmp);
-    let (median, resident) = (seconds[CALLS / 2], daemon.memory_kib("Rss") / 1024);
-    let (millis, mib) = (median * 1e3, bytes / 1024.0 / 1024.0);
+    let median = seconds[CALLS / 2];
+    let resident = daemon.memory_kib("Rss") / 1024;
+    let millis = median * 1e3;
+    let mib = bytes / 1024.0 / 1024.0;
     println!("{count:7} {megabytes:6.1} MB {millis:6.0} ms {mib:10.1} MiB {resident:10} MiB");
     [median, bytes]
 }

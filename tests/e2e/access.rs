@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::support::*;
+use support::*;
 
 const EVENT: &str = r#"{"kind":"a"}"#;
 const BOTH: &str = "[server]\nread-token-file = 'read.token'\nwrite-token-file = 'write.token'";
@@ -41,8 +41,8 @@ fn every_route_but_the_health_checks_demands_its_own_token() {
         for method in methods {
             let tokens = [None, Some(""), Some("readers"), Some("reader"), Some("writer")];
             let replies = tokens.map(|token| ask(&daemon, method, &path, token));
-            assert_eq!(replies.each_ref().map(|it| it.status), expected, "{method} {path}");
-            for refusal in replies.iter().filter(|it| it.status == 401) {
+            assert_eq!(replies.each_ref().map(|reply| reply.status), expected, "{method} {path}");
+            for refusal in replies.iter().filter(|reply| reply.status == 401) {
                 assert_eq!(refusal.headers["www-authenticate"], "Bearer");
                 assert!(!refusal.text().contains("puppet"));
             }
@@ -83,7 +83,8 @@ fn a_token_that_waits_for_a_restart_is_reported() {
     let machine = guarded("");
     let daemon = machine.start();
     let wait_until = |value| {
-        daemon.wait_for_metrics(|it| it.get("gaugebox_restart_needed", &[]) == Some(value));
+        daemon
+            .wait_for_metrics(|metrics| metrics.get("gaugebox_restart_needed", &[]) == Some(value));
     };
     machine.configure(BOTH);
     wait_until(1.0);
@@ -119,7 +120,7 @@ fn listening_beyond_loopback_without_a_token_is_warned_of() {
         .args(isolated)
         .arg("help")
         .output()
-        .is_ok_and(|it| it.status.success())
+        .is_ok_and(|output| output.status.success())
     {
         return skip("it needs to run `unshare --net`");
     }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use crate::support::*;
+use support::*;
 
 fn once_table(config: &str, wasm: impl AsRef<[u8]>) -> String {
     let machine = Machine::new(config);
@@ -23,7 +23,8 @@ fn the_table_has_the_call_s_cost_and_advice_on_names() {
     let heading = table.lines().next().unwrap();
     assert!(heading.starts_with("mine (mine.wasm): ok, 4 series in "), "{table}");
     assert!(heading.ends_with(" MiB of memory"), "{table}");
-    let advice: Vec<_> = table.lines().filter_map(|it| it.strip_prefix("  advice     ")).collect();
+    let advice: Vec<_> =
+        table.lines().filter_map(|line| line.strip_prefix("  advice     ")).collect();
     let expected = [
         "app_errors: end a counter's name in _total",
         "app_wait_ms: use the base unit, _seconds, and not _ms",

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use crate::support::*;
+use support::*;
 
 #[track_caller]
 fn assert_one_line_error(machine: &Machine, args: &[&str], cause: &str, fix: &str) {

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use sha2::{Digest, Sha256};
 
-use crate::support::*;
+use support::*;
 
 /// It imports all of the `host` interface and much of WASI, and exports `source` and `events`.
 const FROZEN: &[u8] = include_bytes!("../frozen/puppet-1.0.0.wasm");
@@ -18,7 +18,9 @@ fn the_frozen_plugin_has_not_been_rebuilt() {
 
 #[test]
 fn the_frozen_plugin_uses_every_part_of_the_interface() {
-    let (machine, web, peer) = (Machine::bare(), Origin::http(), Origin::tcp());
+    let machine = Machine::bare();
+    let web = Origin::http();
+    let peer = Origin::tcp();
     machine.write("plugins.d/puppet.wasm", FROZEN);
     machine.write("files/a", "text");
     let usage = rustix::fs::statvfs(machine.path("files")).unwrap();

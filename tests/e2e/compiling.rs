@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::*;
+use support::*;
 
 const CACHE: &str = "data/gaugebox/cache";
 
@@ -112,7 +112,7 @@ fn a_compile_that_is_killed_twice_is_not_tried_again() {
         // As the kernel does, under a cap on memory.
         let threads = fs::read_dir(daemon.proc("task")).unwrap().flatten();
         let children: String =
-            threads.flat_map(|it| fs::read_to_string(it.path().join("children"))).collect();
+            threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
         for child in children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?))
         {
             let _ = kill_process(child, Signal::KILL);

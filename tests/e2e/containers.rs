@@ -15,7 +15,7 @@ use own_cgroup::OwnCgroup;
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::support::*;
+use support::*;
 
 const CONFIG: &str = "[sources.container-usage]";
 const TREE: &str = "root/sys/fs/cgroup";
@@ -65,7 +65,7 @@ pub fn every_metric() -> Exposition {
     daemon.wait_for_metrics(|metrics| {
         ["container_finished_timestamp_seconds", "containers_utilization_cpu_cores"]
             .iter()
-            .all(|it| metrics.types.contains_key(*it))
+            .all(|name| metrics.types.contains_key(*name))
     })
 }
 
@@ -122,7 +122,7 @@ fn real_io_stat_files_give_their_counters_to_the_right_devices() {
     let reads = metrics.select("container_blkio_device_usage_total", &[("operation", "Read")]);
     let reads: Vec<_> = reads
         .iter()
-        .map(|(it, bytes)| format!("{}:{} {bytes}", it["major"], it["minor"]))
+        .map(|(labels, bytes)| format!("{}:{} {bytes}", labels["major"], labels["minor"]))
         .collect();
     assert_eq!(reads, ["7:3 21017600", "7:4 556032", "253:0 45931053056", "259:0 48963873792"]);
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::replay::{Ending, event, wait_for_totals};
-use crate::support::*;
+use crate::redelivery::{Ending, event, wait_for_totals};
+use support::*;
 
 const LOG: &str = "data/gaugebox/state/puppet.puppet.events";
 
@@ -103,7 +103,8 @@ fn damage_that_a_failed_swap_comes_upon_is_told_and_kept_once() {
     daemon.wait_for_source("puppet", |source| source["cost"]["failures"].as_u64() >= Some(3));
     assert_contains(&daemon.log(), "started without its saved state, which is damaged");
     let files = fs::read_dir(machine.path("data/gaugebox/state")).unwrap().flatten();
-    let kept = files.filter(|file| file.path().extension().is_some_and(|it| it == "bad"));
+    let kept =
+        files.filter(|file| file.path().extension().is_some_and(|extension| extension == "bad"));
     assert_eq!(kept.count(), 2);
 }
 
@@ -155,7 +156,8 @@ fn a_hundred_kills_under_a_stream_of_events_and_of_swaps() {
         thread::scope(|scope| {
             let _ending = Ending(&is_over);
             let senders = [0, 1].map(|sender| {
-                let (address, is_over) = (&address, &is_over);
+                let address = &address;
+                let is_over = &is_over;
                 scope
                     .spawn(move || send_until_killed(address, format!("{round}-{sender}"), is_over))
             });

@@ -2,15 +2,17 @@
 
 use serde_json::json;
 
-use crate::support::certificates::{Authority, authority, demanding_server, issue};
-use crate::support::*;
+use support::certificates::{Authority, authority, demanding_server, issue};
+use support::*;
 
 const TOKEN: &str = "s3cr3t-t0k3n";
 
 #[test]
 fn a_credential_goes_only_to_its_url_and_shows_nowhere() {
-    let (web, other) = (Origin::http(), Origin::http());
-    let (a, b) = (&web.address, &other.address);
+    let web = Origin::http();
+    let other = Origin::http();
+    let a = &web.address;
+    let b = &other.address;
     let echo = format!("GET http://{a}/api/echo|Range: bytes=0-9|Authorization: the plugin's own");
     let probes = json!([
         ["fetch", echo],
@@ -91,10 +93,11 @@ fn serve_tls(authority: &Authority) -> Origin {
 
 #[test]
 fn tls_checks_the_server_and_shows_a_client_certificate_as_the_files_are_now() {
-    let (right, wrong) = (authority("right"), authority("wrong"));
+    let right = authority("right");
+    let wrong = authority("wrong");
     let web = serve_tls(&right);
     let [by_name, by_address] =
-        ["localhost", "127.0.0.1"].map(|it| format!("https://{it}:{}", web.port()));
+        ["localhost", "127.0.0.1"].map(|host| format!("https://{host}:{}", web.port()));
     let machine = Machine::with_puppet(&format!(
         "[sources.puppet]\ninterval = '50ms'\nallow.http = ['{by_name}', '{by_address}']
          config.probes = [['fetch', 'GET {by_name}/a'], ['fetch', 'GET {by_name}/b'], ['fetch', 'GET {by_address}']]
@@ -109,8 +112,8 @@ fn tls_checks_the_server_and_shows_a_client_certificate_as_the_files_are_now() {
     machine.write("ca.pem", wrong.pem());
     let daemon = machine.start();
     let wait_for_result = |url: String, part: &str| {
-        daemon.wait_for_metrics(|it| {
-            it.probe("fetch", &format!("GET {url}")).unwrap().contains(part)
+        daemon.wait_for_metrics(|metrics| {
+            metrics.probe("fetch", &format!("GET {url}")).unwrap().contains(part)
         });
     };
     wait_for_result(format!("{by_name}/a"), "name its authority in a `ca-file`");

@@ -9,7 +9,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::support::*;
+use support::*;
 
 fn example_path(name: &str) -> PathBuf {
     repository().join("examples/deploy").join(name)

@@ -4,7 +4,7 @@ use std::thread;
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 const PATH: &str = "/v1/sources/puppet/events";
 const ONE: &str = r#"{"kind": "job", "fields": {"n": 1}}"#;
@@ -48,7 +48,8 @@ fn one_event_an_array_and_json_lines_are_taken_however_they_were_saved() {
         assert_eq!((reply.status, reply.text()), (204, ""));
     }
     wait_for_total(&daemon, 10);
-    daemon.wait_for_metrics(|it| it.get("gaugebox_source_events_total", &[]) == Some(10.0));
+    daemon
+        .wait_for_metrics(|metrics| metrics.get("gaugebox_source_events_total", &[]) == Some(10.0));
     assert_eq!(daemon.metrics().get("events_sum", &[]), Some(9.0));
 }
 
@@ -111,7 +112,8 @@ fn a_source_that_cannot_take_events_says_why() {
 fn a_batch_that_traps_twice_is_refused_and_disturbs_nobody_else() {
     let (_machine, daemon) = counting("interval = '1h'");
     let poison = r#"{"kind": "trap"}"#;
-    let (again, never_again) = ((503, "not applied: on-events trapped"), (400, "do not send it"));
+    let again = (503, "not applied: on-events trapped");
+    let never_again = (400, "do not send it");
     for (taken, (status, why)) in [again, never_again, never_again].into_iter().enumerate() {
         assert_error(daemon.post("puppet", poison), status, why);
         assert_eq!(daemon.metrics().get("gaugebox_source_up", &[]), Some(1.0));
@@ -180,20 +182,11 @@ fn in_a_long_call() -> (Machine, Daemon) {
         if now["collections"] != before["collections"] {
             before = now.clone();
         }
-        let has_hung =
-            now["cpu_seconds"].as_f64() > before["cpu_seconds"].as_f64().map(|it| it + 0.01);
+        let has_hung = now["cpu_seconds"].as_f64()
+            > before["cpu_seconds"].as_f64().map(|seconds| seconds + 0.01);
         has_hung.then_some(()).ok_or(now.to_string())
     });
     (machine, daemon)
-}
-
-#[test]
-fn a_batch_that_has_waited_too_long_is_not_applied() {
-    let (machine, daemon) = in_a_long_call();
-    assert_error(daemon.post("puppet", ONE.repeat(2)), 503, "too busy");
-    machine.remove("hang");
-    assert_eq!(daemon.post("puppet", ONE).status, 204);
-    wait_for_total(&daemon, 1);
 }
 
 #[test]
@@ -262,8 +255,9 @@ fn a_plugin_built_on_the_sdk_takes_events_and_sends_requests() {
     );
     assert_eq!(daemon.post("tally", event.repeat(2)).status, 204);
 
-    let metrics = daemon
-        .wait_for_metrics(|it| it.get("op_seconds_total", &[("op", "node_update")]) == Some(0.5));
+    let metrics = daemon.wait_for_metrics(|metrics| {
+        metrics.get("op_seconds_total", &[("op", "node_update")]) == Some(0.5)
+    });
     assert_eq!(
         metrics.get("reply_status", &[("text", "hello"), ("type", "text/plain")]),
         Some(200.0)

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 /// Each file operation must give the same through the `host` interface and through WASI.
 #[track_caller]
@@ -16,10 +16,11 @@ fn assert_probes(
 ) -> Daemon {
     // WASI has no disk usage, takes a relative path to start at the root, and lists a link as one.
     let has_link = |case: &(_, _, &str)| case.2.contains("absolute/");
-    let shared =
-        cases.iter().filter(|it| it.0 != "disk" && !has_link(it) && it.1.starts_with(['/', '$']));
-    let shared: Vec<_> = shared.map(|it| (format!("wasi-{}", it.0), it.1, it.2)).collect();
-    let through_wasi = shared.iter().map(|it| (&*it.0, it.1, it.2));
+    let shared = cases
+        .iter()
+        .filter(|case| case.0 != "disk" && !has_link(case) && case.1.starts_with(['/', '$']));
+    let shared: Vec<_> = shared.map(|case| (format!("wasi-{}", case.0), case.1, case.2)).collect();
+    let through_wasi = shared.iter().map(|case| (&*case.0, case.1, case.2));
     machine.assert_probes(
         top,
         grants,
@@ -199,8 +200,8 @@ fn kernel_files_stay_open_while_they_are_read_and_ordinary_ones_do_not() {
     let machine = Machine::with_puppet(&format!("[sources.puppet]\n{settings}"));
     let mut process =
         std::process::Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
-    let (short_lived, own) =
-        (format!("/proc/{}/comm", process.id()), format!("/proc/{}/comm", std::process::id()));
+    let short_lived = format!("/proc/{}/comm", process.id());
+    let own = format!("/proc/{}/comm", std::process::id());
     machine.write("script", json!({"probes": [["read", short_lived], ["read", own]]}).to_string());
     let daemon = machine.start();
     let is_open = |path: &str| daemon.open_files().iter().any(|file| file.starts_with(path));
@@ -211,8 +212,8 @@ fn kernel_files_stay_open_while_they_are_read_and_ordinary_ones_do_not() {
 
     drop(process.stdin.take());
     process.wait().unwrap();
-    daemon.wait_for_metrics(|it| {
-        it.get("probe", &[("path", &short_lived), ("result", "not-found")]).is_some()
+    daemon.wait_for_metrics(|metrics| {
+        metrics.get("probe", &[("path", &short_lived), ("result", "not-found")]).is_some()
     });
     assert!(!is_open(&short_lived) && is_open(&own));
     machine.write("script", "{}");
@@ -241,7 +242,7 @@ fn the_data_directory_is_known_by_another_path_too() {
     ]);
     unshare.args(["once", "--root=host", "--data-dir=data/gaugebox", "--format=prometheus"]);
     let output = unshare.current_dir(machine.path("")).output();
-    let Some(output) = output.ok().filter(|it| !it.stdout.is_empty()) else {
+    let Some(output) = output.ok().filter(|output| !output.stdout.is_empty()) else {
         return skip("it cannot make a mount namespace");
     };
     let metrics = Exposition::parse(str::from_utf8(&output.stdout).unwrap());

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 const CONFIG: &str = "
     [sources.a]
@@ -37,7 +37,7 @@ fn filters_select_the_same_series_in_both_formats() {
             .series
             .keys()
             .map(|(name, _)| &**name)
-            .filter(|it| !it.starts_with("gaugebox_"))
+            .filter(|name| !name.starts_with("gaugebox_"))
             .collect();
         assert_eq!(names.join(" "), expected, "{query}");
 
@@ -46,10 +46,10 @@ fn filters_select_the_same_series_in_both_formats() {
             .as_array()
             .unwrap()
             .iter()
-            .flat_map(|it| it["records"].as_array().unwrap());
+            .flat_map(|source| source["records"].as_array().unwrap());
         let mut names: Vec<&str> = records
-            .flat_map(|it| it["metrics"].as_object().unwrap().keys())
-            .map(|it| &**it)
+            .flat_map(|record| record["metrics"].as_object().unwrap().keys())
+            .map(|name| &**name)
             .collect();
         names.sort_unstable();
         assert_eq!(names.join(" "), expected, "{query}");
@@ -141,8 +141,9 @@ fn a_read_collects_a_stale_refresh_source_and_no_other() {
     ));
     let daemon = machine.start();
     let started = std::time::Instant::now();
-    let metrics =
-        daemon.wait_for_metrics(|it| it.get("calls_total", &[("source", "fresh")]) >= Some(3.0));
+    let metrics = daemon.wait_for_metrics(|metrics| {
+        metrics.get("calls_total", &[("source", "fresh")]) >= Some(3.0)
+    });
     assert!(started.elapsed().as_secs() >= 1, "reads within a second share a report");
     assert!(
         metrics.get("instance_calls", &[("source", "fresh"), ("scheduled", "false")]).is_some()

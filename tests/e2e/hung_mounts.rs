@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 const NODE: &str = "[sources.node-utilization]\ninterval = '200ms'";
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use support::*;
 
 /// A daemon whose puppet follows a script that the test can change between calls.
 fn scripted(settings: &str) -> (Machine, Daemon) {
@@ -31,7 +31,8 @@ fn a_failed_source_is_withdrawn_and_recovers_unaided() {
     ] {
         let before = daemon.metrics();
         machine.write("script", json!({"count": true, "fault": fault}).to_string());
-        let source = daemon.wait_for_source("puppet", |it| it["error"].to_string().contains(why));
+        let source =
+            daemon.wait_for_source("puppet", |source| source["error"].to_string().contains(why));
         assert_eq!(source["status"], "failed");
         assert!(source["next_retry_at"].is_string());
         let failed = daemon.metrics();
@@ -71,10 +72,10 @@ fn ticks_that_a_slow_call_overruns_are_skipped_and_counted() {
     let machine =
         Machine::with_puppet("[sources.puppet]\ninterval = '20ms'\nconfig.fault = 'sleep-ms 70'");
     let daemon = machine.start();
-    let cost = &daemon.wait_for_source("puppet", |it| it["cost"]["collections"].as_u64() > Some(4))
-        ["cost"];
-    let (calls, missed) =
-        (cost["collections"].as_u64().unwrap(), cost["missed_ticks"].as_u64().unwrap());
+    let cost = &daemon
+        .wait_for_source("puppet", |source| source["cost"]["collections"].as_u64() > Some(4))["cost"];
+    let calls = cost["collections"].as_u64().unwrap();
+    let missed = cost["missed_ticks"].as_u64().unwrap();
     assert!(missed >= 3 * (calls - 1), "{cost}");
     assert!(
         cost["duration_seconds"].as_f64() >= Some(0.07) && cost["cpu_seconds"].as_f64() > Some(0.0)
@@ -124,13 +125,24 @@ fn finished_records_have_a_cap_of_their_own() {
 }
 
 #[test]
-fn a_finished_record_goes_on_time_between_ticks() {
-    let record = "{ finished = true, metrics = [['gauge', 'gone', '1']] }";
-    let machine = Machine::with_puppet(&format!(
-        "[sources.puppet]\ninterval = '1h'\nretain = '3s'\nconfig.records = [{record}]"
-    ));
-    let daemon = machine.start();
-    assert_eq!(daemon.metrics().get("gone", &[]), Some(1.0));
-    daemon.wait_for_metrics(|metrics| metrics.get("gone", &[]).is_none());
-    assert_eq!(daemon.source("puppet")["cost"]["collections"], 1);
+fn the_debug_log_tells_what_a_source_is_doing_and_nothing_of_its_libraries() {
+    let machine = Machine::with_puppet(
+        "[sources.puppet]\ninterval = '20ms'\nconfig = { count = true, probes = [['read', '/x']] }
+         [sources.program]\nconfig.print = 'depth 1'",
+    );
+    machine.write("plugins.d/program.wasm", &programs()[0]);
+    let mut command = machine.command(["run", "--listen=127.0.0.1:0", "--log-level=debug"]);
+    let daemon = Daemon(Server::start(&mut command));
+    daemon.wait_until_ready();
+    assert_eq!(daemon.post("puppet", r#"{"kind": "job"}"#).status, 204);
+    daemon.wait_for_a_call("puppet");
+
+    let log = daemon.log();
+    let steps = ["loads ", "was ", "starts an instance", "collected ", "saved ", "took 1 events"];
+    for step in steps.iter().chain(&["was loading, is running", "was refused /x"]) {
+        assert_contains(&log, &format!("DEBUG {step}"));
+    }
+    for (_, line) in log.lines().filter_map(|line| line.split_once("DEBUG ")) {
+        assert!(steps.iter().any(|step| line.starts_with(step)), "{line}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use crate::support::*;
+use support::*;
 
 /// One call each, with time for it on a busy machine.
 const DEFAULTS: &str = "[defaults]\ninterval = '1h'\ntimeout = '1m'\n";
@@ -254,7 +254,8 @@ fn a_listing() {
     let machine = Machine::with_puppet("");
     // Links are made far faster than files, but one file takes only so many.
     for index in 0..=250_000 {
-        let (name, first) = (format!("d/{index}"), format!("d/{}", index - index % 50_000));
+        let name = format!("d/{index}");
+        let first = format!("d/{}", index - index % 50_000);
         match name == first {
             true => machine.write(name, ""),
             false => fs::hard_link(machine.path(first), machine.path(name)).unwrap(),

@@ -1,8 +1,5 @@
 //! The real binary, with real plugins, over real HTTP.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod access;
 mod authoring;
 mod commands;
@@ -29,9 +26,9 @@ mod push;
 mod random_reports;
 mod ranks;
 mod recordings;
+mod redelivery;
 mod refusals;
 mod reload;
-mod replay;
 mod rogues;
 mod search;
 mod server;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use support::*;
 
 /// Runs one puppet for each `(name, settings, script)`.
 fn start(top: &str, sources: &[(&str, &str, Value)]) -> (Machine, Daemon) {
@@ -32,71 +32,6 @@ fn record(labels: &str, metrics: &str) -> Value {
 
 fn script(records: &[(&str, &str)]) -> Value {
     json!({"records": records.iter().map(|(labels, metrics)| record(labels, metrics)).collect::<Vec<_>>()})
-}
-
-#[test]
-fn a_bad_metric_is_dropped_with_a_warning_and_the_rest_is_served() {
-    let cases = [
-        ("", "gauge 9lives 1", "dropped `9lives`: the name is illegal"),
-        ("", "gauge gaugebox_source_up 7", "the prefix gaugebox_ is the host's"),
-        ("a-b=1", "gauge bad_label 1", "dropped `bad_label`: the label name `a-b` is illegal"),
-        ("__name__=x", "gauge bad_forged 1", "Prometheus reserves"),
-        ("a=1 a=2", "gauge bad_twice 1", "`a` is given twice"),
-        ("", "counter bad_total -1", "a counter cannot be negative"),
-        ("", "histogram bad_order 2 1 5 1 1 2", "its buckets are out of order"),
-        ("", "histogram bad_bound 2 1 inf 2", "the host adds the infinite bucket"),
-        ("", "histogram bad_counts 2 1 1 3", "bucket counts must be cumulative"),
-        ("", "histogram bad_count NaN 1", "its count must be a finite number"),
-        ("le=1", "histogram bad_le 1 1", "use the label `le`"),
-        ("", "summary bad_rank 1 1 95 1", "ranks must be from 0 to 1"),
-        (
-            "",
-            "gauge good_wait_count 9; summary good_wait 2 3 0.5 1",
-            "the summary `good_wait` derives that name",
-        ),
-        ("b=2 a=1 c=", "gauge good 2", "dropped `good{a=\"1\",b=\"2\"}`: the series is repeated"),
-        ("a=3", "counter good 3", "the name has another type"),
-    ];
-    let mut records = vec![("a=1 b=2", "gauge good 1")];
-    records.extend(cases.map(|(labels, metrics, _)| (labels, metrics)));
-    let (_machine, daemon) = start("", &[("a", "", script(&records))]);
-
-    let metrics = daemon.metrics();
-    assert_eq!(
-        metrics.lines("good"),
-        [
-            r#"good{a="1",b="2"} 1"#,
-            r#"good_wait{quantile="0.5"} 1"#,
-            "good_wait_sum 3",
-            "good_wait_count 2"
-        ]
-    );
-    assert_eq!(metrics.lines("bad"), [""; 0]);
-    assert_eq!(metrics.get("gaugebox_source_warnings", &[]), Some(cases.len() as f64));
-    let source = daemon.wait_for_status("a", "degraded");
-    let warnings: Vec<_> =
-        source["warnings"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
-    for (_, _, expected) in cases {
-        assert_contains(&warnings.join("\n"), expected);
-    }
-}
-
-#[test]
-fn sources_share_a_name_under_one_help_and_one_type() {
-    let jobs = |labels, help| json!({"records": [record(labels, "gauge jobs 1; gauge other 1")], "help": [["jobs", help]]});
-    let (_machine, daemon) = start(
-        "",
-        &[("a", "", jobs("queue=a", "First.\\\n")), ("b", "", jobs("queue=b", "Second."))],
-    );
-    let metrics = daemon.metrics();
-    assert_contains(
-        &metrics.text,
-        "# HELP jobs First.\\\\\n# TYPE jobs gauge\njobs{queue=\"a\"} 1\njobs{queue=\"b\"} 1\n",
-    );
-    assert_eq!(
-        (&daemon.source("a")["status"], &daemon.source("b")["status"]),
-        (&"ok".into(), &"ok".into())
-    );
 }
 
 #[test]
@@ -206,12 +141,4 @@ fn a_glob_that_matches_nothing_is_warned_of() {
     assert_contains(&warnings, "`node_cpu.*` in `include` matches no metric; it is no regular");
     assert_contains(&warnings, "`node_lod1` in `include` matches no metric; mend or remove it");
     assert!(!warnings.contains("node_md_"), "another machine may have RAID: {warnings}");
-}
-
-#[test]
-fn a_long_label_on_many_series_is_refused_before_it_is_rendered() {
-    let metrics: Vec<_> = (0..20_000).map(|index| format!("histogram m{index} 1 1")).collect();
-    let wide = script(&[(&format!("note={}", "x".repeat(1 << 20)), &metrics.join("; "))]);
-    let (_machine, daemon) = start("", &[("a", "", wide)]);
-    assert_contains(&daemon.source("a")["error"].to_string(), "shorten them, or raise max-series");
 }

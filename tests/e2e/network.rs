@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 #[test]
 fn a_request_reaches_only_what_is_granted_however_its_url_is_spelt() {
-    let (granted, other) = (Origin::http(), Origin::http());
+    let granted = Origin::http();
+    let other = Origin::http();
     let cases = [
         // What it asks for, what it gets, and what the server sees of it.
         ("GET http://A/api/a?q=../1#top", "200 hello", "GET /api/a?q=../1"),
@@ -48,33 +49,33 @@ fn a_request_reaches_only_what_is_granted_however_its_url_is_spelt() {
         "GET http://A/api/a|X-Original-URL: /admin",
     ];
     let fill = |text: &str| {
-        let (a, b) = (&granted.address, &other.address);
+        let a = &granted.address;
+        let b = &other.address;
         let text = text.replace("//A", &format!("//{a}")).replace("@A", &format!("@{a}"));
         text.replace("//B", &format!("//{b}")).replace("@B", &format!("@{b}"))
     };
     let all = cases
-        .map(|it| (fill(it.0), it.1))
+        .map(|case| (fill(case.0), case.1))
         .into_iter()
-        .chain(refused.map(|it| (fill(it), "denied")));
+        .chain(refused.map(|url| (fill(url), "denied")));
     let all: Vec<_> = all.collect();
     let probes: Vec<_> =
         all.iter().map(|(request, result)| ("fetch", &**request, *result)).collect();
     let grants = fill("interval = '1h'\nallow.http = ['http://A/api/', 'POST http://A/write']");
     let daemon = Machine::with_puppet("").assert_probes("", &grants, &probes);
 
-    assert_eq!(granted.targets(), cases.map(|it| fill(it.2)));
+    assert_eq!(granted.targets(), cases.map(|case| fill(case.2)));
     assert_eq!(other.seen(), [""; 0]);
     assert!(!daemon.source("puppet").to_string().contains("hunter2"));
 }
 
 #[test]
 fn the_line_that_a_refusal_offers_allows_the_access_and_shows_everywhere() {
-    let (web, peer) = (Origin::http(), Origin::tcp());
+    let web = Origin::http();
+    let peer = Origin::tcp();
     let by_name = format!("localhost:{}", peer.port());
-    let (get, put) = (
-        format!("GET http://{}/a?key=hunter2", web.address),
-        format!("PUT http://{}/b", web.address),
-    );
+    let get = format!("GET http://{}/a?key=hunter2", web.address);
+    let put = format!("PUT http://{}/b", web.address);
     for (operation, target, result) in [
         ("fetch", &*get, "200 hello"),
         ("fetch", &put, "200 hello"),
@@ -123,7 +124,8 @@ fn a_reply_is_capped_after_decompression_and_a_request_in_time() {
 
 #[test]
 fn tcp_goes_only_to_granted_addresses_and_nothing_listens() {
-    let (granted, other) = (Origin::tcp(), Origin::tcp());
+    let granted = Origin::tcp();
+    let other = Origin::tcp();
     let daemon = Machine::with_puppet("").assert_probes(
         "",
         &format!("interval = '1h'\nallow.tcp = ['localhost:{}']", granted.port()),
@@ -147,7 +149,7 @@ fn no_grant_reaches_gaugeboxs_own_listener() {
     let daemon = machine.start();
     let port = daemon.address.rsplit(':').next().unwrap();
     let hosts = ["127.0.0.1", "localhost", "0.0.0.0", "[::ffff:127.0.0.1]"]
-        .map(|it| format!("{it}:{port}"));
+        .map(|host| format!("{host}:{port}"));
     let urls = hosts.clone().map(|host| format!("http://{host}/healthz"));
     let mut probes: Vec<_> = urls.iter().map(|url| ("fetch", format!("GET {url}"))).collect();
     probes.extend(hosts[..2].iter().map(|host| ("wasi-connect", host.clone())));

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::*;
+use support::*;
 
 const CONFIG: &str = "[sources.node-utilization]";
 
@@ -34,8 +34,9 @@ fn with_no_config_it_serves_this_machines_real_values() {
     assert_eq!(metrics.get("gaugebox_source_up", &[("source", "container-usage")]), Some(1.0));
 
     let records = daemon.records("node-utilization");
-    let in_json =
-        records.iter().find_map(|it| it["metrics"]["node_memory_MemTotal_bytes"]["value"].as_f64());
+    let in_json = records
+        .iter()
+        .find_map(|record| record["metrics"]["node_memory_MemTotal_bytes"]["value"].as_f64());
     assert_eq!(in_json, Some(memory));
     assert_eq!(daemon.source("node-utilization")["refused"], serde_json::json!([]));
     // The files are kept open, and must still be fresh.
@@ -91,7 +92,7 @@ fn promtool_objects_only_to_inherited_names() {
     let server = peer::made_up_server().once(&["--root=root"]);
 
     let inherited = ["node_memory_", "node_netstat_", "node_entropy_", "container_memory_failcnt"];
-    let is_inherited = |name: &str| inherited.iter().any(|it| name.starts_with(it));
+    let is_inherited = |name: &str| inherited.iter().any(|start| name.starts_with(start));
     for text in [node.text, server.text, containers.text] {
         for objection in promtool_remarks(&promtool, &text).lines() {
             assert!(
@@ -114,7 +115,7 @@ fn it_has_the_series_of_a_real_node_exporter_beside_it() {
     let unserved =
         ["node_scrape_", "node_exporter_", "_nohandler_", "_throttles_", "node_cpu_isolated"];
     let compared = theirs.series.iter().filter(|((name, _), _)| {
-        name.starts_with("node_") && !unserved.iter().any(|it| name.contains(it))
+        name.starts_with("node_") && !unserved.iter().any(|part| name.contains(part))
     });
     let mut count = 0;
     for (series @ (name, _), value) in compared {
@@ -140,7 +141,8 @@ fn assert_equals_expected(fixture: &str, is_derivable: impl Fn(&str) -> bool) {
     assert_eq!(derivable(&served), derivable(&expected));
     assert!(derivable(&expected).len() > 100);
     for series in derivable(&expected) {
-        let (ours, theirs) = (served.series[&series], expected.series[&series]);
+        let ours = served.series[&series];
+        let theirs = expected.series[&series];
         assert!((ours - theirs).abs() <= theirs * 1e-12, "{series:?}: {ours} is not {theirs}");
         assert_eq!(served.types[&series.0], expected.types[&series.0], "{series:?}");
     }
@@ -168,7 +170,7 @@ fn node_exporters_fixtures_give_its_expected_series() {
     ];
     assert_equals_expected("node_exporter", |name| {
         let is_left_out = |rest: &str| {
-            from_other_files.iter().chain(&not_in_expected).any(|it| rest.starts_with(it))
+            from_other_files.iter().chain(&not_in_expected).any(|start| rest.starts_with(start))
         };
         name.strip_prefix("node_").is_some_and(|rest| !is_left_out(rest))
     });

@@ -1,6 +1,6 @@
 //! `/openapi.json`, judged by schemathesis.
 
-use crate::support::*;
+use support::*;
 
 /// Sources that between them fill every field, and give every kind of metric and of number.
 const CONFIG: &str = "

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 const MARKUP: &str = "</script><img src=x onerror=alert(1)><b>&amp;";
 const TOKEN: &str = "the-read-token";
@@ -22,7 +22,8 @@ fn mixed() -> Machine {
         ["long", "W".repeat(5000)],
         ["stacked", format!("e{}", "\u{301}".repeat(100))],
     ]);
-    let (markup, long) = (json!(MARKUP), "W".repeat(900));
+    let markup = json!(MARKUP);
+    let long = "W".repeat(900);
     let machine = Machine::with_puppet(&format!(
         r#"
         defaults = {{ interval = "1h", timeout = "60s" }}
@@ -124,7 +125,8 @@ fn it_works_in_chromium() {
 fn it_is_one_reply_under_a_strict_policy_with_or_without_the_token() {
     let machine = guarded();
     let daemon = machine.launch();
-    let (html, bearer) = (("accept", "text/html"), format!("Bearer {TOKEN}"));
+    let html = ("accept", "text/html");
+    let bearer = format!("Bearer {TOKEN}");
     let allowed = daemon.request("GET", "/", &[html, ("authorization", &bearer)]);
     let refused = daemon.request("GET", "/", &[html]);
     assert_eq!((allowed.status, refused.status), (200, 401));

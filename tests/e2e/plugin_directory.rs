@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
-use crate::support::*;
+use support::*;
 
 const MAIL: &str = "plugins.d/mail.wasm";
 
 fn wait_for_version(daemon: &Daemon, source: &str, version: &str) {
-    daemon.wait_for_metrics(|it| {
-        it.get("puppet_info", &[("source", source), ("version", version)]).is_some()
+    daemon.wait_for_metrics(|metrics| {
+        metrics.get("puppet_info", &[("source", source), ("version", version)]).is_some()
     });
 }
 
@@ -23,7 +23,8 @@ fn a_plugin_is_dropped_in_swapped_and_removed_under_a_stream_of_reads() {
          plugin = 'puppet'\nconfig.count = true\nexclude = ['puppet_info']",
     );
     let daemon = machine.start();
-    let (is_done, versions_read) = (AtomicBool::new(false), Mutex::new(Vec::new()));
+    let is_done = AtomicBool::new(false);
+    let versions_read = Mutex::new(Vec::new());
     let read_until_done = || {
         let mut calls = 0.0;
         while !is_done.load(SeqCst) {
@@ -105,8 +106,11 @@ fn odd_entries_in_the_directory_fail_alone_or_are_passed_over() {
     let daemon = machine.start();
     let sources = daemon.get("/v1/sources").json();
     let failed =
-        sources["sources"].as_array().unwrap().iter().filter(|it| it["status"] == "failed");
-    assert_eq!(failed.map(|it| &it["name"]).collect::<Vec<_>>(), ["Bad Name", "folder", "pipe"]);
+        sources["sources"].as_array().unwrap().iter().filter(|source| source["status"] == "failed");
+    assert_eq!(
+        failed.map(|source| &source["name"]).collect::<Vec<_>>(),
+        ["Bad Name", "folder", "pipe"]
+    );
     for (name, why) in [("Bad%20Name", "rename"), ("pipe", "not a regular file")] {
         assert_contains(&daemon.source(name)["error"].to_string(), why);
     }
@@ -139,8 +143,8 @@ fn a_file_named_as_a_builtin_replaces_it_without_its_grants_unless_it_is_broken(
     let machine = Machine::new("[sources.node-utilization]\ninterval = '20ms'");
     let daemon = machine.start();
     machine.write(FILE, "broken");
-    daemon.wait_for_source("node-utilization", |it| {
-        it["warnings"].to_string().contains("is not WebAssembly")
+    daemon.wait_for_source("node-utilization", |source| {
+        source["warnings"].to_string().contains("is not WebAssembly")
     });
     daemon.wait_for_a_call("node-utilization");
     assert!(daemon.metrics().get("node_load1", &[]).is_some());

@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 fn machines(config: &str) -> [Machine; 2] {
     programs().map(|program| {
@@ -29,7 +29,8 @@ fn a_program_runs_on_each_tick_and_what_it_prints_is_served() {
     )) {
         let daemon = machine.start();
         daemon.wait_for_a_call("returns");
-        let (metrics, source) = (daemon.metrics(), daemon.source("returns"));
+        let metrics = daemon.metrics();
+        let source = daemon.source("returns");
         assert_eq!(metrics.lines("jobs"), [r#"jobs_total{queue="a",team="post"} 3"#]);
         assert_contains(&metrics.text, "# HELP jobs_total Jobs.\n# TYPE jobs_total counter\n");
         assert_eq!(metrics.get("wait_count", &[]), Some(2.0));
@@ -133,7 +134,8 @@ fn a_program_reaches_what_it_is_granted_and_no_more() {
         text.set_modified(UNIX_EPOCH + Duration::from_secs(1000)).unwrap();
 
         let daemon = machine.start();
-        let (metrics, source) = (daemon.metrics(), daemon.source("program"));
+        let metrics = daemon.metrics();
+        let source = daemon.source("program");
         for (operation, target, expected) in cases {
             assert_eq!(
                 metrics.probe(operation, target),
@@ -147,35 +149,41 @@ fn a_program_reaches_what_it_is_granted_and_no_more() {
 
 #[test]
 fn no_pointer_or_number_that_a_module_passes_can_harm_the_host() {
-    const FUNCTIONS: [&str; 18] = [
-        "args_get",
-        "args_sizes_get",
-        "environ_get",
-        "clock_time_get",
-        "random_get",
-        "poll_oneoff",
-        "fd_close",
-        "fd_fdstat_get",
-        "fd_filestat_get",
-        "fd_pread",
-        "fd_prestat_dir_name",
-        "fd_read",
-        "fd_readdir",
-        "fd_seek",
-        "fd_write",
-        "path_open",
-        "path_readlink",
-        "sock_accept",
+    // Each has its parameters' widths in bytes. No standard has the last.
+    const FUNCTIONS: [(&str, &str); 19] = [
+        ("args_get", "44"),
+        ("args_sizes_get", "44"),
+        ("environ_get", "44"),
+        ("clock_time_get", "484"),
+        ("random_get", "44"),
+        ("poll_oneoff", "4444"),
+        ("fd_close", "4"),
+        ("fd_fdstat_get", "44"),
+        ("fd_filestat_get", "44"),
+        ("fd_pread", "44484"),
+        ("fd_prestat_dir_name", "444"),
+        ("fd_read", "4444"),
+        ("fd_readdir", "44484"),
+        ("fd_seek", "4844"),
+        ("fd_write", "4444"),
+        ("path_open", "444448844"),
+        ("path_readlink", "444444"),
+        ("sock_accept", "444"),
+        ("sock_open", "444"),
     ];
     let machine = Machine::new("[defaults]\ntimeout = '2s'");
     let mut rng = fastrand::Rng::with_seed(5);
-    for (n, function) in FUNCTIONS.iter().cycle().take(54).enumerate() {
+    for (n, (function, widths)) in FUNCTIONS.iter().cycle().take(57).enumerate() {
         let odd = [0, 1, 3, 3, 8, 65_535, u32::MAX.into(), i64::MAX, i64::MIN, -1];
-        let mut number = || format!("(i64.const {})", odd[rng.usize(..odd.len())]);
-        let arguments: String = (0..9).map(|_| number()).collect();
+        let argument = |width| match (width, odd[rng.usize(..odd.len())]) {
+            ('8', number) => format!("(i64.const {number})"),
+            (_, number) => format!("(i32.const {})", number as i32),
+        };
+        let arguments: String = widths.chars().map(argument).collect();
+        let types = widths.replace('4', " i32").replace('8', " i64");
         let module = format!(
             r#"(module (import "wasi_snapshot_preview1" "{function}"
-                 (func $f (param i64 i64 i64 i64 i64 i64 i64 i64 i64) (result i32)))
+                 (func $f (param {types}) (result i32)))
                (memory (export "memory") 1) (data (i32.const 0) "\ff\ff\ff\ff\ff\ff\ff\ff\01")
                (func (export "_start") (drop (call $f {arguments}))))"#
         );
@@ -185,6 +193,7 @@ fn no_pointer_or_number_that_a_module_passes_can_harm_the_host() {
     assert_eq!(ran.stderr, "");
     assert_contains(&ran.stdout, "out of bounds memory access");
     assert_contains(&ran.stdout, "ok, 0 series");
+    assert!(!ran.stdout.contains("does not fit WASI"), "{}", ran.stdout);
 }
 
 #[test]

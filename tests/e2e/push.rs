@@ -1,6 +1,7 @@
 //! What is pushed.
 
 mod faults;
+mod proxies;
 mod refusals;
 
 use std::collections::BTreeSet;
@@ -10,8 +11,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::remote_write::{FaultyStore, Sample, buffer_directory, decode};
-use crate::support::*;
+use support::remote_write::{FaultyStore, Sample, buffer_directory, decode};
+use support::*;
 
 /// `top` is config that goes first, and `more` goes on in the push's table.
 fn config(url: &str, top: &str, more: &str) -> String {
@@ -104,7 +105,7 @@ fn requests_are_as_the_specification_says() {
     let machine = pushing(&format!("{}?key=secret", store.url), "", "");
     machine.write("script", odd_records());
     let daemon = machine.start();
-    assert!(!store.wait_for_sample(|it| it.name() == "not_a_number").is_stale());
+    assert!(!store.wait_for_sample(|sample| sample.name() == "not_a_number").is_stale());
     let head = store.next_requests(3).remove(0).head;
     for line in [
         "POST /write?key=secret HTTP/1.1",
@@ -113,16 +114,19 @@ fn requests_are_as_the_specification_says() {
         concat!("user-agent: gaugebox/", env!("CARGO_PKG_VERSION")),
         "x-prometheus-remote-write-version: 0.1.0",
     ] {
-        assert!(head.lines().any(|it| it == line), "{head}");
+        assert!(head.lines().any(|sent| sent == line), "{head}");
     }
     report(&machine, &["one"]);
-    store.wait_for_sample(|it| it.name() == "lowest" && it.is_stale());
+    store.wait_for_sample(|sample| sample.name() == "lowest" && sample.is_stale());
     store.next_requests(3);
 
     let samples = store.taken();
     assert_in_order(&samples);
-    assert_eq!(samples.iter().filter(|it| it.name() == "lowest" && it.is_stale()).count(), 1);
-    assert!(!samples.iter().rfind(|it| it.name() == "lowest").unwrap().value.is_infinite());
+    assert_eq!(
+        samples.iter().filter(|sample| sample.name() == "lowest" && sample.is_stale()).count(),
+        1
+    );
+    assert!(!samples.iter().rfind(|sample| sample.name() == "lowest").unwrap().value.is_infinite());
     assert!(!(daemon.metrics().text + &daemon.log()).contains("secret"));
 }
 
@@ -146,10 +150,11 @@ fn the_operators_job_and_instance_stand_and_no_series_is_sent_twice() {
     let machine = pushing(&store.url, sources, "");
     let _daemon = machine.start();
     let samples = decode(&store.next_requests(3)[2].body);
-    let ones = samples.iter().filter(|it| it.name() == "one");
-    let ones: Vec<_> = ones.map(|it| (&*it.labels["job"], it.labels.len(), it.value)).collect();
+    let ones = samples.iter().filter(|sample| sample.name() == "one");
+    let ones: Vec<_> =
+        ones.map(|sample| (&*sample.labels["job"], sample.labels.len(), sample.value)).collect();
     assert_eq!(ones, [("node", 3, 2.0), ("gaugebox", 3, 1.0)]);
-    assert!(samples.iter().all(|it| it.labels["instance"] == "n1"));
+    assert!(samples.iter().all(|sample| sample.labels["instance"] == "n1"));
 }
 
 #[test]
@@ -167,9 +172,13 @@ fn a_large_snapshot_is_split_and_arrives_whole() {
     daemon.stop(Signal::TERM);
     let name = &store.url;
     let all = store.taken().into_iter().chain(machine.buffered(name).concat());
-    let numbers: BTreeSet<_> = all.filter_map(|mut it| it.labels.remove("number")).collect();
+    let numbers: BTreeSet<_> =
+        all.filter_map(|mut sample| sample.labels.remove("number")).collect();
     assert_eq!(numbers.len(), 5000);
-    let sizes = store.received().into_iter().map(|it| snap::raw::decompress_len(&it.body).unwrap());
+    let sizes = store
+        .received()
+        .into_iter()
+        .map(|request| snap::raw::decompress_len(&request.body).unwrap());
     assert!(sizes.max() < Some(1 << 20));
 }
 
@@ -182,7 +191,7 @@ fn a_series_that_ends_while_the_daemon_is_down_is_marked_stale() {
     daemon.stop(Signal::KILL);
     report(&machine, &["one"]);
     let _daemon = machine.start();
-    store.wait_for_sample(|it| it.name() == "two" && it.is_stale());
+    store.wait_for_sample(|sample| sample.name() == "two" && sample.is_stale());
 }
 
 #[test]
@@ -191,17 +200,18 @@ fn what_a_source_finishes_in_its_last_call_is_pushed_and_a_stop_marks_nothing_st
     let machine = pushing(&store.url, "", "");
     machine.configure(&config(&store.url, "", "").replace("50ms", "1h"));
     let mut daemon = machine.start();
-    store.wait_for_sample(|it| it.name() == "one");
+    store.wait_for_sample(|sample| sample.name() == "one");
     machine.write("script", odd_records());
     daemon.stop(Signal::TERM);
     let samples = [store.taken(), machine.buffered(&store.url).concat()].concat();
-    assert!(samples.iter().any(|it| it.name() == "peak"));
+    assert!(samples.iter().any(|sample| sample.name() == "peak"));
     assert!(!samples.iter().any(Sample::is_stale));
 }
 
 #[test]
 fn pushes_follow_the_config_and_a_named_one_keeps_its_buffer() {
-    let (wrong, right) = (FaultyStore::new("503 Down"), FaultyStore::new(FaultyStore::OK));
+    let wrong = FaultyStore::new("503 Down");
+    let right = FaultyStore::new(FaultyStore::OK);
     let machine = pushing(&wrong.url, "", "name = 'main'");
     let mut daemon = machine.start();
     let refused = wrong.next_requests(1).remove(0).body;
@@ -210,8 +220,12 @@ fn pushes_follow_the_config_and_a_named_one_keeps_its_buffer() {
     assert_eq!(right.received()[0].body, refused);
 
     let names = |daemon: &Daemon, expected: &[&str]| {
-        daemon.wait_for_metrics(|it| {
-            it.select("gaugebox_push_up", &[]).iter().map(|it| &it.0["push"]).eq(expected)
+        daemon.wait_for_metrics(|metrics| {
+            metrics
+                .select("gaugebox_push_up", &[])
+                .iter()
+                .map(|series| &series.0["push"])
+                .eq(expected)
         });
     };
     machine.write("conf.d/more.toml", format!("[[push]]\nurl = '{}'", wrong.url));
@@ -266,7 +280,8 @@ fn timestamps_keep_rising_if_the_clock_is_set_back_across_a_restart() {
 fn a_push_that_replaces_another_takes_over_its_samples_and_its_series() {
     for (answer, restarts) in [("503 Down", false), (FaultyStore::HANG, false), ("503 Down", true)]
     {
-        let (wrong, right) = (FaultyStore::new(answer), FaultyStore::new(FaultyStore::OK));
+        let wrong = FaultyStore::new(answer);
+        let right = FaultyStore::new(FaultyStore::OK);
         let machine = pushing(&wrong.url, "", "timeout = '1h'");
         let mut daemon = machine.start();
         wait_for(|| machine.buffered(&wrong.url).get(3).map(drop).ok_or("few requests".into()));
@@ -276,7 +291,9 @@ fn a_push_that_replaces_another_takes_over_its_samples_and_its_series() {
         }
         machine.configure(&config(&right.url, "labels.rack = 'new'", ""));
         let _restarted = restarts.then(|| machine.start());
-        right.wait_for_sample(|it| it.is_stale() && it.labels.get("push") == Some(&wrong.url));
+        right.wait_for_sample(|sample| {
+            sample.is_stale() && sample.labels.get("push") == Some(&wrong.url)
+        });
         assert_eq!(right.received()[0].body, oldest);
         assert_in_order(&right.taken());
     }
@@ -293,7 +310,7 @@ fn a_source_that_is_slow_to_start_again_is_not_marked_stale() {
     let config = config(&store.url, "labels.instance = 'n1'", "");
     machine.configure(&config.replace("config.follow", slow));
     let _daemon = machine.launch();
-    assert!(decode(&store.next_requests(4)[3].body).iter().all(|it| it.name() != "one"));
+    assert!(decode(&store.next_requests(4)[3].body).iter().all(|sample| sample.name() != "one"));
     assert!(!store.taken().iter().any(Sample::is_stale));
 }
 
@@ -306,9 +323,9 @@ fn a_buffer_of_format_1_is_sent_whole() {
         machine.write(path, fs::read(file.path()).unwrap());
     }
     let _daemon = machine.start();
-    store.wait_for_sample(|it| it.name() == "frozen_total" && it.is_stale());
+    store.wait_for_sample(|sample| sample.name() == "frozen_total" && sample.is_stale());
     let samples = store.taken();
-    let frozen: Vec<_> = samples.iter().filter(|it| it.name() == "frozen_total").collect();
+    let frozen: Vec<_> = samples.iter().filter(|sample| sample.name() == "frozen_total").collect();
     assert_eq!((frozen[0].value, frozen[1].value, frozen.len()), (41.0, 41.0, 3));
     assert_eq!(
         [frozen[0].milliseconds, frozen[1].milliseconds],

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::*;
+use support::*;
 
 const SEEDS: u64 = 6;
 const SOURCES: usize = 50;
@@ -82,7 +82,11 @@ fn metric(rng: &mut Rng, source: usize, sent: &mut HashSet<u64>) -> Value {
     }
     numbers.extend(points.concat());
     sent.extend(numbers.iter().copied().map(bits));
-    json!([kind, name, numbers.iter().map(|it| format!("{it:e}")).collect::<Vec<_>>().join(" ")])
+    json!([
+        kind,
+        name,
+        numbers.iter().map(|number| format!("{number:e}")).collect::<Vec<_>>().join(" ")
+    ])
 }
 
 fn script(rng: &mut Rng, source: usize, sent: &mut HashSet<u64>) -> Value {
@@ -92,7 +96,8 @@ fn script(rng: &mut Rng, source: usize, sent: &mut HashSet<u64>) -> Value {
         _ => [pick(rng, &["a", "b", "c", "d", "_e", "F", "rack"]).into(), text(rng)],
     };
     let records = several(rng, 8, |rng| {
-        let (labels, finished) = (several(rng, 3, label), rng.u8(..5) == 0);
+        let labels = several(rng, 3, label);
+        let finished = rng.u8(..5) == 0;
         json!({"labels": labels, "finished": finished, "metrics": several(rng, 5, |rng| metric(rng, source, sent))})
     });
     let help = several(rng, 4, |rng| [metric(rng, source, sent)[1].take(), text(rng).into()]);
@@ -101,8 +106,9 @@ fn script(rng: &mut Rng, source: usize, sent: &mut HashSet<u64>) -> Value {
 
 /// The series of a snapshot's live or finished records, with each bound or rank as its bits.
 fn from_json(snapshot: &Value, finished: bool) -> Vec<(Key, u64)> {
-    let number =
-        |it: &Value| bits(it.as_f64().unwrap_or_else(|| it.as_str().unwrap().parse().unwrap()));
+    let number = |value: &Value| {
+        bits(value.as_f64().unwrap_or_else(|| value.as_str().unwrap().parse().unwrap()))
+    };
     let sources = snapshot["sources"].as_array().unwrap().iter();
     let records = sources.flat_map(|source| source["records"].as_array().unwrap());
     let mut series = Vec::new();
@@ -120,11 +126,13 @@ fn from_json(snapshot: &Value, finished: bool) -> Vec<(Key, u64)> {
             }
             add("_sum", None, &metric["sum"]);
             add("_count", None, &metric["count"]);
-            for it in metric["quantiles"].as_array().into_iter().flatten() {
-                add("", Some(("quantile", &it["quantile"])), &it["value"]);
+            for quantile in metric["quantiles"].as_array().into_iter().flatten() {
+                add("", Some(("quantile", &quantile["quantile"])), &quantile["value"]);
             }
             if let Some(buckets) = metric["buckets"].as_array() {
-                buckets.iter().for_each(|it| add("_bucket", Some(("le", &it["le"])), &it["count"]));
+                buckets.iter().for_each(|bucket| {
+                    add("_bucket", Some(("le", &bucket["le"])), &bucket["count"])
+                });
                 add("_bucket", Some(("le", &"+Inf".into())), &metric["count"]);
             }
         }
@@ -152,7 +160,8 @@ fn from_text(metrics: Exposition) -> Series {
 fn any_report_is_valid_and_equal_in_both_formats() {
     let promtool = tool("promtool");
     for seed in 0..SEEDS {
-        let (mut rng, mut sent) = (Rng::with_seed(seed), HashSet::from([bits(1.0)]));
+        let mut rng = Rng::with_seed(seed);
+        let mut sent = HashSet::from([bits(1.0)]);
         let machine = Machine::with_puppet("");
         let mut config =
             "labels.rack = 'r7'\ndefaults = { interval = '1h', retain = '1h' }\n".to_owned();
@@ -167,7 +176,8 @@ fn any_report_is_valid_and_equal_in_both_formats() {
         }
         machine.configure(&config);
         let daemon = machine.start();
-        let (snapshot, metrics) = (daemon.get("/v1/snapshot").json(), daemon.metrics());
+        let snapshot = daemon.get("/v1/snapshot").json();
+        let metrics = daemon.metrics();
         assert!(metrics.select("gaugebox_source_up", &[]).iter().all(|(_, up)| *up == 1.0));
 
         if let Some(promtool) = &promtool {

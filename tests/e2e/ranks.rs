@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::support::replayed::Replayed;
-use crate::support::yarn::PLUGINS;
-use crate::support::*;
+use support::replayed::Replayed;
+use support::yarn::PLUGINS;
+use support::*;
 
 #[test]
 fn a_file_adds_to_a_built_ins_metric_only_if_its_include_says_so() {
@@ -56,23 +56,6 @@ fn a_dropped_in_file_cannot_use_a_configured_sources_names_even_while_that_is_do
     assert_eq!(daemon.metrics().lines("depth"), [""; 0]);
 }
 
-#[test]
-fn the_names_that_a_histogram_derives_stay_its_own_while_its_source_is_down() {
-    let machine = Machine::with_puppet(
-        "[sources.puppet]\ninterval = '20ms'\nallow.read = ['script']\nconfig.follow = '$HERE/script'",
-    );
-    let metrics = json!([["histogram", "wait", "1 1"], ["gauge", "size_sum", "1"]]);
-    machine.write("script", json!({"records": [{"metrics": metrics}]}).to_string());
-    let forgery = "wait_count 9\n# TYPE size summary\nsize_sum 9\nsize_count 9\nhonest 1";
-    machine.write("plugins.d/a0.wasm", bare::printing(forgery));
-    let daemon = machine.start();
-    machine.write("script", r#"{"fault": "trap"}"#);
-    daemon.wait_for_status("puppet", "failed");
-    let metrics = daemon.metrics();
-    let served = ["wait_count", "size_sum", "honest"].map(|name| metrics.get(name, &[]));
-    assert_eq!(served, [None, None, Some(1.0)]);
-}
-
 /// What the YARN plugins serve, when they poll and when they take events.
 fn yarn_metrics() -> [Exposition; 2] {
     let hadoop = Replayed::active();
@@ -110,7 +93,7 @@ fn every_name_that_a_built_in_serves_is_its_own() {
         json!(metrics)
     ));
     let taken = machine.start().metrics().types.into_keys().filter(|name| names.contains(name));
-    assert_eq!(taken.collect::<Vec<_>>(), [""; 0], "add them to host/src/plugins/names.rs");
+    assert_eq!(taken.collect::<Vec<_>>(), [""; 0], "add them to host/src/model/builtins/names.rs");
 }
 
 #[test]

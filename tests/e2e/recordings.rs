@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::containers::{V2_FILES, write_group};
-use crate::support::*;
+use support::*;
 
 const RECORD: [&str; 3] = ["once", "--format=json", "--record=tape.json"];
 const REPLAY: [&str; 3] = ["once", "--format=json", "--replay=tape.json"];
@@ -81,7 +81,8 @@ fn every_answer_of_the_host_is_replayed_and_no_credential_is_kept() {
     }
 
     machine.remove("plugins.d");
-    let (elsewhere, requests) = (another_machine(tape(&machine)), web.seen().len());
+    let elsewhere = another_machine(tape(&machine));
+    let requests = web.seen().len();
     assert_contains(&elsewhere.run(&REPLAY).stderr, "add the path of puppet.wasm");
     elsewhere.write("any-name.wasm", puppet("1"));
     let replayed = elsewhere.run(&[&REPLAY[..], &["any-name.wasm"]].concat());

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use support::*;
 
 /// The file and the table that a command's output offers.
 fn offered(output: &str) -> (String, String) {

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use sha2::{Digest, Sha256};
 
-use crate::support::*;
+use support::*;
 
 const TWO_SOURCES: &str = "defaults.interval = '20ms'
     [sources.a]
@@ -18,8 +18,8 @@ fn a_change_in_conf_d_reaches_that_source_alone_and_keeps_its_state() {
     let machine = Machine::with_puppet(TWO_SOURCES);
     let daemon = machine.start();
     machine.write("conf.d/a.toml", "sources.a.labels.team = 'post'");
-    let metrics =
-        daemon.wait_for_metrics(|it| it.get("calls_total", &[("team", "post")]).is_some());
+    let metrics = daemon
+        .wait_for_metrics(|metrics| metrics.get("calls_total", &[("team", "post")]).is_some());
     let calls = |source| {
         ["calls_total", "instance_calls"]
             .map(|name| metrics.get(name, &[("source", source)]).unwrap())
@@ -31,7 +31,9 @@ fn a_change_in_conf_d_reaches_that_source_alone_and_keeps_its_state() {
     daemon.wait_for_status("a", "disabled");
     assert!(!daemon.metrics().text.contains("source=\"a\""));
     machine.remove("conf.d");
-    daemon.wait_for_metrics(|it| it.get("calls_total", &[("source", "a")]) > Some(calls("a")[0]));
+    daemon.wait_for_metrics(|metrics| {
+        metrics.get("calls_total", &[("source", "a")]) > Some(calls("a")[0])
+    });
 }
 
 #[test]
@@ -78,8 +80,9 @@ fn a_lower_limit_applies_even_though_it_fails_the_source() {
     let error = daemon.wait_for_status("puppet", "failed")["error"].to_string();
     assert_contains(&error, "the report has 5 series, and max-series is 4");
     machine.configure("[sources.puppet]\nmemory = '512KiB'");
-    daemon
-        .wait_for_source("puppet", |it| it["error"].to_string().contains("init needed more than"));
+    daemon.wait_for_source("puppet", |source| {
+        source["error"].to_string().contains("init needed more than")
+    });
 }
 
 #[test]
@@ -151,7 +154,8 @@ fn a_pin_lets_only_its_own_file_run() {
 #[test]
 fn a_request_is_not_sent_without_a_credential_that_has_been_revoked() {
     let web = Origin::http();
-    let (url, request) = (format!("http://{}", web.address), format!("GET http://{}", web.address));
+    let url = format!("http://{}", web.address);
+    let request = format!("GET http://{}", web.address);
     let config = |more: &str| {
         format!(
             "[sources.puppet]\ninterval = '20ms'\nallow.http = ['{url}']\nconfig.probes = [['fetch', '{request}']]\n{more}"

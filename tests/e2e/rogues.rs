@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 #[test]
 fn each_rogue_fails_alone_and_says_why_and_none_holds_up_a_stop() {
@@ -12,8 +12,8 @@ fn each_rogue_fails_alone_and_says_why_and_none_holds_up_a_stop() {
     let machine = Machine::with_rogues(&rogues, "interval = '1s'\ntimeout = '2s'", healthy);
     let Some((mut daemon, _mount)) = machine.launch_with_hung_mount() else { return };
     for rogue in &rogues {
-        daemon.wait_for_source(rogue.name, |it| {
-            it["status"] == rogue.status && it.to_string().contains(rogue.says)
+        daemon.wait_for_source(rogue.name, |source| {
+            source["status"] == rogue.status && source.to_string().contains(rogue.says)
         });
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 #[test]
 fn a_search_gives_the_first_matches_of_all_its_words() {

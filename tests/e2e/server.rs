@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
-use crate::support::*;
+use support::*;
 
 fn send(daemon: &Daemon, text: &str) -> TcpStream {
     let mut stream = TcpStream::connect(&daemon.address).unwrap();
@@ -28,7 +28,8 @@ fn until_closed(mut stream: TcpStream) -> String {
 
 /// Asks for `/healthz`, and leaves the connection open.
 fn is_answered(stream: &mut TcpStream) -> bool {
-    let (mut reply, mut byte) = (Vec::new(), [0]);
+    let mut reply = Vec::new();
+    let mut byte = [0];
     let _ = stream.write_all(b"GET /healthz HTTP/1.1\r\n\r\n");
     while !reply.ends_with(b"}") && stream.read_exact(&mut byte).is_ok() {
         reply.extend(byte);
@@ -62,7 +63,8 @@ fn slow_headers_and_bodies_are_cut_off_and_an_idle_connection_is_not() {
         assert!(stream.read(&mut [0; 1000]).unwrap() > 0);
     }
     second_request.write_all(b"GET /hea").unwrap();
-    let (silent, mut dripping) = (send(&daemon, ""), send(&daemon, "GET / HTTP/1.1\r\n"));
+    let silent = send(&daemon, "");
+    let mut dripping = send(&daemon, "GET / HTTP/1.1\r\n");
     let slow_body =
         send(&daemon, "POST /v1/sources/puppet/events HTTP/1.1\r\nContent-Length: 9\r\n\r\n{");
 

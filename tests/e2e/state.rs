@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use rustix::process::Signal;
 
-use crate::support::*;
+use support::*;
 
 const FILE: &str = "data/gaugebox/state/puppet.puppet.state";
 const JOB: &str = r#"{"kind": "job"}"#;

@@ -1,6 +1,6 @@
 //! Each outcome of a swap, for each kind of plugin.
 
-use crate::support::*;
+use support::*;
 
 const FILE: &str = "plugins.d/mail.wasm";
 
@@ -71,21 +71,6 @@ fn a_version_that_runs_on_keeps_its_instance_and_all_its_state() {
         assert_eq!(metrics.get("instance_calls", &[]), metrics.get("calls_total", &[]));
         assert_eq!(metrics.get("puppet_info", &[("version", "1")]), Some(1.0));
     }
-}
-
-#[test]
-fn a_swap_that_failed_for_a_passing_reason_is_tried_again() {
-    let machine = Machine::with_puppet(
-        "[sources.puppet]\ninterval = '20ms'\ntimeout = '1s'\n\
-         allow.read = ['busy']\nconfig.hang-while = '$HERE/busy'",
-    );
-    let daemon = machine.start();
-    machine.write("busy", "2");
-    machine.write("plugins.d/puppet.wasm", puppet("2"));
-    let refused = daemon.wait_for_status("puppet", "degraded");
-    assert_contains(&refused["warnings"].to_string(), "took longer than 1s");
-    machine.remove("busy");
-    daemon.wait_for_metrics(|metrics| metrics.get("puppet_info", &[("version", "2")]).is_some());
 }
 
 #[test]

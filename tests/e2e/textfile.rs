@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::support::*;
+use support::*;
 
 const CLEAN: &str = "# HELP backup_bytes Size.\n# TYPE backup_bytes gauge\n\
                      backup_bytes{job=\"db\",host=\"a\"} 12\nbackup_ok 1\n";
@@ -53,10 +53,12 @@ fn node_exporter_s_fixtures_give_its_series() {
                 .replace("} 20\n", &format!("}} 20\n{kept}\n"))
                 .replace("\nnode_textfile_scrape_error 1", "\nnode_textfile_scrape_error 0");
         }
-        let (found, expected) = (collect(&machine).0, Exposition::parse(&expected));
+        let found = collect(&machine).0;
+        let expected = Exposition::parse(&expected);
         assert_eq!(with_plain_bounds(&found), with_plain_bounds(&expected), "{name}");
         assert_eq!(found.types, expected.types, "{name}");
-        for help in expected.lines("# HELP").iter().filter(|it| !it.contains("HELP node_textfile"))
+        for help in
+            expected.lines("# HELP").iter().filter(|line| !line.contains("HELP node_textfile"))
         {
             assert_contains(&found.text, help);
         }
@@ -98,7 +100,7 @@ fn an_untidy_file_reads_as_the_clean_one_does() {
 fn a_bad_or_old_file_costs_only_itself() {
     let limits = "max-read-size = '64KiB'\nconfig.max-age = '1h'\nconfig.max-series = 100";
     let machine = machine("['/prom', '/absent', '/prom']", limits);
-    let utf_16 = "\u{feff}lost 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf_16 = "lost 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let bad: [(Vec<u8>, &str); 6] = [
         ("lost 1\nempty_variable \n".into(), ", line 2: `empty_variable` has no value"),
         ("lost 1\nbackup_bytes 1\n".into(), " gives `backup_bytes` another type than /prom/a.prom"),
@@ -196,11 +198,11 @@ fn it_follows_the_files_as_scripts_change_them() {
     machine.write("root/prom/a.prom", CLEAN);
     let daemon = machine.start();
     machine.write("root/prom/a.prom", CLEAN.replace("Size.", "Length.").replace("12", "13"));
-    let metrics = daemon.wait_for_metrics(|it| it.get("backup_bytes", &[]) == Some(13.0));
+    let metrics = daemon.wait_for_metrics(|metrics| metrics.get("backup_bytes", &[]) == Some(13.0));
     assert_contains(&metrics.text, "# HELP backup_bytes Length.\n");
 
     machine.remove("root/prom/a.prom");
-    let metrics = daemon.wait_for_metrics(|it| it.get("backup_bytes", &[]).is_none());
+    let metrics = daemon.wait_for_metrics(|metrics| metrics.get("backup_bytes", &[]).is_none());
     assert_eq!(metrics.lines("node_textfile"), ["node_textfile_scrape_error 0"]);
 }
 
@@ -231,4 +233,12 @@ fn it_is_empty_without_a_directory_and_refuses_a_bad_config() {
         machine.configure(&format!("[sources.textfile.config]\n{config}"));
         assert_contains(&machine.run(&["check"]).stdout, why);
     }
+}
+
+#[test]
+fn a_file_that_powershell_wrote_as_utf_16_is_read() {
+    let machine = machine("'/prom'", "");
+    let text = "\u{feff}depth{site=\"Zürich\"} 1\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    machine.write("root/prom/a.prom", text.collect::<Vec<_>>());
+    assert_eq!(machine.once(&[]).get("depth", &[("site", "Zürich")]), Some(1.0));
 }

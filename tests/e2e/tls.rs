@@ -6,8 +6,8 @@ use std::net::TcpStream;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use serde_json::json;
 
-use crate::support::certificates::{Authority, authority, client, identity, issue};
-use crate::support::*;
+use support::certificates::{Authority, authority, client, identity, issue};
+use support::*;
 
 const TLS: &str = "[server]\ncert-file = 'server.crt'\nkey-file = 'server.key'\n";
 
@@ -27,7 +27,8 @@ fn connect(daemon: &Daemon, config: ClientConfig) -> impl Read + Write + use<> {
 
 /// The whole reply, or else the error.
 fn ask(daemon: &Daemon, config: ClientConfig, request: &str) -> String {
-    let (mut stream, mut reply) = (connect(daemon, config), String::new());
+    let mut stream = connect(daemon, config);
+    let mut reply = String::new();
     let sent = write!(stream, "{request} HTTP/1.1\r\nConnection: close\r\n\r\n");
     match sent.and_then(|()| stream.read_to_string(&mut reply)) {
         Ok(_) => reply,
@@ -63,7 +64,8 @@ fn prometheus_scrapes_over_tls_with_a_token_and_a_client_certificate() {
 
 #[test]
 fn only_the_health_checks_answer_without_tls_or_a_client_certificate() {
-    let (right, wrong) = (authority("right"), authority("wrong"));
+    let right = authority("right");
+    let wrong = authority("wrong");
     let machine = serving(&right, "client-ca-file = 'ca.pem'");
     machine.write("ca.pem", right.pem());
     let daemon = machine.start();
@@ -81,7 +83,8 @@ fn only_the_health_checks_answer_without_tls_or_a_client_certificate() {
 
 #[test]
 fn a_rotation_applies_once_certificate_and_key_fit() {
-    let (old, new) = (authority("old"), authority("new"));
+    let old = authority("old");
+    let new = authority("new");
     let machine = serving(&old, "");
     let daemon = machine.start();
     let wait_for_validity = |authority, validity: &str| {
@@ -130,7 +133,8 @@ fn a_handshake_that_stalls_or_is_garbage_is_closed_and_holds_up_nobody() {
 
 #[test]
 fn status_trusts_the_daemons_own_certificate_and_no_other() {
-    let (right, clients) = (authority("right"), authority("clients"));
+    let right = authority("right");
+    let clients = authority("clients");
     let machine = serving(&right, "read-token-file = 'read.token'\nclient-ca-file = 'ca.pem'");
     machine.write("ca.pem", right.pem());
     let daemon = machine.start();
@@ -163,7 +167,8 @@ fn status_trusts_the_daemons_own_certificate_and_no_other() {
 
 #[test]
 fn a_key_on_a_hung_mount_leaves_the_last_good_one_in_use() {
-    let (old, new) = (authority("old"), authority("new"));
+    let old = authority("old");
+    let new = authority("new");
     let machine = serving(&old, "");
     let Some((daemon, _mount)) = machine.launch_with_hung_mount() else { return };
     daemon.wait_until_ready();

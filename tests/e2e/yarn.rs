@@ -5,7 +5,7 @@ mod examples;
 mod managers;
 mod replies;
 
-use crate::support::*;
+use support::*;
 
 /// A machine on which one plugin polls these daemons, many times a second.
 fn polling(plugin: &str, urls: &[&str], more: &str) -> Machine {

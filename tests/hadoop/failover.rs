@@ -51,7 +51,9 @@ fn a_failover_gives_no_spike_and_no_doubled_series_and_a_hung_manager_hides_no_o
         daemon.wait_for_metrics(|metrics| {
             let down = metrics.select("yarn_daemon_up", &[("daemon", &first)]);
             down.iter().filter(|(_, up)| *up == 0.0).count() == 3
-                && [ASSIGNED, "yarn_node_healthy"].iter().all(|it| metrics.get(it, &[]).is_some())
+                && [ASSIGNED, "yarn_node_healthy"]
+                    .iter()
+                    .all(|name| metrics.get(name, &[]).is_some())
         });
         // A call that outlasted the default timeout would fail the source, and serve none of that.
         let warnings = daemon.wait_for_status("fs-perf", "degraded")["warnings"].to_string();
@@ -62,5 +64,7 @@ fn a_failover_gives_no_spike_and_no_doubled_series_and_a_hung_manager_hides_no_o
     cluster.command("failover");
     wait_for_active(&daemon, &first);
     wait_for_value(&daemon, ASSIGNED, |total| total == 4.0);
-    daemon.wait_for_source("fs-perf", |it| it["warnings"].to_string().contains("standby and back"));
+    daemon.wait_for_source("fs-perf", |source| {
+        source["warnings"].to_string().contains("standby and back")
+    });
 }

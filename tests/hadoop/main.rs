@@ -1,9 +1,6 @@
 //! The real binary against real Hadoop. These tests run apart from the others, which a starting
 //! JVM would starve.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod demo;
 mod failover;
 mod mini_cluster;

@@ -55,7 +55,9 @@ fn two_containers_are_followed_from_their_assignment_to_their_end() {
         });
         // The next must find the shared file already there.
         let own = [("container", &*id)];
-        daemon.wait_for_metrics(|it| it.get("yarn_container_localized_hit_files", &own).is_some());
+        daemon.wait_for_metrics(|metrics| {
+            metrics.get("yarn_container_localized_hit_files", &own).is_some()
+        });
         id
     });
     let settled = wait_for_value(&daemon, RATE, |rate| rate == 0.0);
@@ -111,7 +113,9 @@ fn check_scheduler(
     let theirs = |bean: &Value, suffix| bean[[attribute, suffix].concat()].as_f64();
     let ours = |metrics: &Exposition, name| metrics.get(name, &[("op", "node_update")]);
     let before = theirs(&cluster.bean(bean), "NumOps").unwrap();
-    daemon.wait_for_metrics(|it| ours(it, "yarn_scheduler_ops_total").is_some_and(|n| n > before));
+    daemon.wait_for_metrics(|metrics| {
+        ours(metrics, "yarn_scheduler_ops_total").is_some_and(|n| n > before)
+    });
     // They agree when both have read the same cached reply.
     daemon.wait_for_metrics(|metrics| {
         let bean = cluster.bean(bean);
@@ -134,7 +138,8 @@ fn check_utilization(cluster: &Cluster, daemon: &Daemon) {
     // They agree when both have read the same heartbeat.
     let metrics = daemon.wait_for_metrics(|metrics| {
         let node = cluster.get("/ws/v1/cluster/nodes")["nodes"]["node"][0].take();
-        let (used, id) = (&node["resourceUtilization"], node["id"].as_str().unwrap());
+        let used = &node["resourceUtilization"];
+        let id = node["id"].as_str().unwrap();
         let agrees = |(name, key, unit): (&str, &str, f64)| {
             let theirs = number(&used[key]) * unit;
             theirs > 0.0 && metrics.get(&format!("yarn_{name}"), &[("node", id)]) == Some(theirs)
@@ -152,13 +157,14 @@ fn check_utilization(cluster: &Cluster, daemon: &Daemon) {
 fn check_container(cluster: &mut Cluster, daemon: &Daemon, id: &str) {
     let labels = [("container_id", id), ("runtime", "yarn")];
     let peak = "container_memory_observed_max_bytes";
-    let live = daemon.wait_for_metrics(|it| it.get(peak, &labels).is_some_and(|max| max >= HELD));
+    let live = daemon
+        .wait_for_metrics(|metrics| metrics.get(peak, &labels).is_some_and(|max| max >= HELD));
     let memory = live.get("container_memory_working_set_bytes", &labels).unwrap();
     assert_near(memory, HELD);
 
     cluster.command(&format!("stop {id}"));
     let finished = "container_finished_timestamp_seconds";
-    let ended = daemon.wait_for_metrics(|it| it.get(finished, &labels).is_some());
+    let ended = daemon.wait_for_metrics(|metrics| metrics.get(finished, &labels).is_some());
     assert_eq!(ended.get("container_memory_working_set_bytes", &labels), None);
     assert!(ended.get("container_cpu_usage_seconds_total", &labels).unwrap() > 0.0);
 
@@ -180,7 +186,8 @@ fn the_capacity_schedulers_operations_are_counted_and_timed() {
         cluster.command("launch");
     }
     let commits = [("op", "commit_success")];
-    daemon.wait_for_metrics(|it| it.get("yarn_scheduler_ops_total", &commits) == Some(3.0));
+    daemon
+        .wait_for_metrics(|metrics| metrics.get("yarn_scheduler_ops_total", &commits) == Some(3.0));
     wait_for_value(&daemon, ASSIGNED, |total| total == 3.0);
     check_scheduler(&cluster, &daemon, "CapacitySchedulerMetrics", "NodeUpdate", 1e9);
 }

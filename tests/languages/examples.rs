@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 
-use crate::support::*;
 use crate::toolchains::{Language, machine_with};
+use support::*;
 
 pub fn counts(language: Language) {
     let Some(built) = language.built() else { return };
@@ -26,7 +26,8 @@ pub fn counts(language: Language) {
     let expect = |daemon: &Daemon, log: &[u8], matches: f64| {
         machine.write(&path, log);
         let get = |metrics: &Exposition, name| metrics.get(name, &[("path", &path)]);
-        let is_read = |it: &Exposition| get(it, "my_log_file_size_bytes") == Some(log.len() as f64);
+        let is_read =
+            |metrics: &Exposition| get(metrics, "my_log_file_size_bytes") == Some(log.len() as f64);
         assert_eq!(get(&daemon.wait_for_metrics(is_read), "my_log_matches_total"), Some(matches));
     };
     let hit = "\"né\" 😀";

@@ -1,7 +1,7 @@
 //! Each language's helper, under a probe that does what `config.do` says.
 
-use crate::support::*;
 use crate::toolchains::{Language, machine_with};
+use support::*;
 
 const TEXT: &str = "a \"quoted\" é\n😀";
 
@@ -57,9 +57,9 @@ pub fn check(language: Language) {
         ("get", "get", &url),
         ("kinds", "kinds", TEXT),
     ];
-    cases.extend(["fail", "fail-init", "fail-once"].map(|it| (it, it, "")));
-    cases.extend(own_errors(language).iter().map(|&(it, _)| (it, it, "")));
-    cases.extend(own_successes(language).iter().map(|&it| (it, it, "$HERE/files/a")));
+    cases.extend(["fail", "fail-init", "fail-once"].map(|name| (name, name, "")));
+    cases.extend(own_errors(language).iter().map(|&(name, _)| (name, name, "")));
+    cases.extend(own_successes(language).iter().map(|&name| (name, name, "$HERE/files/a")));
     let table = |(name, action, target): &(&str, &str, &str)| {
         format!(
             "[sources.{name}]\nplugin = 'it'\nlabels.case = '{name}'\ninterval = '{}'
@@ -111,7 +111,8 @@ fn assert_reports(daemon: &Daemon) {
 
     // Its first call failed, and so does not count. These are read from one snapshot.
     let get = |metrics: &Exposition, name| metrics.get(name, &[("source", "fail-once")]);
-    let metrics = daemon.wait_for_metrics(|it| get(it, "gaugebox_source_up") == Some(1.0));
+    let metrics =
+        daemon.wait_for_metrics(|metrics| get(metrics, "gaugebox_source_up") == Some(1.0));
     let calls = get(&metrics, "gaugebox_source_collections_total").unwrap();
     assert_eq!(metrics.get("probe_calls_total", &[]), Some(calls - 1.0));
 }

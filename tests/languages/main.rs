@@ -1,8 +1,5 @@
 //! The examples, built by their languages' real toolchains and run in the real host.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod examples;
 mod helpers;
 mod memory;

@@ -1,7 +1,7 @@
 //! Neither a plugin nor the host grows as the calls go by.
 
-use crate::support::*;
 use crate::toolchains::{Language, machine_with};
+use support::*;
 
 const WARM_UP: u64 = 300;
 /// Over 3,000 calls, a leak of 1.1 kB each would exceed it.
@@ -22,9 +22,10 @@ fn each_is_flat_over_10_000_calls_that_read_200_kb() {
 /// All at once, as no source is called more than 100 times a second. The first `large_reads` calls
 /// read 200 kB, and the rest 2 kB.
 fn assert_each_is_flat(calls: u64, large_reads: u64) {
-    let examples = Language::ALL.map(|it| (it.name(), it.built().map(|it| it.example.clone())));
-    let plain =
-        [Language::Go, Language::C].map(|it| (format!("plain {}", it.name()), it.plain_program()));
+    let examples = Language::ALL
+        .map(|language| (language.name(), language.built().map(|built| built.example.clone())));
+    let plain = [Language::Go, Language::C]
+        .map(|language| (format!("plain {}", language.name()), language.plain_program()));
     let config = "[sources.it]\ninterval = '10ms'\nallow.read = ['{config.path}']
                   config.path = '$HERE/log'";
     let prepare =

@@ -5,7 +5,10 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
-use crate::support::*;
+use support::*;
+
+/// Where `tests/guide.sh` leaves the project.
+const PROJECT: &str = "work [a b]/my-log";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
@@ -17,7 +20,7 @@ pub enum Language {
 }
 
 pub struct Built {
-    /// The project as `gaugebox new` writes it, under the name `my-log`.
+    /// What the commands of the guide build and check, under the name `my-log`.
     pub example: Vec<u8>,
     /// The same, with the probe in place of the author's file.
     pub probe: Vec<u8>,
@@ -55,41 +58,50 @@ impl Language {
     pub fn built(self) -> Option<&'static Built> {
         static BUILT: [OnceLock<Built>; 5] = [const { OnceLock::new() }; 5];
         let build = || {
-            let (machine, (source, probe)) = (Machine::bare(), self.sources());
-            let ran = machine.run(&["new", "my-log", "--lang", &self.name()]);
-            assert_eq!(ran.code, Some(0), "{}", ran.stderr);
-            let example = make(&machine.path("my-log"), "my-log.wasm");
-            machine.remove("my-log/my-log.wasm");
-            machine.write(format!("my-log/{source}"), fs::read(repository().join(probe)).unwrap());
-            Built { example, probe: make(&machine.path("my-log"), "my-log.wasm") }
+            let machine = Machine::new("");
+            let mut guide = machine.program(repository().join("tests/guide.sh").to_str().unwrap());
+            run(guide.args([&gaugebox_program(), &self.name(), "my-log"]));
+            let project = machine.path(PROJECT);
+            let example = fs::read(project.join("my-log.wasm")).unwrap();
+            let (source, probe) = self.sources();
+            fs::remove_file(project.join("my-log.wasm")).unwrap();
+            fs::copy(repository().join(probe), project.join(source)).unwrap();
+            Built { example, probe: make(&project, "my-log.wasm") }
         };
         self.is_installed().then(|| BUILT[self as usize].get_or_init(build))
     }
 
     /// That of `examples/plain-go` or `examples/plain-c`.
     pub fn plain_program(self) -> Option<Vec<u8>> {
-        self.is_installed().then(|| {
-            let (machine, example) = (Machine::bare(), format!("examples/plain-{}", self.name()));
-            for file in fs::read_dir(repository().join(example)).unwrap().map(Result::unwrap) {
+        static BUILT: [OnceLock<Vec<u8>>; 5] = [const { OnceLock::new() }; 5];
+        let build = || {
+            let machine = Machine::bare();
+            let example = repository().join(format!("examples/plain-{}", self.name()));
+            for file in fs::read_dir(example).unwrap().map(Result::unwrap) {
                 if file.file_name() != "wc.wasm" {
                     machine.write(file.file_name(), fs::read(file.path()).unwrap());
                 }
             }
             make(&machine.path(""), "wc.wasm")
-        })
+        };
+        self.is_installed().then(|| BUILT[self as usize].get_or_init(build).clone())
     }
 }
 
 fn make(folder: &Path, output: &str) -> Vec<u8> {
-    // tests/guide.sh builds the same crates, and finds them there.
-    let crates = ("CARGO_BUILD_BUILD_DIR", repository().join("target/projects"));
-    let made = Command::new("make").current_dir(folder).envs([crates]).output().unwrap();
-    assert!(
-        made.status.success(),
-        "{}",
-        String::from_utf8_lossy(&[made.stdout, made.stderr].concat())
-    );
+    run(Command::new("make").current_dir(folder));
     fs::read(folder.join(output)).unwrap()
+}
+
+fn run(build: &mut Command) {
+    // The Rust project's dependencies are kept from one run to the next.
+    let ran =
+        build.env("CARGO_BUILD_BUILD_DIR", repository().join("target/projects")).output().unwrap();
+    assert!(
+        ran.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat())
+    );
 }
 
 /// With the plugin `it`, compiled already: a large one could take longer than a test will wait.

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 # shellcheck source=tests/languages/js-tools.sh
 source tests/languages/js-tools.sh
-page=host/src/http/page
+page=host/src/export/http/page
 
 check_format "$page" tests/page/*.mjs
 # The type checker knows the browser's names, and so finds those that are undefined.

@@ -7,7 +7,8 @@ use super::repository;
 /// `items` go in the module, and `body` in its `get-metrics`. It has four pages of memory.
 pub fn plugin(items: &str, body: &str) -> Vec<u8> {
     let text = include_str!("../guests/bare.wat").replace("ITEMS", items).replace("BODY", body);
-    let (mut module, mut wit) = (wat::parse_str(text).unwrap(), wit_parser::Resolve::new());
+    let mut module = wat::parse_str(text).unwrap();
+    let mut wit = wit_parser::Resolve::new();
     wit.push_dir(repository().join("wit")).unwrap();
     let package = wit.push_str("bare.wit", include_str!("../guests/bare.wit")).unwrap();
     let world = wit.select_world(&[package], Some("bare")).unwrap();

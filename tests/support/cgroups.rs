@@ -13,12 +13,12 @@ pub struct CgroupFolder {
 }
 
 impl CgroupFolder {
-    /// One in each hierarchy that has any of the controllers.
+    /// Makes a folder in each hierarchy that has any of the controllers.
     pub fn create(name: &str, controllers: &[&str]) -> Option<Vec<Self>> {
         let own = fs::read_to_string("/proc/self/cgroup").unwrap();
         let in_v1 = |line: &str| {
             let (names, path) = line.split_once(':')?.1.split_once(':')?;
-            let is_wanted = names.split(',').any(|it| controllers.contains(&it));
+            let is_wanted = names.split(',').any(|name| controllers.contains(&name));
             is_wanted
                 .then(|| (format!("/sys/fs/cgroup/{names}"), path.trim_end_matches('/').into()))
         };
@@ -33,7 +33,7 @@ impl CgroupFolder {
             let folder = Self { path: format!("{mount}{id}").into(), mount: mount.into(), id };
             fs::create_dir(&folder.path)?;
             // v2 counts CPU time without a controller.
-            for controller in controllers.iter().filter(|&&it| is_v2 && it != "cpuacct") {
+            for controller in controllers.iter().filter(|&&name| is_v2 && name != "cpuacct") {
                 fs::write(folder.path.join("cgroup.subtree_control"), format!("+{controller}"))?;
             }
             Ok(folder)

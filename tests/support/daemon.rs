@@ -52,7 +52,7 @@ impl Daemon {
             .as_array()
             .unwrap()
             .iter()
-            .filter_map(|it| Some(it["allow"].as_str()?.into()))
+            .filter_map(|refusal| Some(refusal["allow"].as_str()?.into()))
             .collect()
     }
 

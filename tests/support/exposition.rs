@@ -15,12 +15,13 @@ impl Exposition {
     pub fn parse(text: &str) -> Self {
         let mut parsed =
             Self { text: text.into(), series: BTreeMap::new(), types: BTreeMap::new() };
-        let (mut described, mut family) = (BTreeSet::new(), "");
+        let mut described = BTreeSet::new();
+        let mut family = "";
         for line in text.split_terminator('\n') {
             if let Some(help) = line.strip_prefix("# HELP ") {
                 assert!(described.insert(help.split(' ').next()), "a second HELP: {line}");
             } else if let Some((name, kind)) =
-                line.strip_prefix("# TYPE ").and_then(|it| it.split_once(' '))
+                line.strip_prefix("# TYPE ").and_then(|rest| rest.split_once(' '))
             {
                 assert!(
                     parsed.types.insert(name.into(), kind.into()).is_none(),
@@ -47,9 +48,10 @@ impl Exposition {
     /// The series that have this name and at least these labels.
     pub fn select(&self, name: &str, wanted: &[(&str, &str)]) -> Vec<(&Labels, f64)> {
         let has = |labels: &Labels| {
-            wanted.iter().all(|&(key, value)| labels.get(key).is_some_and(|it| it == value))
+            wanted.iter().all(|&(key, value)| labels.get(key).is_some_and(|found| found == value))
         };
-        let found = self.series.iter().filter(|((it, labels), _)| it == name && has(labels));
+        let found =
+            self.series.iter().filter(|((served, labels), _)| served == name && has(labels));
         found.map(|((_, labels), value)| (labels, *value)).collect()
     }
 
@@ -76,7 +78,8 @@ impl Exposition {
 fn parse_labels(mut text: &str) -> Labels {
     let mut labels = Labels::new();
     while let Some((name, rest)) = text.split_once("=\"") {
-        let (mut value, mut chars) = (String::new(), rest.chars());
+        let mut value = String::new();
+        let mut chars = rest.chars();
         loop {
             match chars.next().unwrap() {
                 '"' => break,

@@ -108,7 +108,7 @@ fn answer(request: &[u8], shared: Arc<Shared>) {
     });
 }
 
-/// So many zeros, with each field at its offset.
+/// Makes `length` bytes that are zero, but for each field at its offset.
 fn record(length: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
     let mut bytes = vec![0; length];
     for (offset, field) in fields {

@@ -44,7 +44,9 @@ impl Cluster {
             .unwrap();
         let (sender, replies) = mpsc::channel();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|it| sender.send(it)));
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
         let mut cluster = Self {
             replies,
             child,
@@ -57,7 +59,8 @@ impl Cluster {
         let greeting = cluster.reply();
         let fields: Vec<&str> = greeting.split('\t').collect();
         cluster.managers = fields[0].split(' ').map(String::from).collect();
-        (cluster.node_manager, cluster.local_dir) = (fields[1].into(), fields[2].into());
+        cluster.node_manager = fields[1].into();
+        cluster.local_dir = fields[2].into();
         let pid = |text: &str| Pid::from_raw(text.parse().unwrap()).unwrap();
         cluster.manager_pids = fields[3].split_whitespace().map(pid).collect();
         Some(cluster)

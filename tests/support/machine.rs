@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::{Daemon, Exposition, Server, puppet};
+use super::{Daemon, Exposition, Server, puppet, repository};
 
 const BUILTINS: [&str; 7] = [
     "textfile",
@@ -33,26 +33,32 @@ pub struct Ran {
 
 /// The build under test.
 pub fn gaugebox_program() -> String {
-    std::env::var("GAUGEBOX_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_gaugebox").into())
+    let named = std::env::var("GAUGEBOX_PROGRAM").or(std::env::var("CARGO_BIN_EXE_gaugebox"));
+    named.expect("run this through cargo, or name a binary in GAUGEBOX_PROGRAM")
+}
+
+/// All tests share it, so that each plugin is compiled once.
+pub fn compile_cache() -> PathBuf {
+    let cache = repository().join("target/tmp/compiled-plugins");
+    DirBuilder::new().recursive(true).mode(0o700).create(&cache).unwrap();
+    cache
 }
 
 impl Machine {
-    /// With nothing in it, not even compiled plugins.
+    /// A machine with nothing in it, not even compiled plugins.
     pub fn bare() -> Self {
         Self { directory: TempDir::new().unwrap() }
     }
 
-    /// With this config, and a compile cache that all tests share.
+    /// A machine with this config, and a compile cache that all tests share.
     pub fn new(config: &str) -> Self {
-        let (machine, cache) =
-            (Self::bare(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled-plugins"));
-        DirBuilder::new().recursive(true).mode(0o700).create(&cache).unwrap();
-        machine.link(&cache, "data/gaugebox/cache");
+        let machine = Self::bare();
+        machine.link(compile_cache(), "data/gaugebox/cache");
         machine.configure(config);
         machine
     }
 
-    /// With this config, and the puppet in its plugin directory.
+    /// A machine with this config, and the puppet in its plugin directory.
     pub fn with_puppet(config: &str) -> Self {
         let machine = Self::new(config);
         machine.write("plugins.d/puppet.wasm", puppet("1"));
@@ -78,7 +84,8 @@ impl Machine {
 
     /// Replaces a file in one step, so that nothing reads half of it.
     pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
-        let (path, temporary) = (self.with_parent(name), self.path(".writing"));
+        let path = self.with_parent(name);
+        let temporary = self.path(".writing");
         fs::write(&temporary, contents).unwrap();
         fs::rename(temporary, path).unwrap();
     }

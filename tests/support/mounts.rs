@@ -8,7 +8,9 @@ use super::{Daemon, FileServer, Machine, Server, gaugebox_program, skip};
 
 /// Nothing ever answers on it, so each system call on a path there blocks, as on a dead NFS server.
 /// The blocked calls return, with an error, when this is dropped.
-pub struct HungMount(File);
+pub struct HungMount {
+    _device: File,
+}
 
 /// A mount namespace, in which mounts can come and go under a running daemon.
 pub struct Namespace<'a> {
@@ -33,7 +35,7 @@ impl Machine {
     /// The mount is at `hung`.
     pub fn launch_with_hung_mount(&self) -> Option<(Daemon, HungMount)> {
         let namespace = self.namespace()?;
-        let mount = HungMount(namespace.mount_fuse("hung")?);
+        let mount = HungMount { _device: namespace.mount_fuse("hung")? };
         Some((namespace.launch(), mount))
     }
 

@@ -34,7 +34,7 @@ impl Origin {
         Self::answering(reply)
     }
 
-    /// With `None` it hangs.
+    /// It hangs on a request for which `reply` gives `None`.
     pub fn answering(reply: impl Fn(&str) -> Option<Answer> + Clone + Send + 'static) -> Self {
         Self::start(move |stream, seen| converse(stream, seen, &reply))
     }
@@ -56,7 +56,8 @@ impl Origin {
         let seen = origin.seen.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (serve, seen) = (serve.clone(), seen.clone());
+                let serve = serve.clone();
+                let seen = seen.clone();
                 std::thread::spawn(move || serve(stream, &seen));
             }
         });
@@ -74,7 +75,7 @@ impl Origin {
 
     /// The method and target of each.
     pub fn targets(&self) -> Vec<String> {
-        self.seen().iter().map(|it| it.split(" HTTP/").next().unwrap().into()).collect()
+        self.seen().iter().map(|request| request.split(" HTTP/").next().unwrap().into()).collect()
     }
 }
 
@@ -83,7 +84,8 @@ fn converse(
     seen: &Mutex<Vec<String>>,
     reply: impl Fn(&str) -> Option<Answer>,
 ) -> io::Result<()> {
-    let (mut stream, mut request) = (BufReader::new(stream), String::new());
+    let mut stream = BufReader::new(stream);
+    let mut request = String::new();
     while stream.read_line(&mut request)? > 2 {}
     if request.is_empty() {
         return Ok(());
@@ -121,7 +123,8 @@ fn reply(request: &str) -> Option<Answer> {
         }
         "not-gzip" => ("200 OK\r\nContent-Encoding: gzip".into(), "plain text, after all".into()),
         "echo" => {
-            let token = request.lines().find_map(|it| it.strip_prefix("Authorization: Bearer "));
+            let token =
+                request.lines().find_map(|line| line.strip_prefix("Authorization: Bearer "));
             let token = token.unwrap_or_default();
             (format!("200 OK\r\nX-Token: {token}\r\nSet-Cookie: session=1"), request.into())
         }

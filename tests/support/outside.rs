@@ -22,7 +22,7 @@ fn say_skipped(why: &str) {
 /// A program that `tests/fetch-tools.sh` has unpacked, or that is on the `PATH`.
 pub fn tool(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let fetched = ["bin", "sbin"].map(|it| repository().join("target/tools/usr").join(it));
+    let fetched = ["bin", "sbin"].map(|folder| repository().join("target/tools/usr").join(folder));
     let directories = fetched.into_iter().chain(env::split_paths(&path));
     let found = directories.map(|directory| directory.join(name)).find(|program| program.is_file());
     if found.is_none() {

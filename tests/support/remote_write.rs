@@ -43,7 +43,7 @@ struct Point {
 
 #[derive(Clone, Debug)]
 pub struct Sample {
-    /// With `__name__`.
+    /// These include `__name__`.
     pub labels: Labels,
     pub milliseconds: i64,
     pub value: f64,
@@ -65,8 +65,12 @@ pub fn decode(body: &[u8]) -> Vec<Sample> {
     let samples = WriteRequest::decode(&*message).unwrap().series.into_iter().flat_map(|series| {
         let labels = &series.labels;
         assert!(labels.is_sorted_by(|a, b| a.name < b.name), "{labels:?}");
-        assert!(labels.iter().all(|it| !it.name.is_empty() && !it.value.is_empty()), "{labels:?}");
-        let labels: Labels = series.labels.into_iter().map(|it| (it.name, it.value)).collect();
+        assert!(
+            labels.iter().all(|label| !label.name.is_empty() && !label.value.is_empty()),
+            "{labels:?}"
+        );
+        let labels: Labels =
+            series.labels.into_iter().map(|label| (label.name, label.value)).collect();
         let sample = move |Point { value, milliseconds }| Sample {
             labels: labels.clone(),
             milliseconds,
@@ -98,7 +102,7 @@ impl Machine {
     pub fn buffered(&self, push: &str) -> Vec<Vec<Sample>> {
         let entries = fs::read_dir(self.path(buffer_directory(push))).into_iter().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|it| it == "request"));
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "request"));
         paths.sort();
         paths.iter().flat_map(fs::read).map(|file| decode(&file[16..])).collect()
     }
@@ -152,10 +156,13 @@ impl FaultyStore {
         let shared = store.shared.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (shared, tls) = (shared.clone(), tls.clone());
-                thread::spawn(move || match tls.map(|it| ServerConnection::new(it).unwrap()) {
-                    Some(tls) => converse(StreamOwned::new(tls, stream), &shared),
-                    None => converse(stream, &shared),
+                let shared = shared.clone();
+                let tls = tls.clone();
+                thread::spawn(move || {
+                    match tls.map(|config| ServerConnection::new(config).unwrap()) {
+                        Some(tls) => converse(StreamOwned::new(tls, stream), &shared),
+                        None => converse(stream, &shared),
+                    }
                 });
             }
         });
@@ -191,7 +198,7 @@ impl FaultyStore {
     /// The samples that it has answered with success.
     pub fn taken(&self) -> Vec<Sample> {
         let taken = self.received().into_iter().filter(|request| request.answer == Self::OK);
-        taken.flat_map(|it| decode(&it.body)).collect()
+        taken.flat_map(|request| decode(&request.body)).collect()
     }
 
     #[track_caller]
@@ -206,7 +213,8 @@ fn converse(stream: impl Read + Write, shared: &Mutex<Shared>) -> io::Result<()>
     loop {
         let mut head = String::new();
         while stream.read_line(&mut head)? > 2 {}
-        let length = head.lines().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+        let length =
+            head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.ok_or(io::ErrorKind::UnexpectedEof)?];
         stream.read_exact(&mut body)?;
         let answer = {

@@ -15,7 +15,7 @@ pub const NODES: &str = "/ws/v1/cluster/nodes";
 pub struct Replayed {
     pub url: String,
     pub origin: Origin,
-    /// By path.
+    /// The key is the request's path.
     replies: Arc<Mutex<BTreeMap<String, Answer>>>,
 }
 

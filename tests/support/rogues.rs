@@ -63,7 +63,7 @@ pub fn rogues() -> Vec<Rogue> {
 }
 
 impl Machine {
-    /// With the rogues, and the source `healthy`.
+    /// A machine with the rogues, and the source `healthy`.
     pub fn with_rogues(rogues: &[Rogue], defaults: &str, healthy: &str) -> Self {
         let machine = Self::with_puppet("");
         let mut config = format!("[defaults]\n{defaults}\n[sources.healthy]\n{healthy}\n");

@@ -118,7 +118,8 @@ impl Store {
     pub fn wait_for_values(&self, expression: &str, expected: &[f64]) {
         wait_for(|| {
             let result = self.query(expression);
-            let mut values: Vec<_> = result.iter().map(|it| number(&it["value"][1])).collect();
+            let mut values: Vec<_> =
+                result.iter().map(|series| number(&series["value"][1])).collect();
             values.sort_by(f64::total_cmp);
             (values == expected).then_some(()).ok_or(format!("{expression}: {result:?}"))
         });
@@ -133,7 +134,7 @@ impl Store {
             for series in self.query(&format!("{selector}[1h]")) {
                 let time = |pair: &Value| (number(&pair[0]) * 1000.0).round() as i64;
                 let pairs = list(&series["values"]).into_iter();
-                samples.extend(pairs.map(|it| (labels(&series), time(&it), number(&it[1]))));
+                samples.extend(pairs.map(|pair| (labels(&series), time(&pair), number(&pair[1]))));
             }
             return samples;
         }
@@ -143,10 +144,9 @@ impl Store {
         for line in export.text().replace("NaN", "null").lines() {
             let series: Value = serde_json::from_str(line).unwrap();
             let pairs = list(&series["timestamps"]).into_iter().zip(list(&series["values"]));
-            samples
-                .extend(pairs.filter_map(|(time, it)| {
-                    Some((labels(&series), time.as_i64()?, it.as_f64()?))
-                }));
+            samples.extend(pairs.filter_map(|(time, value)| {
+                Some((labels(&series), time.as_i64()?, value.as_f64()?))
+            }));
         }
         samples
     }

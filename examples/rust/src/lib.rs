@@ -41,7 +41,11 @@ impl Plugin for Log {
         report
             .record(&[("path", path)])
             .counter("logcount_matches_total", "Lines that held the text.", state.matches)
-            .gauge("logcount_file_size_bytes", "Size of the log.", log.map(|it| it.len() as f64));
+            .gauge(
+                "logcount_file_size_bytes",
+                "Size of the log.",
+                log.map(|text| text.len() as f64),
+            );
         state.save()
     }
 }

@@ -45,7 +45,8 @@ pub fn run(Args { name, lang }: &Args) -> anyhow::Result<ExitCode> {
         }
     })?;
 
-    let (source, needs) = (lang.source(), lang.needs());
+    let source = lang.source();
+    let needs = lang.needs();
     let next = format!(
         "Wrote {name}/, where {source} is yours to change. With make and {needs}:\n\n  \
          cd {name}\n  make\n  gaugebox once {name}.wasm\n"

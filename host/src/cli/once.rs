@@ -76,7 +76,8 @@ fn collect_and_print(args: &Args, targets: &Targets) -> anyhow::Result<ExitCode>
     let config = Config::load(&args.flags)?;
     if args.format == Format::Table && args.replay.is_none() {
         for path in targets.unconfigured(&config) {
-            let (path, place) = (path.display(), &config.location);
+            let path = path.display();
+            let place = &config.location;
             super::note(&format!(
                 "no source names {path} ({place}), so it has no config or grants"
             ));

@@ -14,7 +14,7 @@ use crate::snapshot::EventCounts;
 /// A longer cell pushes its own row out, and not every row.
 const WIDEST_COLUMN: usize = 72;
 
-/// Lines of text that may have come from a plugin.
+/// Lines for a terminal. Each is escaped, as its text may have come from a plugin.
 #[derive(Default)]
 pub struct Printout(String);
 
@@ -41,7 +41,7 @@ impl Printout {
         self.0.into_bytes()
     }
 
-    /// One row a source, then what is wrong with each.
+    /// Prints a row for each source, and then what is wrong with each.
     pub fn overview(&mut self, sources: &[SourceStatus]) {
         let mut rows = vec![
             ["SOURCE", "STATUS", "AGE", "SERIES", "TOOK", "CPU", "MEMORY", "FAILURES"]
@@ -61,10 +61,9 @@ impl Printout {
             ]
         }));
         self.columns(&rows);
-        for source in sources
-            .iter()
-            .filter(|it| it.error.is_some() || !it.warnings.is_empty() || !it.refused.is_empty())
-        {
+        for source in sources.iter().filter(|source| {
+            source.error.is_some() || !source.warnings.is_empty() || !source.refused.is_empty()
+        }) {
             self.line("");
             self.line(&format!("{}:", source.name));
             self.problems(source);
@@ -92,9 +91,10 @@ impl Printout {
         }
     }
 
-    /// All that is known of one source.
+    /// Prints all that is known of one source.
     pub fn details(&mut self, source: &SourceStatus) {
-        let (cost, limits) = (&source.cost, &source.limits);
+        let cost = &source.cost;
+        let limits = &source.limits;
         self.heading(source, &source.status.to_string());
         self.field("sha256", source.plugin.sha256.as_deref().unwrap_or("-"));
         self.field("collected", source.collected_at.as_deref().unwrap_or("never"));
@@ -144,7 +144,7 @@ impl Printout {
         let version = plugin
             .version
             .as_ref()
-            .filter(|it| !it.is_empty())
+            .filter(|version| !version.is_empty())
             .map(|version| format!(" {version}"))
             .unwrap_or_default();
         self.line(&format!("{} ({name}{version}): {summary}", source.name));
@@ -180,8 +180,8 @@ impl Printout {
 
     fn backtrace(&mut self, source: &SourceStatus) {
         let current =
-            source.recent_failures.iter().find(|it| source.error.as_ref() == Some(&it.error));
-        for (index, function) in current.iter().flat_map(|it| &it.backtrace).enumerate() {
+            source.recent_failures.iter().find(|past| source.error.as_ref() == Some(&past.error));
+        for (index, function) in current.iter().flat_map(|past| &past.backtrace).enumerate() {
             self.field(
                 if index == 0 { "backtrace" } else { "" },
                 &format!("{index:2}: {function}"),

@@ -52,7 +52,7 @@ impl Args {
 
     fn tls(&self, server: &ServerSettings) -> Result<Option<ClientConfig>, String> {
         let given = self.cert_file.clone().zip(self.key_file.clone()).map(Into::into);
-        let daemons = || server.tls().filter(|it| it.authorities.is_some())?.identity;
+        let daemons = || server.tls().filter(|files| files.authorities.is_some())?.identity;
         let files =
             TlsFiles { authorities: self.ca_file.clone(), identity: given.or_else(daemons) };
         match (&self.ca_file, &server.cert_file) {

@@ -13,7 +13,7 @@ pub struct Bisection {
     pub portion: usize,
     /// Whether the call that failed was a scheduled one, as a plugin may do more in those.
     pub scheduled: bool,
-    /// So many batches at the front have failed together.
+    /// How many batches at the front are known to fail together.
     suspects: usize,
     /// How often the first batch has failed alone.
     strikes: u8,

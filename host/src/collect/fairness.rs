@@ -17,7 +17,8 @@ const LONGEST_PROBATION: Duration = Duration::from_mins(30);
 /// Runs a source's task, and charges the source with its CPU time.
 pub async fn run<T>(context: &SourceContext, task: impl Future<Output = T>) -> T {
     let mut task = pin!(task);
-    let (mut probation, mut free_at) = (Duration::from_secs(1), Instant::now());
+    let mut probation = Duration::from_secs(1);
+    let mut free_at = Instant::now();
     std::future::poll_fn(|waker| {
         let mut turn = || context.journal.charge(|| task.as_mut().poll(waker));
         let is_free = Instant::now() >= free_at;

@@ -11,7 +11,7 @@ use crate::snapshot::Part;
 
 #[derive(Default)]
 pub struct FinishedRecords {
-    /// Newest first.
+    /// The newest comes first.
     reports: VecDeque<FinishedReport>,
     /// How many reports were ever added.
     added: u64,

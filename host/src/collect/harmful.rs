@@ -19,7 +19,7 @@ const REFUSED_FOR: Duration = Duration::from_mins(1);
 #[derive(Default)]
 pub struct HarmfulBatches {
     hasher: RandomState,
-    /// Oldest first.
+    /// The oldest comes first.
     crashes: VecDeque<Crash>,
 }
 

@@ -16,7 +16,7 @@ use crate::model::events::Event;
 use crate::model::journal::Journal;
 use crate::sys::quota::{Lease, Quota};
 
-/// Each holds a connection, and scrapes need some too.
+/// Each request that waits holds a connection, and scrapes need some too.
 const MAX_WAITING: usize = 128;
 
 pub struct Inbox {
@@ -98,10 +98,10 @@ impl Rejection {
 struct Posted<'a>(&'a Inbox, Arc<Batch>);
 
 impl Posted<'_> {
-    /// False if the source has it already.
+    /// Returns false if the source has already begun on the batch.
     fn withdraw(&self) -> bool {
         let deliveries = &mut self.0.queue.lock().deliveries;
-        let index = deliveries.iter().position(|it| Arc::ptr_eq(&it.batch, &self.1));
+        let index = deliveries.iter().position(|delivery| Arc::ptr_eq(&delivery.batch, &self.1));
         index.and_then(|index| deliveries.remove(index)).is_some()
     }
 }

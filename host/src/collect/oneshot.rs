@@ -16,7 +16,7 @@ use crate::model::{Failure, Reason};
 use crate::sandbox::{Recorder, SourceContext};
 use crate::snapshot::{Phase, Registry};
 
-/// For the sources that are recorded or replayed, by name.
+/// The recorder of each source that is recorded or replayed, by its name.
 pub type Recorders = BTreeMap<String, Arc<Recorder>>;
 
 #[derive(Clone, Copy)]

@@ -44,7 +44,7 @@ impl PluginFiles {
 #[derive(Clone, PartialEq)]
 pub struct Assignment {
     pub spec: Arc<SourceSpec>,
-    /// Or why there is none.
+    /// The error says why the source has no plugin.
     pub origin: Result<Origin, String>,
     /// What would apply to the built-in plugin, which runs on if the file that replaces it is
     /// broken.
@@ -76,7 +76,7 @@ impl Assignment {
     }
 }
 
-/// By source name.
+/// What each source should be running, by its name.
 #[derive(Default)]
 pub struct Plan(pub BTreeMap<String, Assignment>);
 
@@ -91,7 +91,8 @@ impl Plan {
         }
 
         let assign = |(name, plugin): (&str, &str)| {
-            let (file, builtin) = (files.0.get(plugin), Builtin::named(plugin));
+            let file = files.0.get(plugin);
+            let builtin = Builtin::named(plugin);
             let origin = match (file, builtin) {
                 (Some(file), _) => check_name(plugin)
                     .map(|()| file.clone())
@@ -105,7 +106,7 @@ impl Plan {
             };
             let replaced = builtin.filter(|_| file.is_some());
             let builtin_spec =
-                replaced.map(|it| config.spec(name, Some(it))).transpose()?.map(Arc::new);
+                replaced.map(|builtin| config.spec(name, Some(builtin))).transpose()?.map(Arc::new);
             let spec = Arc::new(config.spec(name, builtin.filter(|_| file.is_none()))?);
             Ok((name.to_owned(), Assignment { spec, origin, builtin_spec }))
         };
@@ -122,7 +123,8 @@ impl Plan {
         let mut running: Vec<_> = self.0.values_mut().filter(runs).collect();
         running.sort_by_key(|assignment| std::cmp::Reverse(assignment.rank()));
         for assignment in running.into_iter().skip(budget.sources) {
-            let (most, advice) = (budget.sources, budget.advice());
+            let most = budget.sources;
+            let advice = budget.advice();
             assignment.origin = Err(format!("this machine has room for {most} sources; {advice}"));
         }
     }

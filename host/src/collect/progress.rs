@@ -88,7 +88,7 @@ impl Progress {
         self.bisection = None;
     }
 
-    /// The instance has taken a new batch.
+    /// Notes that the instance has taken a new batch.
     pub fn push(&mut self, taken: NumberedBatch) {
         self.bytes_since_call += taken.batch.bytes();
         self.next_event = taken.end();

@@ -45,25 +45,28 @@ impl Publisher {
         }
     }
 
-    /// No version is running.
+    /// Notes that no version is running.
     pub fn idle(&mut self, assignment: &Assignment, phase: Phase) {
         self.withdraw(phase);
         let state = &mut self.state;
         state.spec = assignment.spec.clone();
         state.is_builtin = assignment.is_builtin();
         state.configured = assignment.spec.clone();
-        (state.sha256, state.info, state.called_at) = (None, None, None);
+        state.sha256 = None;
+        state.info = None;
+        state.called_at = None;
         state.cost.memory_bytes = 0;
-        (self.report_warnings, self.swap_error) = (Vec::new(), None);
+        self.report_warnings = Vec::new();
+        self.swap_error = None;
     }
 
-    /// No version is running, because the assigned one failed.
+    /// Notes that no version is running, because the assigned one failed.
     pub fn fail_to_start(&mut self, assignment: &Assignment, failure: Failure) {
         self.idle(assignment, Phase::Failed(failure.message.clone()));
         self.count_failure(failure);
     }
 
-    /// The old version runs on, because the assigned one failed.
+    /// Notes that the old version runs on, because the assigned one failed.
     pub fn refuse_swap(&mut self, failure: Failure) {
         let config =
             if self.state.spec == self.state.configured { "" } else { " under its old config" };
@@ -73,9 +76,10 @@ impl Publisher {
         self.count_failure(failure);
     }
 
-    /// This version is the assigned one.
+    /// Notes that this version is the assigned one.
     pub fn accept(&mut self, version: &Version) {
-        (self.state.spec, self.state.configured) = (version.spec.clone(), version.spec.clone());
+        self.state.spec = version.spec.clone();
+        self.state.configured = version.spec.clone();
         self.state.is_builtin = version.plugin.origin.is_builtin();
         self.state.sha256 = Some(version.plugin.sha256.clone());
         self.state.info.clone_from(&version.info);
@@ -93,7 +97,8 @@ impl Publisher {
         self.report_warnings = outcome.warnings;
         match outcome.live {
             Ok(report) => {
-                (state.phase, state.live) = (Phase::Running, Some(Part::new(report)));
+                state.phase = Phase::Running;
+                state.live = Some(Part::new(report));
                 state.collected_at = Some(SystemTime::now());
                 state.withdrawn_names = Arc::default();
             }
@@ -137,11 +142,12 @@ impl Publisher {
         self.count_failure(failure);
     }
 
-    /// The instance was lost between collections.
+    /// Notes that the instance was lost between collections.
     pub fn lose_instance(&mut self, failure: Failure) {
         self.withdraw(Phase::Failed(failure.message.clone()));
         let state = &mut self.state;
-        (state.called_at, state.cost.memory_bytes) = (None, 0);
+        state.called_at = None;
+        state.cost.memory_bytes = 0;
         self.report_warnings.clear();
         self.count_failure(failure);
     }
@@ -221,8 +227,9 @@ impl Drop for Publisher {
         if std::thread::panicking() {
             let error =
                 "a fault in gaugebox stopped this source; restart gaugebox, and report its log";
-            (self.state.phase, self.state.live, self.state.called_at) =
-                (Phase::Failed(error.into()), None, None);
+            self.state.phase = Phase::Failed(error.into());
+            self.state.live = None;
+            self.state.called_at = None;
             self.registration.publish(self.state.clone());
         }
     }

@@ -116,7 +116,7 @@ impl Source {
     async fn live(mut self, mut orders: watch::Receiver<Order>) {
         orders.mark_changed();
         let mut finished = FinishedRecords::default();
-        if let Some(notice) = self.finished_log.load(&mut finished).await {
+        if let Some(notice) = self.finished_log.load(&self.writer, &mut finished).await {
             self.warn_of_lost_file(notice);
         }
         self.publisher.restore_finished(finished);
@@ -216,12 +216,13 @@ impl Source {
         }
     }
 
-    /// Saves what came of a call. Only then may it be published, or a crash could set back a counter
-    /// that has been served.
+    /// Saves what came of a call. Only then may it be published, or a crash could set back a
+    /// counter that has been served.
     async fn record(&mut self, outcome: Outcome) {
         let Some(running) = self.lifecycle.running_mut() else { return };
         let outcome = match outcome {
-            // The next step of the bisection follows at once, and tells whether the plugin is at fault.
+            // The next step of the bisection follows at once, and tells whether the plugin is at
+            // fault.
             Outcome { live: Err(failure), finished, .. }
                 if self.stored.progress.bisection().is_some() =>
             {

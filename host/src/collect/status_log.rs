@@ -14,7 +14,8 @@ const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
 pub struct StatusLog {
     phase: Phase,
     warnings: Vec<String>,
-    /// Warnings that were logged ahead of the report that carries them, so as not to log them twice.
+    /// Warnings that were logged ahead of the report that carries them, so as not to log them
+    /// twice.
     logged_early: Vec<String>,
     quiet_until: Instant,
     last_passing_failure: Option<Instant>,

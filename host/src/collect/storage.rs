@@ -18,7 +18,7 @@ pub use writer::Writer;
 
 use crate::sys::disk::log;
 
-/// Far above what any limit lets a source write.
+/// This is far above what any limit lets a source write.
 const MAX_FILE_BYTES: u64 = 16 << 30;
 
 /// How a log on the disk stands to what is in memory.
@@ -30,14 +30,6 @@ enum LogFile {
     Current(u64),
     /// Something may be there, which has to be replaced or removed.
     Outdated,
-}
-
-/// Reads on a blocking thread, for one source at a time. One change of config can start every
-/// source. At once, each would add a thread to the pool, which a busy host never gives back.
-async fn load<T: Send + 'static>(read: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
-    static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    let _turn = TURN.lock().await;
-    Ok(tokio::task::spawn_blocking(read).await?)
 }
 
 fn read_if_there(path: &Path) -> io::Result<Option<Vec<u8>>> {

@@ -88,7 +88,8 @@ impl Supervisor {
                     added.push((name, source));
                 }
                 Some(Task { orders, context, .. }) => {
-                    let (grants, order) = (assignment.current_grants(), Order::Run(assignment));
+                    let grants = assignment.current_grants();
+                    let order = Order::Run(assignment);
                     if *orders.borrow() != order {
                         context.set_grants(grants);
                         orders.send_replace(order);
@@ -98,7 +99,8 @@ impl Supervisor {
         }
         for (name, source) in added {
             let (orders, received) = watch::channel(source.first_order());
-            let (predecessor, context) = (leaving.remove(&name), source.context.clone());
+            let predecessor = leaving.remove(&name);
+            let context = source.context.clone();
             let handle = self.runtime.spawn(async move {
                 if let Some(task) = predecessor {
                     // They share a state file. A panic in it has been reported already.

@@ -20,7 +20,7 @@ const RECLAIM_FROM_BYTES: usize = 3 << 19;
 pub struct Version {
     pub plugin: Plugin,
     pub spec: Arc<SourceSpec>,
-    /// Known once `init` has succeeded. A plain program has none.
+    /// It is known once `init` has succeeded. A plain program has none.
     pub info: Option<PluginInfo>,
     /// Whether it has ever got as far as having an instance.
     pub has_started: bool,
@@ -54,7 +54,7 @@ impl Version {
         }
     }
 
-    /// False before the first call, and after a trap or a timeout.
+    /// It has none before the first call, and after a trap or a timeout.
     pub fn has_instance(&self) -> bool {
         self.instance.is_some()
     }
@@ -103,8 +103,8 @@ impl Version {
         Ok(verdict)
     }
 
-    /// Calls the plugin, starting an instance and redelivering events to it if there is none. Nothing
-    /// is stored: the caller saves `progress` before it serves the report.
+    /// Calls the plugin, starting an instance and redelivering events to it if there is none.
+    /// Nothing is stored: the caller saves `progress` before it serves the report.
     pub async fn collect(&mut self, scheduled: bool, progress: &mut Progress) -> Outcome {
         let started = Instant::now();
         let (live, finished, warnings) = match self.report(scheduled, progress).await {

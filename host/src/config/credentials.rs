@@ -27,8 +27,11 @@ impl CredentialSettings {
         let prefix = table.take("value-prefix", value_prefix)?;
         let [value_file, authorities, chain, key] =
             ["value-file", "ca-file", "cert-file", "key-file"]
-                .map(|key| table.take(key, |it| values::text(it).map(PathBuf::from)));
-        let (value_file, authorities, chain, key) = (value_file?, authorities?, chain?, key?);
+                .map(|key| table.take(key, |value| values::text(value).map(PathBuf::from)));
+        let value_file = value_file?;
+        let authorities = authorities?;
+        let chain = chain?;
+        let key = key?;
         table.finish()?;
 
         let url = url.ok_or_else(|| table.error("add `url`, to say where it is sent"))?;
@@ -56,9 +59,12 @@ impl CredentialSettings {
         self.header.iter().map(|header| &header.file).chain(self.tls.paths())
     }
 
-    /// One for each URL that it names.
+    /// Gives one credential for each URL that the table names.
     pub fn resolve(&self, config: &PluginConfig, base: &Path) -> Result<Vec<Credential>, String> {
-        let header = self.header.clone().map(|it| SecretHeader { file: base.join(&it.file), ..it });
+        let header = self
+            .header
+            .clone()
+            .map(|header| SecretHeader { file: base.join(&header.file), ..header });
         let tls = TlsFiles {
             authorities: self.tls.authorities.as_ref().map(|path| base.join(path)),
             identity: self.tls.identity.clone().map(|paths| paths.map(|path| base.join(path))),
@@ -80,6 +86,6 @@ fn header_name(value: DeValue) -> Result<HeaderName, String> {
 }
 
 fn value_prefix(value: DeValue) -> Result<String, String> {
-    let prefix = Some(values::text(value)?).filter(|it| HeaderValue::try_from(it).is_ok());
+    let prefix = Some(values::text(value)?).filter(|text| HeaderValue::try_from(text).is_ok());
     prefix.ok_or_else(|| "expected one line of text, such as \"Bearer \"".into())
 }

@@ -1,7 +1,7 @@
 //! What the operator lets a source reach.
 //!
-//! A new key under `allow` is one row of the table below, with a type that implements [`Grant`]. The
-//! config, `/v1/sources` and the advice on refusals all follow from that row.
+//! A new key under `allow` is one row of the table below, with a type that implements [`Grant`].
+//! The config, `/v1/sources` and the advice on refusals all follow from that row.
 
 mod addresses;
 pub mod credentials;

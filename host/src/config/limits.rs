@@ -18,7 +18,7 @@ macro_rules! limits {
             $($(#[$doc])* pub $field: $kind,)*
         }
 
-        /// Those that one layer of the config sets.
+        /// The limits that one layer of the config sets.
         #[derive(Clone, Debug, Default)]
         pub struct LimitSettings {
             $($field: Option<$kind>,)*
@@ -42,20 +42,20 @@ macro_rules! limits {
 }
 
 limits! {
-    timeout: Duration = Duration::from_secs(5), "timeout", |it| duration(it, Duration::from_millis(1));
-    memory: usize = 128 * MIB, "memory", |it| size(it, 64 * KIB, TIB);
-    /// Of one file or HTTP reply.
-    read_bytes: usize = 16 * MIB, "max-read-size", |it| size(it, KIB, GIB);
-    state_bytes: usize = 16 * MIB, "max-state-size", |it| size(it, KIB, Limits::MOST_STATE_BYTES);
+    timeout: Duration = Duration::from_secs(5), "timeout", |value| duration(value, Duration::from_millis(1));
+    memory: usize = 128 * MIB, "memory", |value| size(value, 64 * KIB, TIB);
+    /// The size of one file or HTTP reply.
+    read_bytes: usize = 16 * MIB, "max-read-size", |value| size(value, KIB, GIB);
+    state_bytes: usize = 16 * MIB, "max-state-size", |value| size(value, KIB, Limits::MOST_STATE_BYTES);
     /// Files and sockets that are open through WASI.
-    open_files: usize = 64, "max-open-files", |it| count(it, 1);
-    /// Of events that are queued, or kept to be replayed.
-    backlog_bytes: usize = 16 * MIB, "max-event-backlog", |it| size(it, KIB, TIB);
-    log_bytes_per_second: usize = 4 * KIB, "max-log-rate", |it| size(it, 0, GIB);
-    plugin_bytes: usize = 64 * MIB, "max-plugin-size", |it| size(it, KIB, GIB);
-    compile_memory: usize = 2 * GIB, "compile-memory", |it| size(it, 64 * MIB, TIB);
+    open_files: usize = 64, "max-open-files", |value| count(value, 1);
+    /// The size of the events that are queued, or kept to be redelivered.
+    backlog_bytes: usize = 16 * MIB, "max-event-backlog", |value| size(value, KIB, TIB);
+    log_bytes_per_second: usize = 4 * KIB, "max-log-rate", |value| size(value, 0, GIB);
+    plugin_bytes: usize = 64 * MIB, "max-plugin-size", |value| size(value, KIB, GIB);
+    compile_memory: usize = 2 * GIB, "compile-memory", |value| size(value, 64 * MIB, TIB);
     compile_cpu_time: Duration = Duration::from_mins(2), "compile-cpu-time",
-        |it| duration(it, Duration::from_secs(1));
+        |value| duration(value, Duration::from_secs(1));
 }
 
 impl Limits {

@@ -12,7 +12,8 @@ use crate::model::text::untrusted;
 impl SourceSpec {
     /// Lines of its `[sources.NAME]` table, without its grants or its `config`.
     pub fn portable_settings(&self, redact: impl Fn(&str) -> String) -> Vec<String> {
-        let (limits, rules) = (&self.limits, &self.rules);
+        let limits = &self.limits;
+        let rules = &self.rules;
         let bytes = |count: usize| Json::from(format!("{count}B"));
         let mut settings: Vec<(String, Json)> = [
             ("plugin", self.plugin.clone().into()),

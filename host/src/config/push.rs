@@ -19,18 +19,18 @@ const SHORTEST_TIME: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PushSettings {
-    /// In metrics and the log. The buffer goes by it too.
+    /// It stands for the push in metrics and the log, and decides which buffer is its own.
     pub name: String,
     pub url: Url,
     pub interval: Duration,
-    /// For each request.
+    /// How long one request may take.
     pub timeout: Duration,
     pub buffer_bytes: u64,
     pub proxy: Proxy,
     pub credentials: Vec<Credential>,
 }
 
-/// One file's pushes, by name.
+/// Reads one file's pushes, and gives them by name.
 pub fn read(top: &mut Table, base: &Path) -> Result<BTreeMap<String, PushSettings>, Error> {
     let mut pushes = BTreeMap::new();
     for mut table in top.take_tables("push")?.unwrap_or_default() {
@@ -45,11 +45,11 @@ pub fn read(top: &mut Table, base: &Path) -> Result<BTreeMap<String, PushSetting
 
 impl PushSettings {
     fn read(table: &mut Table, base: &Path) -> Result<Self, Error> {
-        let url = table.take("url", |it| Ok(urls::parse(&values::text(it)?)?))?;
+        let url = table.take("url", |value| Ok(urls::parse(&values::text(value)?)?))?;
         let name = table.take("name", name)?;
-        let interval = table.take("interval", |it| values::duration(it, SHORTEST_TIME))?;
-        let timeout = table.take("timeout", |it| values::duration(it, SHORTEST_TIME))?;
-        let buffer = table.take("buffer", |it| values::size(it, 1 << 10, 64 << 30))?;
+        let interval = table.take("interval", |value| values::duration(value, SHORTEST_TIME))?;
+        let timeout = table.take("timeout", |value| values::duration(value, SHORTEST_TIME))?;
+        let buffer = table.take("buffer", |value| values::size(value, 1 << 10, 64 << 30))?;
         let proxy = table.take("proxy", proxy)?;
         let tables = table.take_tables("credentials")?.unwrap_or_default();
         table.finish()?;
@@ -64,7 +64,7 @@ impl PushSettings {
             let settings = CredentialSettings::read(credential, Some(plain_url))?;
             let resolved = settings.resolve(&PluginConfig::new(), base);
             let resolved = resolved.map_err(|why| table.error(&why))?;
-            if !resolved.first().is_some_and(|it| it.url.covers(&url)) {
+            if !resolved.first().is_some_and(|credential| credential.url.covers(&url)) {
                 return Err(
                     table.error("a credential's `url` does not cover the push's; leave it out")
                 );
@@ -94,7 +94,7 @@ fn proxy(value: DeValue) -> Result<Proxy, String> {
 }
 
 fn name(value: DeValue) -> Result<String, String> {
-    let name =
-        Some(values::text(value)?).filter(|it| !it.is_empty() && !it.contains(char::is_control));
+    let name = Some(values::text(value)?)
+        .filter(|text| !text.is_empty() && !text.contains(char::is_control));
     name.ok_or_else(|| "expected one line of text, such as \"mimir\"".into())
 }

@@ -13,7 +13,7 @@ use crate::sys::tls::TlsFiles;
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerSettings {
     pub max_connections: usize,
-    /// For a request's headers, and again for its body.
+    /// How long a request may take over its headers, and again over its body.
     pub read_timeout: Duration,
     pub max_body_bytes: usize,
     /// Further names that a `Host` header may carry, in lower case and without a dot at the end.
@@ -51,16 +51,18 @@ impl ServerSettings {
             ("key-file", &mut self.key_file),
             ("client-ca-file", &mut self.client_ca_file),
         ] {
-            table.take_into(key, setting, |it| Ok(base.join(values::text(it)?)))?;
+            table.take_into(key, setting, |value| Ok(base.join(values::text(value)?)))?;
         }
-        if let Some(count) = table.take("max-connections", |it| values::count(it, 1))? {
+        if let Some(count) = table.take("max-connections", |value| values::count(value, 1))? {
             self.max_connections = count;
         }
         let least = Duration::from_millis(1);
-        if let Some(time) = table.take("read-timeout", |it| values::duration(it, least))? {
+        if let Some(time) = table.take("read-timeout", |value| values::duration(value, least))? {
             self.read_timeout = time;
         }
-        if let Some(bytes) = table.take("max-body-size", |it| values::size(it, 1 << 10, 1 << 30))? {
+        if let Some(bytes) =
+            table.take("max-body-size", |value| values::size(value, 1 << 10, 1 << 30))?
+        {
             self.max_body_bytes = bytes;
         }
         if let Some(hosts) = table.take("hosts", host_names)? {
@@ -90,7 +92,7 @@ impl ServerSettings {
     }
 }
 
-/// Each as a browser would send it.
+/// Spells each name as a browser would send it.
 fn host_names(value: DeValue) -> Result<Vec<String>, String> {
     let name = |text: &String| match Host::parse(text.strip_suffix('.').unwrap_or(text)) {
         Ok(host) if !text.contains(['*', ',']) => Ok(host.to_string()),

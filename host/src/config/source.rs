@@ -42,6 +42,12 @@ pub struct SourceSpec {
 }
 
 impl SourceSpec {
+    /// The source that a table with these lines would give.
+    #[cfg(test)]
+    pub fn from_lines(name: &str, lines: &str) -> Self {
+        Self::from_portable(name, &[lines.into()], "{}".into()).unwrap()
+    }
+
     pub fn terms(&self) -> Terms {
         let mut hasher = DefaultHasher::new();
         (self.grants.by_key(), &self.grants.credentials, self.limits).hash(&mut hasher);
@@ -83,19 +89,24 @@ impl Settings {
 
     /// Drops what a built-in plugin's defaults say of its own code, for a file that replaces it.
     pub fn distrust(&mut self) {
-        (self.grants, self.reclaim_memory) = (GrantSettings::default(), None);
+        self.grants = GrantSettings::default();
+        self.reclaim_memory = None;
     }
 
     /// Reads the keys that `[defaults]` may have too.
     pub fn read_limits(&mut self, table: &mut Table) -> Result<(), Error> {
         let millis = Duration::from_millis;
-        table.take_into("interval", &mut self.interval, |it| values::duration(it, millis(10)))?;
-        self.limits.read(table)?;
-        table.take_into("max-series", &mut self.max_series, |it| values::count(it, 1))?;
-        table.take_into("max-finished-series", &mut self.max_finished_series, |it| {
-            values::count(it, 1)
+        table.take_into("interval", &mut self.interval, |value| {
+            values::duration(value, millis(10))
         })?;
-        table.take_into("retain", &mut self.retain, |it| values::duration(it, Duration::ZERO))?;
+        self.limits.read(table)?;
+        table.take_into("max-series", &mut self.max_series, |value| values::count(value, 1))?;
+        table.take_into("max-finished-series", &mut self.max_finished_series, |value| {
+            values::count(value, 1)
+        })?;
+        table.take_into("retain", &mut self.retain, |value| {
+            values::duration(value, Duration::ZERO)
+        })?;
         table.take_into("refresh", &mut self.refresh, values::switch)
     }
 

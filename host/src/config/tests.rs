@@ -191,7 +191,7 @@ fn any_text_gives_a_config_or_one_line_of_error() {
         value-file = "t""#;
     parse(&[SOUND]).unwrap();
     let texts = crate::model::text::scramble::variants(SOUND, 4000)
-        .filter_map(|it| crate::model::text::encoding::decode(&it).ok());
+        .filter_map(|bytes| crate::model::text::encoding::decode(&bytes).ok());
     let (sound, errors): (Vec<_>, Vec<_>) =
         texts.map(|text| parse(&[&text]).map(drop)).partition(Result::is_ok);
     assert!(errors.iter().all(|error| !error.as_ref().unwrap_err().to_string().contains('\n')));
@@ -205,8 +205,10 @@ fn pushes_add_up_over_files_and_a_later_one_replaces_its_namesake() {
         "[[push]]\nurl = 'http://c'\nname = 'b'\ninterval = '1m'\nbuffer = '1MiB'",
     ]);
     let pushes = config.unwrap().pushes;
-    let pushes: Vec<_> =
-        pushes.values().map(|it| (&*it.name, it.interval.as_secs(), it.buffer_bytes)).collect();
+    let pushes: Vec<_> = pushes
+        .values()
+        .map(|push| (&*push.name, push.interval.as_secs(), push.buffer_bytes))
+        .collect();
     assert_eq!(pushes, [("b", 60, 1 << 20), ("http://a/write", 15, 256 << 20)]);
 }
 
@@ -242,7 +244,7 @@ fn tokens_and_keys_are_secret_files() {
         push = [{ url = 'http://a', credentials = [{ value-file = 'p' }] }]"]);
     assert_eq!(
         config.unwrap().secret_files(),
-        ["p", "r", "k"].map(|it| Path::new("/no/such").join(it))
+        ["p", "r", "k"].map(|name| Path::new("/no/such").join(name))
     );
 }
 

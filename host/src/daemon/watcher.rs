@@ -141,8 +141,10 @@ impl Watcher {
                     tracing::warn!(
                         "a change to listen, data-dir, root or [server] takes a restart"
                     );
-                    (config.listen, config.data_dir) = (old.listen.clone(), old.data_dir.clone());
-                    (config.root, config.server) = (old.root.clone(), old.server.clone());
+                    config.listen = old.listen.clone();
+                    config.data_dir = old.data_dir.clone();
+                    config.root = old.root.clone();
+                    config.server = old.server.clone();
                 }
                 self.config = config;
             }

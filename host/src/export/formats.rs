@@ -39,3 +39,6 @@ fn timestamp(time: SystemTime) -> String {
     // The formatter panics on a time before 1970, which a badly set clock can give.
     humantime::format_rfc3339_millis(time.max(SystemTime::UNIX_EPOCH)).to_string()
 }
+
+#[cfg(test)]
+mod tests;

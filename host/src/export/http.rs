@@ -99,7 +99,7 @@ impl Server {
     }
 }
 
-/// Each is also listed in [`openapi`].
+/// Each route must also be listed in [`openapi`].
 fn routes(server: &Server, registry: Arc<Registry>, dispatcher: Arc<Dispatcher>) -> Router {
     let wrong_method = |right: &'static str| {
         async move || {
@@ -138,8 +138,8 @@ async fn no_route(uri: Uri) -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, why)
 }
 
-/// For a request that is refused. A client that is still sending would get a reset, and not the
-/// reason.
+/// Reads the body of a request that is refused. Otherwise a client that is still sending would get
+/// a reset, and not the reason.
 async fn discard_body(headers: &HeaderMap, mut body: Body, deadline: Instant) {
     if !headers.contains_key(header::EXPECT) {
         let drain = async { while let Some(Ok(_)) = body.frame().await {} };

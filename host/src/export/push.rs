@@ -84,11 +84,11 @@ struct Push {
     protocol: &'static dyn Protocol,
     registry: Arc<Registry>,
     dispatcher: Arc<Dispatcher>,
-    /// Told when the buffer has gained a request.
+    /// The sampler notifies it when the buffer has gained a request.
     filled: Notify,
-    /// The push is removed, or the daemon stops.
+    /// It is cancelled when the push is removed or the daemon stops.
     ending: CancellationToken,
-    /// The daemon stops.
+    /// It is cancelled only when the daemon stops.
     stopping: CancellationToken,
 }
 
@@ -154,7 +154,8 @@ impl Push {
         self.registry.change_host(|host| {
             if let Some(state) = host.pushes.get_mut(&self.name) {
                 let load = buffer.load();
-                (state.buffered, state.buffered_bytes) = (load.samples, load.bytes);
+                state.buffered = load.samples;
+                state.buffered_bytes = load.bytes;
                 state.limit_bytes = limit_bytes;
                 change(state);
             }

@@ -34,7 +34,8 @@ impl Builtin {
         BUILTINS.iter().find(|builtin| builtin.name == name)
     }
 
-    /// The hash that its build noted. Hashing would bring into memory bytes that only a compile needs.
+    /// The hash that its build noted. Hashing would bring into memory bytes that only a compile
+    /// needs.
     pub fn sha256(&self) -> Option<&'static str> {
         let file = format!("  ./{}.wasm", self.name);
         include_str!("../../builtin/fingerprint").lines().find_map(|line| line.strip_suffix(&file))

@@ -14,7 +14,7 @@ pub const NOT_TAKEN: &str =
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub kind: String,
-    /// In name order, each name once. So are the fields.
+    /// Labels and fields are each in name order, and no name is repeated.
     pub labels: Vec<(String, String)>,
     pub fields: Vec<(String, f64)>,
 }
@@ -29,8 +29,9 @@ pub enum Verdict {
 impl Event {
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        let labels = self.labels.iter().map(|it| size_of_val(it) + it.0.len() + it.1.len());
-        let fields = self.fields.iter().map(|it| size_of_val(it) + it.0.len());
+        let labels =
+            self.labels.iter().map(|label| size_of_val(label) + label.0.len() + label.1.len());
+        let fields = self.fields.iter().map(|field| size_of_val(field) + field.0.len());
         size_of::<Self>() + self.kind.len() + labels.chain(fields).sum::<usize>()
     }
 }

@@ -71,7 +71,7 @@ pub enum Remedy {
     Grant { key: &'static str, pattern: String },
     /// It is too large, and this names the limit.
     Size(String),
-    /// Nothing would, for this reason.
+    /// No config would allow it, for this reason.
     Never(&'static str),
 }
 
@@ -105,7 +105,8 @@ impl Journal {
         let mut log = self.log.lock();
         let now = Instant::now();
         let earned = (now - log.settled_at).as_secs_f64() * log.bytes_per_second;
-        (log.debt, log.settled_at) = ((log.debt - earned).max(0.0), now);
+        log.debt = (log.debt - earned).max(0.0);
+        log.settled_at = now;
         let cost = (bytes.len() + LINE_OVERHEAD_BYTES) as f64;
         if log.debt + cost > log.bytes_per_second * LOG_BURST_SECONDS {
             log.dropped += 1;

@@ -7,6 +7,8 @@ mod idle_globs;
 mod labels;
 mod rules;
 mod stored;
+#[cfg(test)]
+pub mod testing;
 mod validate;
 mod warnings;
 
@@ -23,7 +25,7 @@ pub use warnings::Warnings;
 #[derive(Debug, Default)]
 pub struct RawReport {
     pub records: Vec<RawRecord>,
-    /// `(metric name, help)`
+    /// Each entry is a metric's name and its help.
     pub help: Vec<(String, String)>,
     pub warnings: Vec<String>,
 }
@@ -141,7 +143,7 @@ pub fn deriving_metric(name: &str, kind_of: impl Fn(&str) -> Option<Kind>) -> Op
 /// A validated report. Every name is legal, and every series is unique.
 #[derive(Debug, Default)]
 pub struct Report {
-    /// Each label set once.
+    /// No set of labels is repeated.
     pub records: Vec<Labels>,
     pub families: Vec<Family>,
     pub size: Size,
@@ -157,12 +159,12 @@ pub struct Family {
 }
 
 impl Family {
-    /// Those of its other series, such as a histogram's `_count`.
+    /// The names of its other series, such as a histogram's `_count`.
     pub fn derived_names(&self) -> impl Iterator<Item = String> {
         self.kind.suffixes().iter().map(|suffix| [&self.name, *suffix].concat())
     }
 
-    /// Its own, and the derived ones.
+    /// Its own name, and the derived ones.
     pub fn names(&self) -> impl Iterator<Item = Cow<'_, str>> {
         std::iter::once(Cow::from(&self.name)).chain(self.derived_names().map(Cow::from))
     }
@@ -179,7 +181,8 @@ pub struct Sample {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Size {
     pub series: usize,
-    /// Of names and labels. A record's labels are held once, and served on each of its series.
+    /// The length of the names and labels. A record's labels are held once, and served on each of
+    /// its series.
     pub bytes: usize,
 }
 

@@ -60,7 +60,8 @@ impl Cache {
     }
 
     pub fn refusal(&self, sha256: &str, limits: CompileLimits) -> Option<String> {
-        let (mut file, mut bytes) = (self.open(&self.refusal_name(sha256, limits))?, Vec::new());
+        let mut file = self.open(&self.refusal_name(sha256, limits))?;
+        let mut bytes = Vec::new();
         file.rewind().and_then(|()| file.read_to_end(&mut bytes)).ok()?;
         String::from_utf8(bytes.split_last_chunk::<4>()?.0.into()).ok()
     }
@@ -83,8 +84,9 @@ impl Cache {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOFOLLOW;
         let file =
             File::from(rustix::fs::open(self.directory.join(name), flags, Mode::empty()).ok()?);
-        let is_trusted =
-            file.metadata().is_ok_and(|it| it.is_file() && data_dir::is_ours_alone(&it));
+        let is_trusted = file
+            .metadata()
+            .is_ok_and(|metadata| metadata.is_file() && data_dir::is_ours_alone(&metadata));
         if !is_trusted || checksum(name.as_bytes().chain(&file)).ok()? != CRC_RESIDUE {
             return None;
         }
@@ -137,7 +139,8 @@ const fn fnv1a(mut parts: &[&[u8]]) -> u64 {
 }
 
 fn checksum(mut bytes: impl Read) -> io::Result<u32> {
-    let (mut hasher, mut buffer) = (crc32fast::Hasher::new(), [0; 32 << 10]);
+    let mut hasher = crc32fast::Hasher::new();
+    let mut buffer = [0; 32 << 10];
     loop {
         match bytes.read(&mut buffer)? {
             0 => return Ok(hasher.finalize()),

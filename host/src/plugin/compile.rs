@@ -36,9 +36,9 @@ impl From<Limits> for CompileLimits {
 
 pub enum CompileError {
     Fault(Fault),
-    /// Most likely by the kernel, for want of memory.
+    /// The child was killed, most likely by the kernel for want of memory.
     Killed,
-    /// No fault of the plugin's.
+    /// The child could not run, which is no fault of the plugin's.
     Transient(io::Error),
 }
 

@@ -40,8 +40,10 @@ pub fn check(wasm: &[u8]) -> Result<(), String> {
 }
 
 fn weigh(wasm: &[u8]) -> wasmparser::Result<usize> {
-    let (mut unit, mut outer) = (Unit::default(), Vec::new());
-    let (mut all_once, mut is_indirect) = (0_usize, false);
+    let mut unit = Unit::default();
+    let mut outer = Vec::new();
+    let mut all_once = 0_usize;
+    let mut is_indirect = false;
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload?;
         let own = own_weight(&payload);
@@ -113,7 +115,9 @@ fn passes_code_around(payload: &Payload) -> wasmparser::Result<bool> {
         Payload::ComponentImportSection(imports) => any(imports.clone(), |import| {
             matches!(import.ty, ComponentTypeRef::Module(_) | ComponentTypeRef::Component(_))
         }),
-        Payload::ComponentExportSection(exports) => any(exports.clone(), |it| is_code(it.kind)),
+        Payload::ComponentExportSection(exports) => {
+            any(exports.clone(), |export| is_code(export.kind))
+        }
         Payload::ComponentAliasSection(aliases) => any(aliases.clone(), |alias| match alias {
             ComponentAlias::InstanceExport { kind, .. } => is_code(kind),
             ComponentAlias::Outer { kind, .. } => {

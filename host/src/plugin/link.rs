@@ -17,7 +17,7 @@ pub fn link(imports: &Imports, code: &Code) -> Result<Linked, String> {
         Code::Component(component) => link_component(imports, component),
         Code::Module(module) => {
             let linked = Imports::link_module(module);
-            linked.map(|it| Linked::Program(Command::Module(it))).map_err(|error| {
+            linked.map(|module| Linked::Program(Command::Module(module))).map_err(|error| {
                 format!("does not fit WASI preview 1 ({error:#}); build it with a stock toolchain")
             })
         }
@@ -43,19 +43,23 @@ fn link_component(imports: &Imports, component: &Component) -> Result<Linked, St
     let link = || {
         let instance = imports.link_component(component)?;
         if !has(SOURCE) {
-            return CommandPre::new(instance).map(|it| Linked::Program(Command::Component(it)));
+            return CommandPre::new(instance)
+                .map(|command| Linked::Program(Command::Component(command)));
         }
         let events = has(EVENTS).then(|| events::GuestIndices::new(&instance)).transpose()?;
         Ok(Linked::Typed(Typed { source: source::GuestIndices::new(&instance)?, events, instance }))
     };
     link().map_err(|error| {
         // wasmtime's errors have no types to tell them by.
-        let (detail, cause) = (format!("{error:#}"), error.root_cause().to_string());
+        let detail = format!("{error:#}");
+        let cause = error.root_cause().to_string();
         let mut wanted = kind.imports(component.engine()).map(|(name, _)| name);
         match wanted.find(|name| detail.contains(&format!("`{name}`"))) {
             Some(name) if cause.contains("is missing") => {
-                let item = detail.split_once("export `").and_then(|(_, it)| it.split_once('`'));
-                diagnostics::of_import(&item.map_or(name.into(), |(it, _)| format!("{name}#{it}")))
+                let item = detail.split_once("export `").and_then(|(_, rest)| rest.split_once('`'));
+                diagnostics::of_import(
+                    &item.map_or(name.into(), |(function, _)| format!("{name}#{function}")),
+                )
             }
             _ => diagnostics::of_types(&detail),
         }

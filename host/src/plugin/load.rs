@@ -68,16 +68,17 @@ impl From<CompileError> for LoadError {
     }
 }
 
-/// Held while a plugin loads, so that the sources that share it load it once.
+/// It is held while a plugin loads, so that the sources that share it load it once.
 type LoadLock = Arc<tokio::sync::Mutex<Weak<Plugin>>>;
 
 pub struct Loader {
     imports: Arc<Imports>,
     cache: Option<Arc<Cache>>,
     locks: Mutex<HashMap<Origin, LoadLock>>,
-    /// Held while a built-in loads from the cache. All at once, each would leave a thread behind.
+    /// It is held while a built-in loads from the cache. If all loaded at once, each would leave a
+    /// thread behind.
     builtins: tokio::sync::Mutex<()>,
-    /// Held while compiling. It keeps the refusals by hash, as one can cost minutes.
+    /// It is held while compiling. It keeps the refusals by hash, as reaching one can take minutes.
     compiler: tokio::sync::Mutex<HashMap<(String, CompileLimits), LoadError>>,
 }
 
@@ -122,13 +123,19 @@ impl Loader {
 
     async fn load_anew(&self, origin: &Origin, spec: &SourceSpec) -> Result<Plugin, LoadError> {
         let mut turn = if origin.is_builtin() { Some(self.builtins.lock().await) } else { None };
-        let (file, cache, pin) = (origin.clone(), self.cache.clone(), spec.sha256.clone());
-        let (max_bytes, limits) = (spec.limits.plugin_bytes, spec.limits.into());
+        let file = origin.clone();
+        let cache = self.cache.clone();
+        let pin = spec.sha256.clone();
+        let max_bytes = spec.limits.plugin_bytes;
+        let limits = spec.limits.into();
         let (wasm, sha256, cached) = blocking(move || {
             let (wasm, sha256) = file.read(max_bytes).map_err(unreadable)?;
             check_pin(pin.as_deref(), &sha256)?;
             let cached = cache.as_ref().and_then(|cache| cache.load(&sha256));
-            match cache.filter(|_| cached.is_none()).and_then(|it| it.refusal(&sha256, limits)) {
+            match cache
+                .filter(|_| cached.is_none())
+                .and_then(|cache| cache.refusal(&sha256, limits))
+            {
                 Some(why) => Err(LoadError::permanent(why)),
                 None => Ok((wasm, sha256, cached)),
             }
@@ -154,7 +161,8 @@ impl Loader {
         sha256: &str,
         limits: CompileLimits,
     ) -> Result<Code, LoadError> {
-        let (mut refused, key) = (self.compiler.lock().await, (sha256.to_owned(), limits));
+        let mut refused = self.compiler.lock().await;
+        let key = (sha256.to_owned(), limits);
         if let Some(error) = refused.get(&key).filter(|error| error.is_permanent) {
             return Err(error.clone());
         }
@@ -163,7 +171,8 @@ impl Loader {
         if let (Err(CompileError::Fault(Fault::TooCostly(why))), Some(cache)) =
             (&code, self.cache.clone())
         {
-            let (sha256, why) = (sha256.to_owned(), why.clone());
+            let sha256 = sha256.to_owned();
+            let why = why.clone();
             // If this fails, the next start only compiles it again.
             let _ = tokio::task::spawn_blocking(move || cache.store_refusal(&sha256, limits, &why))
                 .await;
@@ -180,8 +189,9 @@ impl Loader {
         })?;
         drop(refused);
 
-        let (cache, engine, sha256) =
-            (self.cache.clone(), self.imports.engine().clone(), sha256.to_owned());
+        let cache = self.cache.clone();
+        let engine = self.imports.engine().clone();
+        let sha256 = sha256.to_owned();
         blocking(move || {
             // Mapped from the cache, only the code that runs takes up memory.
             if let Some(cache) = cache {

@@ -14,7 +14,7 @@ use crate::sandbox::PREVIEW1_MODULE;
 /// What a module says of itself.
 #[derive(Default)]
 struct Outline<'a> {
-    /// `(module, name)`
+    /// Each import's module and name.
     imports: Vec<(&'a str, &'a str)>,
     exports: Vec<&'a str>,
     describes_its_world: bool,
@@ -83,7 +83,7 @@ impl<'a> Outline<'a> {
             match payload? {
                 Payload::ImportSection(imports) => {
                     for import in imports.into_imports() {
-                        outline.imports.push(import.map(|it| (it.module, it.name))?);
+                        outline.imports.push(import.map(|import| (import.module, import.name))?);
                     }
                 }
                 Payload::ExportSection(exports) => {

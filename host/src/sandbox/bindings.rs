@@ -41,11 +41,13 @@ impl From<model::Value> for Value {
             model::Value::Gauge(value) => Self::Gauge(value),
             model::Value::Untyped(value) => Self::Untyped(value),
             model::Value::Histogram(model::Histogram { count, sum, buckets }) => {
-                let points = buckets.into_iter().map(|it| (it.upper_bound, it.count)).collect();
+                let points =
+                    buckets.into_iter().map(|bucket| (bucket.upper_bound, bucket.count)).collect();
                 Self::Histogram(Box::new(Distribution { count, sum, points }))
             }
             model::Value::Summary(model::Summary { count, sum, quantiles }) => {
-                let points = quantiles.into_iter().map(|it| (it.rank, it.value)).collect();
+                let points =
+                    quantiles.into_iter().map(|quantile| (quantile.rank, quantile.value)).collect();
                 Self::Summary(Box::new(Distribution { count, sum, points }))
             }
         }

@@ -25,8 +25,8 @@ pub const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 4096;
 /// A path that takes this long may be on a hung mount.
 const STALL: Duration = Duration::from_millis(100);
-/// So early in a guest's call, its worker just waits for the thread. Being woken for each batch
-/// costs more than most batches do, and a running guest may hold the worker for longer.
+/// For this long into a guest's call, its worker just waits for the thread. Being woken for each
+/// batch costs more than most batches do, and a running guest may hold the worker for longer.
 const WAIT_IN_PLACE: Duration = Duration::from_millis(3);
 
 /// What a batch does with each path.
@@ -35,14 +35,15 @@ pub trait Call<T>: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static {}
 impl<T, F: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static> Call<T> for F {}
 
 struct Batch<T> {
-    /// Those that have no result yet.
+    /// The paths that have no result yet.
     paths: VecDeque<String>,
     results: Vec<Result<T, AccessError>>,
 }
 
 /// One thread's work.
 struct Progress<T> {
-    /// Taken back when nobody waits any longer, so that a thread that is left behind holds little.
+    /// The batch is taken back when nobody waits any longer, so that a thread that is left behind
+    /// holds little.
     batch: Option<Batch<T>>,
     /// The thread drops it when it returns.
     abandoned: Option<Stuck>,
@@ -62,7 +63,7 @@ struct Attempt<'a, T> {
 impl<T> Attempt<'_, T> {
     /// Blocks until the thread has ended or the deadline has come.
     fn ends_by(&self, deadline: Instant, ended: &Condvar) -> bool {
-        let is_working = |it: &mut Progress<T>| !it.has_ended;
+        let is_working = |progress: &mut Progress<T>| !progress.has_ended;
         Instant::now() < deadline
             && !ended
                 .wait_while_until(&mut self.progress.lock(), is_working, deadline.into())
@@ -139,7 +140,7 @@ pub async fn run<T: Send + 'static>(
     batch.results
 }
 
-/// For a call that is known by a host's name or an origin.
+/// Runs one call that touches no file. `name`, a host's or an origin, stands in for its path.
 pub async fn run_one<T: Send + 'static>(
     scope: &Arc<Scope>,
     name: String,

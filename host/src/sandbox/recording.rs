@@ -98,8 +98,8 @@ impl Recorder {
         }
     }
 
-    /// Gives at most about `room` bytes of answers. `refuse` gets each request that has no answer or
-    /// was denied, with the reason.
+    /// Gives at most about `room` bytes of answers. `refuse` gets each request that has no answer
+    /// or was denied, with the reason.
     pub fn play<T: Answer>(
         &self,
         asked: &[String],

@@ -102,7 +102,7 @@ impl Scope {
         self.time_left() / PATIENCE_DIVISOR / (1 + given_up as u32)
     }
 
-    /// The right to hold one more file or socket open, which takes so many descriptors.
+    /// Takes the right to hold one more file or socket open, which uses this many descriptors.
     pub fn take_place(&self, descriptors: usize) -> Option<[Lease; 2]> {
         let refuse = |why| self.refuse_for_good("one more open file or socket", why);
         let Some(own) = self.open_files.take(1) else {

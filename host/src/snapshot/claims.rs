@@ -42,7 +42,8 @@ impl<'a> Claims<'a> {
         }
         let table = source.name();
         let builtin = family.names().find_map(|name| names::owner_of(&name));
-        // An operator who turns a built-in off and configures a plugin in its place means just that.
+        // An operator who turns a built-in off and configures a plugin in its place means just
+        // that.
         if let Some(builtin) = builtin
             && (rank == Rank::DroppedIn || self.builtins.contains(&builtin))
             && !source.spec.rules.include.matches(&family.name)

@@ -7,11 +7,12 @@ use crate::model::text::globs::Globs;
 
 #[derive(Default)]
 pub struct Filter {
-    /// Any of these; all if there are none.
+    /// A series must be of one of these sources, unless there are none.
     pub sources: Vec<String>,
-    /// Any of these; all if there are none.
+    /// Its name must match one of these, unless there are none.
     pub metrics: Globs,
-    /// For each name, any of its values. An empty value stands for an absent label.
+    /// It must have each of these labels, with one of the values. An empty value stands for an
+    /// absent label.
     pub labels: BTreeMap<String, Vec<String>>,
 }
 
@@ -50,7 +51,7 @@ impl Filter {
                 && self
                     .labels
                     .iter()
-                    .all(|(name, values)| values.iter().any(|it| *it == value(name)))
+                    .all(|(name, values)| values.iter().any(|wanted| *wanted == value(name)))
         });
         Some(wanted.collect())
     }

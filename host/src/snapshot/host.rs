@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 #[derive(Clone, Default)]
 pub struct HostState {
-    /// For its own metrics.
+    /// The operator's global labels, which the host's own metrics get too.
     pub labels: BTreeMap<String, String>,
     /// Why the config on disk is not the one in use.
     pub config_error: Option<String>,
@@ -23,13 +23,13 @@ pub struct PushState {
     pub error: Option<String>,
     pub last_success: Option<SystemTime>,
     pub sent: u64,
-    /// Dropped to make room.
+    /// How many were dropped to make room.
     pub overflowed: u64,
-    /// Dropped because the store refused them for good.
+    /// How many were dropped because the store refused them for good.
     pub rejected: u64,
-    /// Dropped because their file could not be read.
+    /// How many were dropped because their file could not be read.
     pub damaged: u64,
-    /// Of requests.
+    /// This one counts requests that were sent again, and not samples.
     pub retries: u64,
     pub buffered: u64,
     pub buffered_bytes: u64,
@@ -37,7 +37,7 @@ pub struct PushState {
 }
 
 impl PushState {
-    /// That is not known until the first request has ended.
+    /// Gives `None` until the first request has ended.
     pub fn is_up(&self) -> Option<bool> {
         if self.error.is_some() { Some(false) } else { self.last_success.map(|_| true) }
     }

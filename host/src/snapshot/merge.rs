@@ -25,7 +25,12 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
         series: HashMap::default(),
     };
     merger.names.reserve(
-        states.iter().flat_map(|it| &it.live).map(|it| it.report.families.len()).max().unwrap_or(0),
+        states
+            .iter()
+            .flat_map(|state| &state.live)
+            .map(|part| part.report.families.len())
+            .max()
+            .unwrap_or(0),
     );
     let source = |state: &Arc<SourceState>| MergedSource {
         state: state.clone(),
@@ -187,8 +192,9 @@ impl<'a> Merger<'a> {
         };
         let group = &mut self.groups[index];
         if group.kind != family.kind {
-            let (owner, theirs, ours) =
-                (self.states[group.owner].name(), group.kind.name(), family.kind.name());
+            let owner = self.states[group.owner].name();
+            let theirs = group.kind.name();
+            let ours = family.kind.name();
             return Err(format!("its type is {ours} here, and {theirs} in the source `{owner}`"));
         }
         if group.owner == source && !group.unshared.is_empty() {
@@ -206,7 +212,9 @@ impl<'a> Merger<'a> {
         let group = |name: &str| self.names.get(name).map(|&index| &self.groups[index]);
         let owner = |name: &str| group(name).map_or("", |group| self.states[group.owner].name());
         if let Some((base, kind)) = deriving_metric(&family.name, |name| Some(group(name)?.kind)) {
-            let (kind, owner, base) = (kind.name(), owner(base), untrusted::name(base));
+            let kind = kind.name();
+            let owner = owner(base);
+            let base = untrusted::name(base);
             return Err(format!("the {kind} `{base}` of the source `{owner}` derives that name"));
         }
         match family.derived_names().find(|name| group(name).is_some()) {

@@ -13,29 +13,29 @@ type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Optio
 #[rustfmt::skip]
 const PER_SOURCE: Measures<MergedSource, 12> = [
     ("gaugebox_source_up", "1 if the source's last collection succeeded.",
-        |it| Some(Gauge((it.state.phase == Phase::Running).into()))),
+        |source| Some(Gauge((source.state.phase == Phase::Running).into()))),
     ("gaugebox_source_collections_total", "Collections tried.",
-        |it| Some(Counter(it.state.cost.collections as f64))),
+        |source| Some(Counter(source.state.cost.collections as f64))),
     ("gaugebox_source_missed_ticks_total", "Scheduled collections skipped because one was still under way.",
-        |it| Some(Counter(it.state.cost.missed_ticks as f64))),
+        |source| Some(Counter(source.state.cost.missed_ticks as f64))),
     ("gaugebox_source_warnings", "Warnings on the current report.",
-        |it| Some(Gauge(it.warnings.len() as f64))),
+        |source| Some(Gauge(source.warnings.len() as f64))),
     ("gaugebox_source_duration_seconds", "How long the last collection took.",
-        |it| Some(Gauge(it.state.cost.duration?.as_secs_f64()))),
+        |source| Some(Gauge(source.state.cost.duration?.as_secs_f64()))),
     ("gaugebox_source_cpu_seconds_total", "CPU time spent in the plugin, and in the host on its behalf.",
-        |it| Some(Counter(it.state.journal.cpu_seconds()))),
+        |source| Some(Counter(source.state.journal.cpu_seconds()))),
     ("gaugebox_source_memory_bytes", "Size of the plugin's memories and tables.",
-        |it| Some(Gauge(it.state.cost.memory_bytes as f64))),
+        |source| Some(Gauge(source.state.cost.memory_bytes as f64))),
     ("gaugebox_source_series", "Live series served.",
-        |it| Some(Gauge(it.series as f64))),
+        |source| Some(Gauge(source.series as f64))),
     ("gaugebox_source_last_success_timestamp_seconds", "Unix time of the last report.",
-        |it| unix_time(it.state.collected_at?)),
+        |source| unix_time(source.state.collected_at?)),
     ("gaugebox_source_events_total", "Events that the plugin took.",
-        |it| Some(Counter(it.state.event_counts()?.taken as f64))),
+        |source| Some(Counter(source.state.event_counts()?.taken as f64))),
     ("gaugebox_source_events_lost_total", "Events that the plugin took, and that could not be redelivered.",
-        |it| Some(Counter(it.state.event_counts()?.lost as f64))),
+        |source| Some(Counter(source.state.event_counts()?.lost as f64))),
     ("gaugebox_source_event_requests_rejected_total", "Posts of events that were answered with an error.",
-        |it| Some(Counter(it.state.event_counts()?.rejected_requests as f64))),
+        |source| Some(Counter(source.state.event_counts()?.rejected_requests as f64))),
 ];
 
 #[rustfmt::skip]
@@ -43,17 +43,17 @@ const PER_PUSH: Measures<PushState, 7> = [
     ("gaugebox_push_up", "0 if the last request failed, or the store has just refused samples.",
         |push| Some(Gauge(push.is_up()?.into()))),
     ("gaugebox_push_samples_sent_total", "Samples that the store took.",
-        |it| Some(Counter(it.sent as f64))),
+        |push| Some(Counter(push.sent as f64))),
     ("gaugebox_push_retries_total", "Requests that failed, and were kept to be sent again.",
-        |it| Some(Counter(it.retries as f64))),
+        |push| Some(Counter(push.retries as f64))),
     ("gaugebox_push_buffer_samples", "Samples that wait to be sent.",
-        |it| Some(Gauge(it.buffered as f64))),
+        |push| Some(Gauge(push.buffered as f64))),
     ("gaugebox_push_buffer_bytes", "Room that the waiting samples take.",
-        |it| Some(Gauge(it.buffered_bytes as f64))),
+        |push| Some(Gauge(push.buffered_bytes as f64))),
     ("gaugebox_push_buffer_limit_bytes", "Room past which the oldest samples are dropped.",
-        |it| Some(Gauge(it.limit_bytes as f64))),
+        |push| Some(Gauge(push.limit_bytes as f64))),
     ("gaugebox_push_last_success_timestamp_seconds", "Unix time when the store last took samples.",
-        |it| unix_time(it.last_success?)),
+        |push| unix_time(push.last_success?)),
 ];
 
 fn unix_time(time: SystemTime) -> Option<Value> {
@@ -101,7 +101,8 @@ pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
     }
     own.family("gaugebox_source_failures_total", "Failures to load, start or collect.", failures);
 
-    let (mut records, mut drops) = (Vec::new(), Vec::new());
+    let mut records = Vec::new();
+    let mut drops = Vec::new();
     for (name, push) in &host.pushes {
         records.push((own.record(&[("push", name)]), push));
         for (reason, count) in
@@ -145,7 +146,8 @@ impl Builder<'_> {
 
     fn measure<T, const N: usize>(&mut self, measures: Measures<T, N>, records: &[(usize, &T)]) {
         for (name, help, measure) in measures {
-            let values = records.iter().filter_map(|&(record, it)| Some((record, measure(it)?)));
+            let values =
+                records.iter().filter_map(|&(record, subject)| Some((record, measure(subject)?)));
             self.family(name, help, values);
         }
     }

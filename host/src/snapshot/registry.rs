@@ -22,7 +22,7 @@ struct Contents {
     /// Roughly how many series a snapshot would hold.
     weight: usize,
     version: u64,
-    /// Of this version, once it is merged.
+    /// The snapshot of this version, once someone has asked for it.
     snapshot: Option<Arc<Snapshot>>,
 }
 
@@ -40,7 +40,7 @@ impl Contents {
     /// It stays ready, so that a new plugin does not take the machine out of service.
     fn check_readiness(&mut self) {
         self.is_ready =
-            self.is_ready || self.sources.values().all(|it| it.phase != Phase::Starting);
+            self.is_ready || self.sources.values().all(|state| state.phase != Phase::Starting);
     }
 }
 
@@ -128,7 +128,8 @@ impl Registry {
         if let Some(snapshot) = &contents.snapshot {
             return snapshot.clone();
         }
-        let (version, host) = (contents.version, contents.host.clone());
+        let version = contents.version;
+        let host = contents.host.clone();
         let sources = contents.sources.values().cloned().collect();
         drop(contents);
 

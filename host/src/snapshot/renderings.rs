@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 pub struct Renderings(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
 
 impl Renderings {
-    /// The value starts as its default. It is filled through a cell of its own, so that no reader of
-    /// another type waits meanwhile.
+    /// The value starts as its default. It is filled through a cell of its own, so that no reader
+    /// of another type waits meanwhile.
     pub fn get<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
         let mut values = self.0.lock();
         let found = values.iter().find_map(|value| value.clone().downcast().ok());

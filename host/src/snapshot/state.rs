@@ -20,7 +20,8 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct SourceState {
     pub spec: Arc<SourceSpec>,
-    /// Ahead of `spec` until a swap succeeds. Its grants bound the running version all the same.
+    /// What the config says now, which differs from `spec` until a swap succeeds. Its grants bound
+    /// the running version all the same.
     pub configured: Arc<SourceSpec>,
     pub is_builtin: bool,
     pub sha256: Option<String>,
@@ -31,7 +32,7 @@ pub struct SourceState {
     pub live: Option<Arc<Part>>,
     /// The metric names of its last report, while that is withdrawn. They are still its own.
     pub withdrawn_names: Arc<[String]>,
-    /// Newest first.
+    /// The newest comes first.
     pub finished: Vec<Arc<Part>>,
     /// When it last gave a report.
     pub collected_at: Option<SystemTime>,
@@ -77,7 +78,7 @@ pub struct PastFailure {
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub collections: u64,
-    /// In the order of [`Reason::ALL`].
+    /// The counts are in the order of [`Reason::ALL`].
     pub failures: [u64; Reason::ALL.len()],
     pub missed_ticks: u64,
     pub lost_events: u64,

@@ -18,7 +18,7 @@ const BURST_SERIES: usize = 1000;
 const REUSE_FROM_SERIES: usize = 5000;
 /// mimalloc waits four times as long for a page that is wholly free.
 const REUSE_MILLIS: std::ffi::c_long = 15_000;
-/// Long enough for every thread to have had work, the one that serves scrapes too.
+/// This is long enough for every thread to have had work, the one that serves scrapes too.
 const RELEASE_FOR: Duration = Duration::from_mins(2);
 const RELEASE_EVERY: Duration = Duration::from_millis(250);
 
@@ -49,7 +49,7 @@ pub fn note_load(series: usize) {
     }
 }
 
-/// For a thread to call when it has nothing to do.
+/// Each thread calls this when it has nothing to do.
 pub fn release_if_shrunk() {
     thread_local! {
         static LAST_RELEASE: Cell<Option<Instant>> = const { Cell::new(None) };

@@ -7,9 +7,9 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::sys::quota::Quota;
 
-/// Each costs 4 to 5 KiB of kernel memory.
+/// Each kept file costs 4 to 5 KiB of kernel memory.
 const MAX_KEPT: usize = 16_384;
-/// Left for all but kept files.
+/// Kept files leave this many descriptors for everything else.
 const SPARE: usize = 2048;
 
 pub struct Budget {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-/// Changes whenever a file does, or the link that leads to it.
+/// It changes whenever a file does, or the link that leads to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Stamp {
     device: u64,
@@ -46,7 +46,7 @@ pub fn list(directory: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in entries {
         let name = PathBuf::from(entry?.file_name());
-        if name.extension().is_some_and(|it| it == extension)
+        if name.extension().is_some_and(|found| found == extension)
             && !name.to_string_lossy().starts_with('.')
         {
             paths.push(directory.join(name));

@@ -7,7 +7,7 @@ use super::quota::Quota;
 
 /// The kernel's default for `vm.max_map_count`.
 const USUAL_MAPPINGS: usize = 65_530;
-/// For the program, its threads and its heap.
+/// This many are left for the program, its threads and its heap.
 const SPARE: usize = 5530;
 /// A stack takes two, a plugin's code up to four, and a memory four. The rest is for the second
 /// instance of a swap, and for plugins with several memories.

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
 
-/// Where every grid starts, before its own offset. It is read from the system's clock, which no test
-/// can pause.
+/// Where every grid starts, before its own offset. It is read from the system's clock, which no
+/// test can pause.
 static ORIGIN: LazyLock<Instant> = LazyLock::new(|| std::time::Instant::now().into());
 
 /// A fixed grid of ticks. It does not drift, however long calls take.

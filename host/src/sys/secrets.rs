@@ -25,7 +25,8 @@ pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
     let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
     let tokens: Vec<_> = lines.map(String::from).collect();
     // Were a comment or a heading taken for a token, anyone could guess it.
-    let is_token = |it: &String| !it.starts_with('#') && it.bytes().all(|it| it.is_ascii_graphic());
+    let is_token =
+        |line: &String| !line.starts_with('#') && line.bytes().all(|byte| byte.is_ascii_graphic());
     match !tokens.is_empty() && tokens.iter().all(is_token) {
         true => Ok(tokens),
         false => Err(format!(

@@ -21,7 +21,7 @@ const MAX_PEM_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TlsFiles {
-    /// Those that vouch for the other side. A client without them trusts the system's.
+    /// The certificates that vouch for the other side. A client without them trusts the system's.
     pub authorities: Option<PathBuf>,
     /// A certificate chain, and its key.
     pub identity: Option<[PathBuf; 2]>,

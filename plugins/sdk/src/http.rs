@@ -86,7 +86,11 @@ impl Response {
 
     /// The first header of this name, in any case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.0.headers.iter().find(|it| it.name.eq_ignore_ascii_case(name)).map(|it| &*it.value)
+        self.0
+            .headers
+            .iter()
+            .find(|header| header.name.eq_ignore_ascii_case(name))
+            .map(|header| &*header.value)
     }
 
     /// The body as it is.

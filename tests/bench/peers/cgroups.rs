@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use sha2::{Digest, Sha256};
 
-use crate::support::{CgroupFolder, Daemon, Machine, Server};
+use support::{CgroupFolder, Daemon, Machine, Server};
 
 pub struct Containers {
     /// Each ends when this is closed, so none outlives the benchmark.
@@ -49,7 +49,8 @@ impl Containers {
 
     /// Starts a daemon that sees no other groups of these controllers, after a shell's `set_up`.
     pub fn watch(&self, machine: &Machine, set_up: &str) -> Daemon {
-        let bind = |it: &CgroupFolder| format!("mount --bind {:?} {:?}", it.path, it.mount);
+        let bind =
+            |folder: &CgroupFolder| format!("mount --bind {:?} {:?}", folder.path, folder.mount);
         let binds: Vec<String> = self.folders.iter().map(bind).collect();
         let script = format!("{set_up} && {} && exec \"$@\"", binds.join(" && "));
         let gaugebox = machine.command(["run", "--listen=127.0.0.1:0"]);

@@ -9,9 +9,9 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::cgroups::Containers;
 use crate::cpu;
-use crate::support::*;
 use crate::table::Table;
 use crate::table::Target::AtMost;
+use support::*;
 
 const SOURCE: &str = "container-usage";
 /// As docs/builtin-plugins.md has them.
@@ -28,15 +28,17 @@ fn assert_all_are_served(daemon: &Daemon, containers: &Containers) {
 }
 
 pub fn beside_pread(table: &mut Table) -> Option<()> {
-    let (containers, interval) = (Containers::start(1000)?, Duration::from_secs(2));
+    let containers = Containers::start(1000)?;
+    let interval = Duration::from_secs(2);
     let machine = machine(interval, "");
     let daemon = containers.watch(&machine, "true");
     assert_all_are_served(&daemon, &containers);
 
-    let (files, mut theirs) = (open_the_same_files(&daemon, &containers), Vec::new());
+    let files = open_the_same_files(&daemon, &containers);
+    let mut theirs = Vec::new();
     let ours = cpu::of_collections(&daemon, SOURCE, interval, 9, || theirs.push(pread(&files)));
-    let [ours, theirs] =
-        [&ours[..], &theirs[1..]].map(|all| all.iter().map(|it| it * 1e3).collect::<Vec<_>>());
+    let [ours, theirs] = [&ours[..], &theirs[1..]]
+        .map(|all| all.iter().map(|seconds| seconds * 1e3).collect::<Vec<_>>());
     let what = format!("CPU for 1,000 cgroups, and for `pread` of their {} files", files.len());
     table.compare(&what, " ms", [&ours, &theirs], AtMost(2.5));
     Some(())
@@ -48,10 +50,10 @@ fn open_the_same_files(daemon: &Daemon, containers: &Containers) -> Vec<File> {
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
     let descriptors = fs::read_dir(daemon.proc("fd")).unwrap().map(|entry| entry.unwrap().path());
     let mut kept: Vec<(u32, _)> = descriptors
-        .filter(|it| {
-            fs::read_link(it).is_ok_and(|to| to.starts_with("/sys") || to.starts_with("/proc"))
+        .filter(|link| {
+            fs::read_link(link).is_ok_and(|to| to.starts_with("/sys") || to.starts_with("/proc"))
         })
-        .map(|it| (it.file_name().unwrap().to_str().unwrap().parse().unwrap(), it))
+        .map(|link| (link.file_name().unwrap().to_str().unwrap().parse().unwrap(), link))
         .collect();
     kept.sort();
     let paths = kept.into_iter().map(|(_, path)| path).chain(containers.process_files());
@@ -61,7 +63,8 @@ fn open_the_same_files(daemon: &Daemon, containers: &Containers) -> Vec<File> {
 /// The seconds of CPU for one read of each.
 fn pread(files: &[File]) -> f64 {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
-    let (mut buffer, started) = ([0; 16_384], now());
+    let mut buffer = [0; 16_384];
+    let started = now();
     for file in files {
         file.read_at(&mut buffer, 0).unwrap();
     }
@@ -70,7 +73,8 @@ fn pread(files: &[File]) -> f64 {
 
 pub fn tenfold(table: &mut Table) -> Option<()> {
     let micros_each = |count: usize, seconds| {
-        let (containers, interval) = (Containers::start(count)?, Duration::from_secs(seconds));
+        let containers = Containers::start(count)?;
+        let interval = Duration::from_secs(seconds);
         let machine = machine(interval, LIMITS_FOR_10_000);
         // So that both are past the descriptor budget.
         let daemon = containers.watch(&machine, "ulimit -n 1024");
@@ -78,7 +82,8 @@ pub fn tenfold(table: &mut Table) -> Option<()> {
         let rounds = cpu::of_collections(&daemon, SOURCE, interval, 5, || {});
         Some(rounds.iter().map(|seconds| seconds * 1e6 / count as f64).collect::<Vec<_>>())
     };
-    let (few, many) = (micros_each(1000, 2)?, micros_each(10_000, 15)?);
+    let few = micros_each(1000, 2)?;
+    let many = micros_each(10_000, 15)?;
     let what = "CPU for each of 10,000 cgroups, and of 1,000, with files opened each time";
     table.compare(what, " µs", [&many, &few], AtMost(1.2));
     Some(())

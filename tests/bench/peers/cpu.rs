@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{Daemon, Server};
+use support::{Daemon, Server};
 
 /// Follows all the threads of a server.
 pub struct Meter<'a> {
@@ -56,14 +56,17 @@ pub fn of_collections(
     mut between: impl FnMut(),
 ) -> Vec<f64> {
     let before = collections(&daemon.source(source));
-    let mut calls = collections(&daemon.wait_for_source(source, |it| collections(it) > before));
-    let (mut meter, mut wake_at) = (Meter::start(daemon), Instant::now() + interval / 4);
+    let mut calls =
+        collections(&daemon.wait_for_source(source, |status| collections(status) > before));
+    let mut meter = Meter::start(daemon);
+    let mut wake_at = Instant::now() + interval / 4;
     let mut round = || {
         wake_at += interval;
         sleep(wake_at.saturating_duration_since(Instant::now()));
         // This has the text rendered, and not sent.
         assert_eq!(daemon.request("HEAD", "/metrics", &[]).status, 200);
-        let (seconds, state) = (meter.take(), daemon.source(source));
+        let seconds = meter.take();
+        let state = daemon.source(source);
         calls += 1;
         assert_eq!((collections(&state), &state["status"]), (calls, &"ok".into()), "{state}");
         between();

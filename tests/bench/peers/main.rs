@@ -6,8 +6,6 @@ mod cpu;
 mod node;
 mod scale;
 mod serving;
-#[path = "../../support/mod.rs"]
-mod support;
 mod table;
 
 use std::process::ExitCode;
@@ -29,15 +27,17 @@ const PARTS: [(&str, Part); 8] = [
 ];
 
 fn main() -> ExitCode {
-    let asked: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    let asked: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let names = PARTS.map(|(name, _)| name);
-    if let Some(unknown) = asked.iter().find(|it| !names.contains(&it.as_str())) {
+    if let Some(unknown) = asked.iter().find(|word| !names.contains(&word.as_str())) {
         eprintln!("there is no part `{unknown}`; there are {}", names.join(", "));
         return ExitCode::FAILURE;
     }
-    let (mut table, mut is_whole) = (Table::start(), true);
+    let mut table = Table::start();
+    let mut is_whole = true;
     for (name, part) in PARTS {
-        if asked.is_empty() || asked.iter().any(|it| it == name) {
+        if asked.is_empty() || asked.iter().any(|word| word == name) {
             is_whole &= part(&mut table).is_some();
         }
     }

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Advice, fadvise};
 
 use crate::cpu::{Meter, collections};
-use crate::support::*;
 use crate::table::Table;
 use crate::table::Target::AtMost;
+use support::*;
 
 const ROUNDS: usize = 7;
 /// As many as make up the default interval.
@@ -56,7 +56,8 @@ pub fn scrapes(table: &mut Table) -> Option<()> {
         [Machine::new(&config), Machine::new(&config), default_machine(), default_machine()];
     let daemons = machines.each_ref().map(Machine::start);
 
-    let (gzip, plain) = (Some("gzip"), Some("identity"));
+    let gzip = Some("gzip");
+    let plain = Some("identity");
     let mut subjects = [
         (&*daemons[0], gzip),
         (&peers[0], gzip),
@@ -100,7 +101,8 @@ fn drop_from_page_cache(program: &Path) {
 
 /// In turn, so that all meet the same machine. Gives the milliseconds between a subject's turns.
 fn scrape_in_turn(subjects: &mut [Subject]) -> f64 {
-    let (started, pause) = (Instant::now(), PAUSE / subjects.len() as u32);
+    let started = Instant::now();
+    let pause = PAUSE / subjects.len() as u32;
     for round in 0..=ROUNDS {
         for _ in 0..SCRAPES_PER_ROUND {
             for Subject { server, encoding, meter, .. } in subjects.iter_mut() {
@@ -125,7 +127,8 @@ fn scrape_in_turn(subjects: &mut [Subject]) -> f64 {
 }
 
 pub fn start(table: &mut Table) -> Option<()> {
-    let (program, machine) = (tool("prometheus-node-exporter")?, default_machine());
+    let program = tool("prometheus-node-exporter")?;
+    let machine = default_machine();
     let ours = |address: &str| machine.command(["run", "--listen", address]);
     let theirs =
         |address: &str| node_exporter_command(&program, &all_collectors(), Path::new("/"), address);
@@ -139,7 +142,8 @@ pub fn start(table: &mut Table) -> Option<()> {
 
 fn millis_to_answer(command: impl Fn(&str) -> Command, path: &str) -> f64 {
     let address = free_address();
-    let (mut command, started) = (command(&address), Instant::now());
+    let mut command = command(&address);
+    let started = Instant::now();
     let server = Server::spawn(&mut command, &address);
     while TcpStream::connect(&address).is_err() || server.request("GET", path, &[]).status != 200 {
         assert!(started.elapsed() < Duration::from_secs(60), "it did not start");

@@ -4,9 +4,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::cpu::{self, Meter};
-use crate::support::*;
 use crate::table::Table;
 use crate::table::Target::AtMost;
+use support::*;
 
 const ROUNDS: usize = 7;
 const SOURCES: usize = 1000;
@@ -44,7 +44,8 @@ pub fn series(table: &mut Table) -> Option<()> {
 /// The seconds of CPU, and the peak of resident KiB, in each round.
 fn cost_of_report(series: usize) -> [Vec<f64>; 2] {
     let machine = warm_machine(&format!("[sources.large]\n{}", reporting(series)));
-    let (daemon, mut peaks) = (machine.start(), Vec::new());
+    let daemon = machine.start();
+    let mut peaks = Vec::new();
     let seconds = cpu::of_collections(&daemon, "large", Duration::from_secs(1), ROUNDS, || {
         let status = std::fs::read_to_string(daemon.proc("status")).unwrap();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
@@ -62,7 +63,9 @@ pub fn sources(table: &mut Table) -> Option<()> {
     let machine = warm_machine(&(0..SOURCES).map(source).collect::<String>());
     let daemon = machine.start();
 
-    let (mut meter, mut percents, mut kib) = (Meter::start(&daemon), Vec::new(), Vec::new());
+    let mut meter = Meter::start(&daemon);
+    let mut percents = Vec::new();
+    let mut kib = Vec::new();
     for _ in 0..ROUNDS {
         let started = Instant::now();
         daemon.get("/metrics");
@@ -72,7 +75,7 @@ pub fn sources(table: &mut Table) -> Option<()> {
     }
     let metrics = daemon.metrics();
     let values = |name: &'static str| {
-        metrics.series.iter().filter(move |((it, _), _)| it == name).map(|(_, &value)| value)
+        metrics.series.iter().filter(move |((found, _), _)| found == name).map(|(_, &value)| value)
     };
     assert_eq!(values("gaugebox_source_series").sum::<f64>(), 10.0 * SOURCES as f64);
     let missed = values("gaugebox_source_missed_ticks_total").sum();

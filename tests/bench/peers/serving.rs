@@ -11,9 +11,9 @@ use rustix::process::Signal;
 
 use crate::cpu::collections;
 use crate::node::default_machine;
-use crate::support::*;
 use crate::table::Target::{AtLeast, AtMost};
 use crate::table::{Table, quantile};
+use support::*;
 
 const ROUNDS: usize = 7;
 const READS_PER_ROUND: usize = 1000;
@@ -40,8 +40,10 @@ impl Drop for Nginx {
 }
 
 pub fn requests(table: &mut Table) -> Option<()> {
-    let (wrk, nginx) = (tool("wrk")?, tool("nginx")?);
-    let (machine, address) = (default_machine(), free_address());
+    let wrk = tool("wrk")?;
+    let nginx = tool("nginx")?;
+    let machine = default_machine();
+    let address = free_address();
     let daemon = machine.start();
     let text = daemon.get("/metrics").body;
     machine.write("site/metrics", &text);

@@ -16,8 +16,8 @@ impl Table {
     pub fn start() -> Self {
         let cpus = fs::read_to_string("/proc/cpuinfo").unwrap();
         let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
-        let (cores, uname) =
-            (std::thread::available_parallelism().unwrap(), rustix::system::uname());
+        let cores = std::thread::available_parallelism().unwrap();
+        let uname = rustix::system::uname();
         let model = model.map_or(uname.machine().to_str().unwrap(), |(_, name)| name.trim());
         println!("{cores} cores of {model}, Linux {}.", uname.release().to_str().unwrap());
         println!("Each figure is the median of its rounds, with their range.\n");
@@ -28,7 +28,8 @@ impl Table {
     /// A row whose target is for the ratio of the medians.
     pub fn compare(&mut self, what: &str, unit: &str, [ours, theirs]: [&[f64]; 2], target: Target) {
         let ratio = median(ours) / median(theirs);
-        let (ours, theirs) = (describe(ours, unit), describe(theirs, unit));
+        let ours = describe(ours, unit);
+        let theirs = describe(theirs, unit);
         println!("| {what} | {ours} | {theirs} | {ratio:.2} | {} |", self.judge(ratio, target));
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Child, Command, Stdio};
 
-use crate::support::CgroupFolder;
+use support::CgroupFolder;
 
 const NAME: &str = "job";
 

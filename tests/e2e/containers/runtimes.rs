@@ -1,7 +1,7 @@
 //! LXC's guests, Kata's sandboxes, and pods with long names.
 
 use super::{CONFIG, V2_FILES, write_group};
-use crate::support::*;
+use support::*;
 
 const MEMORY: &str = "container_memory_usage_bytes";
 const UID: &str = "11111111-2222-3333-4444-555555555555";
@@ -49,7 +49,8 @@ fn a_kata_sandbox_is_a_container_with_its_pods_labels() {
 
 #[test]
 fn a_log_name_that_the_kubelet_has_cut_still_names_its_container() {
-    let (id, pod) = ("0123456789abcdef".repeat(4), "p".repeat(220));
+    let id = "0123456789abcdef".repeat(4);
+    let pod = "p".repeat(220);
     let machine = with_groups(&[&format!("kubepods/pod{UID}/{id}")]);
     let name = format!("{pod}_shop_app-{id}");
     machine.write(format!("root/var/log/containers/{}.log", &name[..251]), "");

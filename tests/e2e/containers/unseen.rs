@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{TREE, V2_FILES, write_group};
-use crate::support::*;
+use support::*;
 
 #[test]
 fn a_mistyped_directory_is_a_warning_that_names_the_key_and_the_fix() {
@@ -36,7 +36,8 @@ fn collect_under(options: &str, groups: &str) -> Option<(Exposition, String)> {
          sources.container-usage.config.yarn-local-dirs = ['/yarn']\n\
          sources.node-utilization.config.collectors = ['netdev']",
     );
-    let (docker, yarn) = (format!("docker/{:064}", 1), "container_15_0002_01_000004");
+    let docker = format!("docker/{:064}", 1);
+    let yarn = "container_15_0002_01_000004";
     let pid_file = format!("root/yarn/nmPrivate/application_15_0002/{yarn}/{yarn}.pid");
     write_group(&machine, &docker, &V2_FILES[..3]);
     machine.write(&pid_file, "");
@@ -59,7 +60,8 @@ fn collect_under(options: &str, groups: &str) -> Option<(Exposition, String)> {
 
 #[test]
 fn hidepid_gives_warnings_whose_advice_works() {
-    let (yarn, sum) = ([("runtime", "yarn")], "containers_utilization_pmem_bytes");
+    let yarn = [("runtime", "yarn")];
+    let sum = "containers_utilization_pmem_bytes";
     for options in ["hidepid=1,gid=26", "hidepid=2,gid=26"] {
         let Some((metrics, warnings)) = collect_under(options, "65534") else { return };
         for loss in ["cannot be followed", "no network counters", "not as process 1 does"] {

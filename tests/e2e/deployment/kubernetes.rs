@@ -2,7 +2,7 @@
 
 use super::{example, replaced};
 use crate::containers::{V2_FILES, write_group};
-use crate::support::*;
+use support::*;
 
 /// The lines that are nested under a key, without their indentation.
 fn block<'a>(yaml: &'a str, key: &str) -> Vec<&'a str> {

@@ -8,8 +8,8 @@ use url::form_urlencoded::byte_serialize;
 
 use super::{example, example_path, output_of, replaced};
 use crate::containers::{V2_FILES, write_group};
-use crate::support::replayed::{JMX, Replayed, captured_beans};
-use crate::support::*;
+use support::replayed::{JMX, Replayed, captured_beans};
+use support::*;
 
 /// Between them these sources poll, take events, warn, fail and miss ticks.
 const CONFIG: &str = r#"
@@ -47,7 +47,8 @@ fn advance(machine: &Machine, yarn: &Replayed, step: u32) {
 }
 
 fn start_daemon(machine: &Machine, yarn: &Replayed) -> Daemon {
-    let (store, hung) = (Replayed::blank(), Origin::answering(|_| None));
+    let store = Replayed::blank();
+    let hung = Origin::answering(|_| None);
     let config = CONFIG.replace("$YARN", &yarn.url).replace("$STORE", &store.url);
     machine.configure(&config.replace("$HUNG", &format!("http://{}", hung.address)));
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
@@ -89,13 +90,14 @@ fn texts<'a>(json: &'a Value, key: &str) -> Vec<&'a str> {
     json[key]
         .as_str()
         .into_iter()
-        .chain(children.into_iter().flat_map(|it| texts(it, key)))
+        .chain(children.into_iter().flat_map(|child| texts(child, key)))
         .collect()
 }
 
 /// The words of a query that are no label, duration, function or operator.
 fn metric_names(query: &str) -> BTreeSet<&str> {
-    let (mut names, mut rest) = (BTreeSet::new(), query);
+    let mut names = BTreeSet::new();
+    let mut rest = query;
     let is_of_a_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     while let Some(first) = rest.chars().next() {
         let (word, after) = rest.split_at(rest.find(|c| !is_of_a_word(c)).unwrap_or(rest.len()));
@@ -105,7 +107,7 @@ fn metric_names(query: &str) -> BTreeSet<&str> {
             (_, "") => &rest[1..],
             (_, "by" | "without" | "on" | "ignoring") => after.split_once(')').unwrap().1,
             ('0'..='9', _) | (_, "and" | "or" | "unless" | "bool" | "offset") => after,
-            _ if ["(", " by ", " without "].iter().any(|it| after.starts_with(it)) => after,
+            _ if ["(", " by ", " without "].iter().any(|start| after.starts_with(start)) => after,
             _ => {
                 names.insert(word);
                 after
@@ -124,7 +126,8 @@ fn only_metrics_are_taken_for_metrics() {
 #[test]
 fn every_query_parses_and_finds_what_a_daemon_serves() {
     let (Some(program), Some(_)) = (tool("prometheus"), tool("curl")) else { return };
-    let (machine, yarn) = (Machine::new(""), Replayed::active());
+    let machine = Machine::new("");
+    let yarn = Replayed::active();
     let daemon = start_daemon(&machine, &yarn);
     let targets = "worker1.example.org:9780, worker2.example.org:9780";
     let config = replaced(&example("prometheus.yml"), targets, &daemon.address);

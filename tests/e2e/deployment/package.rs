@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use super::scratch_system::ScratchSystem;
 use super::{example, example_path, output_of};
 use crate::containers::{V2_FILES, write_group};
-use crate::support::*;
+use support::*;
 
 const UNIT: &str = "/usr/lib/systemd/system/gaugebox.service";
 const ENABLED: &str = "/etc/systemd/system/multi-user.target.wants/gaugebox.service";
@@ -78,7 +78,8 @@ fn system_calls(names: &str) -> BTreeSet<String> {
 }
 
 fn assert_the_unit_allows(trace: &str) {
-    let (unit, mut allowed) = (example("systemd/gaugebox.service"), BTreeSet::new());
+    let unit = example("systemd/gaugebox.service");
+    let mut allowed = BTreeSet::new();
     for filter in settings(&unit, "SystemCallFilter") {
         allowed = match filter.strip_prefix('~') {
             Some(denied) => &allowed - &system_calls(denied),
@@ -90,7 +91,7 @@ fn assert_the_unit_allows(trace: &str) {
     // The trace must reach into the compiler.
     assert_contains(trace, "setpriority(");
     let calls =
-        trace.lines().skip(1).filter_map(|it| it.split_whitespace().nth(1)?.split_once('('));
+        trace.lines().skip(1).filter_map(|line| line.split_whitespace().nth(1)?.split_once('('));
     // strace cannot name the call of a thread that the exit cut short.
     for (call, argument) in calls.filter(|(call, _)| *call != "???") {
         assert!(allowed.contains(call), "the unit forbids {call}");
@@ -111,8 +112,8 @@ fn the_package_installs_runs_upgrades_and_purges() {
     build(&machine, "1");
     build(&machine, "2");
     // Small images have dpkg leave out all documentation.
-    let [install, upgrade] =
-        [1, 2].map(|it| format!("dpkg --path-include='*' -i /srv/test/gaugebox_*-{it}_*.deb"));
+    let [install, upgrade] = [1, 2]
+        .map(|number| format!("dpkg --path-include='*' -i /srv/test/gaugebox_*-{number}_*.deb"));
 
     // With no systemd running, as in the build of an image.
     system.run(FAKE_SYSTEMCTL);

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use super::output_of;
-use crate::support::*;
+use support::*;
 
 /// `/run` is new, so that nothing reaches a real systemd. `/srv/test` is the test's directory,
 /// whose fixture stands in for the cgroups. The namespace lasts until standard input is closed.
@@ -31,7 +31,7 @@ pub struct ScratchSystem(Child);
 impl ScratchSystem {
     pub fn start(machine: &Machine) -> Option<Self> {
         let probe = Command::new("unshare").args(["--mount", "true"]).output();
-        if !probe.is_ok_and(|it| it.status.success()) {
+        if !probe.is_ok_and(|output| output.status.success()) {
             skip("it needs to run `unshare --mount`, as root");
             return None;
         }

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::support::*;
+use support::*;
 
 fn machine() -> Machine {
     Machine::new("root = 'root'\n[sources.node-utilization]\ninterval = '20ms'\ntimeout = '60s'")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use crate::support::*;
+use support::*;
 
 fn machine() -> Machine {
     let collectors = serde_json::json!(FURTHER_COLLECTORS);
@@ -50,7 +50,8 @@ fn node_series(all: &Exposition) -> BTreeMap<String, f64> {
 
 /// What is not in both, or has two values.
 fn differences(ours: &Exposition, theirs: &Exposition, is_live: fn(&str) -> bool) -> Vec<String> {
-    let (ours, theirs) = (node_series(ours), node_series(theirs));
+    let ours = node_series(ours);
+    let theirs = node_series(theirs);
     let all = ours.keys().chain(theirs.keys().filter(|series| !ours.contains_key(*series)));
     all.filter_map(|series| match (ours.get(series), theirs.get(series)) {
         (Some(ours), Some(theirs)) if ours == theirs || is_live(series) => None,
@@ -81,7 +82,7 @@ fn this_machine_gives_the_same_series_and_settings() {
     let machine = machine();
     let is_live = |series: &str| {
         let settings = ["node_network_", "node_bonding_", "_limit ", "_maximum ", "_pool_size_"];
-        !settings.iter().any(|it| series.contains(it))
+        !settings.iter().any(|setting| series.contains(setting))
     };
     // An interface can come, go or change between the two readings.
     wait_for(|| {

@@ -5,9 +5,9 @@ use std::process::Stdio;
 use rustix::process::Signal;
 
 use super::{assert_in_order, dropped, pushing, wait_for_error};
-use crate::support::certificates::{authority, demanding_server, identity};
-use crate::support::remote_write::{FaultyStore, decode};
-use crate::support::*;
+use support::certificates::{authority, demanding_server, identity};
+use support::remote_write::{FaultyStore, decode};
+use support::*;
 
 #[test]
 fn a_request_is_sent_again_until_it_is_taken() {
@@ -31,10 +31,11 @@ fn a_request_is_sent_again_until_it_is_taken() {
         );
 
         store.answer(FaultyStore::OK);
-        let metrics = daemon.wait_for_metrics(|it| it.get("gaugebox_push_up", &[]) == Some(1.0));
+        let metrics =
+            daemon.wait_for_metrics(|metrics| metrics.get("gaugebox_push_up", &[]) == Some(1.0));
         let received = store.received();
-        let failures = received.iter().filter(|it| it.answer == answer).count();
-        assert!(received[..=failures].iter().all(|it| it.body == received[0].body));
+        let failures = received.iter().filter(|request| request.answer == answer).count();
+        assert!(received[..=failures].iter().all(|request| request.body == received[0].body));
         assert_eq!(metrics.get("gaugebox_push_retries_total", &[]), Some(failures as f64));
         store.next_requests(2);
         assert_in_order(&store.taken());
@@ -82,8 +83,10 @@ fn a_full_buffer_drops_its_oldest_samples_and_counts_them() {
     let store = FaultyStore::new("503 Down");
     let machine = pushing(&store.url, "", "buffer = '16KiB'");
     let daemon = machine.start();
-    let first = wait_for(|| store.received().first().map(|it| decode(&it.body)).ok_or("".into()));
-    let metrics = daemon.wait_for_metrics(|it| dropped(it, "full") > 10.0 * first.len() as f64);
+    let first =
+        wait_for(|| store.received().first().map(|request| decode(&request.body)).ok_or("".into()));
+    let metrics =
+        daemon.wait_for_metrics(|metrics| dropped(metrics, "full") > 10.0 * first.len() as f64);
     assert_eq!(metrics.get("gaugebox_push_buffer_bytes", &[]), Some(16_384.0));
     daemon.wait_for_log("the buffer is full");
     // One more may be there for a moment.
@@ -102,7 +105,7 @@ fn a_full_disk_does_not_stop_a_push() {
     let fill = "mkdir data/gaugebox/push && mount -t tmpfs -o size=4k full data/gaugebox/push &&
         head -c 4096 /dev/zero > data/gaugebox/push/filler";
     let Some(daemon) = machine.launch_after(fill, Stdio::null()) else { return };
-    store.wait_for_sample(|it| it.name() == "one");
+    store.wait_for_sample(|sample| sample.name() == "one");
     daemon.wait_for_log("No space left on device");
 }
 
@@ -165,4 +168,10 @@ fn credentials_are_read_as_they_are_now_and_show_nowhere() {
     let head = store.next_requests(2).remove(1).head;
     assert_contains(&head, "authorization: Bearer second-s3cr3t\r\nx-scope-orgid: team\r\n");
     assert!(!daemon.log().contains("s3cr3t"));
+}
+
+/// `cargo bench --bench fleet` does the same with twenty.
+#[test]
+fn every_sample_of_a_fleet_arrives_once_through_an_outage_and_a_kill() {
+    fleet::assert_every_sample_arrives_once(3, std::time::Duration::from_millis(300));
 }

@@ -6,8 +6,8 @@ use std::time::UNIX_EPOCH;
 use rustix::process::Signal;
 
 use super::{assert_in_order, config, dropped, pushing, report, wait_for_error};
-use crate::support::remote_write::{FaultyStore, Sample, decode, encode};
-use crate::support::*;
+use support::remote_write::{FaultyStore, Sample, decode, encode};
+use support::*;
 
 const HTML_400: &str = "400 Bad Request\r\nContent-Type: text/html";
 const TOO_LARGE: &str = "413 Content Too Large";

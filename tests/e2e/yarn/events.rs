@@ -2,9 +2,9 @@
 
 use rustix::process::Signal;
 
-use crate::support::replayed::Replayed;
-use crate::support::yarn::{ASSIGNED, PLUGINS};
-use crate::support::*;
+use support::replayed::Replayed;
+use support::yarn::{ASSIGNED, PLUGINS};
+use support::*;
 
 /// One good event for each of [`PLUGINS`].
 pub const EVENTS: [&str; 4] = [

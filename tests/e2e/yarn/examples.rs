@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::replayed::Replayed;
-use crate::support::*;
+use support::replayed::Replayed;
+use support::*;
 
 fn example(name: &str) -> String {
     fs::read_to_string(repository().join("examples/yarn").join(name)).unwrap()
@@ -12,7 +12,8 @@ fn example(name: &str) -> String {
 
 #[test]
 fn the_configs_give_every_metric_that_the_alerts_use() {
-    let (active, standby) = (Replayed::active(), Replayed::blank());
+    let active = Replayed::active();
+    let standby = Replayed::blank();
     standby.set(replayed::INFO, replayed::captured("info-standby.json"));
     let config = [
         "defaults.timeout = '60s'\n".into(),

@@ -1,9 +1,9 @@
 //! Finding the active ResourceManager.
 
 use super::{poll, polling};
-use crate::support::replayed::*;
-use crate::support::yarn::{ASSIGNED, RATE};
-use crate::support::*;
+use support::replayed::*;
+use support::yarn::{ASSIGNED, RATE};
+use support::*;
 
 const OFF_SWITCH: &str = r#"OffSwitchContainersAllocated" : "#;
 
@@ -21,13 +21,13 @@ fn health(metrics: &Exposition, daemon: &Replayed) -> [Option<f64>; 2] {
 #[test]
 fn a_standby_is_passed_over_however_it_says_that_it_is_one() {
     let ways: [fn(&Replayed); 5] = [
-        |it| it.set(INFO, captured("info-standby.json")),
-        |it| it.answer(INFO, "307 Temporary Redirect", captured("standby.txt")),
-        |it| it.set(INFO, captured("standby.txt")),
-        |it| it.set(INFO, "Can not find any active RM. Will retry in next 5 seconds."),
-        |it| {
-            it.answer(INFO, "401 Authentication required", "");
-            it.set(JMX, captured_beans(&["rminfo-standby.json", "queues.json"]));
+        |manager| manager.set(INFO, captured("info-standby.json")),
+        |manager| manager.answer(INFO, "307 Temporary Redirect", captured("standby.txt")),
+        |manager| manager.set(INFO, captured("standby.txt")),
+        |manager| manager.set(INFO, "Can not find any active RM. Will retry in next 5 seconds."),
+        |manager| {
+            manager.answer(INFO, "401 Authentication required", "");
+            manager.set(JMX, captured_beans(&["rminfo-standby.json", "queues.json"]));
         },
     ];
     let active = Replayed::active();
@@ -49,19 +49,24 @@ fn a_standby_is_passed_over_however_it_says_that_it_is_one() {
 
 #[test]
 fn with_no_ha_state_a_daemon_counts_as_active_until_it_redirects() {
-    let (standby, active) = (Replayed::active(), Replayed::active());
+    let standby = Replayed::active();
+    let active = Replayed::active();
     for daemon in [&standby, &active] {
         daemon.edit(INFO, "haState", "unknownThen");
     }
     standby.answer(NODES, "307 Temporary Redirect", "");
     let metrics = polling("cluster-utilization", &[&standby.url, &active.url], "").once(&[]);
     assert_eq!(metrics.get("yarn_node_healthy", &[]), Some(1.0));
-    assert_eq!([&standby, &active].map(|it| health(&metrics, it)[1]), [Some(0.0), Some(1.0)]);
+    assert_eq!(
+        [&standby, &active].map(|manager| health(&metrics, manager)[1]),
+        [Some(0.0), Some(1.0)]
+    );
 }
 
 #[test]
 fn a_node_manager_among_the_urls_is_no_second_active_one() {
-    let (node, active) = (Replayed::blank(), Replayed::active());
+    let node = Replayed::blank();
+    let active = Replayed::active();
     node.set(JMX, captured("node-manager.json"));
     let (metrics, warnings) = poll("cluster-rate", &[&node.url, &active.url]);
     assert_eq!(
@@ -73,7 +78,8 @@ fn a_node_manager_among_the_urls_is_no_second_active_one() {
 
 #[test]
 fn of_two_that_are_active_the_newer_is_read_with_a_warning() {
-    let (old, new) = (Replayed::active(), Replayed::active());
+    let old = Replayed::active();
+    let new = Replayed::active();
     new.edit(INFO, r#""startedOn":1"#, r#""startedOn":2"#);
     set_assigned(&new, 70);
     let (metrics, warnings) = poll("cluster-rate", &[&old.url, &new.url]);
@@ -95,7 +101,7 @@ fn a_source_recovers_unaided_when_its_daemon_comes_up_and_a_restart_is_no_spike(
             INFO,
             captured("info-active.json").replace("1798220384071", &started_on.to_string()),
         );
-        let metrics = gaugebox.wait_for_metrics(|it| it.get(RATE, &[]).is_some());
+        let metrics = gaugebox.wait_for_metrics(|metrics| metrics.get(RATE, &[]).is_some());
         assert_eq!([ASSIGNED, RATE].map(|name| metrics.get(name, &[])), [Some(500.0), Some(0.0)]);
 
         daemon.answer(JMX, "503 Stopping", "");
@@ -126,7 +132,8 @@ fn under_kerberos_only_a_path_that_hadoop_can_exempt_is_advised() {
             .iter()
             .for_each(|path| daemon.answer(path, "401 No\r\nWWW-Authenticate: Negotiate", ""));
     };
-    let (secured, exempting) = (Replayed::active(), Replayed::active());
+    let secured = Replayed::active();
+    let exempting = Replayed::active();
     refuse(&secured, &[INFO, JMX, NODES]);
     refuse(&exempting, &[INFO, NODES]);
 

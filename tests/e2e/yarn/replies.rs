@@ -3,9 +3,9 @@
 use std::fs;
 
 use super::{poll, polling};
-use crate::support::replayed::*;
-use crate::support::yarn::{ASSIGNED, PLUGINS};
-use crate::support::*;
+use support::replayed::*;
+use support::yarn::{ASSIGNED, PLUGINS};
+use support::*;
 
 const MIB: f64 = 1024.0 * 1024.0;
 
@@ -69,7 +69,8 @@ fn the_extremes_sentinels_are_absent_without_samples_and_a_max_of_zero_with_them
 fn an_average_that_is_repeated_while_the_count_stands_still_is_no_mean() {
     let daemon = Replayed::active();
     let machine = polling("fs-perf", &[&daemon.url], "");
-    let metrics = machine.start().wait_for_metrics(|it| op(it, "node_update")[1].is_none());
+    let metrics =
+        machine.start().wait_for_metrics(|metrics| op(metrics, "node_update")[1].is_none());
     assert_eq!(op(&metrics, "node_update"), [Some(412.0), None, Some(0.0), Some(0.016)]);
 }
 
@@ -81,7 +82,10 @@ fn a_bare_nan_or_a_repeated_key_loses_only_that_value() {
     daemon.edit(JMX, r#"CallNumOps" : 412"#, r#"CallNumOps" : 1, "NodeUpdateCallNumOps" : 412"#);
     let metrics = read("fs-perf", &daemon);
     assert_eq!(op(&metrics, "node_update"), [Some(412.0), None, Some(0.0), Some(0.016)]);
-    assert_eq!(op(&metrics, "update_thread_run").map(|it| it.is_some()), [true, true, true, false]);
+    assert_eq!(
+        op(&metrics, "update_thread_run").map(|value| value.is_some()),
+        [true, true, true, false]
+    );
 
     daemon.edit(NODES, "0.27000001072883606", r#"7,"nodeCPUUsage":"NaN""#);
     daemon.edit(NODES, r#""rack""#, r#""id":"earlier","odd":NaN,"rack""#);

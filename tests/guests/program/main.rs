@@ -42,7 +42,8 @@ fn probe(operation: &str, target: &str) -> io::Result<String> {
         "read" => fs::read_to_string(target)?,
         "sum" => fs::read(target)?.into_iter().map(u64::from).sum::<u64>().to_string(),
         "seek" => {
-            let (mut file, mut seen) = (File::open(target)?, String::new());
+            let mut file = File::open(target)?;
+            let mut seen = String::new();
             for to in [SeekFrom::Start(1), SeekFrom::Current(1), SeekFrom::End(-1)] {
                 file.seek(to)?;
                 (&file).take(1).read_to_string(&mut seen)?;
@@ -50,13 +51,14 @@ fn probe(operation: &str, target: &str) -> io::Result<String> {
             format!("{seen} {}", file.stream_position()?)
         }
         "stat" => {
-            let it = fs::metadata(target)?;
-            let modified = it.modified()?.duration_since(UNIX_EPOCH).unwrap().as_secs();
-            format!("{} {} {modified}", it.is_file(), it.len())
+            let metadata = fs::metadata(target)?;
+            let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap().as_secs();
+            format!("{} {} {modified}", metadata.is_file(), metadata.len())
         }
         "list" => {
             let entries = fs::read_dir(target)?.collect::<io::Result<Vec<_>>>()?;
-            let folders = entries.iter().filter(|it| it.file_type().unwrap().is_dir()).count();
+            let folders =
+                entries.iter().filter(|entry| entry.file_type().unwrap().is_dir()).count();
             format!("{} {folders} {:?}", entries.len(), entries.last().unwrap().file_name())
         }
         "link" => fs::read_link(target)?.display().to_string(),
@@ -68,7 +70,8 @@ fn probe(operation: &str, target: &str) -> io::Result<String> {
         "remove" => fs::remove_file(target).map(|()| "removed".into())?,
         "env" => std::env::var(target).is_ok().to_string(),
         "nap" => {
-            let (start, nap) = (Instant::now(), Duration::from_millis(target.parse().unwrap()));
+            let start = Instant::now();
+            let nap = Duration::from_millis(target.parse().unwrap());
             std::thread::sleep(nap);
             (start.elapsed() >= nap).to_string()
         }

@@ -1,7 +1,7 @@
 //! The projects that `gaugebox new` writes: the examples, under another name.
 //!
-//! `templates/` links to them, as a package can hold only what is under its own folder. It leaves
-//! out any folder with a `Cargo.toml`, so those are linked to under another name.
+//! `templates/` links to them, as a package can hold only what is under its own folder. Cargo
+//! leaves out any folder with a `Cargo.toml`, so the Rust files have a link each.
 
 use crate::model::text::untrusted;
 use crate::plugin::WIT;
@@ -9,7 +9,7 @@ use crate::plugin::WIT;
 /// What the examples are called.
 const EXAMPLE: &str = "logcount";
 
-/// `(path in the project, text)`
+/// Each file's path in the project, and its text.
 type Files = &'static [(&'static str, &'static str)];
 
 macro_rules! files {
@@ -31,18 +31,18 @@ const RUST_SDK: Files = files!("sdk" as "sdk/":
     "src/http.rs", "src/instance.rs", "src/lib.rs", "src/report.rs", "src/state.rs", "src/stats.rs",
     "src/testing.rs", "src/testing/collected.rs", "src/testing/imports.rs",
 );
-const GO: Files = files!("go" as "":
+const GO: Files = files!("examples/go" as "":
     ".gitignore", "Makefile", "bindings/bindings.go", "bindings/empty.s", "gaugebox/gaugebox.go",
     "go.mod", "go.sum", "plugin.go",
 );
-const PYTHON: Files = files!("python" as "":
+const PYTHON: Files = files!("examples/python" as "":
     ".gitignore", "Makefile", "gaugebox.py", "plugin.py", "requirements.txt",
 );
-const JS: Files = files!("js" as "":
+const JS: Files = files!("examples/js" as "":
     ".gitignore", "Makefile", "gaugebox.js", "gaugebox.wit", "jsconfig.json", "package.json",
     "plugin.js", "runtime.d.ts",
 );
-const C: Files = files!("c" as "":
+const C: Files = files!("examples/c" as "":
     ".gitignore", "Makefile", "bindings/wit.c", "bindings/wit.h", "gaugebox.c", "gaugebox.h",
     "plugin.c",
 );
@@ -112,7 +112,9 @@ impl Language {
 
 /// Before an underscore it starts a metric's name, which can hold no hyphen.
 fn rename(text: &str, name: &str) -> String {
-    let pieces =
-        text.split(&format!("{EXAMPLE}_")).map(|it| it.replace(EXAMPLE, name)).collect::<Vec<_>>();
+    let pieces = text
+        .split(&format!("{EXAMPLE}_"))
+        .map(|piece| piece.replace(EXAMPLE, name))
+        .collect::<Vec<_>>();
     pieces.join(&format!("{}_", name.replace('-', "_")))
 }

@@ -28,14 +28,18 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
     Recording::check_place(path)?;
     plan.0.retain(|_, assignment| assignment.spec.enabled);
     let recorder = |spec: &SourceSpec| Arc::new(Recorder::recording(Redactor::of(spec)));
-    let recorders: Recorders =
-        plan.0.iter().map(|(name, it)| (name.clone(), recorder(&it.spec))).collect();
+    let recorders: Recorders = plan
+        .0
+        .iter()
+        .map(|(name, assignment)| (name.clone(), recorder(&assignment.spec)))
+        .collect();
     let assignments = plan.0.clone();
     let snapshot = run_one_time(config, plan, Goal::Collect, &recorders)?;
 
     let mut sources = Vec::new();
     for state in snapshot.sources.iter().map(|source| &source.state) {
-        let (name, recorder) = (state.name().to_owned(), &recorders[state.name()]);
+        let name = state.name().to_owned();
+        let recorder = &recorders[state.name()];
         // One whose file would not load never ran.
         let Some((plugin_sha256, redactor)) = state.sha256.clone().zip(recorder.redactor()) else {
             continue;
@@ -89,7 +93,9 @@ pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result
     let files = targets.match_recorded(sources.iter().map(|(spec, _)| spec))?;
     sources.retain(|(spec, _)| targets.selects(spec, &files));
 
-    let (mut plan, mut recorders, mut hashes) = (Plan::default(), Recorders::new(), Vec::new());
+    let mut plan = Plan::default();
+    let mut recorders = Recorders::new();
+    let mut hashes = Vec::new();
     for (mut spec, source) in sources {
         cap_limits(&mut spec, config)?;
         let origin = match files.get(&spec.plugin) {
@@ -112,7 +118,8 @@ pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result
 }
 
 fn cap_limits(spec: &mut SourceSpec, config: &Config) -> anyhow::Result<()> {
-    let (recorded, here) = (spec.limits, config.spec(&spec.name, None)?.limits);
+    let recorded = spec.limits;
+    let here = config.spec(&spec.name, None)?.limits;
     spec.limits.memory = recorded.memory.min(here.memory.max(MOST_MEMORY));
     spec.limits.timeout = recorded.timeout.min(here.timeout.max(LONGEST_TIMEOUT));
     if spec.limits != recorded {

@@ -85,8 +85,8 @@ impl Recording {
     pub fn write(&self, path: &Path) -> anyhow::Result<()> {
         let write = || -> anyhow::Result<()> {
             let directory = path.parent().unwrap_or(path);
-            let file =
-                tempfile::NamedTempFile::new_in(directory).map_err(|it| anyhow!(it.kind()))?;
+            let file = tempfile::NamedTempFile::new_in(directory)
+                .map_err(|error| anyhow!(error.kind()))?;
             let mut writer = BufWriter::new(file);
             serde_json::to_writer_pretty(&mut writer, self)?;
             writeln!(writer)?;

@@ -10,7 +10,7 @@ use crate::config::{Config, SourceSpec};
 use crate::plugin::Origin;
 use crate::sys::disk::Stamp;
 
-/// By plugin name.
+/// The files that the command line gives, by their plugins' names.
 type Files = BTreeMap<String, Origin>;
 
 pub struct Targets {
@@ -21,24 +21,29 @@ pub struct Targets {
 impl Targets {
     pub fn new(words: &[String]) -> Self {
         let (paths, names): (Vec<_>, _) =
-            words.iter().cloned().partition(|it| it.ends_with(".wasm") || it.contains('/'));
+            words.iter().cloned().partition(|word| word.ends_with(".wasm") || word.contains('/'));
         Self { paths: paths.into_iter().map(PathBuf::from).collect(), names }
     }
 
     pub fn plan(&self, config: &Config) -> anyhow::Result<Plan> {
-        let (given, mut files) = (self.files()?, PluginFiles::scan(&config.plugin_dir)?);
+        let given = self.files()?;
+        let mut files = PluginFiles::scan(&config.plugin_dir)?;
         files.0.extend(given.clone());
         let mut plan = Plan::new(config, &files)?;
-        if let Some(unused) = self.check(plan.0.values().map(|it| &*it.spec), &given)? {
+        if let Some(unused) =
+            self.check(plan.0.values().map(|assignment| &*assignment.spec), &given)?
+        {
             bail!("the configured source `{unused}` runs another plugin; rename the file");
         }
-        plan.0.retain(|_, it| self.selects(&it.spec, &given));
+        plan.0.retain(|_, assignment| self.selects(&assignment.spec, &given));
         Ok(plan)
     }
 
     /// The files that no configured source runs.
     pub fn unconfigured<'a>(&'a self, config: &'a Config) -> impl Iterator<Item = &'a PathBuf> {
-        self.paths.iter().filter(|path| config.sources().all(|(_, it)| it != plugin_name(path)))
+        self.paths
+            .iter()
+            .filter(|path| config.sources().all(|(_, plugin)| plugin != plugin_name(path)))
     }
 
     /// The files given for a recording's plugins. One for its only plugin may have any name.
@@ -46,7 +51,8 @@ impl Targets {
         &self,
         specs: impl Iterator<Item = &'a SourceSpec> + Clone,
     ) -> anyhow::Result<Files> {
-        let (mut files, mut plugins) = (self.files()?, specs.clone().map(|spec| &spec.plugin));
+        let mut files = self.files()?;
+        let mut plugins = specs.clone().map(|spec| &spec.plugin);
         if let (1, Some(only)) = (files.len(), plugins.next())
             && plugins.all(|plugin| plugin == only)
         {

@@ -37,7 +37,9 @@ fn stamps(
     plugin_dir: Option<&Path>,
 ) -> Vec<(Option<Stamp>, PathBuf)> {
     let mut files = Location::find(args.flags.config.as_deref()).files().unwrap_or_default();
-    files.extend(plugin_dir.and_then(|it| disk::list(it, "wasm").ok()).unwrap_or_default());
+    files.extend(
+        plugin_dir.and_then(|directory| disk::list(directory, "wasm").ok()).unwrap_or_default(),
+    );
     files.extend(targets.paths.iter().chain(&args.replay).cloned());
     files.into_iter().map(|path| (Stamp::of(&path).ok(), path)).collect()
 }

@@ -39,7 +39,9 @@ impl Printout {
             families.sort_by_key(|(_, family)| &family.name);
             let mut text = Vec::new();
             for (index, family) in families {
-                for sample in family.samples.iter().filter(|it| view.lists(index, it.record)) {
+                for sample in
+                    family.samples.iter().filter(|sample| view.lists(index, sample.record))
+                {
                     write_sample(
                         &mut text,
                         &family.name,

@@ -89,7 +89,7 @@ impl Source {
     pub(super) fn rejection(&self) -> Option<Rejection> {
         let unavailable = |retry_at| {
             let failed =
-                self.publisher.state.error().map(|it| format!("the source has failed: {it}"));
+                self.publisher.state.error().map(|error| format!("the source has failed: {error}"));
             let why = failed.unwrap_or("the source is disabled".into());
             Some(Rejection::Unavailable { why, retry_at })
         };

@@ -55,7 +55,8 @@ impl Source {
 
     pub(super) fn start_loading(&mut self) {
         let Ok(origin) = self.assignment.origin.clone() else { return };
-        let (host, spec) = (self.host.clone(), self.assignment.spec.clone());
+        let host = self.host.clone();
+        let spec = self.assignment.spec.clone();
         tracing::debug!(source = %self.name(), "loads {}", untrusted::line(&origin.to_string()));
         let loading = tokio::spawn(async move { host.load(&origin, &spec).await });
         self.lifecycle.start_load(AbortOnDropHandle::new(loading));

@@ -87,7 +87,8 @@ mod tests {
         fs::read(path).unwrap()
     }
 
-    /// How many events are taken up and how many are said to be lost, and whether there is a notice.
+    /// How many events are taken up and how many are said to be lost, and whether there is a
+    /// notice.
     fn recover(file: &[u8], counted: u64) -> (usize, u64, bool) {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("log");

@@ -34,9 +34,9 @@ impl FinishedLog {
     }
 
     /// Adds what the file holds to `records`. Returns a notice if any of it is lost.
-    pub async fn load(&mut self, records: &mut FinishedRecords) -> Option<String> {
+    pub async fn load(&mut self, writer: &Writer, records: &mut FinishedRecords) -> Option<String> {
         let path = self.path.clone();
-        let log = match super::load(move || read_log(&FORMAT, &path, decode)).await.flatten() {
+        let log = match writer.read(move || read_log(&FORMAT, &path, decode)).await.flatten() {
             Ok(log) => log?,
             Err(error) => {
                 let path = self.path.display();

@@ -57,7 +57,7 @@ impl StoredProgress {
             generation: writer.generation(),
             ..Self::default()
         };
-        let loaded = super::load(move || stored.read_files(&backlog)).await;
+        let loaded = writer.read(move || stored.read_files(&backlog)).await;
         loaded.map_err(|error| format!("cannot read its saved state: {error}"))?
     }
 

@@ -1,4 +1,4 @@
-//! Writes a source's files on a blocking thread, and goes on without a write that hangs.
+//! Reads and writes a source's files on a blocking thread, and goes on without a write that hangs.
 
 use std::io;
 use std::path::PathBuf;
@@ -16,7 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub struct Writer {
     data_dir: Arc<DataDir>,
     journal: Arc<Journal>,
-    /// A write that outlasted its wait. No other starts until it ends, or it could undo a later one.
+    /// A write that outlasted its wait. No other starts until it ends, or it could undo a later
+    /// one.
     slow_write: Option<AbortHandle>,
 }
 
@@ -32,6 +33,16 @@ impl Writer {
     /// It changes when the data directory has been made anew, and so has lost every file.
     pub(super) fn generation(&self) -> u64 {
         self.data_dir.generation()
+    }
+
+    /// Reads on a blocking thread, for one source at a time. One change of config can start every
+    /// source. At once, each would add a thread to the pool, which a busy host never gives back.
+    pub(super) async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce() -> T + Send + 'static,
+    ) -> io::Result<T> {
+        let _turn = self.data_dir.turn_to_read.lock().await;
+        Ok(tokio::task::spawn_blocking(read).await?)
     }
 
     /// A write that has timed out may still land. One that finds the disk busy was not begun.

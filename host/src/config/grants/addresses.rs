@@ -7,7 +7,7 @@ use url::Host;
 use super::expand::expand;
 use super::{Context, Grant};
 
-/// Each is a host with one port, or with any.
+/// Each grant is a host and a port. `None` stands for any port.
 #[derive(Debug, Default, PartialEq)]
 pub struct TcpGrants(Vec<(Host, Option<u16>)>);
 
@@ -16,8 +16,11 @@ impl Grant for TcpGrants {
         let patterns = expand(patterns, context.config)?;
         let parse = |pattern: &str| {
             let (host, port) = pattern.rsplit_once(':').filter(|(host, _)| !host.contains('*'))?;
-            let port =
-                if port == "*" { None } else { Some(port.parse().ok().filter(|&it| it > 0)?) };
+            let port = if port == "*" {
+                None
+            } else {
+                Some(port.parse().ok().filter(|&number| number > 0)?)
+            };
             Some((Host::parse(host).ok()?, port))
         };
         // The text is not quoted, as it may be a URL with a password in it.
@@ -41,7 +44,8 @@ impl TcpGrants {
     /// `leads_to` says whether a granted name has been found to have an address.
     pub fn allow(&self, peer: SocketAddr, leads_to: impl Fn(&str, IpAddr) -> bool) -> bool {
         let ip = peer.ip().to_canonical();
-        let mut on_port = self.0.iter().filter(|(_, port)| port.is_none_or(|it| it == peer.port()));
+        let mut on_port =
+            self.0.iter().filter(|(_, port)| port.is_none_or(|granted| granted == peer.port()));
         on_port.any(|(host, _)| match host {
             Host::Domain(name) => leads_to(name, ip),
             Host::Ipv4(granted) => ip == *granted,

@@ -23,7 +23,7 @@ pub struct Credential {
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct SecretHeader {
     pub name: HeaderName,
-    /// Goes before what the file holds, as `Bearer ` does.
+    /// It goes before what the file holds, as `Bearer ` does.
     pub prefix: String,
     pub file: PathBuf,
 }
@@ -35,7 +35,7 @@ impl Credential {
 
     /// Reads its files, to see whether they would work.
     pub fn check(&self) -> Result<(), String> {
-        self.header.as_ref().map(|it| it.value(&read_secret(&it.file)?)).transpose()?;
+        self.header.as_ref().map(|header| header.value(&read_secret(&header.file)?)).transpose()?;
         self.tls.paths().next().map_or(Ok(()), |_| self.tls.client().map(drop))
     }
 }
@@ -45,22 +45,29 @@ impl Credential {
 pub struct Secrets {
     pub headers: Vec<(HeaderName, HeaderValue)>,
     pub tls: Option<Arc<ClientConfig>>,
-    /// Each header's file, without the prefix.
+    /// The text of each header's file, which lacks the prefix.
     contents: Vec<String>,
 }
 
 impl Secrets {
     /// A later credential beats an earlier one. `clients` is given for a URL that needs TLS.
     pub fn read(credentials: &[Credential], clients: Option<&Clients>) -> Result<Self, String> {
-        let (mut headers, mut contents) = (Vec::new(), Vec::new());
-        for header in credentials.iter().flat_map(|it| &it.header) {
+        let mut headers = Vec::new();
+        let mut contents = Vec::new();
+        for header in credentials.iter().flat_map(|credential| &credential.header) {
             let secret = read_secret(&header.file)?;
             headers.push((header.name.clone(), header.value(&secret)?));
             contents.push(secret);
         }
         let files = TlsFiles {
-            authorities: credentials.iter().rev().find_map(|it| it.tls.authorities.clone()),
-            identity: credentials.iter().rev().find_map(|it| it.tls.identity.clone()),
+            authorities: credentials
+                .iter()
+                .rev()
+                .find_map(|credential| credential.tls.authorities.clone()),
+            identity: credentials
+                .iter()
+                .rev()
+                .find_map(|credential| credential.tls.identity.clone()),
         };
         let tls = clients.map(|clients| clients.get(&files)).transpose()?;
         Ok(Self { headers, tls, contents })

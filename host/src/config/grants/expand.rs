@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json};
 
 pub type PluginConfig = Map<String, Json>;
 
-/// Each name in a pattern multiplies them.
+/// Each list that a pattern names multiplies its grants, so a short config could make millions.
 const MAX_GRANTS: usize = 100_000;
 
 /// Replaces each name with its value, or with each item of its list. A pattern whose value is unset
@@ -43,7 +43,8 @@ fn expand_with(
                 true => [start, trim(value).trim_end_matches('/'), after].concat(),
                 false => [start, trim(value), after].concat(),
             };
-            let joined = starts.iter().flat_map(|start| values.iter().map(|it| join(start, it)));
+            let joined =
+                starts.iter().flat_map(|start| values.iter().map(|value| join(start, value)));
             starts = joined.collect();
         }
         expanded.append(&mut starts);

@@ -24,8 +24,9 @@ struct Matcher {
 
 impl Matcher {
     fn new(patterns: &[&str]) -> Result<Self, String> {
-        let fixed_depth =
-            |pattern: &&str| segments(pattern).take_while(|it| !it.contains("**")).count();
+        let fixed_depth = |pattern: &&str| {
+            segments(pattern).take_while(|segment| !segment.contains("**")).count()
+        };
         Ok(Self {
             set: globs::compile(patterns.iter().copied(), true)?,
             fixed_depths: patterns.iter().map(fixed_depth).collect(),
@@ -41,8 +42,9 @@ impl PathGrants {
     fn new(patterns: &[String]) -> Result<Self, String> {
         let check = |pattern: &String| {
             let normal = normalize(pattern).map_err(|why| format!("`{pattern}`: {why}"))?;
-            if segments(&normal).any(|it| {
-                it.matches('{').count() > it.matches('}').count() + it.matches("[{]").count()
+            if segments(&normal).any(|segment| {
+                segment.matches('{').count()
+                    > segment.matches('}').count() + segment.matches("[{]").count()
             }) {
                 return Err(format!(
                     "`{pattern}`: braces must close within one name; list the paths apart"
@@ -58,7 +60,8 @@ impl PathGrants {
             .collect();
         directories.sort_unstable();
         directories.dedup();
-        let (files, directories) = (Matcher::new(&files)?, Matcher::new(&directories)?);
+        let files = Matcher::new(&files)?;
+        let directories = Matcher::new(&directories)?;
         Ok(Self { patterns, files, directories })
     }
 

@@ -28,7 +28,8 @@ impl UrlGrants {
     /// Each pattern is a URL, with a method before it unless that is GET.
     fn new(patterns: &[String]) -> Result<Self, &'static str> {
         let grant = |pattern: &String| {
-            let with_method = pattern.trim().split_once(' ').filter(|(it, _)| !it.contains(':'));
+            let with_method =
+                pattern.trim().split_once(' ').filter(|(first, _)| !first.contains(':'));
             let (name, url) = with_method.unwrap_or(("GET", pattern));
             Ok((method(name)?, Prefix::new(url)?))
         };
@@ -51,7 +52,8 @@ impl Prefix {
         let url = parse(text)?;
         if url.query().is_some() {
             Err("a URL here covers every query; remove the part from `?` on")
-        } else if url.host_str().is_some_and(|it| it.contains('*')) || url.path().ends_with('*') {
+        } else if url.host_str().is_some_and(|host| host.contains('*')) || url.path().ends_with('*')
+        {
             Err("a URL here takes no `*`; name the host, and the path that covers all below it")
         } else {
             Ok(Self(url))
@@ -76,12 +78,14 @@ pub fn pattern(method: &Method, url: &Url) -> String {
 }
 
 pub fn method(name: &str) -> Result<Method, &'static str> {
-    let name = Some(name.to_ascii_uppercase()).filter(|it| it.len() <= 32);
+    let name = Some(name.to_ascii_uppercase()).filter(|name| name.len() <= 32);
     match name.as_deref() {
         Some("CONNECT" | "TRACE" | "TRACK") => {
             Err("CONNECT would open a tunnel and TRACE would echo credentials; use another method")
         }
-        name => name.and_then(|it| it.parse().ok()).ok_or("the method must be a word such as POST"),
+        name => {
+            name.and_then(|name| name.parse().ok()).ok_or("the method must be a word such as POST")
+        }
     }
 }
 
@@ -96,7 +100,8 @@ pub fn parse(text: &str) -> Result<Url, &'static str> {
         return Err("a URL may hold no user or password; use `credentials`");
     }
     let path = plain_spelling(url.path()).ok_or("a `%` in a URL's path must be written %25")?;
-    let decoded = (0..3).fold(path.clone().into_bytes(), |it, _| percent_decode(&it).collect());
+    let decoded =
+        (0..3).fold(path.clone().into_bytes(), |bytes, _| percent_decode(&bytes).collect());
     // Some servers take overlong UTF-8 for a dot or a slash.
     let decoded =
         String::from_utf8(decoded).map_err(|_| "a URL's path must be escaped as UTF-8")?;
@@ -183,7 +188,8 @@ mod tests {
 
     #[test]
     fn a_grant_is_of_one_method_but_get_includes_head() {
-        let allowed = |pattern| ["get", "HEAD", "POST"].map(|it| allows(pattern, it, "http://h/"));
+        let allowed =
+            |pattern| ["get", "HEAD", "POST"].map(|name| allows(pattern, name, "http://h/"));
         assert_eq!(allowed("http://h"), [true, true, false]);
         assert_eq!(allowed("post  http://h"), [false, false, true]);
     }

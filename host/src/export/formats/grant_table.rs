@@ -20,7 +20,7 @@ pub struct GrantTable {
 }
 
 impl GrantTable {
-    /// `None` if no grant would allow any of them.
+    /// Gives `None` if no grant would allow any of the refused accesses.
     pub fn new(spec: &SourceSpec, refusals: &[Refusal]) -> Option<Self> {
         let mut lists = String::new();
         for (key, written) in &spec.amendment.written {
@@ -59,7 +59,7 @@ fn list(key: &str, patterns: &[String]) -> String {
     format!("{key} = [\n{}]\n", items.collect::<String>())
 }
 
-/// `key = ["a", "b"]`
+/// Writes a line such as `key = ["a", "b"]`.
 pub fn config_line(key: &str, patterns: &[String]) -> String {
     let quoted: Vec<_> = patterns.iter().map(|pattern| untrusted::toml(&**pattern)).collect();
     format!("{key} = [{}]", quoted.join(", "))

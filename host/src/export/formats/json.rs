@@ -144,15 +144,15 @@ impl From<&Value> for Metric {
             Value::Counter(value) => Self::Counter { value: Number(*value) },
             Value::Gauge(value) => Self::Gauge { value: Number(*value) },
             Value::Untyped(value) => Self::Untyped { value: Number(*value) },
-            Value::Histogram(it) => Self::Histogram {
-                count: Number(it.count),
-                sum: Number(it.sum),
-                buckets: it.points.iter().map(bucket).collect(),
+            Value::Histogram(histogram) => Self::Histogram {
+                count: Number(histogram.count),
+                sum: Number(histogram.sum),
+                buckets: histogram.points.iter().map(bucket).collect(),
             },
-            Value::Summary(it) => Self::Summary {
-                count: Number(it.count),
-                sum: Number(it.sum),
-                quantiles: it.points.iter().map(quantile).collect(),
+            Value::Summary(summary) => Self::Summary {
+                count: Number(summary.count),
+                sum: Number(summary.sum),
+                quantiles: summary.points.iter().map(quantile).collect(),
             },
         }
     }

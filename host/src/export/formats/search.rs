@@ -39,11 +39,15 @@ pub fn find<'a>(snapshot: &'a Snapshot, query: &str, limit: usize) -> Found<'a> 
 
     let mut found = Found { total: 0, matches: Vec::new() };
     for member @ &(view, index) in members {
-        let (view, family) = (&snapshot.views[view], family_of(member));
+        let view = &snapshot.views[view];
+        let family = family_of(member);
         let source = view.source.map(|source| &*snapshot.sources[source].state);
-        let names = format!("{} {}", family.name.to_lowercase(), source.map_or("", |it| it.name()));
-        let in_labels: Vec<_> = query.split_whitespace().filter(|it| !names.contains(it)).collect();
-        for sample in family.samples.iter().filter(|it| !view.hidden.contains(&(index, it.record)))
+        let names =
+            format!("{} {}", family.name.to_lowercase(), source.map_or("", |state| state.name()));
+        let in_labels: Vec<_> =
+            query.split_whitespace().filter(|word| !names.contains(word)).collect();
+        for sample in
+            family.samples.iter().filter(|sample| !view.hidden.contains(&(index, sample.record)))
         {
             let labels = &view.part.report.records[sample.record];
             if !in_labels.is_empty() {
@@ -55,12 +59,12 @@ pub fn find<'a>(snapshot: &'a Snapshot, query: &str, limit: usize) -> Found<'a> 
             found.total += 1;
             if found.matches.len() < limit {
                 found.matches.push(Match {
-                    source: source.map(|it| it.name()),
+                    source: source.map(|state| state.name()),
                     name: &family.name,
                     help: family.help.as_deref(),
                     labels,
                     finished: view.finished,
-                    collected_at: source.and_then(|it| it.collected_at).map(timestamp),
+                    collected_at: source.and_then(|state| state.collected_at).map(timestamp),
                     metric: Metric::from(&sample.value),
                 });
             }

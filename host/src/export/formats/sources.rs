@@ -49,7 +49,7 @@ pub struct SourceStatus {
     #[schema(format = DateTime)]
     pub next_retry_at: Option<String>,
     pub plugin: Plugin,
-    /// By the key under `allow`.
+    /// The patterns of each key under `allow`.
     pub grants: BTreeMap<String, Vec<String>>,
     pub refused: Vec<Refused>,
     /// What would allow all that is refused for want of a grant.
@@ -154,7 +154,8 @@ impl PushStatus {
 impl SourceStatus {
     pub fn new(source: &MergedSource) -> Self {
         let state = &*source.state;
-        let (spec, cost) = (&*state.spec, state.cost);
+        let spec = &*state.spec;
+        let cost = state.cost;
         let (log, dropped_log_lines) = state.journal.lines();
         let refusals = state.journal.refusals(&[state.configured.terms(), spec.terms()]);
         let grant =
@@ -177,7 +178,7 @@ impl SourceStatus {
             to_allow: GrantTable::new(&state.configured, &refusals),
             refused: refusals
                 .into_iter()
-                .map(|it| Refused::new(it, &state.configured.grants))
+                .map(|refusal| Refused::new(refusal, &state.configured.grants))
                 .collect(),
             limits: Limits {
                 interval_seconds: spec.interval.as_secs_f64(),
@@ -227,8 +228,11 @@ impl Refused {
             Remedy::Size(why) => (None, why),
             Remedy::Grant { key, pattern } => {
                 // A source's own list replaces its built-in one, so the line must hold them all.
-                let granted =
-                    grants.by_key().into_iter().filter(|(it, _)| *it == key).flat_map(|(_, it)| it);
+                let granted = grants
+                    .by_key()
+                    .into_iter()
+                    .filter(|(granted_key, _)| *granted_key == key)
+                    .flat_map(|(_, patterns)| patterns);
                 (
                     Some(config_line(key, &granted.chain([pattern]).collect::<Vec<_>>())),
                     "not granted".into(),

@@ -44,7 +44,8 @@ pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
         let header_end = out.len();
 
         for member @ &(index, family) in members {
-            let (view, samples) = (&snapshot.views[index], &family_of(member).samples);
+            let view = &snapshot.views[index];
+            let samples = &family_of(member).samples;
             if wanted[index].is_none() && view.hidden.is_empty() {
                 out.extend_from_slice(text_of(index).pieces(family, 1..samples.len() + 1));
                 continue;
@@ -72,7 +73,8 @@ impl Text {
 }
 
 fn render_report(report: &Report) -> Text {
-    let (size, families) = (report.size, report.families.len());
+    let size = report.size;
+    let families = report.families.len();
     let mut bytes = Vec::with_capacity(size.bytes + 24 * size.series + 160 * families);
     let mut cuts = Vec::with_capacity(size.series + families + 1);
     let mut headers = Vec::with_capacity(families);

@@ -111,7 +111,7 @@ pub async fn admit_readers(
 }
 
 fn wants_the_page(request: &Request) -> bool {
-    let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok());
+    let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
     request.uri().path() == "/" && accepted.is_some_and(|types| types.contains("text/html"))
 }
 
@@ -166,7 +166,7 @@ mod tests {
             exposure(address.parse().unwrap(), settings).unwrap_or_default()
         };
         let mut settings = ServerSettings::default();
-        assert_eq!(["127.0.0.1:1", "[::1]:1"].map(|it| warning(it, &settings)), ["", ""]);
+        assert_eq!(["127.0.0.1:1", "[::1]:1"].map(|address| warning(address, &settings)), ["", ""]);
         settings.write_token_file = Some("token".into());
         for address in ["0.0.0.0:1", "[::]:1", "192.0.2.1:1"] {
             assert!(warning(address, &settings).contains("without a token"));

@@ -34,7 +34,7 @@ enum Room {
     Enough,
     /// The connection with this index must go.
     Close(usize),
-    /// Those that could go are still within their grace.
+    /// The connections that could be closed are still within their grace.
     Wait,
 }
 

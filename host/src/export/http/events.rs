@@ -79,7 +79,7 @@ async fn deliver(
     settings: &ServerSettings,
     deadline: Instant,
 ) -> Result<Receipt, ApiError> {
-    if headers.get(header::CONTENT_ENCODING).is_some_and(|it| it != "identity") {
+    if headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
         let why = "the body is compressed; send it as it is";
         return Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }

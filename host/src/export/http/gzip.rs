@@ -41,8 +41,8 @@ impl Encoding {
         }
     }
 
-    /// For a body that may be large and held for long. One that grew by doubling would hold up to
-    /// twice the memory that it is counted for, and the allocator does not shrink it in place.
+    /// Encodes a body that may be large and held for long. One that grew by doubling would hold up
+    /// to twice the memory that it is counted for, and the allocator does not shrink it in place.
     pub fn encode_to_fit(self, body: Vec<u8>) -> Bytes {
         let body = match self {
             Self::Identity => body,
@@ -71,7 +71,8 @@ fn compress(body: &[u8]) -> Vec<u8> {
     let spare = SPARE_COMPRESSOR.lock().take();
     let mut compressor =
         spare.unwrap_or_else(|| Compress::new_gzip(Compression::fast(), WINDOW_BITS));
-    let (mut out, mut status) = (Vec::new(), Status::Ok);
+    let mut out = Vec::new();
+    let mut status = Status::Ok;
     while status != Status::StreamEnd {
         let rest = &body[compressor.total_in() as usize..];
         out.reserve(rest.len() / 4 + 64);

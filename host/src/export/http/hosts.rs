@@ -21,7 +21,7 @@ const MAX_HOSTS_FILE_BYTES: u64 = 16 << 20;
 
 pub struct KnownHosts {
     settings: Arc<ServerSettings>,
-    /// In lower case, without a dot at the end.
+    /// These are in lower case, without a dot at the end.
     own_names: Vec<String>,
 }
 

@@ -39,9 +39,10 @@ struct Page {
 
 impl Page {
     fn join() -> Self {
-        let style = STYLES.iter().flat_map(|it| it.lines()).collect::<Vec<_>>().join("\n");
-        let lines = MODULES.iter().flat_map(|it| it.lines());
-        let script = lines.filter(|it| !it.starts_with("import ")).collect::<Vec<_>>().join("\n");
+        let style = STYLES.iter().flat_map(|file| file.lines()).collect::<Vec<_>>().join("\n");
+        let lines = MODULES.iter().flat_map(|file| file.lines());
+        let script =
+            lines.filter(|line| !line.starts_with("import ")).collect::<Vec<_>>().join("\n");
         let html = include_str!("page/index.html")
             .replacen("</style>", &format!("{style}</style>"), 1)
             .replacen("</script>", &format!("{script}</script>"), 1);

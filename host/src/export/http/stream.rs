@@ -13,7 +13,7 @@ use crate::sys::connect::Stream;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
-    /// Between requests.
+    /// The client has yet to begin its next request.
     Idle,
     Headers,
     Handling,

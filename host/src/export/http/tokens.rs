@@ -17,7 +17,7 @@ type Tokens = Result<Vec<String>, String>;
 
 /// It is read for each request, so that no token works once it is removed.
 pub struct TokenFile {
-    /// `read` or `write`.
+    /// It is `read` or `write`, as in the config's keys.
     kind: &'static str,
     path: PathBuf,
     tokens: Followed<Tokens>,

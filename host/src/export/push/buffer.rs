@@ -47,7 +47,8 @@ pub enum Unread {
 
 fn entry_at(path: &Path) -> Option<Entry> {
     let (number, samples) = path.file_stem()?.to_str()?.split_once('-')?;
-    let (number, samples) = (number.parse::<i64>().ok()?, samples.parse::<u32>().ok()?);
+    let number = number.parse::<i64>().ok()?;
+    let samples = samples.parse::<u32>().ok()?;
     Some(Entry::new(number as u64, samples.into(), fs::metadata(path).ok()?.len()))
 }
 
@@ -92,7 +93,7 @@ impl Buffer {
         self.queue.lock().load()
     }
 
-    /// For one caller at a time.
+    /// Only one thread may call this at a time, or requests could be queued out of order.
     pub fn add(&self, request: Request, limit_bytes: u64) -> Added {
         let (entry, written) =
             self.write(self.next_number.fetch_add(1, Ordering::Relaxed), request);

@@ -42,7 +42,7 @@ pub struct Outcome {
     pub refusal: Option<String>,
     /// Why some samples are neither taken nor dropped.
     pub halt: Option<Halt>,
-    /// Those samples, unless they are the whole request.
+    /// The samples that are neither taken nor dropped, unless they are the whole request.
     pub rest: Option<Request>,
 }
 

@@ -13,7 +13,7 @@ use crate::model::text::untrusted;
 use crate::sys::disk;
 use crate::sys::disk::data_dir;
 
-/// For people: it holds the name of the push.
+/// This file holds the name of the push, so that a person can tell whose buffer it is.
 const NAME_FILE: &str = "name";
 const MAX_NAME_BYTES: u64 = 64 << 10;
 
@@ -28,8 +28,9 @@ impl Directories {
     /// No push may be running but those that `stay`.
     pub fn hand_out(&self, stay: &[String], start: &[String]) {
         let owned: Vec<_> = stay.iter().chain(start).map(|name| self.of(name)).collect();
-        let found = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|it| it.path());
-        let mut orphans: Vec<_> = found.filter(|it| it.is_dir() && !owned.contains(it)).collect();
+        let found = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut orphans: Vec<_> =
+            found.filter(|path| path.is_dir() && !owned.contains(path)).collect();
         let new: Vec<_> = start.iter().filter(|name| !self.of(name).exists()).collect();
 
         if let ([orphan], [heir]) = (&orphans[..], &new[..]) {

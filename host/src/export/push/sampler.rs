@@ -44,7 +44,8 @@ impl Sampler {
     }
 
     pub async fn run(mut self) {
-        let (push, mut settings) = (self.push.clone(), self.push.settings.clone());
+        let push = self.push.clone();
+        let mut settings = self.push.settings.clone();
         let ready = timeout(START_PATIENCE, push.registry.wait_until_ready());
         let has_begun = push.ending.run_until_cancelled(ready).await.is_some();
         if !has_begun && push.stopping.is_cancelled() {
@@ -103,7 +104,8 @@ impl Sampler {
 
     /// If the round is whole, the last one's series that it lacks have ended.
     fn add_round(&mut self, snapshot: Option<&Snapshot>, is_whole: bool, milliseconds: u64) {
-        let (push, buffer) = (&*self.push, &*self.buffer);
+        let push = &*self.push;
+        let buffer = &*self.buffer;
         let none = SeriesList::default();
         let earlier = if is_whole { self.last_round.series() } else { &none };
         let round = Round { snapshot, earlier, instance: &self.instance, milliseconds };
@@ -160,7 +162,7 @@ mod tests {
         let mut clock = Clock { last: 0 };
         assert_eq!(
             [900_000, 900_000, 800_000, 900_500, 100]
-                .map(|it| clock.next(Duration::from_millis(it))),
+                .map(|millis| clock.next(Duration::from_millis(millis))),
             [Some(900_000), Some(900_001), None, Some(900_500), Some(100)]
         );
     }

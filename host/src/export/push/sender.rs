@@ -58,7 +58,8 @@ impl Sender {
 
     /// A request under way is seen to its end, or it might be sent twice.
     pub async fn run(&mut self) {
-        let (push, mut settings) = (self.push.clone(), self.push.settings.clone());
+        let push = self.push.clone();
+        let mut settings = self.push.settings.clone();
         while !push.ending.is_cancelled() {
             settings.mark_unchanged();
             match self.send_oldest(None).await {
@@ -124,7 +125,8 @@ impl Sender {
     fn count(&mut self, outcome: &Outcome) {
         if let Some(why) = &outcome.refusal {
             self.rejected_samples += outcome.dropped;
-            let (samples, total) = (outcome.dropped, self.rejected_samples);
+            let samples = outcome.dropped;
+            let total = self.rejected_samples;
             let text = format!("dropped {samples} samples, {total} in all: {why}");
             self.rejected.log(&self.push, &text);
             self.last_rejection = Some(Rejection { at: Instant::now(), why: why.clone() });
@@ -185,7 +187,7 @@ fn unpack(
 struct Attempt<'a> {
     store: &'a mut Store,
     push: &'a Push,
-    /// Without one, the time is up when the push begins to end.
+    /// Without a deadline, the time is up when the push begins to end.
     deadline: Option<Instant>,
 }
 

@@ -84,10 +84,10 @@ impl<'de> Visitor<'de> for Events {
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
         let Written { kind, labels, fields } =
             Written::deserialize(MapAccessDeserializer::new(map))?;
-        let fields = fields.map_or(Vec::new(), |it| it.0).into_iter();
+        let fields = fields.map_or(Vec::new(), |pairs| pairs.0).into_iter();
         Ok(Self(vec![Event {
             kind,
-            labels: labels.map_or(Vec::new(), |it| it.0),
+            labels: labels.map_or(Vec::new(), |pairs| pairs.0),
             fields: fields.map(|(name, Number(value))| (name, value)).collect(),
         }]))
     }

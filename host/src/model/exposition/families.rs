@@ -14,9 +14,9 @@ pub struct Families<'a> {
 
 struct Draft<'a> {
     family: Family<'a>,
-    /// Settled by its TYPE line, or else by its first sample.
+    /// It is settled by the family's TYPE line, or else by its first sample.
     kind: Option<Kind>,
-    /// Each with its place in the family.
+    /// Each histogram or summary has its index among the family's series.
     distributions: HashMap<Labels<'a>, (usize, Pieces)>,
 }
 
@@ -54,7 +54,11 @@ impl<'a> Families<'a> {
     }
 
     pub fn finish(self) -> Vec<Family<'a>> {
-        self.drafts.into_iter().map(Draft::finish).filter(|it| !it.series.is_empty()).collect()
+        self.drafts
+            .into_iter()
+            .map(Draft::finish)
+            .filter(|family| !family.series.is_empty())
+            .collect()
     }
 
     fn draft(&mut self, name: &'a str) -> &mut Draft<'a> {

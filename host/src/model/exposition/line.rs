@@ -46,7 +46,8 @@ pub fn number(text: &str) -> Result<f64, String> {
 }
 
 fn comment(mut rest: Rest<'_>) -> Result<Line<'_>, String> {
-    let (keyword, name) = (rest.word(), rest.word());
+    let keyword = rest.word();
+    let name = rest.word();
     if name.is_empty() || !matches!(keyword, "HELP" | "TYPE") {
         return Ok(Line::Nothing);
     }
@@ -62,7 +63,8 @@ fn comment(mut rest: Rest<'_>) -> Result<Line<'_>, String> {
         "histogram" => Kind::Histogram,
         "summary" => Kind::Summary,
         _ => {
-            let (name, text) = (excerpt(name), excerpt(text));
+            let name = excerpt(name);
+            let text = excerpt(text);
             return Err(format!(
                 "{name} has the type {text}; use counter, gauge, histogram, summary or untyped"
             ));
@@ -89,7 +91,7 @@ fn sample(mut rest: Rest<'_>) -> Result<Sample<'_>, String> {
     }
 }
 
-/// From after the opening brace to after the closing one.
+/// Reads from after the opening brace to after the closing one.
 fn labels<'a>(rest: &mut Rest<'a>) -> Result<Labels<'a>, String> {
     let mut labels = Labels::new();
     while !rest.skip('}') {
@@ -132,7 +134,8 @@ fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }
-    let (mut plain, mut chars) = (String::with_capacity(text.len()), text.chars().peekable());
+    let mut plain = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         plain.push(match chars.next_if(|next| c == '\\' && matches!(next, '\\' | '"' | 'n')) {
             Some('n') => '\n',
@@ -162,7 +165,7 @@ impl<'a> Rest<'a> {
         token
     }
 
-    /// From after the opening quote to after the closing one.
+    /// Reads from after the opening quote to after the closing one.
     fn quoted(&mut self) -> Result<Cow<'a, str>, &'static str> {
         let mut bytes = self.0.bytes().enumerate();
         while let Some((index, byte)) = bytes.next() {

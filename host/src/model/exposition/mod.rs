@@ -17,14 +17,14 @@ use families::Families;
 /// What to say of a bad line that holds a NUL, as quoting it would help nobody.
 const NUL: &str = "this is UTF-16 without a byte-order mark, or not text; write UTF-8";
 
-/// In name order, and none is empty.
+/// Labels are in name order, and none has an empty value.
 pub type Labels<'a> = Vec<(&'a str, Cow<'a, str>)>;
 
 /// All the series of one metric name.
 #[derive(Debug)]
 pub struct Family<'a> {
     pub name: &'a str,
-    /// Empty if it has none.
+    /// It is empty if the text gives no help.
     pub help: Cow<'a, str>,
     pub series: Vec<(Labels<'a>, Value)>,
 }
@@ -42,7 +42,8 @@ pub enum Value {
 pub struct Distribution {
     pub count: f64,
     pub sum: f64,
-    /// A histogram's finite `(upper bound, count)`, or a summary's `(rank, value)`, in rising order.
+    /// A histogram's finite `(upper bound, count)`, or a summary's `(rank, value)`, in rising
+    /// order.
     pub points: Vec<(f64, f64)>,
 }
 
@@ -88,7 +89,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split(if text.contains('\n') { '\n' } else { '\r' })
 }
 
-/// Enough of some text to find it by.
+/// Quotes enough of some text for a person to find it by.
 fn excerpt(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("`{}…`", &text[..end]),

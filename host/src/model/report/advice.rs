@@ -3,7 +3,7 @@
 use super::{Family, Kind, Report};
 use crate::model::text::untrusted;
 
-/// Each with the unit to use instead.
+/// Units that Prometheus advises against, each group with the unit to use instead.
 const OTHER_UNITS: [(&[&str], &str); 3] = [
     (
         &[

@@ -50,7 +50,8 @@ impl Validator {
             }
         }
 
-        let (mut live, mut finished) = (Records::default(), Records::default());
+        let mut live = Records::default();
+        let mut finished = Records::default();
         live.reserve(raw.records.len());
         for mut record in raw.records {
             match rules.served_labels(&record.labels) {
@@ -87,7 +88,8 @@ impl Validator {
         // `None` marks a name that is filtered out or illegal, so that it is judged once.
         let mut families = IndexMap::<String, Option<Vec<Sample>>>::default();
         for (labels, metrics) in records {
-            let (record, mut is_used) = (report.records.len(), false);
+            let record = report.records.len();
+            let mut is_used = false;
             // Looked up once: a record may have long labels and many metrics.
             let taken = LazyCell::new(|| ["le", "quantile"].map(|name| labels.get(name).is_some()));
             for (name, value) in metrics {
@@ -105,8 +107,8 @@ impl Validator {
                         is_used = true;
                     }
                     Err(why) => warnings.add(|| {
-                        let (name, labels) =
-                            (untrusted::name(entry.key()), untrusted::name(labels.as_text()));
+                        let name = untrusted::name(entry.key());
+                        let labels = untrusted::name(labels.as_text());
                         format!("dropped `{name}{{{labels}}}`: {why}")
                     }),
                 }
@@ -119,15 +121,16 @@ impl Validator {
         drop_derived_names(&mut families, warnings);
         // A finished report is kept, and may take no more room than what it serves.
         report.records.shrink_to_fit();
-        report
-            .families
-            .reserve_exact(families.values().flatten().filter(|it| !it.is_empty()).count());
+        report.families.reserve_exact(
+            families.values().flatten().filter(|samples| !samples.is_empty()).count(),
+        );
         report.size.bytes = report.records.iter().map(|labels| labels.as_text().len()).sum();
         for (name, samples) in families {
             let samples = samples.unwrap_or_default();
             let Some(kind) = samples.first().map(|sample| sample.value.kind()) else { continue };
-            let sizes =
-                samples.iter().map(|it| Size::of(&name, &report.records[it.record], &it.value));
+            let sizes = samples
+                .iter()
+                .map(|sample| Size::of(&name, &report.records[sample.record], &sample.value));
             report.size = sizes.fold(report.size, Size::plus);
             report.families.push(Family { help: self.help.get(&name), name, kind, samples });
         }
@@ -174,7 +177,9 @@ fn check_sample(
     match value {
         Value::Counter(total) if *total < 0.0 => Err("a counter cannot be negative; use a gauge"),
         Value::Counter(_) | Value::Gauge(_) | Value::Untyped(_) => Ok(()),
-        Value::Histogram(it) | Value::Summary(it) if !(0.0..f64::INFINITY).contains(&it.count) => {
+        Value::Histogram(distribution) | Value::Summary(distribution)
+            if !(0.0..f64::INFINITY).contains(&distribution.count) =>
+        {
             Err("its count must be a finite number, 0 or more")
         }
         Value::Histogram(_) if has_le_and_quantile()[0] => {
@@ -189,8 +194,8 @@ fn check_sample(
 }
 
 fn check_buckets(histogram: &Distribution) -> Result<(), &'static str> {
-    let (bounds, counts) =
-        (histogram.points.iter().map(|it| it.0), histogram.points.iter().map(|it| it.1));
+    let bounds = histogram.points.iter().map(|point| point.0);
+    let counts = histogram.points.iter().map(|point| point.1);
     if !bounds.clone().all(f64::is_finite) {
         Err("bucket bounds must be finite; the host adds the infinite bucket")
     } else if !bounds.is_sorted_by(|a, b| a < b) {
@@ -224,8 +229,8 @@ fn drop_derived_names(
     {
         if let Some((base, kind)) = super::deriving_metric(name, kind_of) {
             warnings.add(|| {
-                let (name, base, kind) =
-                    (untrusted::name(name), untrusted::name(base), kind.name());
+                let [name, base] = [name, base].map(untrusted::name);
+                let kind = kind.name();
                 format!(
                     "dropped `{name}`: the {kind} `{base}` derives that name; rename one of them"
                 )
@@ -239,7 +244,8 @@ fn drop_derived_names(
 }
 
 fn within_cap(report: Report, max_series: usize) -> Result<Report, String> {
-    let (size, cap) = (report.size, Size::allowed_by(max_series));
+    let size = report.size;
+    let cap = Size::allowed_by(max_series);
     if size.series > cap.series {
         Err(format!(
             "the report has {} series, and max-series is {max_series}; \
@@ -259,7 +265,8 @@ fn within_cap(report: Report, max_series: usize) -> Result<Report, String> {
 
 /// Finished records are never reported again, so those that fit are kept even if the rest do not.
 fn truncate_finished(records: &mut Records, rules: &Rules, warnings: &mut Warnings) {
-    let (mut size, cap) = (Size::default(), Size::allowed_by(rules.max_finished_series));
+    let mut size = Size::default();
+    let cap = Size::allowed_by(rules.max_finished_series);
     let fitting = records.iter().take_while(|(labels, metrics)| {
         let served = metrics.iter().filter(|(name, _)| rules.keep_metric(name));
         size.bytes += labels.as_text().len();
@@ -275,23 +282,4 @@ fn truncate_finished(records: &mut Records, rules: &Rules, warnings: &mut Warnin
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::report::RawRecord;
-
-    #[test]
-    fn labels_that_serve_nothing_are_not_kept() {
-        let record = |value: &str, name: &str| RawRecord {
-            labels: vec![("note".into(), value.into())],
-            metrics: vec![(name.into(), Value::Gauge(1.0))],
-            finished: true,
-        };
-        let records = vec![record("unserved", "not legal"), record("served", "legal")];
-        let rules = Rules { max_finished_series: 2, ..Rules::default() };
-        let kept = Validator::default()
-            .validate(RawReport { records, ..RawReport::default() }, &rules)
-            .finished;
-        assert_eq!(kept.records.len(), 1);
-        assert_eq!(kept.records[kept.families[0].samples[0].record].get("note").unwrap(), "served");
-    }
-}
+mod tests;

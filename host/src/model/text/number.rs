@@ -19,7 +19,7 @@ pub fn write_number(out: &mut Vec<u8>, value: f64) {
     }
 }
 
-/// As `le` and `quantile` have it.
+/// Spells a number as the labels `le` and `quantile` have it.
 pub fn number_text(value: f64) -> String {
     let mut text = Vec::new();
     write_number(&mut text, value);

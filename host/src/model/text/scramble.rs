@@ -35,7 +35,8 @@ pub fn variants(sound: &str, count: usize) -> impl Iterator<Item = Vec<u8>> {
     (0..count).map(move |_| {
         let mut bytes = sound.as_bytes().to_vec();
         for _ in 0..rng.usize(1..=3) {
-            let (at, from) = (rng.usize(..=bytes.len()), rng.usize(..sound.len()));
+            let at = rng.usize(..=bytes.len());
+            let from = rng.usize(..sound.len());
             let end = bytes.len().min(at + rng.usize(..3).pow(3));
             let filling = match rng.u8(..8) {
                 0 => vec![rng.u8(..)],

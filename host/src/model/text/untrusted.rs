@@ -1,6 +1,6 @@
 //! Makes text from a plugin, a file or a request fit for a log line, a terminal or a config file.
 
-/// Enough for any message that a person would read.
+/// This is enough for any message that a person would read.
 const MAX_BYTES: usize = 1000;
 
 /// One line of bounded length, with control characters written as escapes.

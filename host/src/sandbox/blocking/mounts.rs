@@ -24,7 +24,7 @@ use crate::sandbox::scope::threads::MountId;
 
 /// The table is read again once it is this old.
 const TABLE_LIFE: Duration = Duration::from_secs(1);
-/// As many as the kernel follows.
+/// The kernel follows no more links than this in one path.
 const MAX_LINKS: usize = 40;
 
 /// All sources share it. It takes paths as guests see them.
@@ -76,7 +76,7 @@ impl Mounts {
         Some(self.current_table().holding(&self.real(path))?.id)
     }
 
-    /// As [`Self::id_of`], by the table as it was last read.
+    /// The same as [`Self::id_of`], but it never reads the table, and so never blocks.
     pub fn last_id_of(&self, path: &str) -> Option<MountId> {
         let (table, _) = self.table.lock().clone()?;
         Some(table.holding(&self.real(path))?.id)

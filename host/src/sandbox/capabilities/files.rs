@@ -110,7 +110,7 @@ impl Files {
 
     /// Follows links, and what is refused is not recorded.
     pub async fn stat_quietly(&self, path: String) -> Option<Stat> {
-        self.one(path, |access, path| Ok(access.check_quietly(path).map(|it| it.stat)))
+        self.one(path, |access, path| Ok(access.check_quietly(path).map(|found| found.stat)))
             .await
             .ok()?
     }

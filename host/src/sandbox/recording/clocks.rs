@@ -40,8 +40,8 @@ impl Recorder {
 impl Clock {
     /// Past the last recorded reading it runs on from there, so that a guest that waits gets done.
     fn read(&self) -> u64 {
-        let (mut contents, is_recording) =
-            (self.recorder.contents.lock(), self.recorder.redactor.is_some());
+        let mut contents = self.recorder.contents.lock();
+        let is_recording = self.recorder.redactor.is_some();
         if !is_recording && let Some(played) = (self.readings)(&mut contents.answers).pop_front() {
             self.anchor.set((played, Instant::now()));
             return played;

@@ -14,7 +14,7 @@ use crate::config::SourceSpec;
 pub const REDACTED: &str = "REDACTED";
 
 pub struct Redactor {
-    /// Longest first, as one may hold another.
+    /// The longest comes first, as one secret may hold another.
     spellings: Vec<String>,
     has_redacted: AtomicBool,
 }
@@ -22,7 +22,7 @@ pub struct Redactor {
 impl Redactor {
     pub fn of(spec: &SourceSpec) -> Self {
         let mut spellings: Vec<_> =
-            secrets::all(spec).iter().flat_map(|it| spellings(it)).collect();
+            secrets::all(spec).iter().flat_map(|secret| spellings(secret)).collect();
         spellings.retain(|secret| !REDACTED.contains(secret));
         spellings.sort_by_key(|secret| Reverse(secret.len()));
         spellings.dedup();
@@ -63,7 +63,7 @@ impl Redactor {
     }
 }
 
-/// As it is, and as it would stand in a query or in JSON.
+/// Gives the secret as it is, and as it would stand in a query or in JSON.
 fn spellings(secret: &str) -> [String; 5] {
     const IN_URLS: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');

@@ -6,15 +6,16 @@ use serde_json::Value as Json;
 use crate::config::SourceSpec;
 use crate::sys::secrets::read_secret;
 
-/// Of a name's letters, however it is punctuated.
+/// A name is a secret's if its letters end in one of these, however it is punctuated.
 const ENDINGS: &str = "accesskey apikey authorization cookie credential licensekey passphrase \
                        passwd password privatekey secret secretkey token";
-/// These end too many other words: `bypass`.
+/// These count only as whole words, as they also end others, such as `bypass`.
 const LAST_WORDS: [&str; 3] = ["auth", "pass", "pwd"];
 
 pub fn all(spec: &SourceSpec) -> Vec<String> {
     let mut found = Found::default();
-    for header in spec.grants.credentials.iter().filter_map(|it| it.header.as_ref()) {
+    for header in spec.grants.credentials.iter().filter_map(|credential| credential.header.as_ref())
+    {
         found.add_header_value(&read_secret(&header.file).unwrap_or_default());
     }
     for name in &spec.grants.env.names {
@@ -86,7 +87,7 @@ impl Found {
         }
     }
 
-    /// Of `Bearer abc`, a server may repeat just the token.
+    /// Adds the token of `Bearer abc` by itself too, as a server may repeat just that.
     fn add_header_value(&mut self, value: &str) {
         self.0.push(value.into());
         let is_scheme = |word: &str| ["bearer", "basic", "token"].contains(&&*word.to_lowercase());

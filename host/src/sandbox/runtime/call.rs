@@ -3,6 +3,7 @@
 use bytesize::ByteSize;
 use wasmtime::component::ResourceTableError;
 use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wiggle::GuestError;
 
 use super::Sandbox;
 use super::guest::Guest;
@@ -37,7 +38,8 @@ pub async fn call<T>(
     body: impl AsyncFnOnce(&mut Store<Guest>) -> wasmtime::Result<Result<T, String>>,
 ) -> Result<Result<T, String>, Failure> {
     let guest = store.data_mut();
-    let (scope, saved_before) = (guest.scope.clone(), guest.capabilities.state.pending.clone());
+    let scope = guest.scope.clone();
+    let saved_before = guest.capabilities.state.pending.clone();
     guest.wasi.start_call();
     let eviction = guest.limiter.eviction().clone();
     store.set_epoch_deadline(1);
@@ -92,6 +94,10 @@ fn explain(error: &wasmtime::Error, guest: &Guest, function: &str) -> Failure {
         (Reason::Memory, format!("printed more than {most}; if it should, raise `max-read-size`"))
     } else if error.is::<NoWasiHttp>() {
         (Reason::Trap, cause)
+    } else if let Some(GuestError::PtrOutOfBounds(_) | GuestError::PtrOverflow) =
+        error.root_cause().downcast_ref()
+    {
+        (Reason::Trap, format!("trapped: out of bounds memory access, in a call to WASI{said}"))
     } else if let Some(wasmtime_wasi::I32Exit(status)) = error.downcast_ref() {
         (Reason::Trap, format!("exited with status {status}, where it must return{said}"))
     } else {

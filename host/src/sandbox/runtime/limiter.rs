@@ -15,7 +15,7 @@ use crate::sys::quota::Lease;
 /// A component is a handful of core instances, and one that embeds an interpreter a few dozen.
 pub const MAX_INSTANCES: usize = 256;
 const MAX_TABLES: usize = 64;
-/// Each reserves 4 GiB of address space.
+/// Each memory reserves 4 GiB of address space.
 const MAX_MEMORIES: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +31,7 @@ pub struct Limiter {
     used: usize,
     rank: Rank,
     share: Share,
-    /// One for each of its memories.
+    /// It holds one lease for each of the instance's memories.
     mappings: Vec<Lease>,
 }
 

@@ -1,7 +1,7 @@
 //! Holds all instances together to `plugin-memory`.
 //!
-//! When one would take the total past the limit, the largest of the lowest rank is evicted. That may
-//! be the one that asked.
+//! When one would take the total past the limit, the largest of the lowest rank is evicted. That
+//! may be the one that asked.
 
 use std::collections::HashMap;
 use std::sync::Arc;

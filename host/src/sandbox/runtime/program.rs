@@ -65,7 +65,8 @@ impl Program {
 
     /// Returns the report, and any state that was saved for it.
     pub async fn run(&mut self) -> Result<(RawReport, Option<Bytes>), Failure> {
-        let (scope, input) = (self.scope.clone(), Some(self.config.clone()));
+        let scope = self.scope.clone();
+        let input = Some(self.config.clone());
         let guest = Guest::new(&self.sandbox, scope, self.state.clone(), input);
         let mut store = new_store(&self.sandbox, guest);
         let outcome = call(&mut store, "the program", async |store| {

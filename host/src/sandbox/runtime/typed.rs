@@ -43,7 +43,7 @@ impl TypedInstance {
         let (source, events, info) = call(&mut store, "init", async |store| {
             let instance = linked.instance.instantiate_async(&mut *store).await?;
             let source = linked.source.load(&mut *store, &instance)?;
-            let events = linked.events.as_ref().map(|it| it.load(&mut *store, &instance));
+            let events = linked.events.as_ref().map(|indices| indices.load(&mut *store, &instance));
             let info = source.call_init(store, &spec.config).await?;
             let events = events.transpose()?;
             Ok(info.map(|info| (source, events, info)))

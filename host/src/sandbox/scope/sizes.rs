@@ -37,7 +37,7 @@ struct Bound {
 pub struct SizeLimit([Option<Bound>; 2]);
 
 impl SizeLimit {
-    /// For one file or HTTP reply.
+    /// The limit on one file or HTTP reply.
     pub fn of_one(limits: &Limits) -> Self {
         let own = Bound { bytes: limits.read_bytes, key: "max-read-size", share: "" };
         Self([Some(own), Some(half_of_memory(limits))])
@@ -53,7 +53,7 @@ impl SizeLimit {
         Self([Some(Bound { bytes: limits.state_bytes, key: "max-state-size", share: "" }), None])
     }
 
-    /// For the listings and the read-ahead that WASI holds at one time.
+    /// The limit on the listings and the read-ahead that WASI holds at one time.
     pub fn of_wasi_buffers(limits: &Limits) -> Self {
         Self([Some(half_of_memory(limits)), None])
     }

@@ -116,7 +116,8 @@ impl HostDescriptor for Wasi {
     }
 
     async fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
-        let (a, b) = (self.metadata_hash(a).await, self.metadata_hash(b).await);
+        let a = self.metadata_hash(a).await;
+        let b = self.metadata_hash(b).await;
         Ok(matches!((a, b), (Ok(a), Ok(b)) if a.lower == b.lower))
     }
 

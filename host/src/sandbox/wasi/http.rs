@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Linker, ResourceType};
 
-/// All of WASI has about 30.
+/// All of WASI has about 30 types of resource.
 const MAX_RESOURCES: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
@@ -20,8 +20,9 @@ pub fn with_http_stubs<'a, T>(
     linker: &'a Linker<T>,
     component: &Component,
 ) -> wasmtime::Result<Cow<'a, Linker<T>>> {
-    let (engine, kind, mut linker) =
-        (linker.engine(), component.component_type(), Cow::Borrowed(linker));
+    let engine = linker.engine();
+    let kind = component.component_type();
+    let mut linker = Cow::Borrowed(linker);
     // An interface also lists the resources that it takes from earlier ones, which stay theirs.
     let mut resources = Vec::new();
     for (interface, import) in kind.imports(engine) {

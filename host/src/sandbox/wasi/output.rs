@@ -43,7 +43,7 @@ impl Log {
             self.journal.log(text);
             let is_go_trace = [&b"panic: "[..], b"fatal error: "]
                 .iter()
-                .any(|it| self.last_words.starts_with(it));
+                .any(|start| self.last_words.starts_with(start));
             if !is_go_trace && !text.starts_with(b"note: run with `RUST_BACKTRACE") {
                 text.clone_into(&mut self.last_words);
             }

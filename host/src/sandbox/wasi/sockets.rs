@@ -17,9 +17,9 @@ use crate::sys::quota::Lease;
 
 #[derive(Default)]
 pub struct OpenSockets {
-    /// By their index in the table.
+    /// The key is the socket's index in the resource table.
     places: HashMap<u32, [Lease; 2]>,
-    /// Of the grants that they were last checked against.
+    /// The revision of the grants that the sockets were last checked against.
     revision: u64,
 }
 

@@ -16,7 +16,7 @@ pub const PIECE_BYTES: usize = 64 << 10;
 pub struct FileStream {
     files: Files,
     file: Arc<OpenFile>,
-    /// Of the next piece.
+    /// Where in the file the next piece starts.
     offset: u64,
     unread: Bytes,
     reading: Option<Background<Vec<u8>>>,
@@ -29,7 +29,9 @@ impl FileStream {
     }
 
     fn next_piece(&self) -> impl Future<Output = Result<Vec<u8>, AccessError>> + use<> {
-        let (files, file, offset) = (self.files.clone(), self.file.clone(), self.offset);
+        let files = self.files.clone();
+        let file = self.file.clone();
+        let offset = self.offset;
         async move { files.read_open(file, offset, PIECE_BYTES).await }
     }
 

@@ -17,6 +17,8 @@ pub struct DataDir {
     path: PathBuf,
     lock: Mutex<Lock>,
     generation: AtomicU64,
+    /// Sources hold it while they read their files.
+    pub turn_to_read: tokio::sync::Mutex<()>,
 }
 
 enum Lock {
@@ -28,7 +30,12 @@ enum Lock {
 
 impl DataDir {
     pub fn lock(path: &Path) -> anyhow::Result<Self> {
-        let data_dir = Self { path: path.into(), lock: Lock::Wanted.into(), generation: 0.into() };
+        let data_dir = Self {
+            path: path.into(),
+            lock: Lock::Wanted.into(),
+            generation: 0.into(),
+            turn_to_read: Default::default(),
+        };
         let shown = path.display();
         match data_dir.hold() {
             Ok(()) => {}
@@ -109,7 +116,10 @@ pub fn cache_dir(path: &Path) -> Result<PathBuf, String> {
     let describe = |error: io::Error| format!("cannot use {}: {error}", cache.display());
     // Were root to make it in another user's directory, that user's daemon could not use it.
     let user = rustix::process::geteuid();
-    if user.is_root() && !cache.exists() && fs::metadata(path).is_ok_and(|it| it.uid() != 0) {
+    if user.is_root()
+        && !cache.exists()
+        && fs::metadata(path).is_ok_and(|metadata| metadata.uid() != 0)
+    {
         return Err(format!("{} belongs to another user", path.display()));
     }
     create_private(&cache).map_err(describe)?;

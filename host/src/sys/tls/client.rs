@@ -54,7 +54,7 @@ struct Client {
 impl Clients {
     pub fn get(&self, files: &TlsFiles) -> Result<Arc<ClientConfig>, String> {
         let stamps = files.stamps();
-        if let Some(client) = self.0.lock().get(files).filter(|it| it.stamps == stamps) {
+        if let Some(client) = self.0.lock().get(files).filter(|client| client.stamps == stamps) {
             return Ok(client.config.clone());
         }
         let config = Arc::new(files.client()?);

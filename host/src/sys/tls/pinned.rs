@@ -12,7 +12,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, Signa
 use super::TlsFiles;
 
 impl TlsFiles {
-    /// For the server whose `cert-file` this is, and no other.
+    /// Trusts the server whose `cert-file` this is, and no other.
     pub fn client_pinned_to(&self, chain: &Path) -> Result<ClientConfig, String> {
         let mut config = self.client()?;
         let pinned = Pinned {

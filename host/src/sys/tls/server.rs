@@ -49,7 +49,7 @@ impl Server {
         Ok(Self { files, loaded, reloads })
     }
 
-    /// For a new connection: what the files hold, or what they last held if they are slow or bad.
+    /// A new connection gets what the files hold, or what they last held if they are slow or bad.
     pub async fn config(&self) -> Arc<ServerConfig> {
         self.reloads.read(HANDSHAKE_PATIENCE).await;
         self.loaded.lock().config.clone()

@@ -15,7 +15,7 @@ const BY_LOCALITY: [&str; 3] = [
     "AggregateRackLocalContainersAllocated",
     "AggregateOffSwitchContainersAllocated",
 ];
-/// All that old versions have.
+/// Old versions of Hadoop have only this count.
 const FALLBACK: &str = "AggregateContainersAllocated";
 
 /// Another reader may have filled the cache, so a reading can be a period old. A window of several

@@ -22,7 +22,7 @@ pub fn count(event: &Event) -> Result<f64> {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Counter {
-    /// None until the first event.
+    /// It is `None` until the first event.
     total: Option<f64>,
     /// The time of the last scheduled call, and the total then.
     window_start: Option<(f64, f64)>,

@@ -31,13 +31,13 @@ impl Reading {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
     total: f64,
-    /// With the time at which it was made.
+    /// The last reading, and when it was made.
     last: Option<(f64, Reading)>,
     /// The most that the present counter has held.
     highest: f64,
     /// The latest time at which a daemon that was read became active.
     newest_start: f64,
-    /// Until then, a rise may be recovered containers.
+    /// Until this time, a rise may be recovered containers.
     recovering_until: f64,
     /// `(time, total)`, oldest first. They span the window, and no more than they must.
     samples: VecDeque<(f64, f64)>,

@@ -5,7 +5,7 @@ use gaugebox_sdk::Report;
 /// A value for each of [`FIELDS`]. Saved state holds them in this order.
 pub type Node = [Option<f64>; 7];
 
-/// As a heartbeat names them.
+/// A node's fields, as a heartbeat names them.
 pub const FIELDS: [&str; 7] = [
     "node_cpu_cores",
     "node_pmem_bytes",

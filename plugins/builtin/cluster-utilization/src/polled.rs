@@ -30,7 +30,8 @@ pub fn collect(managers: &mut ResourceManagers, call: &Call, report: &mut Report
     health.report(report);
     let Some(listed) = listed else { return Ok(()) };
 
-    let (mut nodes, mut nameless) = (BTreeMap::new(), 0);
+    let mut nodes = BTreeMap::new();
+    let mut nameless = 0;
     let is_live = |entry: &&Value| !GONE.contains(&entry["state"].as_str().unwrap_or_default());
     for entry in json::items(&listed).iter().filter(is_live) {
         match entry["id"].as_str().filter(|id| !id.is_empty()) {
@@ -64,8 +65,9 @@ fn read(visit: &Visit) -> Result<Value, Failure> {
         Err(Failure::Unusable(400 | 404 | 500, _)) => visit.get(ALL_NODES, wanted),
         reply => reply,
     }?;
-    let list =
-        ["/nodes/node", "/node", "/nodes"].into_iter().find(|it| reply.pointer(it).is_some());
+    let list = ["/nodes/node", "/node", "/nodes"]
+        .into_iter()
+        .find(|pointer| reply.pointer(pointer).is_some());
     match list.and_then(|list| reply.pointer_mut(list)).map(Value::take) {
         Some(Value::Object(fields)) if fields.is_empty() => Ok(Value::Null),
         list => list.ok_or_else(|| visit.unexpected(ALL_NODES, "`nodes`")),

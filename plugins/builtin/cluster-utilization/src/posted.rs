@@ -21,7 +21,7 @@ pub struct Heartbeat {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Known {
-    /// Each with the time of its last heartbeat.
+    /// Each node has the time of its last heartbeat.
     nodes: BTreeMap<String, (f64, Node)>,
 }
 
@@ -39,7 +39,8 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(expire: Duration) -> Self {
-        let (mut known, clock) = (Known::load(), Clock::start());
+        let mut known = Known::load();
+        let clock = Clock::start();
         // If the clock was set back, they would outstay `expire`.
         for (heard_at, _) in known.nodes.values_mut() {
             *heard_at = heard_at.min(clock.now());
@@ -51,7 +52,8 @@ impl Roster {
         if event.kind() != "heartbeat" {
             return Err(events::unknown_kind(event, "`heartbeat`"));
         }
-        let (id, node) = (events::label(event, "node")?, events::fields(event, FIELDS)?);
+        let id = events::label(event, "node")?;
+        let node = events::fields(event, FIELDS)?;
         let [.., healthy] = node;
         if healthy.is_some_and(|healthy| healthy != 0.0 && healthy != 1.0) {
             return Err("the field `healthy` must be 0 or 1".into());

@@ -36,7 +36,7 @@ impl Container {
         }
     }
 
-    /// False if the group at its path was made again.
+    /// Returns false if the group at its path was made again.
     pub fn is_still(&self, group: &Group, usage: &Usage) -> bool {
         let cpu = self.totals.get(Metric::CpuSeconds).zip(usage.get(Metric::CpuSeconds));
         // On a hybrid tree, v1's count takes over from v2's when the group joins that controller.
@@ -64,7 +64,8 @@ impl Container {
     }
 
     pub fn report_live(&self, id: &str, usage: &Usage, report: &mut Report) {
-        let (min, max) = (self.recent.min(), self.recent.max());
+        let min = self.recent.min();
+        let max = self.recent.max();
         usage.report(&self.identity.labels(id), false, report, |record| {
             self.add_lifetime(record)
                 .gauge("container_memory_window_min_bytes", "Least memory sampled lately.", min)

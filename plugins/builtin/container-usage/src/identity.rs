@@ -118,8 +118,9 @@ impl Classifier {
             Identity::new(runtime, &name, &name)
         };
         // What runs inside a unit is already counted in it.
-        let is_nested =
-            parent.split('/').any(|it| it.ends_with(".service") || it.ends_with(".scope"));
+        let is_nested = parent
+            .split('/')
+            .any(|segment| segment.ends_with(".service") || segment.ends_with(".scope"));
         let is_unit = |kind| leaf.ends_with(kind) && !is_nested;
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
 
@@ -171,7 +172,7 @@ fn oci_container(parent: &str, leaf: &str) -> Option<Identity> {
     let prefix = prefix.strip_prefix("kata_").unwrap_or(prefix);
     let runtime = match prefix.trim_end_matches(['-', ':']) {
         "docker" => Runtime::Docker,
-        "" if parent.split('/').any(|it| it == "docker") => Runtime::Docker,
+        "" if parent.split('/').any(|segment| segment == "docker") => Runtime::Docker,
         // A Podman pod, which holds containers.
         "" if parent.ends_with("/libpod_parent") => return None,
         "" | "cri-containerd" | "nerdctl" => Runtime::Containerd,

@@ -16,7 +16,7 @@ use crate::utilization::Utilization;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Known {
     boot_id: Option<String>,
-    /// By `id`: a cgroup's path, or a process tree's container id.
+    /// The key is the `id`: a cgroup's path, or a process tree's container id.
     pub containers: BTreeMap<String, Container>,
     /// The cgroups that have held a container.
     pub parents: BTreeSet<String>,

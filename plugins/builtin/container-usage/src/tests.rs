@@ -25,7 +25,8 @@ fn write(host: &FakeHost, path: &str, files: &[(&str, &str)]) {
 
 /// Writes a v2 group with this working set and CPU time.
 fn run(host: &FakeHost, id: &str, bytes: u64, cpu_seconds: u64) {
-    let (current, cpu) = (format!("{}\n", bytes + 7), format!("usage_usec {cpu_seconds}000000\n"));
+    let current = format!("{}\n", bytes + 7);
+    let cpu = format!("usage_usec {cpu_seconds}000000\n");
     let files =
         [("memory.current", &*current), ("memory.stat", "inactive_file 7\n"), ("cpu.stat", &cpu)];
     write(host, id, &files);

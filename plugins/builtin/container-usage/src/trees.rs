@@ -18,7 +18,7 @@ use crate::usage::{Metric, Usage};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Trees {
-    /// By container id.
+    /// The key is the container's id.
     followed: BTreeMap<String, Tree>,
     /// Whether `hidepid` kept the last reading from some container.
     #[serde(skip)]
@@ -27,7 +27,7 @@ pub struct Trees {
 
 /// A pid and a start time. Pids alone are used again.
 type ProcessId = (u32, u64);
-/// In user mode, and in the kernel.
+/// CPU time in user mode, and in the kernel.
 type Ticks = [u64; 2];
 
 #[derive(Serialize, Deserialize)]
@@ -35,7 +35,7 @@ struct Tree {
     root: ProcessId,
     /// What each process had used when it was last seen, in order.
     members: Vec<(ProcessId, Ticks)>,
-    /// With what those that have ended used.
+    /// It includes what the processes that have ended used.
     total: Ticks,
 }
 
@@ -115,7 +115,8 @@ impl Tree {
         }
         self.members = family.iter().map(|process| (process.id(), process.ticks)).collect();
 
-        let sum = |of: fn(&Process) -> u64| family.iter().map(|&it| of(it) as f64).sum::<f64>();
+        let sum =
+            |of: fn(&Process) -> u64| family.iter().map(|&process| of(process) as f64).sum::<f64>();
         let resident = sum(|process| process.resident_pages) * f64::from(host::page_size());
         let [user, system] = self.total.map(|ticks| ticks as f64);
         let mut usage = Usage::default();

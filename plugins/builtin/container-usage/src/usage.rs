@@ -59,7 +59,7 @@ metrics! {
     Virtual: Gauge "container_memory_virtual_bytes" "Address space of its processes.",
 }
 
-/// `(column of net/dev, name, help)`
+/// Each is a column of `net/dev`, with its metric's name and help.
 const NETWORK: [(usize, &str, &str); 8] = [
     (0, "container_network_receive_bytes_total", "Bytes received."),
     (1, "container_network_receive_packets_total", "Packets received."),
@@ -73,11 +73,11 @@ const NETWORK: [(usize, &str, &str); 8] = [
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceIo {
-    /// `MAJOR:MINOR`
+    /// It is written `MAJOR:MINOR`.
     pub number: String,
     /// `/dev/NAME`, or empty if the name is not known.
     pub path: String,
-    /// By operation: `Read` and `Write`, and on cgroup v1 others that overlap them.
+    /// The key is the operation: `Read` and `Write`, and on cgroup v1 others that overlap them.
     pub bytes: Vec<(String, f64)>,
     pub reads: Option<f64>,
     pub writes: Option<f64>,

@@ -55,8 +55,9 @@ impl Utilization {
             self.saw_all = coverage == Coverage::Whole;
         }
         if coverage != Coverage::Partial && containers().next().is_some() {
-            let sum =
-                |metric| containers().filter_map(|(_, it)| it.get(metric)).reduce(|a, b| a + b);
+            let sum = |metric| {
+                containers().filter_map(|(_, values)| values.get(metric)).reduce(|a, b| a + b)
+            };
             report
                 .record(&[])
                 .gauge(
@@ -78,7 +79,8 @@ impl Utilization {
     }
 
     fn close_window(&mut self, cpu_seconds: BTreeMap<String, f64>) {
-        let (now, monotonic) = (host::unix_seconds(), host::monotonic_seconds());
+        let now = host::unix_seconds();
+        let monotonic = host::monotonic_seconds();
         let used = cpu_seconds.iter().filter_map(|(id, &seconds)| {
             let before = self.cpu_seconds.get(id).copied().or(self.saw_all.then_some(0.0))?;
             // A fall means a new container under the old name, which began at 0.
@@ -88,7 +90,8 @@ impl Utilization {
             self.sampled_at_monotonic.map_or(now - self.sampled_at, |then| monotonic - then);
         self.cpu_cores =
             used.reduce(|a, b| a + b).filter(|_| elapsed > 0.0).map(|used| used / elapsed);
-        (self.sampled_at, self.sampled_at_monotonic) = (now, Some(monotonic));
+        self.sampled_at = now;
+        self.sampled_at_monotonic = Some(monotonic);
         self.cpu_seconds = cpu_seconds;
     }
 }

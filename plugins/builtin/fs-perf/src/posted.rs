@@ -67,7 +67,8 @@ impl Durations {
             && !self.ops.contains_key(&op)
             && !FAIR_SCHEDULER_OPS.contains(&&*op)
         {
-            (op, self.overflowed) = (OVERFLOW.into(), true);
+            op = OVERFLOW.into();
+            self.overflowed = true;
         }
         let new = || Op { last: seconds, histogram: Histogram::new(BOUNDS) };
         let op = self.ops.entry(op).or_insert_with(new);

@@ -58,8 +58,10 @@ fn resource(event: &Event) -> Result<Step> {
 }
 
 fn counters(vector: &str, unit: TimeUnit) -> Result<Step> {
-    let numbers: Option<Vec<i64>> = vector.split(',').map(|it| it.trim().parse().ok()).collect();
-    let Some([counts @ .., time]) = numbers.and_then(|it| <[i64; 5]>::try_from(it).ok()) else {
+    let numbers: Option<Vec<i64>> =
+        vector.split(',').map(|text| text.trim().parse().ok()).collect();
+    let Some([counts @ .., time]) = numbers.and_then(|numbers| <[i64; 5]>::try_from(numbers).ok())
+    else {
         return Err("the label `vector` must be five whole numbers with commas between, \
                     as in $LOCALIZATION_COUNTERS"
             .into());

@@ -11,7 +11,7 @@ use event::{Progress, TimeUnit};
 use gaugebox_sdk::events::{Event, EventPlugin};
 use gaugebox_sdk::state::State;
 use gaugebox_sdk::{Call, Plugin, Report, Result};
-use posted::Ledger;
+use posted::Localizations;
 use serde::Deserialize;
 use yarn::{FreshMeans, NodeManager, Urls};
 
@@ -25,7 +25,7 @@ struct Config {
 
 enum Localization {
     Polled(NodeManager, FreshMeans),
-    Posted(Ledger, TimeUnit),
+    Posted(Localizations, TimeUnit),
 }
 
 impl Plugin for Localization {
@@ -37,14 +37,14 @@ impl Plugin for Localization {
                 return Err(yarn::config::is_for_events("vector-unit"));
             }
             Some(node_manager) => Self::Polled(node_manager, FreshMeans::default()),
-            None => Self::Posted(Ledger::load(), config.vector_unit.unwrap_or_default()),
+            None => Self::Posted(Localizations::load(), config.vector_unit.unwrap_or_default()),
         })
     }
 
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
         match self {
             Self::Polled(node_manager, means) => polled::collect(node_manager, means, call, report),
-            Self::Posted(ledger, _) => ledger.collect(report),
+            Self::Posted(localizations, _) => localizations.collect(report),
         }
     }
 }
@@ -60,8 +60,8 @@ impl EventPlugin for Localization {
     }
 
     fn apply(&mut self, progress: Progress) {
-        if let Self::Posted(ledger, _) = self {
-            ledger.add(progress);
+        if let Self::Posted(localizations, _) = self {
+            localizations.add(progress);
         }
     }
 }

@@ -13,10 +13,10 @@ use crate::event::{Progress, Step};
 pub const MOST_CONTAINERS: usize = 10_000;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Ledger {
-    /// None until the first event.
+pub struct Localizations {
+    /// It is `None` until the first event.
     totals: Option<Totals>,
-    /// Each with the number of its last event.
+    /// Each container has the number of its last event.
     under_way: BTreeMap<String, (u64, CacheUse)>,
     events: u64,
     done: Recent,
@@ -34,11 +34,11 @@ struct Totals {
     seconds: f64,
 }
 
-impl State for Ledger {
+impl State for Localizations {
     const VERSION: u32 = 1;
 }
 
-impl Ledger {
+impl Localizations {
     pub fn add(&mut self, Progress { container, step }: Progress) {
         if self.done.set.contains(&container) {
             return;
@@ -73,7 +73,7 @@ impl Ledger {
     /// been silent longest go, half of all at a time.
     fn make_room(&mut self) {
         if self.under_way.len() >= MOST_CONTAINERS {
-            let mut numbers: Vec<u64> = self.under_way.values().map(|it| it.0).collect();
+            let mut numbers: Vec<u64> = self.under_way.values().map(|entry| entry.0).collect();
             numbers.sort();
             self.under_way.retain(|_, (number, _)| *number >= numbers[numbers.len() / 2]);
         }

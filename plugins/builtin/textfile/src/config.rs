@@ -25,7 +25,7 @@ fn directories<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
         one => vec![one],
     };
     let absolute =
-        |item: &serde_json::Value| Some(item.as_str().filter(|it| it.starts_with('/'))?.into());
+        |item: &serde_json::Value| Some(item.as_str().filter(|path| path.starts_with('/'))?.into());
     let directories: Option<_> = items.iter().filter(|item| *item != "").map(absolute).collect();
     directories.ok_or_else(|| de::Error::custom("expected an absolute path, or a list of them"))
 }

@@ -2,9 +2,10 @@
 
 use gaugebox_sdk::{Error, host};
 
-/// Each file once, and why any directory could not be listed.
+/// Gives each file once, and why any directory could not be listed.
 pub fn files(directories: &[String]) -> (Vec<String>, Vec<Error>) {
-    let (mut files, mut errors) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut errors = Vec::new();
     for directory in directories {
         let errors_before = errors.len();
         let mut paths = vec![String::new()];
@@ -43,7 +44,8 @@ pub fn files(directories: &[String]) -> (Vec<String>, Vec<Error>) {
 }
 
 fn matches(pattern: &str, name: &str) -> bool {
-    let (mut pattern_rest, mut name_rest) = (pattern.chars(), name.chars());
+    let mut pattern_rest = pattern.chars();
+    let mut name_rest = name.chars();
     match (pattern_rest.next(), name_rest.next()) {
         (Some('*'), _) => {
             let mut starts = name.char_indices().map(|(index, _)| index).chain([name.len()]);

@@ -81,7 +81,8 @@ impl Textfile {
                 "{path} is left out: it is older than max-age; is its script running?"
             ));
         } else {
-            let text = host::read(path)?;
+            let bytes = host::read_bytes(path)?;
+            let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
             let left = room.after_text(&text).ok_or_else(|| too_large(path))?;
             let mut families =
                 exposition::parse(&text).map_err(|error| format!("{path}, {error}"))?;
@@ -113,8 +114,12 @@ fn add_family(Family { name, series, .. }: &Family, report: &mut Report) {
             Value::Counter(value) => record.counter(name, "", *value),
             Value::Gauge(value) => record.gauge(name, "", *value),
             Value::Untyped(value) => record.untyped(name, "", *value),
-            Value::Histogram(it) => record.buckets(name, "", it.count, it.sum, &it.points),
-            Value::Summary(it) => record.summary(name, "", it.count, it.sum, &it.points),
+            Value::Histogram(histogram) => {
+                record.buckets(name, "", histogram.count, histogram.sum, &histogram.points)
+            }
+            Value::Summary(summary) => {
+                record.summary(name, "", summary.count, summary.sum, &summary.points)
+            }
         };
     }
 }

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use exposition::{Family, Labels};
 use gaugebox_sdk::Report;
 
-/// Enough of a series to find it by, in bytes.
+/// This many bytes of a series are enough to find it by.
 const LONGEST_EXAMPLE: usize = 200;
 
 /// The file that first gave each series. Series are known by a hash, as a file's text is gone by

@@ -18,7 +18,7 @@ impl Room {
         Self { series: max_series.saturating_sub(own_series), bytes }
     }
 
-    /// Asked first, as parsing takes memory too.
+    /// Ask this before the text is parsed, as parsing takes memory too.
     pub fn after_text(self, text: &str) -> Option<Self> {
         Some(Self { bytes: self.bytes.checked_sub(exposition::weigh(text))?, ..self })
     }

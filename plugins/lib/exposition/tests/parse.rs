@@ -35,7 +35,8 @@ fn each_part_of_a_clean_text_is_read() {
 #[test]
 fn what_scripts_and_editors_do_to_a_text_changes_nothing() {
     let clean = parse(CLEAN).unwrap();
-    let (half, infinite) = ("wait_seconds_bucket{le=\"0.5\"} 1\n", "wait_seconds_sum");
+    let half = "wait_seconds_bucket{le=\"0.5\"} 1\n";
+    let infinite = "wait_seconds_sum";
     for text in [
         format!("\u{feff}{CLEAN}"),
         CLEAN.replace("loose", "\u{feff}loose"),
@@ -126,12 +127,12 @@ fn value(rng: &mut Rng, kind: u8) -> Value {
         _ => rng.u32(..).into(),
     };
     let points = (0..rng.u8(..4)).map(|index| (f64::from(index) / 3.0, number(rng))).collect();
-    let it = Distribution { count: number(rng), sum: number(rng), points };
+    let distribution = Distribution { count: number(rng), sum: number(rng), points };
     match kind {
-        0 => Value::Counter(it.sum),
-        1 => Value::Gauge(it.sum),
-        2 => Value::Untyped(it.sum),
-        3 => Value::Histogram(it),
-        _ => Value::Summary(it),
+        0 => Value::Counter(distribution.sum),
+        1 => Value::Gauge(distribution.sum),
+        2 => Value::Untyped(distribution.sum),
+        3 => Value::Histogram(distribution),
+        _ => Value::Summary(distribution),
     }
 }

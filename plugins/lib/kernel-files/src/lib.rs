@@ -104,7 +104,9 @@ pub struct Disk<'a> {
 pub fn disks(text: &str) -> impl Iterator<Item = Disk<'_>> {
     lines(text).filter_map(|line| {
         let mut columns = line.split_ascii_whitespace();
-        let (major, minor, name) = (columns.next()?, columns.next()?, columns.next()?);
+        let major = columns.next()?;
+        let minor = columns.next()?;
+        let name = columns.next()?;
         Some(Disk { major, minor, name, columns })
     })
 }

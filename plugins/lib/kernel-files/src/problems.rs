@@ -12,7 +12,7 @@ pub fn is_missing<T>(read: &Result<T, Error>) -> bool {
 /// with its process or cgroup, deserves none.
 #[derive(Default)]
 pub struct Problems {
-    /// Those whose cause is known, each as a whole warning.
+    /// The problems whose cause is known, each as a whole warning.
     explained: Vec<String>,
     named: Vec<Error>,
     others: usize,

@@ -26,7 +26,7 @@ impl BeanName {
         let Some(keys) = name.strip_prefix("Hadoop:") else { return false };
         let theirs = || keys.split(',').filter(|key| !key.starts_with("service="));
         let ours = || self.0.split(',');
-        theirs().count() == ours().count() && ours().all(|key| theirs().any(|it| it == key))
+        theirs().count() == ours().count() && ours().all(|key| theirs().any(|other| other == key))
     }
 
     /// The failure to give if the daemon has no such bean.
@@ -58,7 +58,7 @@ impl Visit<'_> {
         let reply = self.get(&name.target(), |_| true)?;
         // Hadoop's own errors come with status 200.
         let beans = reply.get("beans").ok_or_else(|| self.unexpected("/jmx", "`beans`"))?;
-        let is_it = |bean: &&Value| bean["name"].as_str().is_some_and(|it| name.matches(it));
+        let is_it = |bean: &&Value| bean["name"].as_str().is_some_and(|text| name.matches(text));
         Ok(json::items(beans).iter().find(is_it).cloned().map(Bean))
     }
 }

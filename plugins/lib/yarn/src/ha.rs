@@ -7,7 +7,7 @@ pub(crate) const INFO: &str = "/ws/v1/cluster/info";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Standing {
-    /// With the Unix time at which it became so, if it says.
+    /// It holds the Unix time at which the manager became active, if that is known.
     Active(Option<f64>),
     /// It is from before HA, and counts as active.
     Unstated(Option<f64>),
@@ -17,12 +17,15 @@ pub enum Standing {
 pub fn standing(visit: &Visit) -> Result<Standing, Failure> {
     let info = visit.get(INFO, |key| matches!(key, "clusterInfo" | "haState" | "startedOn"));
     let info = match info {
-        Ok(mut reply) => Ok(reply.get_mut("clusterInfo").map(|it| it.take()).unwrap_or_default()),
+        Ok(mut reply) => {
+            Ok(reply.get_mut("clusterInfo").map(|info| info.take()).unwrap_or_default())
+        }
         Err(Failure::Standby) => return Ok(Standing::Standby),
         Err(silence @ Failure::Silent(_)) => return Err(silence),
         Err(refusal) => Err(refusal),
     };
-    let since = info.as_ref().ok().and_then(|it| json::amount(&it["startedOn"])).map(|ms| ms / 1e3);
+    let since =
+        info.as_ref().ok().and_then(|info| json::amount(&info["startedOn"])).map(|ms| ms / 1e3);
     let by_name = |state: &str| match state.eq_ignore_ascii_case("active") {
         true => Standing::Active(since),
         false => Standing::Standby,

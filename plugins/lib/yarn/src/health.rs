@@ -10,7 +10,7 @@ pub struct Health {
 pub(crate) struct DaemonHealth {
     pub url: String,
     pub is_up: bool,
-    /// Known only of a ResourceManager that is up.
+    /// It is known only of a ResourceManager that is up.
     pub is_active: Option<bool>,
 }
 

@@ -36,9 +36,11 @@ pub fn items(value: &Value) -> &[Value] {
 /// Writes `null` for each non-finite number that stands outside a string.
 fn repair(mut text: &str) -> String {
     let mut repaired = String::with_capacity(text.len());
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     while let Some(next) = text.chars().next() {
-        let bare = || ["NaN", "Infinity", "-Infinity"].iter().find_map(|it| text.strip_prefix(it));
+        let bare =
+            || ["NaN", "Infinity", "-Infinity"].iter().find_map(|word| text.strip_prefix(word));
         if !in_string && let Some(rest) = bare() {
             repaired.push_str("null");
             text = rest;

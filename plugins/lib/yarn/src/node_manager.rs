@@ -13,7 +13,7 @@ pub struct NodeManager {
 }
 
 impl NodeManager {
-    /// From a plugin's config. `None` means that the source takes events.
+    /// Takes the settings of a plugin's config. `None` means that the source takes events.
     pub fn new(
         plugin: &'static str,
         urls: Option<Urls>,

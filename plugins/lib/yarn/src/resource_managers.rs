@@ -17,7 +17,7 @@ pub struct ResourceManagers {
 type Answer = Result<Standing, Failure>;
 
 impl ResourceManagers {
-    /// From a plugin's config. `None` means that the source takes events.
+    /// Takes the settings of a plugin's config. `None` means that the source takes events.
     pub fn new(
         plugin: &'static str,
         urls: Option<Urls>,
@@ -34,7 +34,8 @@ impl ResourceManagers {
     ) -> Result<(Option<T>, Health)> {
         let deadlines = Deadlines::of(call);
         let mut answers = self.ask_standings(deadlines.find);
-        let (mut reading, mut warnings) = (None, Vec::new());
+        let mut reading = None;
+        let mut warnings = Vec::new();
 
         let candidates = candidates(&answers);
         for (tried, &index) in candidates.iter().enumerate() {

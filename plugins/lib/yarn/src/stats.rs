@@ -11,7 +11,7 @@ pub struct Stat {
     /// What its attributes start with.
     pub name: String,
     pub count: Option<f64>,
-    /// Over the daemon's last interval.
+    /// The mean over the daemon's last interval.
     pub mean: Option<f64>,
     pub min: Option<f64>,
     pub max: Option<f64>,

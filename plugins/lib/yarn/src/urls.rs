@@ -31,7 +31,7 @@ impl Urls {
         for url in listed {
             let url = url.as_str().ok_or(EXPECTED)?.trim_end_matches('/');
             let (scheme, rest) = url.split_once("://").ok_or(EXPECTED)?;
-            if !["http", "https"].iter().any(|it| scheme.eq_ignore_ascii_case(it)) {
+            if !["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) {
                 return Err(EXPECTED);
             }
             if rest.contains(['?', '#']) {

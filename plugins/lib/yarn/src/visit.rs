@@ -43,7 +43,8 @@ pub(crate) struct Deadlines {
 
 impl Deadlines {
     pub fn of(call: &Call) -> Self {
-        let (now, timeout) = (host::monotonic_seconds(), call.timeout.as_secs_f64());
+        let now = host::monotonic_seconds();
+        let timeout = call.timeout.as_secs_f64();
         Self { find: now + 0.5 * timeout, read: now + 0.85 * timeout }
     }
 }
@@ -52,7 +53,7 @@ impl Deadlines {
 pub struct Visit<'a> {
     pub(crate) url: &'a str,
     pub(crate) user: Option<&'a str>,
-    /// On the monotonic clock.
+    /// When the visit must end, on the monotonic clock.
     pub(crate) deadline: f64,
     pub(crate) active_since: Option<f64>,
 }

@@ -137,7 +137,9 @@ impl Puppet {
             eprint!("{text}");
         }
         records.append(&mut misbehave(&script.fault)?);
-        for label in self.events.iter().flat_map(|it| &it.labels).filter(|it| it.name == "later") {
+        for label in
+            self.events.iter().flat_map(|event| &event.labels).filter(|label| label.name == "later")
+        {
             misbehave(&label.value)?;
         }
         self.events.clear();
@@ -151,11 +153,17 @@ impl Puppet {
         let mut saved: Saved = saved.unwrap_or_default();
         saved.calls += 1;
         saved.events += self.events.len() as u32;
-        saved.sum += self.events.iter().flat_map(|it| &it.fields).map(|it| it.value).sum::<f64>();
+        saved.sum += self
+            .events
+            .iter()
+            .flat_map(|event| &event.fields)
+            .map(|field| field.value)
+            .sum::<f64>();
         let bytes = serde_json::to_vec(&saved).map_err(|error| error.to_string())?;
         host::save_state(&bytes).map_err(|error| error.to_string())?;
 
-        let (source, scheduled) = (("source", &*call.source), call.scheduled.to_string());
+        let source = ("source", &*call.source);
+        let scheduled = call.scheduled.to_string();
         Ok([
             single(&[source], "calls_total", Value::Counter(saved.calls.into())),
             single(&[source], "events_total", Value::Counter(saved.events.into())),

@@ -48,13 +48,15 @@ fn through_host(operation: &str, target: &str) -> Result<String, IoError> {
             let info = host::stat_files(&vec![target.into(); amount]).pop().expect("a result")?;
             description(info.is_dir, info.size_bytes as u64)
         }
-        "list" => listing(host::list_dir(target)?.into_iter().map(|it| (it.name, it.is_dir))),
+        "list" => {
+            listing(host::list_dir(target)?.into_iter().map(|entry| (entry.name, entry.is_dir)))
+        }
         "disk" => host::get_disk_usage(target)?.size_bytes.to_string(),
         "page-size" => host::page_size().to_string(),
         _ => {
             let timeout_ms = if operation == "fetch-within-ms" { amount as u32 } else { 0 };
             let reply = host::send_request(&request(target, timeout_ms))?;
-            let header = |it: &Header| format!("{}: {}; ", it.name, it.value);
+            let header = |header: &Header| format!("{}: {}; ", header.name, header.value);
             let shown = match operation {
                 "fetch-size" => reply.body.len().to_string(),
                 "fetch-headers" => reply.headers.iter().map(header).collect(),
@@ -68,8 +70,10 @@ fn through_host(operation: &str, target: &str) -> Result<String, IoError> {
 /// `METHOD URL`, then any number of `|name: value`, or `|` and a body.
 fn request(text: &str, timeout_ms: u32) -> HttpRequest {
     let mut parts = text.split('|');
-    let (method, url) = parts.next().and_then(|it| it.split_once(' ')).expect("a method and a URL");
-    let (mut headers, mut body) = (Vec::new(), Vec::new());
+    let (method, url) =
+        parts.next().and_then(|line| line.split_once(' ')).expect("a method and a URL");
+    let mut headers = Vec::new();
+    let mut body = Vec::new();
     for part in parts {
         match part.split_once(": ") {
             Some((name, value)) => headers.push(Header { name: name.into(), value: value.into() }),
@@ -84,11 +88,13 @@ fn through_wasi(operation: &str, target: &str) -> io::Result<String> {
         "read" => String::from_utf8_lossy(&fs::read(target)?).into(),
         "size" => fs::read(target)?.len().to_string(),
         "size-by-polling" => size_by_polling(target).map_err(io::Error::other)?.to_string(),
-        "stat" => fs::metadata(target).map(|it| description(it.is_dir(), it.len()))?,
+        "stat" => {
+            fs::metadata(target).map(|metadata| description(metadata.is_dir(), metadata.len()))?
+        }
         "list" => {
             let entry = |entry: io::Result<fs::DirEntry>| {
-                entry.and_then(|it| {
-                    Ok((it.file_name().display().to_string(), it.file_type()?.is_dir()))
+                entry.and_then(|entry| {
+                    Ok((entry.file_name().display().to_string(), entry.file_type()?.is_dir()))
                 })
             };
             listing(fs::read_dir(target)?.map(entry).collect::<io::Result<Vec<_>>>()?.into_iter())
@@ -111,7 +117,7 @@ fn through_wasi(operation: &str, target: &str) -> io::Result<String> {
         "listen" => TcpListener::bind(target).map(|_| "listening".into())?,
         "udp" => UdpSocket::bind(target).map(|_| "bound".into())?,
         "environment" => {
-            listing(std::env::vars().map(|(name, it)| (format!("{name}={it}"), false)))
+            listing(std::env::vars().map(|(name, value)| (format!("{name}={value}"), false)))
         }
         other => panic!("there is no operation {other}"),
     })

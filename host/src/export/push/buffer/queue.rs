@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 /// A file takes whole blocks, and counting them bounds the number of files too.
 pub const BLOCK_BYTES: u64 = 4096;
-/// Of requests that could not be written.
+/// Requests that could not be written may take this much memory.
 const MAX_HELD_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]

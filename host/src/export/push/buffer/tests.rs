@@ -16,7 +16,10 @@ fn drain(buffer: &Buffer) -> Vec<u64> {
 fn a_full_buffer_drops_the_oldest_but_for_the_one_being_sent() {
     let directory = tempfile::tempdir().unwrap();
     let buffer = Buffer::open(directory.path().into());
-    assert_eq!([1, 2, 3, 4].map(|it| add(&buffer, it, 10, 3 * BLOCK_BYTES)), [0, 0, 0, 1]);
+    assert_eq!(
+        [1, 2, 3, 4].map(|samples| add(&buffer, samples, 10, 3 * BLOCK_BYTES)),
+        [0, 0, 0, 1]
+    );
     assert_eq!(buffer.lend().unwrap().samples, 2);
     assert_eq!(add(&buffer, 5, 10, 3 * BLOCK_BYTES), 3);
     buffer.keep();
@@ -32,7 +35,7 @@ fn a_full_buffer_drops_the_oldest_but_for_the_one_being_sent() {
 fn what_the_disk_will_not_take_is_held_in_bounded_memory() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let buffer = Buffer::open(file.path().join("no directory"));
-    assert_eq!([1, 2, 3].map(|it| add(&buffer, it, 3 << 20, u64::MAX)), [0, 0, 1]);
+    assert_eq!([1, 2, 3].map(|samples| add(&buffer, samples, 3 << 20, u64::MAX)), [0, 0, 1]);
     assert_eq!(drain(&buffer), [2, 3]);
 }
 
@@ -65,7 +68,7 @@ fn the_rest_of_a_request_keeps_its_place() {
 fn a_bad_file_costs_only_itself_and_a_newer_one_is_left() {
     let directory = tempfile::tempdir().unwrap();
     let buffer = Buffer::open(directory.path().into());
-    assert_eq!([1, 2, 3, 4, 5].map(|it| add(&buffer, it, 10, u64::MAX)), [0; 5]);
+    assert_eq!([1, 2, 3, 4, 5].map(|samples| add(&buffer, samples, 10, u64::MAX)), [0; 5]);
     let files = disk::list(directory.path(), "request").unwrap();
     fs::write(&files[0], b"").unwrap();
     fs::remove_file(&files[2]).unwrap();
@@ -78,7 +81,7 @@ fn a_bad_file_costs_only_itself_and_a_newer_one_is_left() {
 fn a_file_that_cannot_be_read_is_left_for_the_next_start() {
     let directory = tempfile::tempdir().unwrap();
     let buffer = Buffer::open(directory.path().into());
-    assert_eq!([1, 2].map(|it| add(&buffer, it, 10, u64::MAX)), [0; 2]);
+    assert_eq!([1, 2].map(|samples| add(&buffer, samples, 10, u64::MAX)), [0; 2]);
     // Root can read a file of any mode, but not through a link to itself.
     let file = disk::list(directory.path(), "request").unwrap().remove(0);
     fs::rename(&file, file.with_extension("aside")).unwrap();

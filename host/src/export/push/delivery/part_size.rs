@@ -5,7 +5,7 @@
 const PARTS_BEFORE_GROWTH: u32 = 32;
 
 pub struct PartSize {
-    /// Before compression.
+    /// The size of the next part, before compression.
     max_bytes: usize,
     taken_in_a_row: u32,
 }

@@ -12,7 +12,8 @@ use crate::snapshot::{Snapshot, View};
 
 const JOB: &str = "gaugebox";
 
-// In a list, each series is its length as a little-endian `u32`, and its labels as a request has them.
+// In a list, each series is its length as a little-endian `u32`, and its labels as a request has
+// them.
 
 fn each_series(list: &SeriesList) -> impl Iterator<Item = &[u8]> {
     let mut rest = &*list.0;
@@ -49,10 +50,10 @@ impl Samples {
         for view in &snapshot.views {
             let source = view.source.map(|source| &snapshot.sources[source].state);
             let is_operators =
-                |name: &str| source.is_none_or(|it| it.spec.rules.labels.contains_key(name));
+                |name: &str| source.is_none_or(|state| state.spec.rules.labels.contains_key(name));
             let records = view.part.report.records.iter();
             let records: Vec<_> =
-                records.map(|it| identified(it, instance, is_operators)).collect();
+                records.map(|labels| identified(labels, instance, is_operators)).collect();
             for (index, family) in view.part.report.families.iter().enumerate() {
                 samples.add(view, index, family, &records);
             }
@@ -61,7 +62,8 @@ impl Samples {
     }
 
     fn add(&mut self, view: &View, index: usize, family: &Family, records: &[Pairs]) {
-        for sample in family.samples.iter().filter(|it| !view.hidden.contains(&(index, it.record)))
+        for sample in
+            family.samples.iter().filter(|sample| !view.hidden.contains(&(index, sample.record)))
         {
             sample.value.for_each_series(|suffix, point, value| {
                 let name = [&family.name, suffix].concat();
@@ -102,12 +104,12 @@ fn identified<'a>(
 ) -> Pairs<'a> {
     let mut pairs: Pairs = labels.iter().map(|(name, value)| (name.into(), value)).collect();
     for (name, value) in [("job", JOB), ("instance", instance)] {
-        if let Some(index) = pairs.iter().position(|(it, _)| it == name) {
+        if let Some(index) = pairs.iter().position(|(label, _)| label == name) {
             if is_operators(name) {
                 continue;
             }
             let mut renamed = name.to_owned();
-            while pairs.iter().any(|(it, _)| *it == renamed) {
+            while pairs.iter().any(|(label, _)| *label == renamed) {
                 renamed.insert_str(0, "exported_");
             }
             pairs[index].0 = renamed.into();

@@ -16,7 +16,8 @@ use crate::export::push::protocol::{Request, Unpacked};
 
 /// Tells a store that a series has ended.
 pub const STALE: f64 = f64::from_bits(0x7ff0_0000_0000_0002);
-/// Before compression, but for its last series. Proxies commonly refuse a body of over 1 MiB.
+/// A request takes no more series once it is this large, before compression. Proxies commonly
+/// refuse a body of over 1 MiB.
 const MAX_REQUEST_BYTES: usize = 1_000_000;
 
 /// A field's number, and how it is written.

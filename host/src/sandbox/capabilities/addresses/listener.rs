@@ -19,7 +19,8 @@ impl Listener {
     }
 }
 
-/// Asked each time, as addresses come and go. Only a machine's own can be bound.
+/// Tries to bind the address, which works only with a machine's own. Addresses come and go, so the
+/// answer is not kept.
 fn is_this_machine(mut address: SocketAddr) -> bool {
     address.set_ip(address.ip().to_canonical());
     address.set_port(0);

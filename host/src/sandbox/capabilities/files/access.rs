@@ -52,7 +52,7 @@ impl Access {
     /// As [`Access::check`] for a stat, but what is refused is not recorded.
     pub fn check_quietly(&self, asked: &str) -> Option<Allowed> {
         let path =
-            grants::normalize(asked).ok().filter(|it| self.allows(it, Purpose::Stat, true))?;
+            grants::normalize(asked).ok().filter(|path| self.allows(path, Purpose::Stat, true))?;
         self.find(path).ok().filter(|found| self.judge(found, Purpose::Stat).is_ok())
     }
 
@@ -78,7 +78,9 @@ impl Access {
 
     /// The part of the check that depends on what a granted path has led to.
     fn judge(&self, file: &Allowed, purpose: Purpose) -> Result<(), Objection> {
-        let (path, resolved, is_dir) = (&*file.path, file.resolved(), file.file_type().is_dir());
+        let path = &*file.path;
+        let resolved = file.resolved();
+        let is_dir = file.file_type().is_dir();
         if purpose != Purpose::Read && !is_dir && !self.allows(path, purpose, false) {
             return Err(Objection::Path);
         }

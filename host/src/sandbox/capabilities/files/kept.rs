@@ -24,13 +24,13 @@ const CGROUP2: u64 = 0x6367_7270;
 const NEVER_KEPT: [&str; 4] =
     ["/cgroup.procs", "/cgroup.threads", "/tasks", "/memory.kmem.slabinfo"];
 
-/// One instance's.
+/// The files that one instance keeps open.
 #[derive(Default)]
 pub struct KeptFiles(Mutex<Table>);
 
 #[derive(Default)]
 struct Table {
-    /// By the path that the guest asks for.
+    /// The key is the path as the guest asks for it.
     files: IndexMap<Box<str>, Kept, RandomState>,
     /// The place after that of the last file found.
     next: usize,
@@ -67,11 +67,11 @@ impl KernelFile {
 }
 
 struct Kept {
-    /// Shared, so that a read that blocks holds no lock.
+    /// It is shared, so that a read that blocks holds no lock.
     file: Arc<KernelFile>,
     was_used: bool,
     expires: Option<Instant>,
-    /// Of the grants that it was checked against.
+    /// The revision of the grants that the file was checked against.
     revision: u64,
     _place: Lease,
 }
@@ -104,7 +104,8 @@ impl KeptFiles {
     }
 
     pub fn close_unused(&self) {
-        let (files, now) = (&mut self.0.lock().files, Instant::now());
+        let files = &mut self.0.lock().files;
+        let now = Instant::now();
         files.retain(|_, kept| {
             std::mem::take(&mut kept.was_used) && kept.expires.is_none_or(|at| now < at)
         });

@@ -26,7 +26,7 @@ impl OffLimits {
         off_limits
     }
 
-    /// For a path that hangs whoever follows it: its name, and where it last led.
+    /// Protects a path that hangs whoever follows it, by its name and by where it last led.
     pub fn unreachable(path: PathBuf, last_found: Option<Self>) -> Self {
         let mut off_limits = Self { linked: Vec::new(), ..last_found.unwrap_or_default() };
         off_limits.real_paths.push(path);
@@ -54,7 +54,8 @@ impl OffLimits {
         let mut nearby: Vec<Identity> = by_now.collect();
         nearby.extend(&self.identities);
         nearby.retain(|&(device, _)| device == file.0);
-        !nearby.is_empty() && (nearby.contains(&file) || above.any(|it| nearby.contains(&it)))
+        !nearby.is_empty()
+            && (nearby.contains(&file) || above.any(|directory| nearby.contains(&directory)))
     }
 }
 

@@ -24,7 +24,7 @@ pub struct OpenFile {
 
 pub enum Opened {
     File(Arc<OpenFile>),
-    /// Its path. A directory is never kept open, as a removed one would list as empty.
+    /// Only its path is held. A directory is never kept open, as a removed one would list as empty.
     Directory(String),
     /// A FIFO, a socket or a device.
     Irregular,

@@ -36,7 +36,7 @@ pub struct Found {
 /// A file that a granted path has led to.
 pub struct Allowed {
     pub found: Found,
-    /// As asked for, normalized.
+    /// The path that the guest asked for, normalized.
     pub path: String,
     pub stat: Stat,
 }
@@ -152,7 +152,8 @@ impl Root {
 
     /// Whether no grant may open this file.
     pub fn is_off_limits(&self, file: &Allowed) -> bool {
-        let (Allowed { found, path, stat }, resolved) = (file, file.resolved());
+        let Allowed { found, path, stat } = file;
+        let resolved = file.resolved();
         let name = resolved.rsplit('/').next().unwrap_or_default();
         let is_in_procfs = || {
             rustix::fs::fstatfs(&found.fd).is_ok_and(|fs| fs.f_type == rustix::fs::PROC_SUPER_MAGIC)
@@ -170,7 +171,7 @@ impl Root {
         has_path(resolved)
             || (path != resolved && has_path(path))
             || (kernel_tree(resolved).is_none()
-                && off_limits.has_any(identity(stat), ancestors.map(|it| identity(&it))))
+                && off_limits.has_any(identity(stat), ancestors.map(|stat| identity(&stat))))
     }
 }
 
@@ -178,7 +179,7 @@ fn own_link(fd: &OwnedFd) -> String {
     format!("/proc/self/fd/{}", fd.as_raw_fd())
 }
 
-/// `proc` or `sys`, for a path in one of them.
+/// Gives `proc` or `sys` for a path in one of those trees.
 pub fn kernel_tree(path: &str) -> Option<&str> {
     segments(path).next().filter(|top| matches!(*top, "proc" | "sys"))
 }

@@ -56,7 +56,10 @@ impl Http {
         destination.check(&self.scope)?;
 
         // A server may answer a credential with a cookie that is as good as it.
-        if destination.credentials.iter().any(|it| it.header.is_some() || it.tls.identity.is_some())
+        if destination
+            .credentials
+            .iter()
+            .any(|credential| credential.header.is_some() || credential.tls.identity.is_some())
         {
             response.headers.retain(|header| header.name != "set-cookie");
         }
@@ -69,7 +72,8 @@ impl Http {
         url: &Url,
         credentials: Vec<Credential>,
     ) -> Result<Secrets, AccessError> {
-        let (is_tls, clients) = (url.scheme() == "https", self.tls.clone());
+        let is_tls = url.scheme() == "https";
+        let clients = self.tls.clone();
         if !is_tls && credentials.is_empty() {
             return Ok(Secrets::default());
         }
@@ -84,8 +88,8 @@ impl Http {
         host: Host,
         patience: Duration,
     ) -> Result<TcpStream, AccessError> {
-        let (addresses, port) =
-            (self.addresses.look_up(host).await?, url.port_or_known_default().unwrap_or(0));
+        let addresses = self.addresses.look_up(host).await?;
+        let port = url.port_or_known_default().unwrap_or(0);
         let peers: Vec<_> = addresses.into_iter().map(|ip| SocketAddr::new(ip, port)).collect();
         for &peer in &peers {
             self.addresses.refuse_own(peer, &url[..Position::AfterPath])?;

@@ -28,6 +28,10 @@ impl Answer for HttpResponse {
 
     fn bytes(&self) -> usize {
         self.body.len()
-            + self.headers.iter().map(|it| it.name.len() + it.value.len()).sum::<usize>()
+            + self
+                .headers
+                .iter()
+                .map(|header| header.name.len() + header.value.len())
+                .sum::<usize>()
     }
 }

@@ -31,11 +31,12 @@ pub async fn read(
 ) -> Result<HttpResponse, ReplyError> {
     let (mut head, mut incoming) = response.into_parts();
     let encoding = head.headers.get(header::CONTENT_ENCODING);
-    let is_gzip = encoding
-        .is_some_and(|it| matches!(&*it.as_bytes().to_ascii_lowercase(), b"gzip" | b"x-gzip"));
+    let is_gzip = encoding.is_some_and(|value| {
+        matches!(&*value.as_bytes().to_ascii_lowercase(), b"gzip" | b"x-gzip")
+    });
     let states_its_end = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
         .iter()
-        .any(|it| head.headers.contains_key(it));
+        .any(|name| head.headers.contains_key(name));
     if is_gzip {
         head.headers.remove(header::CONTENT_ENCODING);
         head.headers.remove(header::CONTENT_LENGTH);
@@ -47,7 +48,9 @@ pub async fn read(
         _ => AccessError::Other(format!("the reply is not the gzip that it says it is: {error}"))
             .into(),
     };
-    let (mut body, mut decoder, mut received) = (Vec::new(), None, 0);
+    let mut body = Vec::new();
+    let mut decoder = None;
+    let mut received = 0;
     while let Some(frame) = incoming.frame().await {
         if !states_its_end && frame.as_ref().is_err_and(is_unannounced_close) {
             break;

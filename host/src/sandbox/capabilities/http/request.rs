@@ -44,7 +44,7 @@ const REFUSED_HEADERS: [&str; 7] = [
 pub struct Destination {
     pub url: Url,
     method: Method,
-    /// Those that cover the URL, the most specific last.
+    /// The credentials that cover the URL, with the most specific last.
     pub credentials: Vec<Credential>,
 }
 
@@ -57,7 +57,9 @@ impl Destination {
             return Err(scope.refuse(&self.target(), Grants::HTTP, pattern, is_granted));
         }
         // Without its `ca-file`, the request would trust more than it was meant to.
-        match scope.allows(|grants| credentials.iter().all(|it| grants.credentials.contains(it))) {
+        match scope.allows(|grants| {
+            credentials.iter().all(|credential| grants.credentials.contains(credential))
+        }) {
             true => Ok(()),
             false => Err(scope.refuse_for_good(
                 &self.target(),
@@ -79,13 +81,14 @@ pub fn check(
         urls::parse(&asked.url).map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
     let method = urls::method(&asked.method);
     let method = method.map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
-    let covering = scope.grants.credentials.iter().filter(|it| it.url.covers(&url));
+    let covering = scope.grants.credentials.iter().filter(|credential| credential.url.covers(&url));
     let mut credentials: Vec<_> = covering.cloned().collect();
-    credentials.sort_by_key(|it| it.url.url().path().len());
+    credentials.sort_by_key(|credential| credential.url.url().path().len());
     let destination = Destination { url, method: method.clone(), credentials };
     destination.check(scope)?;
 
-    let (url, target) = (&destination.url, destination.target());
+    let url = &destination.url;
+    let target = destination.target();
     // A server that expects no body could take it for a second request.
     if matches!(method, Method::GET | Method::HEAD) && !asked.body.is_empty() {
         return Err(scope.refuse_for_good(&target, "a GET or HEAD may have no body; use POST"));
@@ -115,12 +118,13 @@ pub fn check(
         headers.insert(header::CONTENT_LENGTH, asked.body.len().into());
     }
     // An echoed secret could not be recognised in pieces.
-    if destination.credentials.iter().any(|it| it.header.is_some()) {
+    if destination.credentials.iter().any(|credential| credential.header.is_some()) {
         headers.remove(header::RANGE);
     }
     let mut request = Request::new(Full::from(asked.body));
     *request.uri_mut() = url[Position::BeforePath..].parse().map_err(|_| invalid())?;
-    (*request.method_mut(), *request.headers_mut()) = (method, headers);
+    *request.method_mut() = method;
+    *request.headers_mut() = headers;
     Ok((destination, request))
 }
 
@@ -151,7 +155,9 @@ fn headers(asked: Vec<Header>) -> Result<HeaderMap, AccessError> {
 
 fn is_refused(name: &HeaderName) -> bool {
     let name = dashed(name);
-    REFUSED_HEADERS.iter().any(|it| name == *it || (it.starts_with("x-") && name.starts_with(it)))
+    REFUSED_HEADERS
+        .iter()
+        .any(|refused| name == *refused || (refused.starts_with("x-") && name.starts_with(refused)))
 }
 
 /// Gateways tell no `_` from `-`.

@@ -186,7 +186,8 @@ impl WasiSnapshotPreview1 for Wasi {
             Descriptor::Open(_) => Filetype::RegularFile,
             _ => Filetype::Unknown,
         };
-        // Libraries ask for no right that is not claimed, and a write should fail as one, at the open.
+        // Libraries ask for no right that is not claimed, and a write should fail as one, at the
+        // open.
         let rights = Rights::all();
         Ok(Fdstat {
             fs_filetype,

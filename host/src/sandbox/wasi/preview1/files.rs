@@ -180,7 +180,8 @@ pub async fn read_directory(
         if bytes.len() >= buffer.len() as usize {
             break;
         }
-        // Entries are packed, where wiggle writes only to aligned places. So each is laid out apart.
+        // Entries are packed, where wiggle writes only to aligned places. So each is laid out
+        // apart.
         let mut head = AlignedDirent::default();
         let dirent = Dirent {
             d_next: cookie + index as u64 + 1,

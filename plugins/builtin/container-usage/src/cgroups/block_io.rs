@@ -48,7 +48,7 @@ pub fn add_v1_counts(text: &str, devices: &mut Vec<DeviceIo>) {
     }
 }
 
-/// `MAJOR:MINOR OPERATION N`. The closing `Total N` is no such row.
+/// Reads the rows `MAJOR:MINOR OPERATION N`. The closing `Total N` is no such row.
 fn v1_rows(text: &str) -> impl Iterator<Item = (&str, &str, f64)> {
     text.lines().filter_map(|line| {
         let mut fields = line.split_ascii_whitespace();

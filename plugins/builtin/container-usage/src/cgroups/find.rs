@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::layout::{Hierarchy, Layout};
 use crate::identity::{Classifier, Identity};
 
-/// Far deeper than any runtime goes. It bounds a walk that a tenant's own groups would prolong.
+/// This is far deeper than any runtime goes. It bounds a walk that a tenant's own groups would
+/// prolong.
 const MAX_DEPTH: usize = 16;
 
 /// A container's cgroup.
@@ -91,7 +92,7 @@ fn walk(mount: &str, problems: &mut Problems, mut visit: impl FnMut(&str, u64) -
         }
         // One batch tells which have no subdirectory, for far less than listing each.
         let is_leaf =
-            host::stat_many(&below).into_iter().map(|info| info.is_ok_and(|it| it.links == 2));
+            host::stat_many(&below).into_iter().map(|info| info.is_ok_and(|info| info.links == 2));
         level = below
             .into_iter()
             .zip(is_leaf)

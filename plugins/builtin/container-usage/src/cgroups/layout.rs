@@ -66,7 +66,7 @@ impl Layout {
         self.mounts[hierarchy as usize].as_deref()
     }
 
-    /// Each mount once, though two controllers may share it.
+    /// Gives each mount once, though two controllers may share it.
     pub fn distinct_mounts(&self) -> Vec<&str> {
         let mut mounts: Vec<&str> = self.mounts.iter().flatten().map(String::as_str).collect();
         mounts.sort_unstable();

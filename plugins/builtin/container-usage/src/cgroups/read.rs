@@ -18,17 +18,17 @@ const GROUPS_PER_BATCH: usize = 128;
 #[derive(Default)]
 pub struct Reading {
     pub usage: Usage,
-    /// One of its processes.
+    /// Any one of the group's processes.
     pub pid: Option<u32>,
     /// It has processes that are outside gaugebox's PID namespace.
     pub has_foreign_pids: bool,
-    /// `memory.use_hierarchy` is 0.
+    /// Whether `memory.use_hierarchy` is 0.
     pub(super) is_flat: bool,
     /// The file of operation counts that goes with the file of byte counts that had data.
     pub(super) follow_up: Option<&'static File>,
 }
 
-/// One reading a group.
+/// Gives one reading for each group.
 pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<Reading> {
     let mut readings: Vec<Reading> = groups.iter().map(|_| Reading::default()).collect();
     for (groups, readings) in

@@ -202,7 +202,8 @@ fn a_pid_file_that_names_no_container_is_passed_over() {
 
 #[test]
 fn a_container_with_a_cgroup_for_cpu_alone_is_one_container() {
-    let (host, group) = (worker(), format!("/hadoop-yarn/{ID}"));
+    let host = worker();
+    let group = format!("/hadoop-yarn/{ID}");
     // It is first seen without its cgroup.
     look(&host);
     write(&host, "/cpuacct", &[("cpuacct.usage", "0\n")]);

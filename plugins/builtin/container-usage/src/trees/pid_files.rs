@@ -15,7 +15,7 @@ pub struct LocalDirs(Vec<String>);
 pub struct PidFile {
     pub container_id: String,
     pub pid: u32,
-    /// In seconds since the boot.
+    /// When the file was written, in seconds since the boot.
     written: Option<f64>,
 }
 
@@ -55,13 +55,14 @@ impl LocalDirs {
         !host::stat_many(&paths).iter().all(is_missing)
     }
 
-    /// Those of the containers whose ids are `wanted`.
+    /// Finds the pid files of the containers whose ids are `wanted`.
     pub fn pid_files(
         &self,
         wanted: impl Fn(&str) -> bool,
         problems: &mut Problems,
     ) -> Vec<PidFile> {
-        let (mut ids, mut paths) = (Vec::new(), Vec::new());
+        let mut ids = Vec::new();
+        let mut paths = Vec::new();
         for dir in &self.0 {
             let private = format!("{dir}/nmPrivate");
             let listing = host::list_dir(&private);

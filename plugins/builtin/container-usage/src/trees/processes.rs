@@ -21,7 +21,7 @@ pub struct Process {
     /// What was used by the children that it has waited for, and by theirs.
     pub reaped_ticks: Ticks,
     pub threads: u64,
-    /// In ticks since the boot.
+    /// When it started, in ticks since the boot.
     pub started: u64,
     pub virtual_bytes: u64,
     pub resident_pages: u64,
@@ -71,7 +71,7 @@ pub struct Processes {
 }
 
 impl Processes {
-    /// `None` if they cannot be listed.
+    /// Gives `None` if the processes cannot be listed.
     pub fn read(problems: &mut Problems) -> Option<Self> {
         let entries = problems.note(host::list_dir("/proc"))?;
         // With a parent read before its children, one that ends meanwhile is not counted in both.
@@ -117,7 +117,8 @@ impl Processes {
 
     /// A process and all that descend from it, in order of pid.
     pub fn family_of(&self, root: &Process) -> Vec<&Process> {
-        let (mut family, mut unvisited) = (BTreeSet::from([root.pid]), vec![root.pid]);
+        let mut family = BTreeSet::from([root.pid]);
+        let mut unvisited = vec![root.pid];
         while let Some(pid) = unvisited.pop() {
             let below = self.links.range((pid, 0)..=(pid, u32::MAX)).map(|&(_, below)| below);
             unvisited.extend(below.filter(|&below| family.insert(below)));

@@ -6,8 +6,8 @@ const COUNT: &str = "/proc/sys/net/netfilter/nf_conntrack_count";
 const MAX: &str = "/proc/sys/net/netfilter/nf_conntrack_max";
 const STAT: &str = "/proc/1/net/stat/nf_conntrack";
 
-/// By position, as the header's names have changed. They only rise, but node_exporter has them as
-/// gauges.
+/// Columns are found by position, as the header's names have changed. They only rise, but
+/// node_exporter has them as gauges.
 const COLUMNS: [(usize, &str, &str); 8] = [
     (2, "node_nf_conntrack_stat_found", "Searches that found an entry."),
     (4, "node_nf_conntrack_stat_invalid", "Packets that could not be tracked."),
@@ -27,7 +27,8 @@ impl Collector for Conntrack {
     }
 
     fn collect(&mut self, scrape: &mut Scrape) {
-        let (mut entries, mut sums) = (None, [None; 17]);
+        let mut entries = None;
+        let mut sums = [None; 17];
         for cpu in scrape.files.text(STAT).lines().skip(1) {
             let mut columns = cpu.split_ascii_whitespace().map(hexadecimal);
             // Each row repeats the size of the whole table.

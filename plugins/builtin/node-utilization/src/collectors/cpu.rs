@@ -46,7 +46,8 @@ impl State for Cpu {
 
 impl Cpu {
     pub fn restore() -> Self {
-        let (saved, boot_id) = (Self::load(), kernel_files::boot_id());
+        let saved = Self::load();
+        let boot_id = kernel_files::boot_id();
         if saved.boot_id == boot_id { saved } else { Self { boot_id, ..Self::default() } }
     }
 }

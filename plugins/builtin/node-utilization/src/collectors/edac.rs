@@ -33,7 +33,8 @@ impl Collector for Edac {
         }
         let paths: Vec<String> = self.series.iter().map(|series| series.path.clone()).collect();
         let reads = sysfs::read(&paths).into_iter();
-        let texts: Vec<_> = reads.map(|it| scrape.problems.note(it).unwrap_or_default()).collect();
+        let texts: Vec<_> =
+            reads.map(|read| scrape.problems.note(read).unwrap_or_default()).collect();
         sysfs::report(&self.series, texts.iter().map(String::as_str), scrape.report);
     }
 }

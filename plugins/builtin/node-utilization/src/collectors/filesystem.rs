@@ -24,7 +24,7 @@ const UNWRITABLE: [&str; 3] = ["ro", "emergency_ro", "shutdown"];
 struct Mount<'a> {
     device: &'a str,
     fstype: &'a str,
-    /// `None` if that cannot be told.
+    /// It is `None` if the mount table does not tell.
     read_only: Option<bool>,
 }
 
@@ -39,12 +39,14 @@ impl Collector for Filesystem {
         // Of the mounts on one point only the last can be measured, as it covers the others.
         let lines = kernel_files::lines(scrape.files.text(PATH));
         let is_own_view = scrape.files.is_own_view(PATH);
-        let mounts: BTreeMap<&str, Mount> = lines.filter_map(|it| parse(it, is_own_view)).collect();
+        let mounts: BTreeMap<&str, Mount> =
+            lines.filter_map(|line| parse(line, is_own_view)).collect();
         for (point, mount) in mounts {
             if is_skipped(point, mount.fstype) {
                 continue;
             }
-            let (point, device) = (unescape(point), unescape(mount.device));
+            let point = unescape(point);
+            let device = unescape(mount.device);
             if scrape.config.exclude_mount_points.matches(&point) {
                 continue;
             }
@@ -84,9 +86,12 @@ impl Collector for Filesystem {
 /// Reads `id parent dev root POINT OPTIONS [tags...] - TYPE DEVICE SUPERBLOCK-OPTIONS`.
 fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
     let (mount, superblock) = line.split_once(" - ")?;
-    let (mut mount, mut superblock) = (mount.split(' '), superblock.split(' '));
-    let (point, options) = (mount.nth(4)?, mount.next()?);
-    let (fstype, device) = (superblock.next()?, superblock.next()?);
+    let mut mount = mount.split(' ');
+    let mut superblock = superblock.split(' ');
+    let point = mount.nth(4)?;
+    let options = mount.next()?;
+    let fstype = superblock.next()?;
+    let device = superblock.next()?;
     // A disk error makes the superblock read-only, and leaves the mount's own options as they were.
     let mut superblock_options = superblock.flat_map(|options| options.split(','));
     let read_only = if superblock_options.any(|option| UNWRITABLE.contains(&option)) {

@@ -18,9 +18,9 @@ const DIRECTORY: &str = "/sys/class/hwmon";
 #[derive(Default)]
 pub struct Hwmon {
     chips: Vec<DirEntry>,
-    /// `[chip, chip_name]`
+    /// Each entry holds the labels `chip` and `chip_name`.
     chip_names: Vec<[String; 2]>,
-    /// `[chip, sensor, label]`
+    /// Each entry holds the labels `chip`, `sensor` and `label`.
     sensor_labels: Vec<[String; 3]>,
     series: Vec<Series>,
     readings: Readings,
@@ -91,7 +91,8 @@ impl Hwmon {
     fn add_chip(&mut self, found: &Chip, chip: String, problems: &mut Problems) {
         let directory = sysfs::join(DIRECTORY, found.entry);
         let device = sysfs::join(&directory, "device");
-        let (mut labels, mut values) = (Vec::new(), Vec::new());
+        let mut labels = Vec::new();
+        let mut values = Vec::new();
         let mut label_paths = Vec::new();
         // Older drivers keep their sensors with the device, and its file wins over a namesake.
         for directory in [&device, &directory] {
@@ -113,16 +114,22 @@ impl Hwmon {
         }
         for (sensor, read) in labels.into_iter().zip(host::read_many(&label_paths)) {
             let label = self.text(read, problems);
-            let is_known = self.sensor_labels.iter().any(|it| it[0] == chip && it[1] == sensor);
+            let is_known =
+                self.sensor_labels.iter().any(|known| known[0] == chip && known[1] == sensor);
             if let Some(label) = label.filter(|_| !is_known) {
                 self.sensor_labels.push([chip.clone(), sensor, label.trim_matches('\n').into()]);
             }
         }
         for (path, attribute) in &values {
-            let is_bare = |it: &Attribute| it.item.is_empty() && it.sensor == attribute.sensor;
+            let is_bare =
+                |other: &Attribute| other.item.is_empty() && other.sensor == attribute.sensor;
             let has_bare = values.iter().any(|(_, other)| is_bare(other));
             let series = attribute.series(path, &chip, has_bare);
-            if !self.series.iter().any(|it| it.labels == series.labels && it.name == series.name) {
+            if !self
+                .series
+                .iter()
+                .any(|known| known.labels == series.labels && known.name == series.name)
+            {
                 self.series.push(series);
             }
         }

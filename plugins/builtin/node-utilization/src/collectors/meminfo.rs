@@ -4,7 +4,7 @@ pub const PATH: &str = "/proc/meminfo";
 
 pub struct Field<'a> {
     pub key: &'a str,
-    /// In bytes, if it is a size.
+    /// A size is in bytes.
     pub value: f64,
     is_size: bool,
 }

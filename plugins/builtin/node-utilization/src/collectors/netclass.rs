@@ -50,7 +50,7 @@ struct Interface {
 
 #[derive(Default)]
 pub struct Netclass {
-    /// In name order.
+    /// These are in name order.
     interfaces: Vec<Interface>,
 }
 
@@ -65,7 +65,9 @@ impl Collector for Netclass {
         self.keep_to(listing);
 
         let mut paths = Vec::new();
-        self.interfaces.iter().for_each(|it| it.add_paths(&ATTRIBUTES[..WATCHED], &mut paths));
+        self.interfaces
+            .iter()
+            .for_each(|interface| interface.add_paths(&ATTRIBUTES[..WATCHED], &mut paths));
         let mut reads = sysfs::read(&paths).into_iter();
         let mut stale = Vec::new();
         for interface in &mut self.interfaces {
@@ -81,7 +83,7 @@ impl Collector for Netclass {
         }
 
         paths.clear();
-        stale.iter().for_each(|it| it.add_paths(&ATTRIBUTES[WATCHED..], &mut paths));
+        stale.iter().for_each(|interface| interface.add_paths(&ATTRIBUTES[WATCHED..], &mut paths));
         let mut reads = sysfs::read(&paths).into_iter();
         for interface in stale {
             interface.lease = Lease::start();
@@ -99,8 +101,8 @@ impl Netclass {
     fn keep_to(&mut self, listing: Vec<DirEntry>) {
         let mut known = std::mem::take(&mut self.interfaces).into_iter().peekable();
         for entry in listing.into_iter().filter(|entry| entry.is_dir) {
-            while known.next_if(|it| it.entry.name < entry.name).is_some() {}
-            let same = known.next_if(|it| it.entry.name == entry.name);
+            while known.next_if(|interface| interface.entry.name < entry.name).is_some() {}
+            let same = known.next_if(|interface| interface.entry.name == entry.name);
             self.interfaces.push(match same {
                 Some(same) if same.entry.inode == entry.inode => same,
                 _ => Interface { entry, values: Default::default(), lease: Lease::default() },

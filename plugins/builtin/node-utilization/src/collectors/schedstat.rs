@@ -22,7 +22,11 @@ impl Collector for Schedstat {
             let mut record = scrape.report.record(&[("cpu", cpu)]);
             let columns = columns.split_ascii_whitespace().skip(6);
             for ((name, divisor, help), column) in COLUMNS.iter().zip(columns) {
-                record.counter(name, help, kernel_files::number(column).map(|it| it / divisor));
+                record.counter(
+                    name,
+                    help,
+                    kernel_files::number(column).map(|count| count / divisor),
+                );
             }
         }
     }

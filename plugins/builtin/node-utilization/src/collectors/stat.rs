@@ -13,7 +13,8 @@ impl Collector for Stat {
         for line in kernel_files::lines(scrape.files.text(PATH)) {
             // The `intr` line goes on with a column for each interrupt.
             let mut fields = line.split_ascii_whitespace();
-            let (key, value) = (fields.next(), fields.next().and_then(kernel_files::number));
+            let key = fields.next();
+            let value = fields.next().and_then(kernel_files::number);
             match key.unwrap_or_default() {
                 "intr" => record.counter("node_intr_total", "Interrupts handled.", value),
                 "ctxt" => record.counter("node_context_switches_total", "Context switches.", value),

@@ -6,7 +6,7 @@ use super::{Collector, Scrape, cpu, meminfo};
 
 #[derive(Default)]
 pub struct Utilization {
-    /// `(time, busy seconds)` at the last scheduled call.
+    /// The time of the last scheduled call, and the CPUs' busy seconds by then.
     last_sample: Option<(f64, f64)>,
     cpu_cores: Option<f64>,
 }

@@ -66,7 +66,8 @@ fn memory_errors_are_fresh_and_a_new_controller_is_found_within_a_minute() {
 
 #[test]
 fn a_refused_count_of_memory_errors_is_a_warning() {
-    let (host, path) = (FakeHost::new(), "/sys/devices/system/edac/mc/mc0/ue_count");
+    let host = FakeHost::new();
+    let path = "/sys/devices/system/edac/mc/mc0/ue_count";
     host.write(path, "1\n");
     host.fail(path, ErrorKind::Denied);
     assert_eq!(collect(&host).warnings(), [format!("cannot read {path}: permission denied")]);
@@ -78,7 +79,10 @@ fn a_file_that_is_cut_anywhere_or_belongs_elsewhere_is_read_without_a_panic() {
         "cpu0 1 é\nTcp: InSegs mem\nTcp: 1 -\nmd0 : active é[0](F)\n 1 [1/1]\n check (é/1)\n6é";
     let mut paths: Vec<&str> = Vec::new();
     let host = FakeHost::new();
-    crate::collectors::select(None).unwrap().iter().for_each(|it| paths.extend(it.paths()));
+    crate::collectors::select(None)
+        .unwrap()
+        .iter()
+        .for_each(|collector| paths.extend(collector.paths()));
     let mut node = start(&host);
     for end in 0..=text.len() {
         paths.iter().for_each(|path| host.write(path, &text.as_bytes()[..end]));

@@ -16,7 +16,7 @@ fn one_namespace_gives_all_the_protocols_counters() {
         let collected = collect(&host);
         assert_eq!(collected.warnings(), [""; 0]);
         ["node_sockstat_sockets_used", "node_sockstat_TCP6_inuse"]
-            .map(|it| collected.value(it, &[]))
+            .map(|name| collected.value(name, &[]))
     };
     assert_eq!(sockets(), [Some(1.0), None]);
     // With `hidepid`, even a file that this kernel lacks is refused.

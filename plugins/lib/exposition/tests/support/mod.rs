@@ -36,16 +36,21 @@ pub fn write(families: &[Family], mut blank: impl FnMut() -> &'static str) -> St
 type Sample = (&'static str, Option<(&'static str, f64)>, f64);
 
 fn samples(value: &Value) -> Vec<Sample> {
-    let (it, suffix, label, last) = match value {
+    let (distribution, suffix, label, last) = match value {
         Value::Counter(value) | Value::Gauge(value) | Value::Untyped(value) => {
             return vec![("", None, *value)];
         }
-        Value::Histogram(it) => (it, "_bucket", "le", Some((f64::INFINITY, it.count))),
-        Value::Summary(it) => (it, "", "quantile", None),
+        Value::Histogram(histogram) => {
+            (histogram, "_bucket", "le", Some((f64::INFINITY, histogram.count)))
+        }
+        Value::Summary(summary) => (summary, "", "quantile", None),
     };
-    let points =
-        it.points.iter().chain(&last).map(|&(at, value)| (suffix, Some((label, at)), value));
-    points.chain([("_sum", None, it.sum), ("_count", None, it.count)]).collect()
+    let points = distribution
+        .points
+        .iter()
+        .chain(&last)
+        .map(|&(at, value)| (suffix, Some((label, at)), value));
+    points.chain([("_sum", None, distribution.sum), ("_count", None, distribution.count)]).collect()
 }
 
 /// Compared as text, in which NaN equals itself.

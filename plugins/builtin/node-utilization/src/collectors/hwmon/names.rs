@@ -84,7 +84,8 @@ impl<'a> Chip<'a> {
     /// Without a device it goes by its name, or else its entry.
     pub fn new(entry: &'a str, name: String, device: Option<&str>) -> Self {
         let mut parts = device.unwrap_or_default().rsplit('/').map(clean);
-        let (own, parent) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let own = parts.next().unwrap_or_default();
+        let parent = parts.next().unwrap_or_default();
         let stem = match (own.is_empty(), parent.is_empty()) {
             (false, false) => [parent, own].join("_"),
             (false, true) => own,

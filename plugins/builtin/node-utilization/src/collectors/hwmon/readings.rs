@@ -8,13 +8,13 @@ use kernel_files::Problems;
 
 use crate::sysfs::Series;
 
-/// No batch begins after this.
+/// No batch of reads begins once a call has taken this long.
 const SECONDS_A_CALL: f64 = 0.3;
 const BATCH: usize = 4;
 
 #[derive(Default)]
 pub struct Readings {
-    /// By path.
+    /// The text that each path last gave.
     latest: BTreeMap<String, String>,
     next: usize,
 }

@@ -2,7 +2,6 @@
 //! `tests/fuzz.sh` runs it.
 #![no_main]
 
-#[path = "../support/mod.rs"]
 mod support;
 
 use exposition::{Family, Value};
@@ -24,8 +23,8 @@ fn is_unambiguous(family: &Family, all: &[Family]) -> bool {
         matches!(other.name.strip_prefix(family.name), Some("_bucket" | "_sum" | "_count"))
     };
     family.series.iter().all(|(_, value)| match value {
-        Value::Histogram(it) | Value::Summary(it) => {
-            let places = it.points.iter().map(|&(place, _)| place);
+        Value::Histogram(distribution) | Value::Summary(distribution) => {
+            let places = distribution.points.iter().map(|&(place, _)| place);
             places.chain([f64::INFINITY]).is_sorted_by(|a, b| a < b) && !all.iter().any(derives)
         }
         _ => true,

@@ -1,28 +1,31 @@
-//! Twenty agents push to real Prometheus and real VictoriaMetrics, through an outage of both.
+//! A fleet of agents pushes to real Prometheus and real VictoriaMetrics, through an outage of both.
 
-#[path = "support/mod.rs"]
-mod support;
+use std::time::Duration;
 
 use rustix::process::Signal;
-use support::remote_write::Sample;
-use support::*;
 
-const AGENTS: usize = 20;
+use super::remote_write::Sample;
+use super::{Machine, Store, wait_for};
+
 const TOTAL_KIB: usize = 1 << 20;
 const PUSHES: [&str; 2] = ["prometheus", "victoria"];
-const OUTAGE_MILLISECONDS: i64 = 60_000;
+/// The outage lasts for this many rounds of samples.
+const ROUNDS: u32 = 20;
 
 /// Agent `n` uses `n` 32nds of its memory.
-fn machine(number: usize, stores: &[Store; 2]) -> Machine {
+fn machine(number: usize, stores: &[Store; 2], interval: Duration) -> Machine {
     // The first is killed, and comes back on another port. The rest name themselves.
     let mut config = String::from(if number == 0 { "labels.instance = 'first'\n" } else { "" });
     config +=
         "root = 'root'\nsources.node-utilization.config.collectors = ['meminfo', 'utilization']\n";
     for (name, store) in PUSHES.iter().zip(stores) {
-        config +=
-            &format!("[[push]]\nname = '{name}'\nurl = '{}'\ninterval = '3s'\n", store.write_url());
+        config += &format!(
+            "[[push]]\nname = '{name}'\nurl = '{}'\ninterval = '{interval:?}'\n",
+            store.write_url()
+        );
     }
-    let (machine, free) = (Machine::new(&config), TOTAL_KIB - number * TOTAL_KIB / 32);
+    let machine = Machine::new(&config);
+    let free = TOTAL_KIB - number * TOTAL_KIB / 32;
     machine.write(
         "root/proc/meminfo",
         format!("MemTotal: {TOTAL_KIB} kB\nMemFree: {free} kB\nInactive: 0 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n"),
@@ -30,13 +33,15 @@ fn machine(number: usize, stores: &[Store; 2]) -> Machine {
     machine
 }
 
-fn wait_until_buffered(machine: &Machine, milliseconds: i64) {
+fn wait_until_buffered(machine: &Machine, duration: Duration) {
     for push in PUSHES {
         wait_for(|| {
             let times: Vec<_> =
-                machine.buffered(push).iter().map(|it| it[0].milliseconds).collect();
+                machine.buffered(push).iter().map(|samples| samples[0].milliseconds).collect();
             let span = times.last().zip(times.first()).map_or(0, |(last, first)| last - first);
-            (span >= milliseconds).then_some(()).ok_or(format!("{span} ms of samples"))
+            (span >= duration.as_millis() as i64)
+                .then_some(())
+                .ok_or(format!("{span} ms of samples"))
         });
     }
 }
@@ -46,31 +51,34 @@ fn buffered(machines: &[Machine], push: &str) -> Vec<Sample> {
     all.filter(|sample| !sample.is_stale()).collect()
 }
 
-#[test]
-fn every_sample_of_a_fleet_arrives_once_through_an_outage_and_a_kill() {
+/// One agent is killed in the middle of the outage. There can be up to 32.
+pub fn assert_every_sample_arrives_once(count: usize, interval: Duration) {
     let Some(stores) = Store::prometheus().zip(Store::victoria_metrics()) else { return };
     let mut stores = <[Store; 2]>::from(stores);
     stores.iter_mut().for_each(Store::start);
-    let machines: Vec<_> = (0..AGENTS).map(|number| machine(number, &stores)).collect();
+    let machines: Vec<_> = (0..count).map(|number| machine(number, &stores, interval)).collect();
     let mut agents: Vec<_> = machines.iter().map(Machine::start).collect();
     for store in &stores {
         let utilization = "sum(node_utilization_pmem_bytes) / sum(node_memory_MemTotal_bytes)";
-        store.wait_for_values("count(node_utilization_pmem_bytes)", &[AGENTS as f64]);
-        store.wait_for_values(utilization, &[9.5 / 32.0]);
+        store.wait_for_values("count(node_utilization_pmem_bytes)", &[count as f64]);
+        store.wait_for_values(utilization, &[(count - 1) as f64 / 2.0 / 32.0]);
     }
 
     stores.iter_mut().for_each(Store::stop);
-    wait_until_buffered(&machines[0], OUTAGE_MILLISECONDS / 2);
+    wait_until_buffered(&machines[0], interval * ROUNDS / 2);
     agents[0].stop(Signal::KILL);
     let before_the_kill = PUSHES.map(|push| buffered(&machines[..1], push));
     agents[0] = machines[0].start();
-    machines.iter().for_each(|machine| wait_until_buffered(machine, OUTAGE_MILLISECONDS));
+    machines.iter().for_each(|machine| wait_until_buffered(machine, interval * ROUNDS));
 
     let waiting = PUSHES.map(|push| buffered(&machines, push));
     stores.iter_mut().for_each(Store::start);
     for agent in &agents {
-        let caught_up = agent.wait_for_metrics(|it| {
-            it.select("gaugebox_push_buffer_samples", &[]).iter().all(|(_, it)| *it == 0.0)
+        let caught_up = agent.wait_for_metrics(|metrics| {
+            metrics
+                .select("gaugebox_push_buffer_samples", &[])
+                .iter()
+                .all(|(_, samples)| *samples == 0.0)
         });
         let dropped = caught_up.select("gaugebox_push_samples_dropped_total", &[]);
         assert_eq!(dropped.iter().map(|(_, count)| *count).collect::<Vec<_>>(), [0.0; 6]);

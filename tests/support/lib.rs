@@ -1,5 +1,4 @@
-//! What the end-to-end tests and the benchmark share. Each uses a part of it.
-#![allow(dead_code, unused_imports)]
+//! What the end-to-end tests and the benchmarks share.
 
 pub mod bare;
 pub mod certificates;
@@ -7,6 +6,7 @@ mod cgroups;
 mod daemon;
 mod exposition;
 mod file_server;
+pub mod fleet;
 mod guests;
 pub mod hadoop;
 mod machine;
@@ -29,14 +29,14 @@ pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use file_server::FileServer;
 pub use guests::{guest, programs, puppet};
-pub use machine::{Machine, Ran, gaugebox_program};
+pub use machine::{Machine, Ran, compile_cache, gaugebox_program};
 pub use mounts::Namespace;
 pub use node_exporter::{
     CORE_COLLECTORS, FURTHER_COLLECTORS, node_exporter, node_exporter_command,
 };
 pub use origin::Origin;
 pub use outside::{promtool_remarks, reference_data, skip, tool};
-pub use rogues::rogues;
+pub use rogues::{Rogue, rogues};
 pub use server::{Reply, Server, client, free_address};
 pub use stores::Store;
 
@@ -45,7 +45,7 @@ pub use stores::Store;
 const PATIENCE: Duration = Duration::from_mins(4);
 
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
 /// Polls until `look` gives a value. Its last error says what was seen instead.

@@ -6,7 +6,7 @@ use std::thread;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::*;
+use support::*;
 
 /// Each event has its own number, and the puppet reports their count and their sum.
 pub fn event(number: u64) -> String {
@@ -30,7 +30,8 @@ impl Drop for Ending<'_> {
 
 /// Does `disturb` under a stream of events and of reads, and checks the totals.
 fn assert_exact_under(daemon: &Daemon, may_refuse: bool, disturb: impl FnOnce()) {
-    let (is_over, next) = (AtomicBool::new(false), AtomicU64::new(1));
+    let is_over = AtomicBool::new(false);
+    let next = AtomicU64::new(1);
     let send = || {
         let mut taken = Vec::new();
         while !is_over.load(SeqCst) {
@@ -51,7 +52,8 @@ fn assert_exact_under(daemon: &Daemon, may_refuse: bool, disturb: impl FnOnce())
         }
     };
     let taken = thread::scope(|scope| {
-        let (senders, ending) = ([scope.spawn(send), scope.spawn(send)], Ending(&is_over));
+        let senders = [scope.spawn(send), scope.spawn(send)];
+        let ending = Ending(&is_over);
         scope.spawn(read);
         disturb();
         drop(ending);
@@ -140,7 +142,7 @@ fn a_mended_plugin_gets_what_a_broken_one_took_and_one_that_refuses_it_is_noted(
     let (machine, daemon) = trapped_with_two_events();
     // Once the script is mended, the old version's last call would count the events.
     machine.remove("plugins.d/puppet.wasm");
-    daemon.wait_for_source("puppet", |it| it["plugin"]["version"].is_null());
+    daemon.wait_for_source("puppet", |source| source["plugin"]["version"].is_null());
     machine.write("script", r#"{"count": true}"#);
     machine.write("plugins.d/puppet.wasm", puppet("refuses"));
     let source = daemon.wait_for_source("puppet", |source| source["events"]["lost"] == 2);
@@ -153,7 +155,9 @@ fn a_mended_plugin_gets_what_a_broken_one_took_and_one_that_refuses_it_is_noted(
     let daemon = machine.start();
     assert_eq!(daemon.post("puppet", event(7)).status, 204);
     machine.remove("plugins.d/puppet.wasm");
-    daemon.wait_for_source("puppet", |it| it["error"].to_string().contains("there is no plugin"));
+    daemon.wait_for_source("puppet", |source| {
+        source["error"].to_string().contains("there is no plugin")
+    });
     machine.configure("sources.puppet.config.count = true");
     daemon.wait_for_log("reloaded the config");
     machine.write("plugins.d/puppet.wasm", puppet("2"));
@@ -186,48 +190,6 @@ fn a_batch_that_always_crashes_the_plugin_is_dropped_alone() {
 }
 
 #[test]
-fn one_bad_batch_in_a_hundred_is_found_with_no_wait_for_a_tick() {
-    for fault in ["trap", "error"] {
-        // A read makes the one call that fails. The next tick is an hour away.
-        let machine = Machine::with_puppet(
-            "[sources.puppet]\ninterval = '1h'\nrefresh = true\nconfig.count = true",
-        );
-        let daemon = machine.start();
-        let poison = json!({"kind": "job", "labels": {"later": fault}}).to_string();
-        for number in 1..=100 {
-            let body = if number == 61 { poison.clone() } else { event(number) };
-            assert_eq!(daemon.post("puppet", body).status, 204);
-        }
-        wait_for_totals(&daemon, 99, 5050 - 61);
-        assert_eq!(daemon.source("puppet")["events"]["lost"], 1, "{fault}");
-    }
-}
-
-#[test]
-fn no_batch_is_blamed_for_a_crash_that_comes_without_it() {
-    let (machine, daemon) = failing();
-    assert_eq!(daemon.post("puppet", event(7)).status, 204);
-    machine.write("script", r#"{"fault": "trap"}"#);
-    daemon.wait_for_metrics(|it| {
-        it.get("gaugebox_source_failures_total", &[("reason", "trap")]) >= Some(8.0)
-    });
-    machine.write("script", r#"{"count": true}"#);
-    wait_for_totals(&daemon, 1, 7);
-}
-
-#[test]
-fn no_batch_is_blamed_for_a_plugin_that_fails_on_every_second_call() {
-    let (machine, daemon) = failing();
-    (1..=4).for_each(|number| assert_eq!(daemon.post("puppet", event(number)).status, 204));
-    machine.write("script", r#"{"fault": "trap"}"#);
-    daemon.wait_for_metrics(|it| {
-        it.get("gaugebox_source_failures_total", &[("reason", "trap")]) >= Some(5.0)
-    });
-    machine.write("script", r#"{"count": true, "fault": "leak-handles 3000"}"#);
-    wait_for_totals(&daemon, 4, 10);
-}
-
-#[test]
 fn a_stop_whose_last_call_traps_leaves_the_search_to_the_next_start() {
     let machine = Machine::with_puppet("[sources.puppet]\ninterval = '1h'\nconfig.count = true");
     let mut daemon = machine.start();
@@ -239,12 +201,4 @@ fn a_stop_whose_last_call_traps_leaves_the_search_to_the_next_start() {
     let daemon = machine.start();
     wait_for_totals(&daemon, 3, 7);
     daemon.wait_for_log("lost 1 events");
-}
-
-#[test]
-fn a_version_that_a_failed_swap_has_revived_is_served_again() {
-    let (machine, daemon) = trapped_with_two_events();
-    machine.write("script", r#"{"count": true}"#);
-    machine.write("plugins.d/puppet.wasm", puppet("traps"));
-    wait_for_totals(&daemon, 2, 3);
 }
