@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 
-import * as history from "../../host/src/http/page/history.mjs";
-import { age, inUnit, isTime } from "../../host/src/http/page/units.mjs";
+import * as history from "../../host/src/export/http/page/history.mjs";
+import { age, inUnit, isTime } from "../../host/src/export/http/page/units.mjs";
 
 const everyTwoSeconds = (values) => values.map((value, n) => ({ time: 2000 * n, value }));
 

@@ -30,9 +30,14 @@ pub fn link<T: AsMut<Wasi> + Send + 'static>(module: &Module) -> wasmtime::Resul
     linker.allow_shadowing(true);
     for import in module.imports() {
         let ExternType::Func(kind) = import.ty() else { continue };
+        let takes_integers = kind.params().all(|param| param.is_i32() || param.is_i64());
         let returns_errno =
             kind.results().len() <= 1 && kind.results().all(|result| result.is_i32());
-        wasmtime::ensure!(returns_errno, "`{}` has the wrong type", import.name());
+        wasmtime::ensure!(
+            takes_integers && returns_errno,
+            "`{}` has the wrong type",
+            import.name()
+        );
         linker.func_new(MODULE, import.name(), kind, |_, _, results| {
             results.fill(Val::I32(Errno::Notsup as i32));
             Ok(())
