@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-PATH=$PATH:$PWD/target/tools/audit/bin
+PATH=$PATH:$PWD/target/tools/linters/bin
 if ! command -v cargo-deny > /dev/null; then
     echo "SKIPPED the audit: it needs cargo-deny; see docs/development.md" >&2
     [[ -z ${CI:-} ]]

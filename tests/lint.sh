@@ -18,5 +18,6 @@ done
 
 # Last, as it locks the build directory, which tests that start beside this need first.
 cargo clippy --workspace --all-targets --locked -- --deny warnings
-# Parts of the SDK, and the test guests, exist only for Wasm.
-cargo clippy --workspace --exclude gaugebox --exclude support --target wasm32-wasip2 --locked -- --deny warnings
+# Parts of the SDK, and the test guests, exist only for Wasm. The guests' build has the macros ready.
+cargo clippy --workspace --exclude gaugebox --exclude support --target wasm32-wasip2 --locked \
+    --profile plugin --target-dir target/guests -- --deny warnings

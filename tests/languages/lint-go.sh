@@ -3,9 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-version=v0.8.2
-tools=$PWD/target/lint/staticcheck-$version
-[[ -x $tools/staticcheck ]] || GOBIN=$tools go install "honnef.co/go/tools/cmd/staticcheck@$version"
+tools=$PWD/target/tools/linters/bin
+[[ -x $tools/staticcheck ]] || GOBIN=$tools go install honnef.co/go/tools/cmd/staticcheck@v0.7.0
 
 unformatted=$(gofmt -s -d examples/go/{*.go,gaugebox} examples/plain-go tests/languages/probe.go) ||
     unformatted=${unformatted:-gofmt failed}

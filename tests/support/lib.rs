@@ -43,6 +43,8 @@ pub use stores::Store;
 /// Only a broken test waits this long. Beside other tests, compiling all the built-ins at the
 /// compiler's low priority can take half of it.
 const PATIENCE: Duration = Duration::from_mins(4);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
@@ -53,11 +55,13 @@ pub fn repository() -> &'static Path {
 pub fn wait_for<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
     let deadline = Instant::now() + PATIENCE;
     loop {
+        let started = Instant::now();
         match look() {
             Ok(value) => return value,
             Err(seen) => assert!(Instant::now() < deadline, "gave up waiting; last saw: {seen}"),
         }
-        std::thread::sleep(Duration::from_millis(20));
+        // A costly look, repeated at once, would take the processor from what it waits for.
+        std::thread::sleep((started.elapsed() * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }
 }
 
