@@ -88,7 +88,9 @@ fn proxy(value: DeValue) -> Result<Proxy, String> {
     let text = values::text(value)?;
     match Url::parse(&text) {
         _ if text.is_empty() => Ok(Proxy::None),
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Proxy::At(url)),
+        Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h") => {
+            Ok(Proxy::At(url))
+        }
         _ => Err("expected a URL such as \"http://proxy.example:3128\", or \"\" for none".into()),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{Client, redirect};
 use rustls::{ClientConfig, RootCertStore};
 use url::{Host, Url};
@@ -14,8 +14,8 @@ pub const USER_AGENT: &str = concat!("gaugebox/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Proxy {
-    /// `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` decide, in either case. Loopback is
-    /// always reached directly, as it would be another machine to the proxy.
+    /// `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` decide, in upper or lower case.
+    /// Loopback is always reached directly, as it would be another machine to the proxy.
     #[default]
     FromEnvironment,
     None,
@@ -24,14 +24,22 @@ pub enum Proxy {
 
 impl Proxy {
     pub fn is_used_for(&self, url: &Url) -> bool {
-        let is_intercepted = |uri| Matcher::from_env().intercept(&uri).is_some();
-        match self {
-            Self::FromEnvironment => {
-                !is_loopback(url) && url.as_str().parse().is_ok_and(is_intercepted)
-            }
-            Self::None => false,
-            Self::At(_) => true,
-        }
+        self.intercept(url).is_some()
+    }
+
+    /// The encoded user and password in the header that a request to `url` carries for its proxy.
+    pub fn login_for(&self, url: &Url) -> Option<String> {
+        let intercept = self.intercept(url)?;
+        Some(intercept.basic_auth()?.to_str().ok()?.strip_prefix("Basic ")?.into())
+    }
+
+    fn intercept(&self, url: &Url) -> Option<Intercept> {
+        let matcher = match self {
+            Self::FromEnvironment if !is_loopback(url) => Matcher::from_env(),
+            Self::At(address) => Matcher::builder().all(address.as_str()).build(),
+            Self::FromEnvironment | Self::None => return None,
+        };
+        matcher.intercept(&url.as_str().parse().ok()?)
     }
 }
 

@@ -1,6 +1,10 @@
 //! Pushing through a proxy. A plain request to a proxy is one to its store but for its target, so
 //! the test's store plays both.
 
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
+
 use support::remote_write::FaultyStore;
 use support::*;
 
@@ -19,6 +23,36 @@ fn start_with_proxy_variable(machine: &Machine, proxy: &str) -> Daemon {
     Daemon(Server::start(&mut command))
 }
 
+/// The proxy has echoed the request's head in an error.
+fn assert_login_is_hidden(daemon: &Daemon) {
+    let shown = wait_for(|| {
+        let shown = daemon.log() + daemon.get("/v1/sources").text();
+        if shown.contains("proxy-authorization: Basic ****") { Ok(shown) } else { Err(shown) }
+    });
+    assert!(!shown.contains("s3cr3t") && !shown.contains("bWU6czNjcjN0"), "{shown}");
+}
+
+/// Starts a SOCKS5 proxy that joins one connection to the store, and gives its URL.
+fn socks_proxy_to(store: &FaultyStore) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("socks5h://{}", listener.local_addr().unwrap());
+    let store = origin_of(store).replace("http://", "");
+    thread::spawn(move || -> io::Result<u64> {
+        let mut client = listener.accept()?.0;
+        // The greeting offers one way to log in, and the request has a name and a port.
+        client.read_exact(&mut [0; 3])?;
+        client.write_all(&[5, 0])?;
+        client.read_exact(&mut [0; 5 + "store.invalid".len() + 2])?;
+        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+        let mut store = TcpStream::connect(store)?;
+        let mut replies = store.try_clone()?;
+        let mut back = client.try_clone()?;
+        thread::spawn(move || io::copy(&mut replies, &mut back));
+        io::copy(&mut client, &mut store)
+    });
+    url
+}
+
 #[test]
 fn the_key_names_the_proxy_and_its_password_shows_nowhere() {
     let proxy = FaultyStore::new("407 Who");
@@ -31,7 +65,32 @@ fn the_key_names_the_proxy_and_its_password_shows_nowhere() {
     let head = &proxy.received()[0].head;
     assert_contains(head, &format!("POST {BEHIND_THE_PROXY} "));
     assert_contains(head, "proxy-authorization: Basic bWU6czNjcjN0\r\n");
-    assert!(!(daemon.log() + daemon.get("/v1/sources").text()).contains("s3cr3t"));
+    assert_login_is_hidden(&daemon);
+}
+
+#[test]
+fn the_password_of_the_environments_proxy_shows_nowhere() {
+    let proxy = FaultyStore::new("407 Who");
+    let machine = pushing(BEHIND_THE_PROXY, "", "");
+    let address = origin_of(&proxy).replace("//", "//me:s3cr3t@");
+    let daemon = start_with_proxy_variable(&machine, &address);
+    wait_for_error(&daemon, "407");
+    assert_login_is_hidden(&daemon);
+}
+
+#[test]
+fn a_proxy_that_opens_no_tunnel_is_named_with_the_fix() {
+    let more = format!("proxy = 'http://{}'", free_address());
+    let machine = pushing("https://store.invalid/write", "", &more);
+    wait_for_error(&machine.start(), "check the proxy's address, user and password");
+}
+
+#[test]
+fn a_socks_proxy_is_followed() {
+    let store = FaultyStore::new(FaultyStore::OK);
+    let machine = pushing(BEHIND_THE_PROXY, "", "");
+    let _daemon = start_with_proxy_variable(&machine, &socks_proxy_to(&store));
+    store.wait_for_sample(|sample| sample.name() == "one");
 }
 
 #[test]

@@ -83,15 +83,17 @@ impl Secrets {
         texts.filter(|text| text.len() >= SHORTEST_HIDDEN)
     }
 
-    /// Servers echo requests, in errors and on debug pages.
     pub fn hide_in(&self, reply: &mut [u8]) {
-        for secret in self.texts() {
-            let mut from = 0;
-            while let Some(at) = memchr::memmem::find(&reply[from..], secret.as_bytes()) {
-                reply[from + at..][..secret.len()].fill(b'*');
-                from += at + secret.len();
-            }
-        }
+        self.texts().for_each(|secret| hide(secret, reply));
+    }
+}
+
+/// Overwrites `secret` wherever a reply has it. Servers echo requests, in errors and on debug pages.
+pub fn hide(secret: &str, reply: &mut [u8]) {
+    let mut from = 0;
+    while let Some(at) = memchr::memmem::find(&reply[from..], secret.as_bytes()) {
+        reply[from + at..][..secret.len()].fill(b'*');
+        from += at + secret.len();
     }
 }
 

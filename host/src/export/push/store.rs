@@ -8,7 +8,7 @@ use reqwest::{Client, Response, StatusCode, header};
 use tokio::time::{Instant, timeout};
 
 use crate::config::PushSettings;
-use crate::config::grants::credentials::Secrets;
+use crate::config::grants::credentials::{Secrets, hide};
 use crate::model::text::untrusted;
 use crate::sys::disk::followed::{Followed, HUNG_AFTER};
 use crate::sys::{client, tls};
@@ -85,6 +85,11 @@ impl Store {
         let is_whole = timeout(REPLY_BODY_TIME, read(&mut reply, &mut text)).await == Ok(true);
         self.idle = is_whole.then_some(connection);
         secrets.hide_in(&mut text);
+        if !text.is_empty()
+            && let Some(login) = settings.proxy.login_for(&settings.url)
+        {
+            hide(&login, &mut text);
+        }
         judge(&reply, &text)
     }
 
@@ -150,8 +155,11 @@ fn explain(error: client::Error, settings: &PushSettings) -> String {
         client::Error::Unreachable(why) => why,
         client::Error::Tls(fault) => fault.explain("a `ca-file` of the push's `credentials`"),
     };
-    let way = if settings.proxy.is_used_for(&settings.url) { " through its proxy" } else { "" };
-    format!("cannot reach the store{way}: {why}")
+    if settings.proxy.is_used_for(&settings.url) {
+        let fix = "check the proxy's address, user and password, or set `proxy = \"\"` for none";
+        return format!("cannot reach the store through its proxy: {why}; {fix}");
+    }
+    format!("cannot reach the store: {why}")
 }
 
 /// Returns whether the body was read to its end.
