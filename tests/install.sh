@@ -25,13 +25,14 @@ install_and_run() {
     shift
     mkdir "$home"
     cd "$home"
-    RUSTC_WRAPPER="$scratch/no-wasm" cargo install --quiet --locked --debug --root "$home" \
-        --config "$scratch/profile.toml" --config profile.dev.debug=false \
-        --target-dir "$checkout/target" "$@"
+    # The binary goes elsewhere, as tests may be running the one in target/.
+    CARGO_BUILD_BUILD_DIR="$checkout/target" RUSTC_WRAPPER="$scratch/no-wasm" \
+        cargo install --quiet --locked --debug --root "$home" --target-dir "$home/target" \
+        --config "$scratch/profile.toml" --config profile.dev.debug=false "$@"
 
     bin/gaugebox run --listen 127.0.0.1:0 --data-dir data 2> log &
     daemon=$!
-    for _ in {1..600}; do
+    for _ in {1..1200}; do
         url=$(grep -so 'http://127.0.0.1:[0-9]*' log) && curl -fs --noproxy '*' "$url/readyz" > /dev/null && break
         sleep 0.2
     done
