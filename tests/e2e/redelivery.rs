@@ -140,10 +140,11 @@ fn a_stop_commits_what_a_trapped_instance_had_taken() {
 #[test]
 fn a_mended_plugin_gets_what_a_broken_one_took_and_one_that_refuses_it_is_noted() {
     let (machine, daemon) = trapped_with_two_events();
-    // Once the script is mended, the old version's last call would count the events.
     machine.remove("plugins.d/puppet.wasm");
     daemon.wait_for_source("puppet", |source| source["plugin"]["version"].is_null());
-    machine.write("script", r#"{"count": true}"#);
+    // The script stays broken, or the old version's last call could read it and count the events.
+    machine.configure("sources.puppet.config.count = true");
+    daemon.wait_for_log("reloaded the config");
     machine.write("plugins.d/puppet.wasm", puppet("refuses"));
     let source = daemon.wait_for_source("puppet", |source| source["events"]["lost"] == 2);
     assert_contains(
