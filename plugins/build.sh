@@ -7,8 +7,8 @@ export LC_ALL=C
 
 target=wasm32-wasip2
 plugins=()
-for defaults in plugins/builtin/*/defaults.toml; do
-    plugins+=("$(basename "$(dirname "$defaults")")")
+for manifest in plugins/builtin/*/plugin.toml; do
+    plugins+=("$(basename "$(dirname "$manifest")")")
 done
 packages=("${plugins[@]/#/--package=}")
 
@@ -69,7 +69,7 @@ CARGO_ENCODED_RUSTFLAGS="$(IFS=$'\x1f' && echo "${flags[*]}")" \
 
 for plugin in "${plugins[@]}"; do
     install -m 644 "target/builtin/$target/plugin/${plugin//-/_}.wasm" "host/builtin/$plugin.wasm"
-    install -m 644 "plugins/builtin/$plugin/defaults.toml" "host/builtin/$plugin.toml"
+    install -m 644 "plugins/builtin/$plugin/plugin.toml" "host/builtin/$plugin.toml"
 done
 fingerprint > host/builtin/fingerprint
 check_budgets

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# Puts Debian packages, and schemathesis from PyPI, into target/tools, where the tests and the
-# benchmark look for programs. Nothing is installed elsewhere, and no service is started.
+# Puts Debian packages, schemathesis from PyPI, and oras and cosign from conda-forge into
+# target/tools, where the tests and the benchmark look for programs. Nothing is installed elsewhere,
+# and no service is started.
 set -euo pipefail
 
 tools="$(cd "$(dirname "$0")/.." && pwd)/target/tools"
-mkdir -p "$tools"
+mkdir -p "$tools/usr/bin"
 cd "$tools"
 
 if (($# == 0)); then
-    set -- prometheus prometheus-node-exporter victoria-metrics schemathesis
+    set -- prometheus prometheus-node-exporter victoria-metrics docker-registry schemathesis oras cosign
 fi
 for package in "$@"; do
     if [[ -x usr/bin/$package || -d usr/share/doc/$package ]]; then
@@ -17,8 +18,15 @@ for package in "$@"; do
     if [[ $package == schemathesis ]]; then
         python3 -m venv schemathesis
         schemathesis/bin/pip install --quiet --disable-pip-version-check schemathesis==4.32.5
-        mkdir -p usr/bin
         ln -sfr schemathesis/bin/schemathesis usr/bin
+        continue
+    fi
+    if [[ $package == oras || $package == cosign ]]; then
+        # Debian has neither, so they need micromamba, unless they are on the PATH.
+        if ! command -v "$package" > /dev/null; then
+            micromamba create --quiet --yes --prefix "$tools/$package" -c conda-forge "${package/cosign/cosign=3}"
+            ln -sfr "$package/bin/$package" usr/bin
+        fi
         continue
     fi
     # A new machine has no package lists yet, and only root can fetch them.

@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-core=(commands compatibility events files http life merging network plugin_directory programs
-    recordings refusals reload state swaps)
+core=(commands compatibility events files http life manifests merging network plugin_directory
+    programs recordings refusals reload state swaps)
 
 cargo fmt --all --check
 cargo clippy --workspace --all-targets --locked -- --deny warnings

@@ -1,8 +1,10 @@
+GAUGEBOX ?= gaugebox
 PYTHON ?= python3
 SOURCES := $(shell find . -name '.?*' -prune -o -name '*.py' -print)
 
-logcount.wasm: $(SOURCES) wit/metrics.wit .venv/installed
+logcount.wasm: $(SOURCES) wit/metrics.wit .venv/installed plugin.toml
 	VIRTUAL_ENV=.venv .venv/bin/componentize-py -q -d wit -w plugin componentize plugin -o $@.tmp
+	$(GAUGEBOX) pack $@.tmp
 	mv $@.tmp $@
 
 .venv/installed: requirements.txt

@@ -1,9 +1,13 @@
 //! The command line.
 
 mod check;
+mod inspect;
+mod install;
 mod new;
 mod once;
 mod one_time;
+mod pack;
+mod plugins;
 mod printout;
 mod run;
 mod status;
@@ -17,7 +21,6 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::config::Flags;
 use crate::model::text::untrusted;
 use crate::plugin;
 
@@ -35,6 +38,7 @@ Examples:
   gaugebox once node-utilization    print this machine's metrics
   gaugebox new queue --lang go      start a plugin
   gaugebox once ./queue.wasm        try it
+  gaugebox install ./queue.wasm     review what it asks for, and have the daemon run it
   gaugebox status                   see how the running daemon's sources are doing"
 )]
 struct Cli {
@@ -59,18 +63,36 @@ enum Command {
     /// Validate the config and the plugins, and list each source's grants
     ///
     /// Each plugin is compiled and given its config, but not collected. Exits with 1 if anything is
-    /// wrong.
-    Check(Flags),
+    /// wrong, or if a plugin asks for what it is not granted.
+    Check(check::Args),
 
     /// Ask the running daemon how its sources are doing
     ///
     /// With a source's name, also shows its grants, limits, recent failures and log.
     Status(status::Args),
 
+    /// List the built-in and installed plugins
+    Plugins(plugins::Args),
+
+    /// Show what a plugin is and what it asks for, without running it
+    Inspect(inspect::Args),
+
+    /// Fetch a plugin, review what it asks for, and install, upgrade or roll it back
+    ///
+    /// Writes plugins.d/NAME.wasm, and conf.d/NAME.toml with the grants and the file's hash. A
+    /// running daemon takes it up by itself. An upgrade keeps your edits and the saved state.
+    Install(install::Args),
+
+    /// Remove an installed plugin and its config, and keep its saved state
+    Uninstall(install::UninstallArgs),
+
     /// Write a plugin project that builds with `make`
     ///
     /// It has a small working plugin to change, the WIT, a config and a README.
     New(new::Args),
+
+    /// Check a manifest, and write it into a plugin
+    Pack(pack::Args),
 
     /// Print a script that completes gaugebox's commands in a shell
     Completions { shell: clap_complete::Shell },
@@ -80,12 +102,26 @@ enum Command {
     Compile(plugin::CompileLimits),
 }
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For reading
+    #[default]
+    Table,
+    /// For programs
+    Json,
+}
+
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Once(args) => once::run(&args),
-        Command::Check(flags) => check::run(&flags),
+        Command::Check(args) => check::run(&args),
         Command::Status(args) => status::run(&args),
+        Command::Plugins(args) => plugins::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Install(args) => install::run(&args),
+        Command::Uninstall(args) => install::uninstall(&args),
+        Command::Pack(args) => pack::run(&args),
         Command::New(args) => new::run(&args),
         Command::Completions { shell } => print_completions(shell),
         Command::Compile(limits) => plugin::compile_stdin_to_stdout(limits),
@@ -123,6 +159,13 @@ fn start_logging(level: LevelFilter) {
         .finish()
         .with(own_details_only)
         .init();
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    // JSON leaves some characters as they are that a terminal would act on.
+    let lines = serde_json::to_string_pretty(value)?;
+    let lines = lines.lines().map(|line| untrusted::escape_in_quotes(line) + "\n");
+    print(lines.collect::<String>().as_bytes())
 }
 
 /// A reader that stops early, as `head` does, is no error.

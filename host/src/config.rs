@@ -7,12 +7,15 @@ mod grant_settings;
 pub mod grants;
 mod limits;
 mod lookalikes;
+pub mod manifest;
 mod nesting;
 mod portable;
 mod push;
 mod server;
 mod source;
+mod source_file;
 mod table;
+mod table_to_paste;
 #[cfg(test)]
 mod tests;
 mod unknown_key;
@@ -26,12 +29,15 @@ use std::path::{self, Path, PathBuf};
 pub use files::Location;
 use grants::credentials::Credential;
 pub use limits::Limits;
+pub use manifest::Manifest;
 pub use push::PushSettings;
 pub use server::ServerSettings;
 use source::Settings;
 pub use source::SourceSpec;
+pub use source_file::SourceFile;
 use table::{Document, Table};
-pub use values::{check_name, listen_address};
+pub use table_to_paste::{config_line, table_to_paste};
+pub use values::{check_name, listen_address, sha256};
 
 use crate::model::builtins::Builtin;
 
@@ -91,6 +97,23 @@ impl Config {
         let location = Location::find(flags.config.as_deref());
         let documents: Vec<Document> =
             location.files()?.iter().map(|path| files::read(path)).collect::<Result<_, _>>()?;
+        Self::from_documents(flags, location, &documents)
+    }
+
+    /// The config as it would be with this text in `file`, which is in `conf.d`.
+    pub fn load_with(flags: &Flags, file: &Path, text: &str) -> Result<Self, Error> {
+        let location = Location::find(flags.config.as_deref());
+        let mut paths = location.files()?;
+        let main_files = paths.len().min(1);
+        if !paths.iter().any(|path| path == file) {
+            paths.push(file.into());
+            paths[main_files..].sort();
+        }
+        let read = |path: &PathBuf| match path == file {
+            true => Ok(Document::new(path.display().to_string(), text.into())),
+            false => files::read(path),
+        };
+        let documents: Vec<Document> = paths.iter().map(read).collect::<Result<_, _>>()?;
         Self::from_documents(flags, location, &documents)
     }
 
@@ -194,6 +217,25 @@ impl Config {
         self.sources.iter().map(|(name, settings)| (&**name, settings.plugin().unwrap_or(name)))
     }
 
+    /// Whether a source of this plugin has a `sha256`.
+    pub fn pins(&self, plugin: &str) -> bool {
+        let runs_it = |name: &str, settings: &Settings| settings.plugin().unwrap_or(name) == plugin;
+        self.sources.iter().any(|(name, settings)| runs_it(name, settings) && settings.has_pin())
+    }
+
+    /// The command that installs `file` as `name` into this config, wherever it is typed.
+    pub fn install_command(&self, name: &str, file: &Path) -> Option<String> {
+        let quote = |path: &Path| shlex::try_quote(absolute(path).to_str()?).ok().map(String::from);
+        let mut command = format!("gaugebox install {} --name {name}", quote(file)?);
+        if self.plugin_dir != self.location.base().join("plugins.d") {
+            command += &format!(" --plugin-dir {}", quote(&self.plugin_dir)?);
+        }
+        Some(match self.location.file() {
+            Some(config) => format!("{command} --config {}", quote(config)?),
+            None => format!("cd {} && {command}", quote(self.location.base())?),
+        })
+    }
+
     /// The credential and token files that it names.
     pub fn secret_files(&self) -> Vec<PathBuf> {
         let of_sources = self.sources.values().flat_map(Settings::credential_files);
@@ -209,14 +251,20 @@ impl Config {
         let own = self.sources.get(name).cloned().unwrap_or_default();
         let mut settings = self.defaults.clone();
         if let Some(namesake) = Builtin::named(own.plugin().unwrap_or(name)) {
-            let document = Document::new(namesake.name.into(), namesake.defaults.into());
-            settings.read(document.parse()?)?;
+            settings = Manifest::of_builtin(namesake).requests.layer.clone().over(settings);
             if builtin.is_none() {
                 settings.distrust();
             }
         }
         let spec = own.over(settings).resolve(name, &self.labels, &self.location);
         spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
+    }
+}
+
+impl SourceSpec {
+    /// What a source runs under where there is no config at all.
+    pub fn unconfigured(name: &str) -> Result<Self, Error> {
+        Settings::default().resolve(name, &BTreeMap::new(), &Location::default()).map_err(Error)
     }
 }
 

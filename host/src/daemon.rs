@@ -15,8 +15,8 @@ use crate::config::Flags;
 use crate::export::http;
 use crate::export::push::Pushes;
 use crate::snapshot::Registry;
-use crate::sys::allocator;
 use crate::sys::disk::data_dir::DataDir;
+use crate::sys::{allocator, program_pages};
 
 /// How long a stop waits for sources' last calls. `docker stop` kills after 10 seconds.
 const STOP_PATIENCE: Duration = Duration::from_secs(8);
@@ -93,7 +93,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
         registry: registry.clone(),
         data_dir: data_dir.clone(),
     });
-    watcher.apply(&sources);
+    watcher.apply(&sources, true);
     let port = listener.local_addr()?.port();
     let pushes =
         Arc::new(Pushes::start(config, port, registry.clone(), dispatcher.clone(), plugins));
@@ -103,6 +103,14 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
         let pushes = pushes.clone();
         move || watcher.run(&sources, &asked_to_look, |config| pushes.apply(config))
     })?;
+
+    tokio::spawn({
+        let registry = registry.clone();
+        async move {
+            registry.wait_until_ready().await;
+            program_pages::unmap();
+        }
+    });
 
     let mut server = tokio::spawn(server.serve(listener, registry, dispatcher));
     loop {

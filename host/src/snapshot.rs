@@ -18,7 +18,7 @@ use foldhash::HashSet;
 pub use host::{HostState, PushState};
 pub use registry::{Registration, Registry};
 pub use renderings::Renderings;
-pub use state::{EventCounts, PastFailure, Phase, SourceState, Status};
+pub use state::{EventCounts, Needs, PastFailure, Phase, SourceState, Status};
 
 use crate::model::report::Report;
 
@@ -61,11 +61,18 @@ impl MergedSource {
     pub fn status(&self) -> Status {
         match self.state.phase {
             Phase::Starting => Status::Starting,
-            Phase::Running if self.warnings.is_empty() => Status::Ok,
-            Phase::Running => Status::Degraded,
+            Phase::Running | Phase::Idle if self.warnings.is_empty() => Status::Ok,
+            Phase::Running | Phase::Idle => Status::Degraded,
             Phase::Failed(_) => Status::Failed,
             Phase::Disabled => Status::Disabled,
         }
+    }
+
+    /// Why it has no series though nothing is wrong, if its manifest tells.
+    pub fn idle(&self) -> Option<&str> {
+        let state = &self.state;
+        let is_empty = state.live.as_ref().is_none_or(|live| live.report.size.series == 0);
+        state.idle_hint().filter(|_| state.is_up() && is_empty && state.finished.is_empty())
     }
 }
 

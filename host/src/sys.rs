@@ -8,6 +8,7 @@ pub mod descriptors;
 pub mod disk;
 pub mod mappings;
 pub mod memory;
+pub mod program_pages;
 pub mod quota;
 pub mod schedule;
 pub mod secrets;

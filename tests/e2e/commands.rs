@@ -101,7 +101,7 @@ fn check_lists_grants_and_finds_a_bad_plugin_config_without_collecting() {
     machine.configure("[sources.node-utilization]\nconfig.colectors = []");
     let bad = machine.run(&["check"]);
     assert_eq!(bad.code, Some(1));
-    assert_contains(&bad.stdout, "unknown field `colectors`, expected one of `collectors`");
+    assert_contains(&bad.stdout, "config.colectors`; the nearest valid key is `collectors`");
 }
 
 #[test]

@@ -60,6 +60,14 @@ fn mixed() -> Machine {
     machine
 }
 
+/// An idle built-in, and a dropped-in file whose manifest has markup.
+fn explaining() -> Machine {
+    let machine = Machine::new("[sources.textfile]");
+    let manifest = format!("name = 'a'\nrequests.allow.read = ['/etc/**', '/srv/{MARKUP}']");
+    machine.write("plugins.d/asking.wasm", with_manifest(&puppet("1"), manifest));
+    machine
+}
+
 /// 100,000 series and 200 sources, one of which fails with markup, and a push that gets no answer.
 fn large(store: &TcpListener) -> Machine {
     let small: String =
@@ -97,8 +105,8 @@ fn it_works_in_chromium() {
         return skip("playwright-core is missing; run tests/page/set-up.sh");
     }
     let store = TcpListener::bind("127.0.0.1:0").unwrap();
-    let machines = [mixed(), large(&store), guarded()];
-    let [mixed, large, guarded] = machines.each_ref().map(Machine::start);
+    let machines = [mixed(), large(&store), guarded(), explaining()];
+    let [mixed, large, guarded, explaining] = machines.each_ref().map(Machine::start);
     machines[1].configure("no-such-key = 1");
 
     let url = |daemon: &Daemon| format!("http://{}/", daemon.address);
@@ -107,6 +115,7 @@ fn it_works_in_chromium() {
         "mixed": url(&mixed),
         "mixedScript": machines[0].path("script.json"),
         "markup": MARKUP,
+        "explaining": url(&explaining),
         "large": url(&large),
         "largeScript": machines[1].path("script.json"),
         "guarded": url(&guarded),

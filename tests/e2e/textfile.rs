@@ -228,7 +228,7 @@ fn it_is_empty_without_a_directory_and_refuses_a_bad_config() {
     for (config, why) in [
         ("directory = 'prom'", "config.directory: expected an absolute path"),
         ("max-age = 60", "config.max-age: expected a duration"),
-        ("folder = '/prom'", "unknown field `folder`"),
+        ("folder = '/prom'", "unknown key `sources.textfile.config.folder`"),
     ] {
         machine.configure(&format!("[sources.textfile.config]\n{config}"));
         assert_contains(&machine.run(&["check"]).stdout, why);

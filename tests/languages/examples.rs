@@ -51,7 +51,7 @@ pub fn counts(language: Language) {
     assert_eq!(daemon.metrics().get("my_log_matches_total", &default), Some(0.0));
     for (name, key) in [("misspelt", "pth"), ("mistyped", "path")] {
         let error = daemon.wait_for_status(name, "failed")["error"].to_string();
-        assert!(error.contains("init failed") && error.contains(key), "{error}");
+        assert!(error.contains("gaugebox.toml:") && error.contains(key), "{error}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod examples;
 mod helpers;
 mod memory;
+mod publishing;
 mod toolchains;
 
 use toolchains::Language;

@@ -44,7 +44,7 @@ impl Language {
         }
     }
 
-    fn is_installed(self) -> bool {
+    pub fn is_installed(self) -> bool {
         let programs: &[&str] = match self {
             Self::Rust => &["make", "cargo"],
             Self::Go => &["make", "go"],
@@ -66,6 +66,7 @@ impl Language {
             let (source, probe) = self.sources();
             fs::remove_file(project.join("my-log.wasm")).unwrap();
             fs::copy(repository().join(probe), project.join(source)).unwrap();
+            fs::write(project.join("plugin.toml"), "name = 'probe'").unwrap();
             Built { example, probe: make(&project, "my-log.wasm") }
         };
         self.is_installed().then(|| BUILT[self as usize].get_or_init(build))
@@ -95,8 +96,11 @@ fn make(folder: &Path, output: &str) -> Vec<u8> {
 
 fn run(build: &mut Command) {
     // The Rust project's dependencies are kept from one run to the next.
-    let ran =
-        build.env("CARGO_BUILD_BUILD_DIR", repository().join("target/projects")).output().unwrap();
+    let ran = build
+        .env("GAUGEBOX", gaugebox_program())
+        .env("CARGO_BUILD_BUILD_DIR", repository().join("target/projects"))
+        .output()
+        .unwrap();
     assert!(
         ran.status.success(),
         "{}",

@@ -5,7 +5,7 @@ import { it } from "node:test";
 
 import { expand, metric, scrollsSideways, shows, source } from "./browser.mjs";
 
-export function sourceTests({ mixed, large, markup }, tab) {
+export function sourceTests({ mixed, large, explaining, markup }, tab) {
   it("puts a failing source first, and says why it fails", () =>
     tab(mixed, {}, async (page) => {
       await page.goto(mixed);
@@ -34,6 +34,19 @@ export function sourceTests({ mixed, large, markup }, tab) {
       const selected = await page.evaluate(() => getSelection().toString());
       const table = '[sources.prying]\nallow.read = ["/var/log/*", "/var/mail/queue"]';
       assert.equal(selected.trim(), table);
+    }));
+
+  it("says why a source is idle, and what a dropped-in file asks for", () =>
+    tab(explaining, {}, async (page) => {
+      await page.goto(explaining);
+      await shows(source(page, "textfile"), "Idle: Set config.directory");
+      await shows(source(page, "asking"), "Asks to read /etc/**");
+      const part = await expand(page, "asking");
+      await shows(part("Asks to"), "Broad: it covers a large part");
+      await shows(part("Asks to"), markup);
+      await shows(part("To allow"), '[sources.asking]allow.read = ["/etc/**"');
+      await shows(part("Or run"), /^gaugebox install \S+asking\.wasm --name asking --config /);
+      assert.equal(await page.locator("main :is(img, script, b)").count(), 0);
     }));
 
   it("takes ages from the daemon's clock, and measures each source's cost", () =>

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use super::repository;
+use sha2::{Digest, Sha256};
+
+use super::{bare, repository};
 
 static PLUGINS: LazyLock<PathBuf> = LazyLock::new(|| {
     build(&["--package=puppet", "--package=logcount", "--package=tally", "--target=wasm32-wasip2"])
@@ -50,4 +52,13 @@ pub fn puppet(version: &str) -> Vec<u8> {
     let at = wasm.windows(MARK.len()).position(|bytes| bytes == MARK).unwrap();
     wasm[at..at + MARK.len()].copy_from_slice(format!("puppet-version:{version:_<16}").as_bytes());
     wasm
+}
+
+/// Appends a manifest without checking it, as any other tool could.
+pub fn with_manifest(wasm: &[u8], manifest: impl AsRef<[u8]>) -> Vec<u8> {
+    [wasm, &bare::section(0, &[b"\x11gaugebox:manifest", manifest.as_ref()].concat())].concat()
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }

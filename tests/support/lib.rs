@@ -14,6 +14,7 @@ mod mounts;
 mod node_exporter;
 mod origin;
 mod outside;
+mod registry;
 pub mod remote_write;
 pub mod replayed;
 mod rogues;
@@ -28,7 +29,7 @@ pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use file_server::FileServer;
-pub use guests::{guest, programs, puppet};
+pub use guests::{guest, programs, puppet, sha256, with_manifest};
 pub use machine::{Machine, Ran, compile_cache, gaugebox_program};
 pub use mounts::Namespace;
 pub use node_exporter::{
@@ -36,6 +37,7 @@ pub use node_exporter::{
 };
 pub use origin::Origin;
 pub use outside::{promtool_remarks, reference_data, skip, tool};
+pub use registry::Registry;
 pub use rogues::{Rogue, rogues};
 pub use server::{Reply, Server, client, free_address};
 pub use stores::Store;

@@ -1,5 +1,6 @@
 //! A directory that gaugebox runs in, with its config, plugins, data and any fixtures.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, symlink};
@@ -8,7 +9,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::{Daemon, Exposition, Server, puppet, repository};
+use super::{Daemon, Exposition, Server, assert_contains, puppet, repository, sha256};
 
 const BUILTINS: [&str; 7] = [
     "textfile",
@@ -29,6 +30,25 @@ pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// Its standard output, as it must have succeeded.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
 }
 
 /// The build under test.
@@ -117,14 +137,43 @@ impl Machine {
         command
             .current_dir(self.path(""))
             .env("XDG_DATA_HOME", self.path("data"))
+            .env("DOCKER_CONFIG", self.path("docker"))
             .stdin(Stdio::null());
         command
     }
 
     pub fn run(&self, args: &[&str]) -> Ran {
-        let output = self.command(args).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Ran::of(&mut self.command(args))
+    }
+
+    /// Runs a command that must succeed, and gives what it printed.
+    #[track_caller]
+    pub fn succeed(&self, args: &[&str]) -> String {
+        self.run(args).success()
+    }
+
+    /// Runs a command that must fail with one line that holds `cause`, and change no file.
+    #[track_caller]
+    pub fn assert_refused(&self, args: &[&str], cause: &str) {
+        let before = self.installed();
+        let ran = self.run(args);
+        assert_eq!((ran.code, ran.stderr.lines().count()), (Some(1), 1), "{}", ran.stderr);
+        assert_contains(&ran.stderr, cause);
+        assert!(!(ran.stdout + &ran.stderr).contains(|c: char| c.is_control() && c != '\n'));
+        assert_eq!(self.installed(), before);
+    }
+
+    /// The hash of each file in `conf.d` and `plugins.d`, by its name.
+    pub fn installed(&self) -> BTreeMap<String, String> {
+        let folders = ["conf.d", "plugins.d"].map(|folder| fs::read_dir(self.path(folder)));
+        let describe = |file: fs::DirEntry| {
+            (file.file_name().into_string().unwrap(), sha256(fs::read(file.path()).unwrap()))
+        };
+        folders.into_iter().flatten().flatten().map(Result::unwrap).map(describe).collect()
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     /// Collects once, which must give no failure and no warning.

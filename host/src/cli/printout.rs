@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 
-use crate::export::formats::grant_table::{GrantTable, config_line};
-use crate::export::formats::sources::{PushStatus, SourceStatus};
+use crate::config::{Manifest, config_line};
+use crate::export::formats::sources::{GrantTable, PushStatus, SourceStatus};
 use crate::model::text::untrusted;
 use crate::snapshot::EventCounts;
 
@@ -61,12 +61,14 @@ impl Printout {
             ]
         }));
         self.columns(&rows);
-        for source in sources.iter().filter(|source| {
-            source.error.is_some() || !source.warnings.is_empty() || !source.refused.is_empty()
-        }) {
-            self.line("");
-            self.line(&format!("{}:", source.name));
-            self.problems(source);
+        for source in sources {
+            let mut remarks = Self::default();
+            remarks.problems(source);
+            if !remarks.0.is_empty() {
+                self.line("");
+                self.line(&format!("{}:", source.name));
+                self.0 += &remarks.0;
+            }
         }
     }
 
@@ -159,9 +161,13 @@ impl Printout {
         }
     }
 
+    /// Prints what is wrong with it, or why it is idle.
     pub fn problems(&mut self, source: &SourceStatus) {
         if let Some(error) = &source.error {
             self.field("error", error);
+        }
+        if let Some(why) = &source.idle {
+            self.field("idle", why);
         }
         for warning in &source.warnings {
             self.field("warning", warning);
@@ -169,9 +175,15 @@ impl Printout {
         for refused in &source.refused {
             self.field("refused", &format!("{}: {}", refused.target, refused.reason));
         }
+        for ask in &source.requests {
+            self.field("asks to", &ask.to_string());
+        }
         if let Some(GrantTable { file, table }) = &source.to_allow {
             self.field("to allow", &format!("add this to {file}"));
             table.lines().for_each(|line| self.field("", line));
+        }
+        if let Some(command) = &source.to_install {
+            self.field("or run", command);
         }
         if let Some(at) = &source.next_retry_at {
             self.field("next retry", at);
@@ -201,7 +213,25 @@ impl Printout {
         }
     }
 
-    fn field(&mut self, name: &str, value: &str) {
+    /// Prints what a plugin says it is. `name` stands in if it has no manifest.
+    pub fn plugin(&mut self, name: &str, manifest: Option<&Manifest>) {
+        let Some(manifest) = manifest else {
+            return self.line(&format!("{name}: it has no manifest, and so asks for nothing"));
+        };
+        let description = manifest.description.iter().map(|text| format!(": {text}"));
+        self.line(&(manifest.title() + &description.collect::<String>()));
+        self.list("license", &manifest.license);
+        self.list("homepage", &manifest.homepage);
+    }
+
+    /// Prints an item on each line, and nothing if there are none.
+    pub fn list(&mut self, name: &str, items: impl IntoIterator<Item = impl ToString>) {
+        for (index, item) in items.into_iter().enumerate() {
+            self.field(if index == 0 { name } else { "" }, &item.to_string());
+        }
+    }
+
+    pub fn field(&mut self, name: &str, value: &str) {
         self.line(&format!("  {name:10} {value}"));
     }
 }

@@ -35,6 +35,8 @@ struct Queue {
     deliveries: VecDeque<Delivery>,
     /// What every batch is told, while none can be taken.
     closed: Option<Rejection>,
+    /// Whether the source has yet to be woken, which can take as long as other plugins compile.
+    is_waking: bool,
 }
 
 /// It counts against the backlog for as long as it lives.
@@ -146,12 +148,15 @@ impl Inbox {
         let (reply, answer) = oneshot::channel();
         let posted = self.enqueue(events, reply)?;
         let mut answer = pin!(answer);
-        let answer = match tokio::time::timeout(Self::PATIENCE, &mut answer).await {
-            Ok(answer) => answer,
-            Err(_) if posted.withdraw() => {
-                return Err(Rejection::unavailable("the source is too busy to take events"));
+        let answer = loop {
+            match tokio::time::timeout(Self::PATIENCE, &mut answer).await {
+                Ok(answer) => break answer,
+                Err(_) if self.queue.lock().is_waking => {}
+                Err(_) if posted.withdraw() => {
+                    return Err(Rejection::unavailable("the source is too busy to take events"));
+                }
+                Err(_) => break answer.await,
             }
-            Err(_) => answer.await,
         };
         answer.map_or(Ok(Receipt::InDoubt), |reply| reply.map(|()| Receipt::Kept))
     }
@@ -179,6 +184,17 @@ impl Inbox {
             }
             self.arrived.notified().await;
         }
+    }
+
+    /// Leaves the batch in the queue.
+    pub async fn wait_for_a_batch(&self) {
+        while self.queue.lock().deliveries.is_empty() {
+            self.arrived.notified().await;
+        }
+    }
+
+    pub fn set_waking(&self, is_waking: bool) {
+        self.queue.lock().is_waking = is_waking;
     }
 
     /// Given a rejection, answers all that waits and all that comes with it, until it is given

@@ -42,14 +42,16 @@ pub async fn run(
         let mut publisher = Publisher::new(registry, &assignment, context.journal.clone());
         tasks.spawn(async move {
             if !assignment.spec.enabled {
-                publisher.idle(&assignment, Phase::Disabled);
+                publisher.run_nothing(&assignment, Phase::Disabled);
+            } else if let Some(builtin) = assignment.idle_builtin {
+                publisher.idle(&assignment, builtin);
             } else if let Err(failure) = fairness::run(
                 &context,
                 reach(host, context.clone(), &assignment, goal, &mut publisher),
             )
             .await
             {
-                publisher.fail_to_start(&assignment, failure);
+                publisher.fail(failure);
             }
             if let (Some(recorder), Some(at)) =
                 (&context.recorder, &mut publisher.state.collected_at)
@@ -76,18 +78,18 @@ async fn reach(
         .map_err(|error| Failure::new(Reason::Load, error.message))?;
     let mut version = Version::new(context, plugin, assignment.spec.clone());
     let mut progress = Progress::default();
+    publisher.accept(&version, assignment);
     match goal {
         Goal::Start => {
             let credentials =
                 assignment.spec.grants.credentials.iter().try_for_each(Credential::check);
             credentials.map_err(|why| Failure::new(Reason::Init, why))?;
             version.try_init(&progress).await?;
-            publisher.accept(&version);
+            publisher.state.info.clone_from(&version.info);
             publisher.state.phase = Phase::Running;
         }
         Goal::Collect => {
             let outcome = version.collect(true, &mut progress).await;
-            publisher.accept(&version);
             publisher.record(&version, outcome);
         }
     }

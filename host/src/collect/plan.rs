@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::config::{self, Config, SourceSpec, check_name};
 use crate::model::Rank;
-use crate::model::builtins::{BUILTINS, Builtin};
+use crate::model::builtins::{BUILTINS, Builtin, WakesOn};
 use crate::plugin::Origin;
 use crate::sandbox::CurrentGrants;
 use crate::sys::disk::{self, Stamp};
@@ -38,6 +38,34 @@ impl PluginFiles {
         }
         Ok(files)
     }
+
+    /// The name that a file has while `install` brings it in or takes it out. A source that is
+    /// pinned to just that file runs it from there, so one change of the config switches both the
+    /// file and its settings, and a crash cannot leave them mismatched.
+    pub fn staged_name(plugin: &str, sha256: &str) -> String {
+        format!("{plugin}@{sha256}")
+    }
+
+    /// The plugin that a name of that form is for.
+    pub fn staged_for(name: &str) -> Option<&str> {
+        let (plugin, sha256) = name.split_once('@')?;
+        config::sha256(sha256).is_ok().then_some(plugin)
+    }
+
+    pub fn plugins(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str).filter(|name| Self::staged_for(name).is_none())
+    }
+
+    /// The file that a source runs.
+    pub fn for_source(&self, spec: &SourceSpec) -> Option<&Origin> {
+        let staged = match spec.pin.as_slice() {
+            [sha256] => self.0.get(&Self::staged_name(&spec.plugin, sha256)),
+            _ => None,
+        };
+        // The daemon's list lags behind a removal.
+        let is_there = |file: &&Origin| matches!(file, Origin::File(path, _) if path.exists());
+        staged.filter(is_there).or(self.0.get(&spec.plugin))
+    }
 }
 
 /// What one source should be running.
@@ -49,11 +77,21 @@ pub struct Assignment {
     /// What would apply to the built-in plugin, which runs on if the file that replaces it is
     /// broken.
     builtin_spec: Option<Arc<SourceSpec>>,
+    /// Its plugin, if that is a built-in with nothing to do unless it has state or gets an event.
+    pub idle_builtin: Option<&'static Builtin>,
+    /// The command that would install its file, unless a pin shows that it has been reviewed.
+    pub install_command: Option<String>,
 }
 
 impl Assignment {
     pub fn new(spec: SourceSpec, origin: Origin) -> Self {
-        Self { spec: Arc::new(spec), origin: Ok(origin), builtin_spec: None }
+        Self {
+            spec: Arc::new(spec),
+            origin: Ok(origin),
+            builtin_spec: None,
+            idle_builtin: None,
+            install_command: None,
+        }
     }
 
     pub fn is_builtin(&self) -> bool {
@@ -84,14 +122,14 @@ impl Plan {
     pub fn new(config: &Config, files: &PluginFiles) -> Result<Self, config::Error> {
         let mut plugins: BTreeMap<&str, &str> = config.sources().collect();
         let named: BTreeSet<&str> = plugins.values().copied().collect();
-        let available =
-            BUILTINS.iter().map(|builtin| builtin.name).chain(files.0.keys().map(String::as_str));
+        let available = BUILTINS.iter().map(|builtin| builtin.name).chain(files.plugins());
         for plugin in available.filter(|plugin| !named.contains(plugin)) {
             plugins.entry(plugin).or_insert(plugin);
         }
 
         let assign = |(name, plugin): (&str, &str)| {
-            let file = files.0.get(plugin);
+            let file_spec = config.spec(name, None)?;
+            let file = files.for_source(&file_spec);
             let builtin = Builtin::named(plugin);
             let origin = match (file, builtin) {
                 (Some(file), _) => check_name(plugin)
@@ -104,15 +142,31 @@ impl Plan {
                     config.plugin_dir.display()
                 )),
             };
-            let replaced = builtin.filter(|_| file.is_some());
+            let install_command = match &origin {
+                Ok(Origin::File(path, _)) if name == plugin && file_spec.pin.is_empty() => {
+                    config.install_command(name, path)
+                }
+                _ => None,
+            };
             let builtin_spec =
-                replaced.map(|builtin| config.spec(name, Some(builtin))).transpose()?.map(Arc::new);
-            let spec = Arc::new(config.spec(name, builtin.filter(|_| file.is_none()))?);
-            Ok((name.to_owned(), Assignment { spec, origin, builtin_spec }))
+                builtin.map(|builtin| config.spec(name, Some(builtin))).transpose()?;
+            let (spec, builtin_spec) = match (file, builtin_spec.map(Arc::new)) {
+                (None, Some(builtin_spec)) => (builtin_spec, None),
+                (_, replaced) => (Arc::new(file_spec), replaced),
+            };
+            let idle_builtin = builtin.filter(|builtin| file.is_none() && is_idle(builtin, &spec));
+            let assignment =
+                Assignment { spec, origin, builtin_spec, idle_builtin, install_command };
+            Ok((name.to_owned(), assignment))
         };
         let mut plan = Self(plugins.into_iter().map(assign).collect::<Result<_, _>>()?);
         plan.refuse_excess();
         Ok(plan)
+    }
+
+    pub fn runs_builtin(&self, name: &'static str) -> bool {
+        let origin = Ok(Origin::Builtin(name));
+        self.0.values().any(|assignment| assignment.spec.enabled && assignment.origin == origin)
     }
 
     /// Refuses the sources that there are no memory mappings for: the lowest rank, by name.
@@ -125,7 +179,15 @@ impl Plan {
         for assignment in running.into_iter().skip(budget.sources) {
             let most = budget.sources;
             let advice = budget.advice();
+            assignment.idle_builtin = None;
             assignment.origin = Err(format!("this machine has room for {most} sources; {advice}"));
         }
     }
+}
+
+/// One whose pin does not match is loaded all the same, so that it fails and says why.
+fn is_idle(builtin: &Builtin, spec: &SourceSpec) -> bool {
+    builtin.wakes_on != WakesOn::Start
+        && spec.config_values().is_empty()
+        && builtin.sha256().is_some_and(|sha256| spec.may_run(sha256))
 }

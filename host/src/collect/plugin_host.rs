@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 use super::secret_files::SecretFiles;
-use crate::config::{Config, SourceSpec};
+use crate::config::{Config, Manifest, SourceSpec};
 use crate::model::events::{Event, Verdict};
 use crate::model::report::RawReport;
 use crate::model::{Failure, PluginInfo};
@@ -26,6 +26,7 @@ pub trait PluginHost: Send + Sync {
 pub struct Plugin {
     pub origin: Origin,
     pub sha256: String,
+    pub manifest: Option<Arc<Manifest>>,
     pub takes_events: bool,
     pub code: Box<dyn Code>,
 }
@@ -56,7 +57,7 @@ pub trait Instance: Send {
 
 pub struct WasmHost {
     pub sandbox: Sandbox,
-    loader: Loader,
+    pub loader: Loader,
 }
 
 impl WasmHost {
@@ -89,6 +90,7 @@ impl PluginHost for WasmHost {
         Ok(Plugin {
             origin: origin.clone(),
             sha256: plugin.sha256.clone(),
+            manifest: plugin.manifest.clone(),
             takes_events: plugin.takes_events(),
             code: Box::new(WasmCode { sandbox: self.sandbox.clone(), plugin }),
         })

@@ -8,13 +8,17 @@ use tokio::time::Instant;
 
 use super::finished::FinishedRecords;
 use super::plan::Assignment;
+use super::plugin_host::Plugin;
 use super::progress::Loss;
 use super::status_log::StatusLog;
 use super::version::{Outcome, Version};
+use crate::config::Manifest;
+use crate::config::manifest::Offer;
+use crate::model::builtins::{Builtin, WakesOn};
 use crate::model::journal::Journal;
 use crate::model::report::{Family, Report};
 use crate::model::{Failure, Reason};
-use crate::snapshot::{Part, PastFailure, Phase, Registration, Registry, SourceState};
+use crate::snapshot::{Needs, Part, PastFailure, Phase, Registration, Registry, SourceState};
 use crate::sys::allocator;
 
 const RECENT_FAILURES: usize = 10;
@@ -46,7 +50,7 @@ impl Publisher {
     }
 
     /// Notes that no version is running.
-    pub fn idle(&mut self, assignment: &Assignment, phase: Phase) {
+    pub fn run_nothing(&mut self, assignment: &Assignment, phase: Phase) {
         self.withdraw(phase);
         let state = &mut self.state;
         state.spec = assignment.spec.clone();
@@ -54,15 +58,25 @@ impl Publisher {
         state.configured = assignment.spec.clone();
         state.sha256 = None;
         state.info = None;
+        state.manifest = None;
+        state.needs = None;
         state.called_at = None;
         state.cost.memory_bytes = 0;
         self.report_warnings = Vec::new();
         self.swap_error = None;
     }
 
+    /// Notes that the built-in has nothing to do, and tells of it what is known without loading it.
+    pub fn idle(&mut self, assignment: &Assignment, builtin: &Builtin) {
+        self.run_nothing(assignment, Phase::Idle);
+        self.state.sha256 = builtin.sha256().map(String::from);
+        self.state.manifest = Some(Manifest::of_builtin(builtin).clone());
+        self.state.takes_events = builtin.wakes_on == WakesOn::ConfigOrEvents;
+    }
+
     /// Notes that no version is running, because the assigned one failed.
     pub fn fail_to_start(&mut self, assignment: &Assignment, failure: Failure) {
-        self.idle(assignment, Phase::Failed(failure.message.clone()));
+        self.run_nothing(assignment, Phase::Failed(failure.message.clone()));
         self.count_failure(failure);
     }
 
@@ -77,14 +91,29 @@ impl Publisher {
     }
 
     /// Notes that this version is the assigned one.
-    pub fn accept(&mut self, version: &Version) {
+    pub fn accept(&mut self, version: &Version, assignment: &Assignment) {
         self.state.spec = version.spec.clone();
-        self.state.configured = version.spec.clone();
+        self.state.manifest.clone_from(&version.plugin.manifest);
         self.state.is_builtin = version.plugin.origin.is_builtin();
         self.state.sha256 = Some(version.plugin.sha256.clone());
         self.state.info.clone_from(&version.info);
         self.state.takes_events = version.plugin.takes_events;
         self.swap_error = None;
+        self.reconfigure(version, assignment);
+    }
+
+    /// Notes what the config now gives the version that is running, and what that leaves it lacking.
+    pub fn reconfigure(&mut self, version: &Version, assignment: &Assignment) {
+        let Plugin { origin, manifest, .. } = &version.plugin;
+        let configured = assignment.spec_for(origin);
+        // A built-in lacks only what the operator has taken from it on purpose.
+        let manifest = manifest.as_ref().filter(|_| !origin.is_builtin());
+        let offer = manifest.map(|manifest| Offer::new(manifest, configured, None));
+        let offer = offer
+            .map(|offer| if configured.ignores_requests { offer.only_missing() } else { offer });
+        let needs = |offer| Arc::new(Needs::new(offer, assignment.install_command.as_deref()));
+        self.state.needs = offer.filter(Offer::is_needed).map(needs);
+        self.state.configured = configured.clone();
     }
 
     pub fn record(&mut self, version: &Version, outcome: Outcome) {
@@ -102,12 +131,14 @@ impl Publisher {
                 state.collected_at = Some(SystemTime::now());
                 state.withdrawn_names = Arc::default();
             }
-            Err(failure) => {
-                self.withdraw(Phase::Failed(failure.message.clone()));
-                self.count_failure(failure);
-            }
+            Err(failure) => self.fail(failure),
         }
         self.retain(outcome.finished);
+    }
+
+    pub fn fail(&mut self, failure: Failure) {
+        self.withdraw(Phase::Failed(failure.message.clone()));
+        self.count_failure(failure);
     }
 
     /// Adds to the warnings of the last report.
@@ -130,7 +161,7 @@ impl Publisher {
             let families = live.report.families.iter();
             state.withdrawn_names = families.flat_map(Family::names).map(Cow::into_owned).collect();
         }
-        if phase == Phase::Disabled {
+        if matches!(phase, Phase::Disabled | Phase::Idle) {
             state.withdrawn_names = Arc::default();
         }
         state.phase = phase;
@@ -144,12 +175,10 @@ impl Publisher {
 
     /// Notes that the instance was lost between collections.
     pub fn lose_instance(&mut self, failure: Failure) {
-        self.withdraw(Phase::Failed(failure.message.clone()));
-        let state = &mut self.state;
-        state.called_at = None;
-        state.cost.memory_bytes = 0;
+        self.state.called_at = None;
+        self.state.cost.memory_bytes = 0;
         self.report_warnings.clear();
-        self.count_failure(failure);
+        self.fail(failure);
     }
 
     pub fn lose_events(&mut self, losses: Vec<Loss>) {

@@ -74,6 +74,8 @@ enum Task {
     /// Collect early, as only that frees room for more events.
     CommitBacklog,
     TakeEvents(Delivery),
+    /// An idle built-in has got its first event.
+    Wake,
 }
 
 impl Source {
@@ -93,7 +95,7 @@ impl Source {
             host,
             context,
             assignment,
-            lifecycle: Lifecycle::Idle,
+            lifecycle: Lifecycle::Stopped,
             stored: StoredProgress::default(),
             writer,
             flusher: Flusher::default(),
@@ -132,6 +134,7 @@ impl Source {
                 // Often the call that the reader wanted has just ended.
                 Task::Refresh if !self.publisher.state.is_stale_at(Instant::now()) => continue,
                 Task::Refresh | Task::CommitBacklog => self.collect(false).await,
+                Task::Wake => self.start_loading(),
                 Task::TakeEvents(delivery) => {
                     let has_changed = self.take_events(delivery).await;
                     if !has_changed {
@@ -163,6 +166,7 @@ impl Source {
         let deadline = deadlines.into_iter().flatten().min();
         // However fast events come, they hold up no tick.
         let takes_events = self.can_take_events() && deadline.is_none_or(|at| Instant::now() < at);
+        let is_idle = matches!(self.lifecycle, Lifecycle::Idle);
         let (running, load) = self.lifecycle.running_and_load();
         let progress = &self.stored.progress;
         let bisection = progress.bisection().filter(|_| running.is_some());
@@ -187,6 +191,7 @@ impl Source {
             () = self.inbox.refresh_wanted.notified() => Task::Refresh,
             () = std::future::ready(()), if is_backlog_high => Task::CommitBacklog,
             delivery = self.inbox.next(), if takes_events => Task::TakeEvents(delivery),
+            () = self.inbox.wait_for_a_batch(), if is_idle => Task::Wake,
         }
     }
 
@@ -251,6 +256,8 @@ impl Source {
 
     fn publish(&mut self) {
         self.inbox.set_closed(self.rejection());
+        // It stays in this phase while it wakes, until its first report.
+        self.inbox.set_waking(self.publisher.state.phase == Phase::Idle);
         self.publisher.lose_events(std::mem::take(&mut self.stored.progress.losses));
         let is_failed = matches!(self.publisher.state.phase, Phase::Failed(_));
         let next_call = self.lifecycle.running().map(Running::due).filter(|_| is_failed);

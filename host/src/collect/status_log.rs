@@ -1,11 +1,13 @@
-//! Logs the changes in a source's phase and warnings, without flooding the log.
+//! Logs the changes in a source's phase, warnings and needs, without flooding the log.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::config::table_to_paste;
 use crate::model::text::untrusted;
-use crate::snapshot::{Phase, SourceState};
+use crate::snapshot::{Needs, Phase, SourceState};
 
 /// A warning may differ on every call, and calls may come 100 times a second.
 const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
@@ -14,6 +16,7 @@ const WARNING_LOG_PAUSE: Duration = Duration::from_secs(10);
 pub struct StatusLog {
     phase: Phase,
     warnings: Vec<String>,
+    needs: Option<Arc<Needs>>,
     /// Warnings that were logged ahead of the report that carries them, so as not to log them
     /// twice.
     logged_early: Vec<String>,
@@ -26,6 +29,7 @@ impl StatusLog {
         Self {
             phase: Phase::Starting,
             warnings: Vec::new(),
+            needs: None,
             logged_early: Vec::new(),
             quiet_until: Instant::now(),
             last_passing_failure: None,
@@ -54,6 +58,9 @@ impl StatusLog {
             match &state.phase {
                 Phase::Starting => {}
                 Phase::Running => tracing::info!(source = %source(), "running"),
+                Phase::Idle => {
+                    tracing::info!(source = %source(), "idle: {}", state.idle_hint().unwrap_or_default())
+                }
                 Phase::Disabled => tracing::info!(source = %source(), "disabled"),
                 Phase::Failed(error) => {
                     tracing::warn!(source = %source(), "failed: {error}");
@@ -71,5 +78,24 @@ impl StatusLog {
             self.warnings.clone_from(&state.warnings);
         }
         self.logged_early.retain(|warning| !state.warnings.contains(warning));
+        if state.needs != self.needs {
+            self.needs.clone_from(&state.needs);
+            if let Some(needs) = &state.needs {
+                tracing::warn!(source = %source(), "{}", explain(state, needs));
+            }
+        }
     }
+}
+
+/// It takes several lines, so that the table can be pasted. A plugin's text starts none of them.
+fn explain(state: &SourceState, Needs { offer, install_command }: &Needs) -> String {
+    let asks = offer.unmet.iter().map(|ask| format!("to {ask}"));
+    let missing = offer.missing.iter().map(|(name, _)| format!("for config.{name}"));
+    let asks = untrusted::line(&asks.chain(missing).collect::<Vec<_>>().join("; "));
+    let file = untrusted::line(&state.configured.amendment.file.to_string_lossy());
+    let table = table_to_paste(&state.configured, offer, &[]).unwrap_or_default();
+    let command =
+        install_command.iter().map(|command| format!("or run: {}", untrusted::line(command)));
+    let text = format!("asks {asks}. To allow that, add this to {file}:\n{table}");
+    (text + &command.collect::<String>()).trim_end().into()
 }

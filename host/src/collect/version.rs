@@ -42,8 +42,10 @@ pub struct Outcome {
 
 impl Version {
     pub fn new(context: Arc<SourceContext>, plugin: Plugin, spec: Arc<SourceSpec>) -> Self {
+        let declared = plugin.manifest.as_ref().map(|manifest| manifest.metrics.clone());
+        let expected = names::names_of(&spec.plugin);
         Self {
-            validator: Validator::new(&spec.rules, names::names_of(&spec.plugin)),
+            validator: Validator::new(&spec.rules, expected, declared.unwrap_or_default()),
             plugin,
             spec,
             info: None,
@@ -88,7 +90,11 @@ impl Version {
             state.as_ref().map_or(0, |state| state.len()),
             progress.batches().len(),
         );
-        let (instance, info) = self.plugin.code.start(&self.context, &self.spec, state).await?;
+        let completed = self.plugin.manifest.as_ref().map(|manifest| manifest.complete(&self.spec));
+        let completed =
+            completed.transpose().map_err(|error| Failure::new(Reason::Init, error.to_string()))?;
+        let spec = completed.as_deref().unwrap_or(&self.spec);
+        let (instance, info) = self.plugin.code.start(&self.context, spec, state).await?;
         self.info = info;
         self.has_started = true;
         self.peak_series = 0;

@@ -1,12 +1,13 @@
 //! Where and how an operator adds to a source's grants.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Location;
 use super::grant_settings::GrantSettings;
 
 /// What a new `[sources.NAME]` table has to take into account.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Amendment {
     /// It has no table for the source, as TOML allows no second one. It is read after every file
     /// that has, so its keys win.
@@ -14,6 +15,10 @@ pub struct Amendment {
     /// The source's patterns by key, as they are written and with a built-in's defaults. A new list
     /// replaces the old one, and so has to repeat them.
     pub written: Vec<(&'static str, Vec<String>)>,
+    /// The other keys that the operator has set for this source.
+    pub(super) set_keys: BTreeSet<String>,
+    /// Where relative paths start.
+    pub(super) base: PathBuf,
 }
 
 impl Amendment {
@@ -21,6 +26,7 @@ impl Amendment {
     pub(super) fn new(
         source: &str,
         grants: &GrantSettings,
+        set_keys: BTreeSet<String>,
         location: &Location,
         last_file: Option<&Path>,
     ) -> Self {
@@ -32,7 +38,18 @@ impl Amendment {
             true => location.base().join("gaugebox.toml"),
             false => directory.join(name_after(&last_name, source)),
         };
-        Self { file, written: grants.by_key() }
+        Self { file, written: grants.by_key(), set_keys, base: location.base().into() }
+    }
+
+    pub fn patterns(&self, key: &str) -> &[String] {
+        self.written
+            .iter()
+            .find(|(written, _)| *written == key)
+            .map_or(&[], |(_, patterns)| patterns)
+    }
+
+    pub fn has_pattern(&self, key: &str, pattern: &str) -> bool {
+        self.patterns(key).iter().any(|written| written == pattern)
     }
 }
 

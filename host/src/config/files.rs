@@ -34,6 +34,11 @@ impl Location {
         Self { base: parent.canonicalize().unwrap_or_else(|_| parent.into()), file: Some(file) }
     }
 
+    /// The main file.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
     /// Where relative paths start.
     pub fn base(&self) -> &Path {
         &self.base
@@ -69,6 +74,10 @@ impl fmt::Display for Location {
 }
 
 pub fn read(path: &Path) -> Result<Document, Error> {
+    Ok(Document::new(path.display().to_string(), read_text(path)?))
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
     let name = path.display().to_string();
     let bytes = crate::sys::disk::read_regular(path, MAX_FILE_BYTES).map_err(|error| {
         let fix = match error.kind() {
@@ -80,7 +89,6 @@ pub fn read(path: &Path) -> Result<Document, Error> {
         };
         Error(format!("cannot read the config file {name}: {error}; {fix}"))
     })?;
-    let text = crate::model::text::encoding::decode(&bytes)
-        .map_err(|why| Error(format!("{name}: {why}; save it as UTF-8")))?;
-    Ok(Document::new(name, text))
+    crate::model::text::encoding::decode(&bytes)
+        .map_err(|why| Error(format!("{name}: {why}; save it as UTF-8")))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::credentials::CredentialSettings;
-use super::grants::expand::{PluginConfig, first_name};
+use super::grants::expand::{PluginConfig, names};
 use super::grants::{Context, Grants};
 use super::table::Table;
 use super::{Error, values};
@@ -19,19 +19,28 @@ pub struct GrantSettings {
 impl GrantSettings {
     pub fn read(&mut self, source: &mut Table) -> Result<(), Error> {
         if let Some(mut allow) = source.take_table("allow")? {
-            for &key in Grants::KEYS {
-                // The patterns are checked here too, because here their line is known.
-                let patterns = allow.take(key.trim_start_matches("allow."), |value| {
-                    let patterns = values::texts(value)?;
-                    Grants::check(key, &patterns).map(|()| patterns)
-                })?;
-                self.patterns.extend(patterns.map(|patterns| (key, patterns)));
-            }
+            // The patterns are checked here too, because here their line is known.
+            self.read_allow(&mut allow, Grants::check)?;
             allow.finish()?;
         }
         if let Some(tables) = source.take_tables("credentials")? {
             let credentials = tables.into_iter().map(|table| CredentialSettings::read(table, None));
             self.credentials = Some(credentials.collect::<Result<_, _>>()?);
+        }
+        Ok(())
+    }
+
+    pub fn read_allow(
+        &mut self,
+        allow: &mut Table,
+        mut check: impl FnMut(&str, &[String]) -> Result<(), String>,
+    ) -> Result<(), Error> {
+        for &key in Grants::KEYS {
+            let patterns = allow.take(key.trim_start_matches("allow."), |value| {
+                let patterns = values::texts(value)?;
+                check(key, &patterns).map(|()| patterns)
+            })?;
+            self.patterns.extend(patterns.map(|patterns| (key, patterns)));
         }
         Ok(())
     }
@@ -70,12 +79,12 @@ impl GrantSettings {
     }
 }
 
-/// The operator may have written only a config value, and a built-in's defaults the grant.
+/// The operator may have written only a config value, and a built-in's manifest the grant.
 fn place_of_fault(key: &str, patterns: &[String], context: &Context) -> String {
     let is_bad = |pattern: &&String| {
         Grants::default().set(key, std::slice::from_ref(pattern), context).is_err()
     };
-    match patterns.iter().find(is_bad).and_then(|pattern| first_name(pattern)) {
+    match patterns.iter().find(is_bad).and_then(|pattern| names(pattern).next()) {
         Some(name) => format!("{key}, made from config.{name}"),
         None => key.into(),
     }

@@ -1,7 +1,7 @@
 //! What the operator lets a source reach.
 //!
 //! A new key under `allow` is one row of the table below, with a type that implements [`Grant`].
-//! The config, `/v1/sources` and the advice on refusals all follow from that row.
+//! The config, `/v1/sources`, manifests and the advice on refusals all follow from that row.
 
 mod addresses;
 pub mod credentials;
@@ -26,7 +26,15 @@ pub trait Grant: Sized {
 
     /// Its patterns in their one spelling, with config values filled in.
     fn patterns(&self) -> Vec<String>;
+
+    /// Whether it allows all that a pattern in that spelling would.
+    fn covers(&self, pattern: &str) -> bool;
+
+    /// Why an operator should think twice about a pattern in that spelling, if there is a reason.
+    fn caution(pattern: &str) -> Option<&'static str>;
 }
+
+const OTHER_MACHINE: &str = "it can send what it reads to that machine";
 
 /// What patterns are read against.
 pub struct Context<'a> {
@@ -37,7 +45,7 @@ pub struct Context<'a> {
 }
 
 macro_rules! grants {
-    ($($(#[$doc:meta])* $field:ident: $kind:ty, $constant:ident = $key:literal;)*) => {
+    ($($(#[$doc:meta])* $field:ident: $kind:ty, $constant:ident = $key:literal, $verb:literal;)*) => {
         #[derive(Debug, Default, PartialEq)]
         pub struct Grants {
             $($(#[$doc])* pub $field: $kind,)*
@@ -54,6 +62,19 @@ macro_rules! grants {
                 vec![$((Self::$constant, Grant::patterns(&self.$field))),*]
             }
 
+            /// `pattern` is in its one spelling.
+            pub fn covers(&self, key: &str, pattern: &str) -> bool {
+                $((key == Self::$constant && Grant::covers(&self.$field, pattern)))||*
+            }
+
+            /// What a pattern lets a plugin do, in words, and any reason to think twice.
+            pub fn explain(key: &str, pattern: &str) -> (String, Option<&'static str>) {
+                $(if key == Self::$constant {
+                    return (format!("{} {pattern}", $verb), <$kind as Grant>::caution(pattern));
+                })*
+                (format!("{key} {pattern}"), None)
+            }
+
             /// Replaces what one of [`Self::KEYS`] grants.
             pub fn set(&mut self, key: &str, patterns: &[String], context: &Context) -> Result<(), String> {
                 $(if key == Self::$constant {
@@ -66,12 +87,12 @@ macro_rules! grants {
 }
 
 grants! {
-    read: PathGrants, READ = "read";
+    read: PathGrants, READ = "read", "read";
     /// Mount points that may be measured, though nothing in them may be read.
-    disk_usage: PathGrants, DISK_USAGE = "disk-usage";
-    http: UrlGrants, HTTP = "http";
-    tcp: TcpGrants, TCP = "tcp";
-    env: VariableGrants, ENV = "env";
+    disk_usage: PathGrants, DISK_USAGE = "disk-usage", "measure the file systems at";
+    http: UrlGrants, HTTP = "http", "send requests to";
+    tcp: TcpGrants, TCP = "tcp", "connect to";
+    env: VariableGrants, ENV = "env", "read the environment variable";
 }
 
 impl Grants {
@@ -79,5 +100,12 @@ impl Grants {
     pub fn check(key: &str, patterns: &[String]) -> Result<(), String> {
         let context = Context { config: &PluginConfig::new(), base: Path::new("/") };
         Self::default().set(key, patterns, &context)
+    }
+
+    /// What one pattern comes to, with config values filled in and in the one spelling.
+    pub fn spell(key: &str, pattern: &str, context: &Context) -> Result<Vec<String>, String> {
+        let mut grants = Self::default();
+        grants.set(key, &[pattern.into()], context)?;
+        Ok(grants.by_key().into_iter().flat_map(|(_, patterns)| patterns).collect())
     }
 }

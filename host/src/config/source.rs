@@ -1,16 +1,17 @@
 //! One source's settings: as written, and with every default filled in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 
 use super::amendment::Amendment;
 use super::grant_settings::GrantSettings;
 use super::grants::Grants;
+use super::grants::expand::PluginConfig;
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
 use super::{Error, Location, unknown_key, values};
@@ -19,12 +20,12 @@ use crate::model::report::{Rules, check_label_name};
 use crate::model::text::globs::Globs;
 
 /// All that a source runs under.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SourceSpec {
     pub name: String,
     pub plugin: String,
-    /// If set, the hash of the only file that it may run.
-    pub sha256: Option<String>,
+    /// The hashes of the files that it may run. Without any, it runs whatever file is there.
+    pub pin: Vec<String>,
     pub enabled: bool,
     /// Whether the config has a `[sources.NAME]` table for it.
     pub has_table: bool,
@@ -33,12 +34,26 @@ pub struct SourceSpec {
     pub refresh: bool,
     /// Whether it may get a new instance just to free the memory of the old one.
     pub reclaim_memory: bool,
+    /// Whether the operator has decided against whatever else its manifest asks for.
+    pub ignores_requests: bool,
     pub limits: Limits,
     pub rules: Rules,
     pub grants: Arc<Grants>,
     pub amendment: Amendment,
     /// The plugin's own config, as JSON. It may hold secrets.
     pub config: String,
+    pub config_places: Places,
+}
+
+/// The file and line of each key of a plugin's config, for errors.
+#[derive(Clone, Debug, Default)]
+pub struct Places(pub BTreeMap<String, String>);
+
+impl PartialEq for Places {
+    /// A line that has only moved is no reason to swap a source.
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl SourceSpec {
@@ -48,6 +63,14 @@ impl SourceSpec {
         Self::from_portable(name, &[lines.into()], "{}".into()).unwrap()
     }
 
+    pub fn may_run(&self, sha256: &str) -> bool {
+        self.pin.is_empty() || self.pin.iter().any(|pinned| pinned == sha256)
+    }
+
+    pub fn config_values(&self) -> PluginConfig {
+        serde_json::from_str(&self.config).unwrap_or_default()
+    }
+
     pub fn terms(&self) -> Terms {
         let mut hasher = DefaultHasher::new();
         (self.grants.by_key(), &self.grants.credentials, self.limits).hash(&mut hasher);
@@ -55,11 +78,11 @@ impl SourceSpec {
     }
 }
 
-/// What one layer says: `[defaults]`, a built-in's defaults, or the source's own table.
+/// What one layer says: `[defaults]`, a manifest's requests, or the source's own table.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     plugin: Option<String>,
-    sha256: Option<String>,
+    pin: Option<Vec<String>>,
     enabled: Option<bool>,
     interval: Option<Duration>,
     limits: LimitSettings,
@@ -68,14 +91,18 @@ pub struct Settings {
     retain: Option<Duration>,
     refresh: Option<bool>,
     reclaim_memory: Option<bool>,
+    ignores_requests: Option<bool>,
     labels: BTreeMap<String, String>,
     include: Option<Globs>,
     exclude: Option<Globs>,
     exclude_labels: BTreeMap<String, Globs>,
-    grants: GrantSettings,
+    pub(super) grants: GrantSettings,
     /// The last file that has a table for the source.
     file: Option<PathBuf>,
-    config: Map<String, Json>,
+    config: PluginConfig,
+    config_places: Places,
+    /// The keys that stand directly in the source's tables.
+    keys: BTreeSet<String>,
 }
 
 impl Settings {
@@ -83,11 +110,15 @@ impl Settings {
         self.plugin.as_deref()
     }
 
+    pub fn has_pin(&self) -> bool {
+        self.pin.is_some()
+    }
+
     pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.grants.credential_files()
     }
 
-    /// Drops what a built-in plugin's defaults say of its own code, for a file that replaces it.
+    /// Drops what a built-in plugin's manifest says of its own code, for a file that replaces it.
     pub fn distrust(&mut self) {
         self.grants = GrantSettings::default();
         self.reclaim_memory = None;
@@ -110,8 +141,15 @@ impl Settings {
         table.take_into("refresh", &mut self.refresh, values::switch)
     }
 
+    /// Reads the keys that a manifest may request too, apart from grants.
+    pub fn read_requestable(&mut self, table: &mut Table) -> Result<(), Error> {
+        self.read_limits(table)?;
+        table.take_into("reclaim-memory", &mut self.reclaim_memory, values::switch)
+    }
+
     pub fn read(&mut self, mut table: Table) -> Result<(), Error> {
-        self.read_limits(&mut table)?;
+        self.keys.extend(table.checked_keys(|_| Ok(()))?);
+        self.read_requestable(&mut table)?;
         table.take_into("plugin", &mut self.plugin, |value| {
             let name = values::text(value)?;
             match name.strip_suffix(".wasm") {
@@ -121,9 +159,9 @@ impl Settings {
                 None => values::check_name(&name).map(|()| name),
             }
         })?;
-        table.take_into("sha256", &mut self.sha256, values::sha256)?;
+        table.take_into("sha256", &mut self.pin, values::pin)?;
         table.take_into("enabled", &mut self.enabled, values::switch)?;
-        table.take_into("reclaim-memory", &mut self.reclaim_memory, values::switch)?;
+        table.take_into("ignore-requests", &mut self.ignores_requests, values::switch)?;
         read_labels(&mut table, &mut self.labels)?;
         table.take_into("include", &mut self.include, values::globs)?;
         table.take_into("exclude", &mut self.exclude, values::globs)?;
@@ -136,6 +174,7 @@ impl Settings {
         self.grants.read(&mut table)?;
         self.file = Some(table.file().into());
         if let Some(mut config) = table.take_table("config")? {
+            self.config_places.0.extend(config.places());
             for key in config.checked_keys(|_| Ok(()))? {
                 self.config.extend(config.take(&key, values::json)?.map(|value| (key, value)));
             }
@@ -147,7 +186,7 @@ impl Settings {
     pub fn over(self, base: Self) -> Self {
         Self {
             plugin: self.plugin.or(base.plugin),
-            sha256: self.sha256.or(base.sha256),
+            pin: self.pin.or(base.pin),
             enabled: self.enabled.or(base.enabled),
             interval: self.interval.or(base.interval),
             limits: self.limits.over(base.limits),
@@ -156,6 +195,7 @@ impl Settings {
             retain: self.retain.or(base.retain),
             refresh: self.refresh.or(base.refresh),
             reclaim_memory: self.reclaim_memory.or(base.reclaim_memory),
+            ignores_requests: self.ignores_requests.or(base.ignores_requests),
             labels: base.labels.into_iter().chain(self.labels).collect(),
             include: self.include.or(base.include),
             exclude: self.exclude.or(base.exclude),
@@ -163,6 +203,8 @@ impl Settings {
             grants: self.grants.over(base.grants),
             file: self.file,
             config: base.config.into_iter().chain(self.config).collect(),
+            config_places: self.config_places,
+            keys: self.keys,
         }
     }
 
@@ -181,13 +223,14 @@ impl Settings {
         Ok(SourceSpec {
             name: name.into(),
             plugin: self.plugin.unwrap_or_else(|| name.into()),
-            sha256: self.sha256,
+            pin: self.pin.unwrap_or_default(),
             enabled: self.enabled.unwrap_or(true),
             has_table: self.file.is_some(),
             interval: self.interval.unwrap_or(Duration::from_secs(10)),
             retain: self.retain.unwrap_or(Duration::from_mins(2)),
             refresh: self.refresh.unwrap_or(false),
             reclaim_memory: self.reclaim_memory.unwrap_or(false),
+            ignores_requests: self.ignores_requests.unwrap_or(false),
             limits: self.limits.resolve(),
             rules: Rules {
                 labels,
@@ -198,7 +241,14 @@ impl Settings {
                 max_finished_series: self.max_finished_series.unwrap_or(100_000),
             },
             grants,
-            amendment: Amendment::new(name, &self.grants, location, self.file.as_deref()),
+            amendment: Amendment::new(
+                name,
+                &self.grants,
+                self.keys,
+                location,
+                self.file.as_deref(),
+            ),
+            config_places: self.config_places,
             config: Json::Object(self.config).to_string(),
         })
     }

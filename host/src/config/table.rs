@@ -1,5 +1,6 @@
 //! Reads a TOML table key by key, so that every error has its file, line and key.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use toml::Spanned;
@@ -15,16 +16,18 @@ pub struct Document {
     name: String,
     text: String,
     has_variables: bool,
+    /// The offset of each newline.
+    newlines: OnceCell<Vec<usize>>,
 }
 
 impl Document {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, text, has_variables: true }
+        Self { name, text, has_variables: true, newlines: OnceCell::new() }
     }
 
     /// One in which `$` means nothing, and which so cannot read the environment.
     pub fn without_variables(name: String, text: String) -> Self {
-        Self { name, text, has_variables: false }
+        Self { has_variables: false, ..Self::new(name, text) }
     }
 
     pub fn parse(&self) -> Result<Table<'_>, Error> {
@@ -71,8 +74,13 @@ impl Document {
     }
 
     fn error(&self, span: Range<usize>, message: &str) -> Error {
-        let line = self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
-        Error(format!("{}:{line}: {message}", self.name))
+        Error(format!("{}: {message}", self.place(span.start)))
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let find = || memchr::memchr_iter(b'\n', self.text.as_bytes()).collect();
+        let line = self.newlines.get_or_init(find).partition_point(|&newline| newline < offset) + 1;
+        format!("{}:{line}", self.name)
     }
 }
 
@@ -101,6 +109,22 @@ impl<'a> Table<'a> {
             let why = self.document.with_lookalike(why, span);
             self.document.error(found.span(), &format!("{}{key}: {why}", self.prefix))
         })
+    }
+
+    /// A copy of a key's value, which stays in the table.
+    pub fn peek(&self, key: &str) -> Option<DeValue<'a>> {
+        self.entries.get(key).map(|value| value.get_ref().clone())
+    }
+
+    /// The keys that have not been taken, each with its file and line.
+    pub fn places(&self) -> impl Iterator<Item = (String, String)> {
+        let place = |key: &Spanned<_>| self.document.place(key.span().start);
+        self.entries.keys().map(move |key| (key.get_ref().to_string(), place(key)))
+    }
+
+    /// The same keys, in full.
+    pub fn left_over(&self) -> impl Iterator<Item = String> {
+        self.entries.keys().map(|key| format!("{}{}", self.prefix, key.get_ref()))
     }
 
     /// Takes a string, with the environment variables that it names filled in.

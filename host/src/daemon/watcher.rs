@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::Sources;
 use crate::collect::{Plan, PluginFiles, SecretFiles};
 use crate::config::{Config, Flags, Location};
+use crate::model::builtins::COMPILED_FIRST;
 use crate::plugin::Origin;
 use crate::sandbox::OffLimits;
 use crate::sys::disk::Stamp;
@@ -62,13 +63,16 @@ impl Watcher {
         &self.config
     }
 
-    pub fn apply(&self, sources: &Sources) {
+    pub fn apply(&self, sources: &Sources, is_start: bool) {
         let settled = self
             .plugins
             .iter()
             .filter_map(|(name, file)| Some((name.clone(), file.settled.clone()?)));
         match Plan::new(&self.config, &PluginFiles(settled.collect())) {
             Ok(plan) => {
+                if is_start && plan.runs_builtin(COMPILED_FIRST) {
+                    sources.host.loader.reserve_compiler();
+                }
                 sources.registry.change_host(|host| host.labels = self.config.labels.clone());
                 sources.host.sandbox.set_memory_limit(self.config.plugin_memory);
                 sources.supervisor.apply(plan);
@@ -91,14 +95,14 @@ impl Watcher {
             self.hold_data_dir(sources);
             let plugin_dir = self.config.plugin_dir.clone();
             let config_changed = self.look_at_config(sources, at_once);
-            let plugins_changed =
-                self.look_at_plugins(at_once || plugin_dir != self.config.plugin_dir);
+            let at_once = at_once || plugin_dir != self.config.plugin_dir;
+            let plugins_changed = self.look_at_plugins(at_once, config_changed);
             // Even a bad config has new files to protect. That comes before any new grant.
             if self.look_at_secrets() || config_changed || plugins_changed {
                 sources.host.protect(&self.config, self.protected_secrets.clone());
             }
             if config_changed || plugins_changed {
-                self.apply(sources);
+                self.apply(sources, false);
             }
             if config_changed {
                 on_reload(&self.config);
@@ -162,7 +166,7 @@ impl Watcher {
         has_changed
     }
 
-    fn look_at_plugins(&mut self, at_once: bool) -> bool {
+    fn look_at_plugins(&mut self, at_once: bool, config_changed: bool) -> bool {
         let mut found = match PluginFiles::scan(&self.config.plugin_dir) {
             Ok(files) => files.0,
             Err(error) => {
@@ -186,7 +190,10 @@ impl Watcher {
         let mut changed = false;
         self.plugins.retain(|name, file| {
             let origin = found.remove(name);
-            let looks = looks_needed(at_once, origin.is_none());
+            // A new pin must not meet the old file only because the new one came a moment later.
+            let is_new = origin.is_some() && origin != file.settled;
+            let comes_with_pin = config_changed && is_new && self.config.pins(name);
+            let looks = looks_needed(at_once || comes_with_pin, origin.is_none());
             changed |= file.look(origin, looks);
             file.settled.is_some() || file.latest.is_some()
         });

@@ -2,7 +2,6 @@
 //!
 //! A new format of the whole snapshot is a module here and a variant of [`Format`].
 
-pub mod grant_table;
 pub mod json;
 pub mod search;
 pub mod sources;

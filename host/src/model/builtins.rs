@@ -5,29 +5,49 @@ pub mod names;
 pub struct Builtin {
     pub name: &'static str,
     pub wasm: &'static [u8],
-    /// Its source's settings and grants, in the form of a `[sources.NAME]` table.
-    pub defaults: &'static str,
+    /// The text of its `plugin.toml`. Unlike a file's, its requests are granted.
+    pub manifest: &'static str,
+    pub wakes_on: WakesOn,
+}
+
+/// What gives a built-in something to report. Until then it is not even compiled.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WakesOn {
+    Start,
+    Config,
+    /// Saved state counts too, as it holds earlier events.
+    ConfigOrEvents,
 }
 
 macro_rules! builtins {
-    ($($name:literal),*) => {
+    ($($name:literal: $wakes_on:ident,)*) => {
         &[$(Builtin {
             name: $name,
             wasm: include_bytes!(concat!("../../builtin/", $name, ".wasm")),
-            defaults: include_str!(concat!("../../builtin/", $name, ".toml")),
+            manifest: include_str!(concat!("../../builtin/", $name, ".toml")),
+            wakes_on: WakesOn::$wakes_on,
         }),*]
     };
 }
 
-pub static BUILTINS: &[Builtin] = builtins![
-    "cluster-rate",
-    "cluster-utilization",
-    "container-usage",
-    "fs-perf",
-    "localization",
-    "node-utilization",
-    "textfile"
-];
+pub static BUILTINS: &[Builtin] = builtins! {
+    "cluster-rate": ConfigOrEvents,
+    "cluster-utilization": ConfigOrEvents,
+    "container-usage": Start,
+    "fs-perf": ConfigOrEvents,
+    "localization": ConfigOrEvents,
+    "node-utilization": Start,
+    "textfile": Config,
+};
+
+/// The built-in whose metrics are wanted soonest after a start.
+pub const COMPILED_FIRST: &str = "node-utilization";
+
+impl PartialEq for Builtin {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
 
 impl Builtin {
     pub fn named(name: &str) -> Option<&'static Self> {

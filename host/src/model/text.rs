@@ -5,4 +5,5 @@ pub mod globs;
 pub mod number;
 #[cfg(test)]
 pub mod scramble;
+pub mod secret_names;
 pub mod untrusted;

@@ -27,6 +27,7 @@ const PREPARATION: u64 = fnv1a(&[
     super::wrap::ADAPTER,
     include_bytes!("compile.rs"),
     include_bytes!("footprint.rs"),
+    include_bytes!("outline.rs"),
     include_bytes!("wrap.rs"),
 ]);
 

@@ -4,23 +4,30 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::cache::Cache;
 use super::code::Code;
 use super::compile::{CompileError, CompileLimits, compile};
-use super::diagnostics::{EXPECTED, Fault};
+use super::diagnostics::Fault;
 use super::link::link;
 use super::origin::Origin;
-use crate::config::SourceSpec;
+use crate::config::{Manifest, SourceSpec};
+use crate::model::builtins::COMPILED_FIRST;
 use crate::sandbox::{Imports, Linked, Sandbox};
 
 const REMEMBERED_REFUSALS: usize = 1024;
+/// How long other plugins leave the compiler free for the one that goes first. That only has to be
+/// asked for, unless its source is stuck on the disk.
+const WAIT_FOR_THE_FIRST: Duration = Duration::from_secs(5);
 
 pub struct Plugin {
     pub origin: Origin,
     pub sha256: String,
+    pub manifest: Option<Arc<Manifest>>,
     pub linked: Linked,
 }
 
@@ -80,6 +87,8 @@ pub struct Loader {
     builtins: tokio::sync::Mutex<()>,
     /// It is held while compiling. It keeps the refusals by hash, as reaching one can take minutes.
     compiler: tokio::sync::Mutex<HashMap<(String, CompileLimits), LoadError>>,
+    /// Whether the compiler is being kept free for [`COMPILED_FIRST`].
+    is_reserved: watch::Sender<bool>,
 }
 
 impl Loader {
@@ -92,7 +101,13 @@ impl Loader {
             locks: Mutex::default(),
             builtins: tokio::sync::Mutex::default(),
             compiler: tokio::sync::Mutex::default(),
+            is_reserved: watch::Sender::new(false),
         }
+    }
+
+    /// Has other plugins wait to be compiled until [`COMPILED_FIRST`] has loaded.
+    pub fn reserve_compiler(&self) {
+        self.is_reserved.send_replace(true);
     }
 
     /// Reads, compiles and checks a plugin, or shares the one that is already loaded.
@@ -100,9 +115,12 @@ impl Loader {
         let lock = self.lock_for(origin);
         let mut loaded = lock.lock().await;
         let plugin = match loaded.upgrade() {
-            Some(plugin) => check_pin(spec.sha256.as_deref(), &plugin.sha256).map(|()| plugin),
+            Some(plugin) => check_pin(&spec.pin, &plugin.sha256).map(|()| plugin),
             None => self.load_anew(origin, spec).await.map(Arc::new),
         };
+        if *origin == Origin::Builtin(COMPILED_FIRST) {
+            self.is_reserved.send_replace(false);
+        }
         let plugin = plugin.map_err(|error| LoadError {
             message: format!("{origin} {}", error.message),
             ..error
@@ -125,19 +143,21 @@ impl Loader {
         let mut turn = if origin.is_builtin() { Some(self.builtins.lock().await) } else { None };
         let file = origin.clone();
         let cache = self.cache.clone();
-        let pin = spec.sha256.clone();
+        let pin = spec.pin.clone();
         let max_bytes = spec.limits.plugin_bytes;
         let limits = spec.limits.into();
-        let (wasm, sha256, cached) = blocking(move || {
+        let (wasm, sha256, manifest, cached) = blocking(move || {
             let (wasm, sha256) = file.read(max_bytes).map_err(unreadable)?;
-            check_pin(pin.as_deref(), &sha256)?;
+            check_pin(&pin, &sha256)?;
+            let manifest =
+                file.manifest(&wasm).map_err(|why| LoadError::permanent(why.to_string()))?;
             let cached = cache.as_ref().and_then(|cache| cache.load(&sha256));
             match cache
                 .filter(|_| cached.is_none())
                 .and_then(|cache| cache.refusal(&sha256, limits))
             {
                 Some(why) => Err(LoadError::permanent(why)),
-                None => Ok((wasm, sha256, cached)),
+                None => Ok((wasm, sha256, manifest, cached)),
             }
         })
         .await?;
@@ -145,13 +165,12 @@ impl Loader {
             Some(code) => code,
             None => {
                 drop(turn.take());
-                check_header(&wasm)?;
                 self.compile(origin, &wasm, &sha256, limits).await?
             }
         };
         let imports = self.imports.clone();
         let linked = blocking(move || link(&imports, &code).map_err(LoadError::permanent)).await?;
-        Ok(Plugin { linked, origin: origin.clone(), sha256 })
+        Ok(Plugin { linked, origin: origin.clone(), sha256, manifest })
     }
 
     async fn compile(
@@ -161,6 +180,11 @@ impl Loader {
         sha256: &str,
         limits: CompileLimits,
     ) -> Result<Code, LoadError> {
+        if *origin != Origin::Builtin(COMPILED_FIRST) {
+            let mut is_reserved = self.is_reserved.subscribe();
+            let _ = tokio::time::timeout(WAIT_FOR_THE_FIRST, is_reserved.wait_for(|is| !is)).await;
+            self.is_reserved.send_replace(false);
+        }
         let mut refused = self.compiler.lock().await;
         let key = (sha256.to_owned(), limits);
         if let Some(error) = refused.get(&key).filter(|error| error.is_permanent) {
@@ -222,22 +246,13 @@ fn unreadable(error: io::Error) -> LoadError {
     }
 }
 
-fn check_pin(pin: Option<&str>, sha256: &str) -> Result<(), LoadError> {
-    match pin.is_none_or(|pin| pin == sha256) {
+fn check_pin(pin: &[String], sha256: &str) -> Result<(), LoadError> {
+    match pin.is_empty() || pin.iter().any(|pinned| pinned == sha256) {
         true => Ok(()),
         false => Err(LoadError::permanent(format!(
             "is not the file that the source is pinned to; if you trust it, set sha256 = \"{sha256}\""
         ))),
     }
-}
-
-fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
-    let what = match wasm {
-        [] => "is empty",
-        [0, b'a', b's', b'm', ..] => return Ok(()),
-        _ => "is not WebAssembly",
-    };
-    Err(LoadError::permanent(format!("{what}; {EXPECTED}")))
 }
 
 async fn blocking<T: Send + 'static>(

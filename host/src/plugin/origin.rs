@@ -1,11 +1,15 @@
-//! Where a plugin's bytes are: in the binary itself, or in a file.
+//! Where a plugin's bytes are: in the binary itself, in a file, or just fetched.
 
 use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
+use super::section;
+use crate::config::Manifest;
 use crate::model::builtins::Builtin;
 use crate::sys::disk::{Stamp, read_regular};
 
@@ -14,6 +18,8 @@ use crate::sys::disk::{Stamp, read_regular};
 pub enum Origin {
     Builtin(&'static str),
     File(PathBuf, Stamp),
+    /// It is about to be installed. The text says where it came from.
+    Fetched(String, Bytes),
 }
 
 impl Origin {
@@ -30,9 +36,26 @@ impl Origin {
                 (Cow::from(builtin.wasm), builtin.sha256())
             }
             Self::File(path, _) => (read_regular(path, max_bytes as u64)?.into(), None),
+            Self::Fetched(_, wasm) if wasm.len() > max_bytes => {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            Self::Fetched(_, wasm) => (wasm.to_vec().into(), None),
         };
         let sha256 = sha256.map_or_else(|| hex::encode(Sha256::digest(&wasm)), String::from);
         Ok((wasm, sha256))
+    }
+
+    /// `wasm` is what [`Self::read`] gave. A built-in's is not looked at, and so stays on the disk.
+    pub fn manifest(&self, wasm: &[u8]) -> Result<Option<Arc<Manifest>>, section::Error> {
+        match self {
+            Self::Builtin(name) => Ok(Builtin::named(name).map(Manifest::of_builtin).cloned()),
+            Self::File(..) | Self::Fetched(..) => Ok(section::manifest_of(wasm)?.map(Arc::new)),
+        }
+    }
+
+    /// Its manifest, if it can be read and has a sound one.
+    pub fn read_manifest(&self, max_bytes: usize) -> Option<Arc<Manifest>> {
+        self.manifest(&self.read(max_bytes).ok()?.0).ok()?
     }
 }
 
@@ -41,6 +64,7 @@ impl std::fmt::Display for Origin {
         match self {
             Self::Builtin(name) => write!(f, "built-in {name}"),
             Self::File(path, _) => path.display().fmt(f),
+            Self::Fetched(place, _) => f.write_str(place),
         }
     }
 }

@@ -4,21 +4,13 @@
 use std::borrow::Cow;
 
 pub use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER;
-use wasmparser::{Parser, Payload};
+use wasmparser::Parser;
 use wit_component::{ComponentEncoder, StringEncoding};
 
 use super::WIT;
 use super::diagnostics::{self, Fault};
+use super::outline::Outline;
 use crate::sandbox::PREVIEW1_MODULE;
-
-/// What a module says of itself.
-#[derive(Default)]
-struct Outline<'a> {
-    /// Each import's module and name.
-    imports: Vec<(&'a str, &'a str)>,
-    exports: Vec<&'a str>,
-    describes_its_world: bool,
-}
 
 /// A component, or a module that is a program, comes back as it is.
 pub fn prepare(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
@@ -74,33 +66,4 @@ fn into_component(wasm: &[u8], outline: &Outline) -> Result<Vec<u8>, Fault> {
             &causes[causes.len().saturating_sub(2)..].join(": "),
         ))
     })
-}
-
-impl<'a> Outline<'a> {
-    fn of(wasm: &'a [u8]) -> wasmparser::Result<Self> {
-        let mut outline = Self::default();
-        for payload in Parser::new(0).parse_all(wasm) {
-            match payload? {
-                Payload::ImportSection(imports) => {
-                    for import in imports.into_imports() {
-                        outline.imports.push(import.map(|import| (import.module, import.name))?);
-                    }
-                }
-                Payload::ExportSection(exports) => {
-                    for export in exports {
-                        outline.exports.push(export?.name);
-                    }
-                }
-                Payload::CustomSection(section) => {
-                    outline.describes_its_world |= section.name().starts_with("component-type");
-                }
-                _ => {}
-            }
-        }
-        Ok(outline)
-    }
-
-    fn exports_part_of(&self, interface: &str) -> bool {
-        self.exports.iter().any(|name| name.starts_with(interface))
-    }
 }

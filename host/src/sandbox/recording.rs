@@ -14,7 +14,6 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 pub use answers::{Answer, AnswerLog, Answers, Blob, Reply};
 use parking_lot::Mutex;
 pub use redactor::{REDACTED, Redactor};
-pub use secrets::is_secret_name;
 
 use super::error::AccessError;
 

@@ -1,5 +1,6 @@
 //! The host's own metrics.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -12,8 +13,8 @@ type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Optio
 
 #[rustfmt::skip]
 const PER_SOURCE: Measures<MergedSource, 12> = [
-    ("gaugebox_source_up", "1 if the source's last collection succeeded.",
-        |source| Some(Gauge((source.state.phase == Phase::Running).into()))),
+    ("gaugebox_source_up", "1 if the source's last collection succeeded, or it is idle.",
+        |source| Some(Gauge(source.state.is_up().into()))),
     ("gaugebox_source_collections_total", "Collections tried.",
         |source| Some(Counter(source.state.cost.collections as f64))),
     ("gaugebox_source_missed_ticks_total", "Scheduled collections skipped because one was still under way.",
@@ -61,7 +62,7 @@ fn unix_time(time: SystemTime) -> Option<Value> {
 }
 
 pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
-    let mut own = Builder { report: Report::default(), global: global_labels(&host.labels) };
+    let mut own = Builder { report: Report::default(), global: &host.labels };
     let version = own.record(&[("version", env!("CARGO_PKG_VERSION"))]);
     own.family(
         "gaugebox_build_info",
@@ -92,13 +93,25 @@ pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
         enabled.map(|source| (own.record(&[("source", source.state.name())]), source)).collect();
     own.measure(PER_SOURCE, &records);
 
+    let mut plugins = Vec::new();
     let mut failures = Vec::new();
     for (_, MergedSource { state, .. }) in records {
+        if let Some(sha256) = &state.sha256 {
+            let version = state.version().unwrap_or_default();
+            let labels = [
+                ("source", state.name()),
+                ("plugin", &state.spec.plugin),
+                ("version", version),
+                ("sha256", sha256),
+            ];
+            plugins.push((own.record(&labels), Gauge(1.0)));
+        }
         for (reason, count) in Reason::ALL.into_iter().zip(state.cost.failures) {
             let record = own.record(&[("source", state.name()), ("reason", reason.name())]);
             failures.push((record, Counter(count as f64)));
         }
     }
+    own.family("gaugebox_source_info", "The plugin that a source runs, in labels.", plugins);
     own.family("gaugebox_source_failures_total", "Failures to load, start or collect.", failures);
 
     let mut records = Vec::new();
@@ -116,30 +129,29 @@ pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
     own.report
 }
 
-/// The host's own labels are a promise, so in a clash it is the operator's that is renamed.
-fn global_labels(labels: &BTreeMap<String, String>) -> Vec<(String, &str)> {
-    let rename = |name: &String| {
-        let mut renamed = name.clone();
-        if matches!(&**name, "source" | "push" | "reason" | "version") {
-            while labels.contains_key(&renamed) {
-                renamed.insert_str(0, "exported_");
-            }
-        }
-        renamed
-    };
-    let set = labels.iter().filter(|(_, value)| !value.is_empty());
-    set.map(|(name, value)| (rename(name), &**value)).collect()
-}
-
 struct Builder<'a> {
     report: Report,
-    global: Vec<(String, &'a str)>,
+    global: &'a BTreeMap<String, String>,
 }
 
 impl Builder<'_> {
     fn record(&mut self, own: &[(&str, &str)]) -> usize {
-        let global = self.global.iter().map(|(name, value)| (&**name, *value));
+        // The host's own labels are a promise, so in a clash it is the operator's that is renamed.
+        let is_ours = |name: &str| {
+            matches!(name, "source" | "push" | "reason" | "version")
+                || own.iter().any(|(ours, _)| *ours == name)
+        };
+        let mut global = Vec::new();
+        for (name, value) in self.global {
+            let mut served = Cow::from(name);
+            while is_ours(name) && self.global.contains_key(&*served) {
+                served = format!("exported_{served}").into();
+            }
+            global.push((served, value));
+        }
+        let global = global.iter().map(|(name, value)| (&**name, value.as_str()));
         let mut pairs: Vec<_> = global.chain(own.iter().copied()).collect();
+        pairs.retain(|(_, value)| !value.is_empty());
         self.report.records.push(Labels::new(&mut pairs));
         self.report.records.len() - 1
     }

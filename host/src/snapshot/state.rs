@@ -10,7 +10,8 @@ use tokio::time::Instant;
 use utoipa::ToSchema;
 
 use super::Part;
-use crate::config::SourceSpec;
+use crate::config::manifest::Offer;
+use crate::config::{Manifest, SourceSpec};
 use crate::model::journal::Journal;
 use crate::model::{Failure, PluginInfo, Rank, Reason};
 
@@ -26,6 +27,8 @@ pub struct SourceState {
     pub is_builtin: bool,
     pub sha256: Option<String>,
     pub info: Option<PluginInfo>,
+    pub manifest: Option<Arc<Manifest>>,
+    pub needs: Option<Arc<Needs>>,
     pub takes_events: bool,
     pub phase: Phase,
     pub warnings: Vec<String>,
@@ -44,9 +47,26 @@ pub struct SourceState {
     pub journal: Arc<Journal>,
 }
 
+/// What a plugin's manifest asks for and the config does not give it.
+#[derive(PartialEq)]
+pub struct Needs {
+    pub offer: Offer,
+    pub install_command: Option<String>,
+}
+
+impl Needs {
+    pub fn new(offer: Offer, install_command: Option<&str>) -> Self {
+        let values: String =
+            offer.missing.iter().map(|(name, _)| format!(" --set {name}=VALUE")).collect();
+        Self { install_command: install_command.map(|command| command.to_owned() + &values), offer }
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Phase {
     Starting,
+    /// It is a built-in that has nothing to do, and so is not loaded.
+    Idle,
     Running,
     Failed(String),
     Disabled,
@@ -101,6 +121,8 @@ impl SourceState {
             is_builtin: false,
             sha256: None,
             info: None,
+            manifest: None,
+            needs: None,
             takes_events: false,
             phase: Phase::Starting,
             warnings: Vec::new(),
@@ -127,6 +149,25 @@ impl SourceState {
         }
     }
 
+    pub fn is_up(&self) -> bool {
+        matches!(self.phase, Phase::Running | Phase::Idle)
+    }
+
+    /// The manifest's comes first, as it is what `inspect` and `install` show.
+    pub fn version(&self) -> Option<&str> {
+        let declared = self.manifest.as_ref().and_then(|manifest| manifest.version.as_deref());
+        declared.or(self.info.as_ref().map(|info| &*info.version))
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        let declared = self.manifest.as_ref().and_then(|manifest| manifest.description.as_deref());
+        declared.or(self.info.as_ref().map(|info| &*info.description))
+    }
+
+    pub fn idle_hint(&self) -> Option<&str> {
+        self.manifest.as_ref()?.idle.as_deref()
+    }
+
     pub fn rank(&self) -> Rank {
         Rank::of(self.is_builtin, self.configured.has_table)
     }
@@ -147,7 +188,7 @@ impl SourceState {
 
     /// How much work it is to merge and render.
     pub fn weight(&self) -> usize {
-        const OWN_SERIES: usize = 16;
+        const OWN_SERIES: usize = 17;
         OWN_SERIES
             + self
                 .live

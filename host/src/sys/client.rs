@@ -35,7 +35,7 @@ impl Proxy {
 
     fn intercept(&self, url: &Url) -> Option<Intercept> {
         let matcher = match self {
-            Self::FromEnvironment if !is_loopback(url) => Matcher::from_env(),
+            Self::FromEnvironment if !is_on_loopback(url) => Matcher::from_env(),
             Self::At(address) => Matcher::builder().all(address.as_str()).build(),
             Self::FromEnvironment | Self::None => return None,
         };
@@ -43,11 +43,15 @@ impl Proxy {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let ip: std::net::IpAddr = match url.host() {
-        Some(Host::Ipv4(ip)) => ip.into(),
-        Some(Host::Ipv6(ip)) => ip.to_canonical(),
-        host => return host == Some(Host::Domain("localhost")),
+pub fn is_on_loopback(url: &Url) -> bool {
+    url.host().is_some_and(|host| is_loopback(&host.to_owned()))
+}
+
+pub fn is_loopback(host: &Host) -> bool {
+    let ip: std::net::IpAddr = match host {
+        Host::Ipv4(ip) => (*ip).into(),
+        Host::Ipv6(ip) => ip.to_canonical(),
+        Host::Domain(name) => return name == "localhost",
     };
     // Linux takes a connection to 0.0.0.0 for one to loopback.
     ip.is_loopback() || ip.is_unspecified()

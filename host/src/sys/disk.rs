@@ -4,6 +4,7 @@ pub mod checksummed;
 pub mod data_dir;
 pub mod followed;
 pub mod log;
+pub mod published;
 pub mod settling;
 
 use std::fs::{self, File};

@@ -46,7 +46,7 @@ fn authorities(path: &Path) -> Result<RootCertStore, String> {
 }
 
 fn identity([chain, key]: &[PathBuf; 2]) -> Result<SingleCertAndKey, String> {
-    let secret = PrivateKeyDer::from_pem_slice(&pem(key)?)
+    let secret = PrivateKeyDer::from_pem_slice(&read_pem(key)?)
         .map_err(|_| format!("{} must hold an unencrypted private key, as PEM", key.display()))?;
     let certified =
         CertifiedKey::from_der(certificates(chain)?, secret, &aws_lc_rs::default_provider());
@@ -59,7 +59,7 @@ fn identity([chain, key]: &[PathBuf; 2]) -> Result<SingleCertAndKey, String> {
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&pem(path)?).collect();
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_pem(path)?).collect();
     found.ok().filter(|found| !found.is_empty()).ok_or_else(|| no_certificates(path))
 }
 
@@ -67,7 +67,7 @@ fn no_certificates(path: &Path) -> String {
     format!("{} must hold certificates, as PEM", path.display())
 }
 
-fn pem(path: &Path) -> Result<Vec<u8>, String> {
+pub fn read_pem(path: &Path) -> Result<Vec<u8>, String> {
     let bytes = read_configured(path, MAX_PEM_BYTES)?;
     // Tools put a certificate's names before it, in any encoding.
     Ok(encoding::decode_lossy(&bytes).into_owned().into())

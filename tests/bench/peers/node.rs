@@ -85,7 +85,7 @@ pub fn scrapes(table: &mut Table) -> Option<()> {
     let memory = [4, 5].map(|at| &*subjects[at].resident_mib);
     table.compare("CPU for a node collection and scrape, gzip", " ms", cpu(0), AtMost(0.33));
     table.compare("The same, uncompressed", " ms", cpu(2), AtMost(0.33));
-    table.compare("Resident memory, all built-ins", " MiB", memory, AtMost(0.9));
+    table.compare("Resident memory, no config", " MiB", memory, AtMost(0.9));
     let idle = subjects[6].millis_a_scrape.iter().map(|millis| 100.0 * millis / pause_millis);
     table.state("Idle, of a core", "%", &idle.collect::<Vec<_>>(), AtMost(0.2));
     Some(())

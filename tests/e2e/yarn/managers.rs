@@ -150,7 +150,7 @@ fn under_kerberos_only_a_path_that_hadoop_can_exempt_is_advised() {
 #[test]
 fn a_bad_config_names_the_key_and_the_fix() {
     for (setting, expected) in [
-        ("fs-perf.config.url = 'http://rm'", "unknown field `url`"),
+        ("fs-perf.config.url = 'http://rm'", "the nearest valid key is `urls`"),
         ("fs-perf.config.urls = ['rm1:8088']", "made from config.urls: expected a URL such as"),
         ("fs-perf.config.user = 'me'", "config.user: it is for polling; set `urls` too"),
         ("cluster-rate.config.urls = []", "config.urls: the list is empty"),

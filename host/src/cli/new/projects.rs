@@ -21,7 +21,8 @@ macro_rules! files {
     };
 }
 
-const COMMON: Files = files!("common" as "": "README.md", "gaugebox.toml", "sample.log");
+const COMMON: Files =
+    files!("common" as "": "README.md", "gaugebox.toml", "plugin.toml", "sample.log");
 const RUST: Files = files!("rust" as "":
     ".gitignore" from "gitignore", "Cargo.toml" from "Cargo.toml.in", "Makefile", "src/lib.rs",
 );
@@ -102,12 +103,24 @@ impl Language {
                 "gaugebox.toml" => {
                     text.replace("@SAMPLE@", &untrusted::toml(format!("{folder}/sample.log")))
                 }
+                "Makefile" => match program_if_not_on_path() {
+                    Some(program) => text.replacen("?= gaugebox", &format!("?= {program}"), 1),
+                    None => text,
+                },
                 _ => text,
             };
             (path, text)
         };
         files.into_iter().map(fill).collect()
     }
+}
+
+/// This program as a Makefile would name it, if `make` could not find it by its name.
+fn program_if_not_on_path() -> Option<String> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_on_path = std::env::split_paths(&path).any(|folder| folder.join("gaugebox").is_file());
+    let program = std::env::current_exe().ok().filter(|_| !is_on_path)?;
+    Some(shlex::try_quote(program.to_str()?).ok()?.replace('$', "$$").replace('#', "\\#"))
 }
 
 /// Before an underscore it starts a metric's name, which can hold no hyphen.

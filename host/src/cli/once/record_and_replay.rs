@@ -27,12 +27,15 @@ const LONGEST_TIMEOUT: Duration = Duration::from_mins(1);
 pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
     Recording::check_place(path)?;
     plan.0.retain(|_, assignment| assignment.spec.enabled);
-    let recorder = |spec: &SourceSpec| Arc::new(Recorder::recording(Redactor::of(spec)));
-    let recorders: Recorders = plan
-        .0
-        .iter()
-        .map(|(name, assignment)| (name.clone(), recorder(&assignment.spec)))
-        .collect();
+    let recorder = |Assignment { spec, origin, .. }: &Assignment| {
+        let manifest =
+            origin.iter().find_map(|origin| origin.read_manifest(spec.limits.plugin_bytes));
+        Arc::new(Recorder::recording(Redactor::of(spec, manifest.as_deref())))
+    };
+    // An idle built-in is called too, so that its replay has a report to give.
+    plan.0.values_mut().for_each(|assignment| assignment.idle_builtin = None);
+    let recorders: Recorders =
+        plan.0.iter().map(|(name, assignment)| (name.clone(), recorder(assignment))).collect();
     let assignments = plan.0.clone();
     let snapshot = run_one_time(config, plan, Goal::Collect, &recorders)?;
 

@@ -28,6 +28,9 @@ impl Targets {
     pub fn plan(&self, config: &Config) -> anyhow::Result<Plan> {
         let given = self.files()?;
         let mut files = PluginFiles::scan(&config.plugin_dir)?;
+        files.0.retain(|name, _| {
+            PluginFiles::staged_for(name).is_none_or(|plugin| !given.contains_key(plugin))
+        });
         files.0.extend(given.clone());
         let mut plan = Plan::new(config, &files)?;
         if let Some(unused) =

@@ -94,8 +94,11 @@ impl Source {
             Some(Rejection::Unavailable { why, retry_at })
         };
         let running = match &self.lifecycle {
-            Lifecycle::Loading(_) | Lifecycle::Swapping(..) => return None,
-            Lifecycle::Idle | Lifecycle::Waiting(_) => {
+            Lifecycle::Idle if !self.publisher.state.takes_events => {
+                return Some(Rejection::Refused(events::NOT_TAKEN.into()));
+            }
+            Lifecycle::Idle | Lifecycle::Loading(_) | Lifecycle::Swapping(..) => return None,
+            Lifecycle::Stopped | Lifecycle::Waiting(_) => {
                 return unavailable(self.lifecycle.next_load());
             }
             Lifecycle::Running(running) | Lifecycle::SwapPostponed(running, _) => running,

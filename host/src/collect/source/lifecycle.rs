@@ -18,6 +18,8 @@ pub enum Lifecycle {
     /// Nothing runs, and only a new assignment will change that: the source is disabled, or its
     /// plugin has failed for good.
     #[default]
+    Stopped,
+    /// A built-in with nothing to do is not even loaded, until it gets an event or config.
     Idle,
     /// Nothing runs yet.
     Loading(Load),
@@ -34,6 +36,7 @@ pub enum Lifecycle {
 impl Lifecycle {
     pub fn name(&self) -> &'static str {
         match self {
+            Self::Stopped => "stopped",
             Self::Idle => "idle",
             Self::Loading(_) => "loading",
             Self::Waiting(_) => "waiting",
@@ -53,7 +56,7 @@ impl Lifecycle {
 
     /// The load has ended or is no longer wanted. Whatever runs stays.
     pub fn end_load(&mut self) {
-        *self = self.stop().map_or(Self::Idle, Self::Running);
+        *self = self.stop().map_or(Self::Stopped, Self::Running);
     }
 
     pub fn postpone_load(&mut self, until: Instant) {
@@ -68,13 +71,13 @@ impl Lifecycle {
         *self = Self::Running(Running::new(version));
     }
 
-    /// Leaves the source idle, and returns what was running.
+    /// Leaves the source stopped, and returns what was running.
     pub fn stop(&mut self) -> Option<Running> {
         match std::mem::take(self) {
             Self::Running(running)
             | Self::Swapping(running, _)
             | Self::SwapPostponed(running, _) => Some(running),
-            Self::Idle | Self::Loading(_) | Self::Waiting(_) => None,
+            Self::Stopped | Self::Idle | Self::Loading(_) | Self::Waiting(_) => None,
         }
     }
 
@@ -83,7 +86,7 @@ impl Lifecycle {
             Self::Running(running)
             | Self::Swapping(running, _)
             | Self::SwapPostponed(running, _) => Some(running),
-            Self::Idle | Self::Loading(_) | Self::Waiting(_) => None,
+            Self::Stopped | Self::Idle | Self::Loading(_) | Self::Waiting(_) => None,
         }
     }
 
@@ -94,7 +97,7 @@ impl Lifecycle {
     /// The source waits on both at once.
     pub fn running_and_load(&mut self) -> (Option<&mut Running>, Option<&mut Load>) {
         match self {
-            Self::Idle | Self::Waiting(_) => (None, None),
+            Self::Stopped | Self::Idle | Self::Waiting(_) => (None, None),
             Self::Loading(load) => (None, Some(load)),
             Self::Running(running) | Self::SwapPostponed(running, _) => (Some(running), None),
             Self::Swapping(running, load) => (Some(running), Some(load)),
@@ -105,7 +108,11 @@ impl Lifecycle {
     pub fn next_load(&self) -> Option<Instant> {
         match self {
             Self::Waiting(at) | Self::SwapPostponed(_, at) => Some(*at),
-            Self::Idle | Self::Loading(_) | Self::Running(_) | Self::Swapping(..) => None,
+            Self::Stopped
+            | Self::Idle
+            | Self::Loading(_)
+            | Self::Running(_)
+            | Self::Swapping(..) => None,
         }
     }
 }

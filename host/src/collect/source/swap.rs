@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Source;
-use super::lifecycle::Running;
+use super::lifecycle::{Lifecycle, Running};
 use crate::collect::plan::Assignment;
 use crate::collect::plugin_host::Plugin;
 use crate::collect::storage::StoredProgress;
@@ -28,22 +28,26 @@ impl Source {
         self.lifecycle.end_load();
 
         if let Some(Running { version, .. }) = self.lifecycle.running() {
-            self.publisher.state.configured =
-                self.assignment.spec_for(&version.plugin.origin).clone();
+            self.publisher.reconfigure(version, &self.assignment);
         }
 
         match &self.assignment.origin {
             _ if !self.assignment.spec.enabled => {
-                self.publisher.idle(&self.assignment, Phase::Disabled)
+                self.publisher.run_nothing(&self.assignment, Phase::Disabled)
             }
             Err(why) => {
                 self.publisher.fail_to_start(&self.assignment, Failure::new(Reason::Load, why))
             }
             Ok(_) => {
-                if self.lifecycle.running().is_none()
-                    && self.publisher.state.phase == Phase::Disabled
+                if let Some(builtin) = self.assignment.idle_builtin
+                    && !self.has_progress().await
                 {
-                    self.publisher.idle(&self.assignment, Phase::Starting);
+                    self.retire().await;
+                    self.lifecycle = Lifecycle::Idle;
+                    return self.publisher.idle(&self.assignment, builtin);
+                }
+                if matches!(self.publisher.state.phase, Phase::Disabled | Phase::Idle) {
+                    self.publisher.run_nothing(&self.assignment, Phase::Starting);
                 }
                 return self.start_loading();
             }
@@ -51,6 +55,11 @@ impl Source {
         // Its series are withdrawn first, as its last call may be slow.
         self.publisher.publish();
         self.retire().await;
+    }
+
+    /// Whether the assigned plugin has saved state or logged events to go on from.
+    async fn has_progress(&mut self) -> bool {
+        !self.stored.is_saved() || StoredProgress::exists(&self.writer, &self.assignment.spec).await
     }
 
     pub(super) fn start_loading(&mut self) {
@@ -76,8 +85,8 @@ impl Source {
             },
         };
         // A pin lets no other file run on, even if the pinned one is broken.
-        let pinned_and_running = self.assignment.spec.sha256.as_ref().zip(self.lifecycle.running());
-        if pinned_and_running.is_some_and(|(pin, old)| *pin != old.version.plugin.sha256) {
+        let spec = &self.assignment.spec;
+        if self.lifecycle.running().is_some_and(|old| !spec.may_run(&old.version.plugin.sha256)) {
             self.retire().await;
         }
         match self.lifecycle.running() {
@@ -97,7 +106,7 @@ impl Source {
         {
             // The file was only touched, or a change that failed has been undone.
             version.plugin = plugin;
-            self.publisher.accept(version);
+            self.publisher.accept(version, &self.assignment);
             return Ok(());
         }
 
@@ -106,7 +115,7 @@ impl Source {
         if self.lifecycle.running().is_some() {
             tracing::info!(source = %self.name(), sha256 = %next.plugin.sha256, "swapped");
         }
-        self.publisher.accept(&next);
+        self.publisher.accept(&next, &self.assignment);
         self.lifecycle.run(next);
         self.record(first).await;
         Ok(())

@@ -49,16 +49,23 @@ impl StoredProgress {
         spec: &SourceSpec,
         backlog: Arc<Quota>,
     ) -> Result<Self, String> {
-        let path = |extension| writer.path(&format!("{}.{}.{extension}", spec.name, spec.plugin));
+        let [state_path, log_path] = paths(writer, spec);
         let stored = Self {
             plugin: spec.plugin.clone(),
-            state_path: path("state"),
-            log_path: path("events"),
+            state_path,
+            log_path,
             generation: writer.generation(),
             ..Self::default()
         };
         let loaded = writer.read(move || stored.read_files(&backlog)).await;
         loaded.map_err(|error| format!("cannot read its saved state: {error}"))?
+    }
+
+    /// A file that cannot be looked at counts as there, so that loading it says what is wrong.
+    pub async fn exists(writer: &Writer, spec: &SourceSpec) -> bool {
+        let paths = paths(writer, spec);
+        let look = move || paths.iter().any(|path| path.try_exists().unwrap_or(true));
+        writer.read(look).await.unwrap_or(true)
     }
 
     fn read_files(self, backlog: &Arc<Quota>) -> Result<Self, String> {
@@ -217,4 +224,9 @@ impl StoredProgress {
             writer.flush(self.state_path.clone()).await;
         }
     }
+}
+
+/// The state file, and the log of events.
+fn paths(writer: &Writer, spec: &SourceSpec) -> [PathBuf; 2] {
+    ["state", "events"].map(|kind| writer.path(&format!("{}.{}.{kind}", spec.name, spec.plugin)))
 }

@@ -5,7 +5,8 @@ use std::net::{IpAddr, SocketAddr};
 use url::Host;
 
 use super::expand::expand;
-use super::{Context, Grant};
+use super::{Context, Grant, OTHER_MACHINE};
+use crate::sys::client::is_loopback;
 
 /// Each grant is a host and a port. `None` stands for any port.
 #[derive(Debug, Default, PartialEq)]
@@ -14,15 +15,6 @@ pub struct TcpGrants(Vec<(Host, Option<u16>)>);
 impl Grant for TcpGrants {
     fn resolve(patterns: &[String], context: &Context) -> Result<Self, String> {
         let patterns = expand(patterns, context.config)?;
-        let parse = |pattern: &str| {
-            let (host, port) = pattern.rsplit_once(':').filter(|(host, _)| !host.contains('*'))?;
-            let port = if port == "*" {
-                None
-            } else {
-                Some(port.parse().ok().filter(|&number| number > 0)?)
-            };
-            Some((Host::parse(host).ok()?, port))
-        };
         // The text is not quoted, as it may be a URL with a password in it.
         let expected = "expected a host and a port, such as \"127.0.0.1:6379\", \"[::1]:6379\" or \
                         \"db.example.org:*\"";
@@ -34,6 +26,29 @@ impl Grant for TcpGrants {
         let port = |port: &Option<u16>| port.map_or("*".into(), |port| port.to_string());
         self.0.iter().map(|(host, granted)| format!("{host}:{}", port(granted))).collect()
     }
+
+    fn covers(&self, pattern: &str) -> bool {
+        let Some((host, port)) = parse(pattern) else { return false };
+        self.0
+            .iter()
+            .any(|(granted, ports)| *granted == host && (ports.is_none() || *ports == port))
+    }
+
+    fn caution(pattern: &str) -> Option<&'static str> {
+        match parse(pattern)? {
+            (_, None) => Some("it can reach every port there"),
+            (host, _) => (!is_loopback(&host)).then_some(OTHER_MACHINE),
+        }
+    }
+}
+
+fn parse(pattern: &str) -> Option<(Host, Option<u16>)> {
+    let (host, port) = pattern.rsplit_once(':').filter(|(host, _)| !host.contains('*'))?;
+    let port = match port {
+        "*" => None,
+        number => Some(number.parse().ok().filter(|&number| number > 0)?),
+    };
+    Some((Host::parse(host).ok()?, port))
 }
 
 impl TcpGrants {

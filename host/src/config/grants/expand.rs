@@ -18,9 +18,9 @@ pub fn expand_urls(patterns: &[String], config: &PluginConfig) -> Result<Vec<Str
     expand_with(patterns, config, |url| url.split('?').next().unwrap_or(url))
 }
 
-/// The first key that a pattern names.
-pub fn first_name(pattern: &str) -> Option<&str> {
-    Some(pattern.split_once("{config.")?.1.split_once('}')?.0)
+/// The keys that a pattern names.
+pub fn names(pattern: &str) -> impl Iterator<Item = &str> {
+    pattern.split("{config.").skip(1).filter_map(|piece| Some(piece.split_once('}')?.0))
 }
 
 fn expand_with(

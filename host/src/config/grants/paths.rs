@@ -6,6 +6,29 @@ use super::expand::expand;
 use super::{Context, Grant};
 use crate::model::text::globs;
 
+/// Files and directories that hold keys, passwords or processes' memory. `*` is any one name.
+const SECRET_PLACES: [&str; 19] = [
+    "/dev/mem",
+    "/etc/gshadow",
+    "/etc/kubernetes",
+    "/etc/shadow",
+    "/etc/ssh",
+    "/etc/ssl/private",
+    "/home",
+    "/proc/*/cmdline",
+    "/proc/*/cwd",
+    "/proc/*/environ",
+    "/proc/*/fd",
+    "/proc/*/mem",
+    "/proc/*/root",
+    "/proc/*/task",
+    "/root",
+    "/run/secrets",
+    "/var/lib/docker",
+    "/var/lib/kubelet",
+    "/var/run/secrets",
+];
+
 /// Globs over absolute paths. `*` stays within a name, and `**` spans directories.
 #[derive(Clone, Debug, Default)]
 pub struct PathGrants {
@@ -89,6 +112,33 @@ impl Grant for PathGrants {
     fn patterns(&self) -> Vec<String> {
         self.patterns.clone()
     }
+
+    /// The asked glob is taken for a path, in which each wildcard is a name that only another
+    /// wildcard matches.
+    fn covers(&self, pattern: &str) -> bool {
+        self.patterns.iter().any(|granted| granted == pattern)
+            || self.allow(&pattern.replace("**", "**/**"), false)
+    }
+
+    fn caution(pattern: &str) -> Option<&'static str> {
+        let is_wild = |segment: &&str| segment.contains(['*', '?', '[', '{', '\\']);
+        let fixed = segments(pattern).take_while(|segment| !is_wild(segment)).count();
+        let wild = segments(pattern).filter(is_wild).count();
+        let asked: Vec<_> = segments(pattern).collect();
+        let may_be_within = |place: &&str| {
+            let matches = |(name, glob): (&str, &&str)| {
+                globs::compile([*glob], true).is_ok_and(|set| name == "*" || set.is_match(name))
+            };
+            let reaches = pattern.contains("**") || asked.len() >= segments(place).count();
+            reaches && segments(place).zip(&asked).all(matches)
+        };
+        if (fixed <= 2 && pattern.contains("**")) || (fixed <= 1 && wild > 0 && asked[0] != "proc")
+        {
+            Some("it covers a large part of the machine")
+        } else {
+            SECRET_PLACES.iter().any(may_be_within).then_some("secrets are often kept there")
+        }
+    }
 }
 
 impl PartialEq for PathGrants {
@@ -161,6 +211,35 @@ mod tests {
         let grants = grants(&[&literal(name)]).unwrap();
         assert!(grants.allow(name, false));
         assert!(!grants.allow(r"/a/vm\x2d[1]{x.scope", false));
+    }
+
+    #[test]
+    fn a_grant_covers_narrower_globs_and_no_wider_ones() {
+        let grants = grants(&["/var/log/*", "/srv/**"]).unwrap();
+        let asked = ["/var/log/a", "/var/log/*.log", "/srv/a/**", "/var/log/**", "/var/*/a", "/**"];
+        assert_eq!(asked.map(|glob| grants.covers(glob)), [true, true, true, false, false, false]);
+    }
+
+    #[test]
+    fn whole_trees_and_the_places_of_secrets_get_a_caution_however_they_are_spelt() {
+        for broad in [
+            "/**",
+            "/var/log/**",
+            "/*/a",
+            "/etc/*",
+            "/etc/shadow",
+            "/etc/sha[d]ow",
+            r"/etc/sha\dow",
+            "/etc/ssl/*/a.key",
+            "/proc/[0-9]*/environ",
+            "/proc/1/root/etc/shadow",
+            "/home/me/.ssh/id_rsa",
+        ] {
+            assert!(PathGrants::caution(broad).is_some(), "{broad}");
+        }
+        for narrow in ["/", "/etc/hosts", "/proc/*/stat", "/var/log/app/**", "/var/log/*.log"] {
+            assert_eq!(PathGrants::caution(narrow), None, "{narrow}");
+        }
     }
 
     #[test]

@@ -7,7 +7,8 @@ use percent_encoding::percent_decode;
 use url::{Position, Url};
 
 use super::expand::expand_urls;
-use super::{Context, Grant};
+use super::{Context, Grant, OTHER_MACHINE};
+use crate::sys::client::is_on_loopback;
 
 const MAX_URL_BYTES: usize = 16 << 10;
 
@@ -21,6 +22,19 @@ impl Grant for UrlGrants {
 
     fn patterns(&self) -> Vec<String> {
         self.0.iter().map(|(method, prefix)| pattern(method, &prefix.0)).collect()
+    }
+
+    fn covers(&self, pattern: &str) -> bool {
+        let asked = Self::new(&[pattern.into()]).unwrap_or_default();
+        asked.0.first().is_some_and(|(method, prefix)| self.allow(method, &prefix.0))
+    }
+
+    fn caution(pattern: &str) -> Option<&'static str> {
+        let (method, prefix) = Self::new(&[pattern.into()]).ok()?.0.pop()?;
+        match method.is_safe() {
+            true => (!is_on_loopback(&prefix.0)).then_some(OTHER_MACHINE),
+            false => Some("it can change things there"),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::expand::expand;
 use super::{Context, Grant};
+use crate::model::text::secret_names::is_secret_name;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct VariableGrants {
@@ -19,5 +20,13 @@ impl Grant for VariableGrants {
 
     fn patterns(&self) -> Vec<String> {
         self.names.clone()
+    }
+
+    fn covers(&self, pattern: &str) -> bool {
+        self.names.iter().any(|name| name == pattern)
+    }
+
+    fn caution(name: &str) -> Option<&'static str> {
+        (is_secret_name(name) || name.ends_with("KEY")).then_some("it is named like a secret")
     }
 }

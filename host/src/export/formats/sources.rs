@@ -1,18 +1,19 @@
-//! How sources and pushes are doing, as `/v1/sources` gives it and `gaugebox status` reads it. No
-//! value of a plugin's config is in it.
+//! How sources and pushes are doing, as `/v1/sources` gives it and `gaugebox status` reads it. Of
+//! a plugin's config it holds only the values that grants and requests name.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::grant_table::{GrantTable, config_line};
 use super::timestamp;
 use crate::config::grants::Grants;
+use crate::config::manifest::{Ask, Offer};
+use crate::config::{config_line, table_to_paste};
 use crate::model::journal::{Refusal, Remedy};
 use crate::snapshot::{EventCounts, MergedSource, PushState, Snapshot, Status};
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct SourceList {
     pub sources: Vec<SourceStatus>,
     /// Why the config on disk is not the one in use.
@@ -44,6 +45,8 @@ pub struct SourceStatus {
     pub status: Status,
     pub error: Option<String>,
     pub warnings: Vec<String>,
+    /// Why it has no series, if its manifest says.
+    pub idle: Option<String>,
     #[schema(format = DateTime)]
     pub collected_at: Option<String>,
     #[schema(format = DateTime)]
@@ -52,14 +55,26 @@ pub struct SourceStatus {
     /// The patterns of each key under `allow`.
     pub grants: BTreeMap<String, Vec<String>>,
     pub refused: Vec<Refused>,
-    /// What would allow all that is refused for want of a grant.
+    /// What its manifest asks for and is not granted.
+    pub requests: Vec<Ask>,
+    /// What would allow those requests, and all that is refused for want of a grant.
     pub to_allow: Option<GrantTable>,
+    /// The command that would ask for approval of those requests, and pin the file.
+    pub to_install: Option<String>,
     pub limits: Limits,
     pub cost: Cost,
     pub events: Option<EventCounts>,
     pub recent_failures: Vec<Failure>,
     pub log: Vec<LogLine>,
     pub dropped_log_lines: u64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct GrantTable {
+    /// The config file to add it to, which may not exist yet.
+    pub file: String,
+    /// A `[sources.NAME]` table in TOML. It keeps the grants that the source has.
+    pub table: String,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -160,8 +175,15 @@ impl SourceStatus {
         let refusals = state.journal.refusals(&[state.configured.terms(), spec.terms()]);
         let grant =
             |(key, patterns): (&str, _)| (key.trim_start_matches("allow.").into(), patterns);
+        let nothing = Offer::default();
+        let offer = state.needs.as_ref().map_or(&nothing, |needs| &needs.offer);
+        let table = table_to_paste(&state.configured, offer, &refusals);
+        let file = || state.configured.amendment.file.display().to_string();
         Self {
             name: spec.name.clone(),
+            idle: source.idle().map(String::from),
+            requests: offer.unmet.clone(),
+            to_install: state.needs.as_ref().and_then(|needs| needs.install_command.clone()),
             status: source.status(),
             error: state.error().map(String::from),
             warnings: source.warnings.clone(),
@@ -170,12 +192,12 @@ impl SourceStatus {
             plugin: Plugin {
                 name: spec.plugin.clone(),
                 builtin: state.is_builtin,
-                version: state.info.as_ref().map(|info| info.version.clone()),
-                description: state.info.as_ref().map(|info| info.description.clone()),
+                version: state.version().map(String::from),
+                description: state.description().map(String::from),
                 sha256: state.sha256.clone(),
             },
             grants: state.configured.grants.by_key().into_iter().map(grant).collect(),
-            to_allow: GrantTable::new(&state.configured, &refusals),
+            to_allow: table.map(|table| GrantTable { file: file(), table }),
             refused: refusals
                 .into_iter()
                 .map(|refusal| Refused::new(refusal, &state.configured.grants))

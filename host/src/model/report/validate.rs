@@ -11,6 +11,7 @@ use super::labels::is_identifier;
 use super::{
     Distribution, Family, Kind, Labels, RawReport, Report, Rules, Sample, Size, Value, Warnings,
 };
+use crate::model::text::globs::Globs;
 use crate::model::text::untrusted;
 use crate::model::{Failure, Reason};
 
@@ -23,6 +24,8 @@ type Records = IndexMap<Labels, Vec<(String, Value)>>;
 pub struct Validator {
     help: HelpBook,
     idle_globs: IdleGlobs,
+    /// The names that the plugin's manifest allows itself. Without globs, that is all.
+    declared: Globs,
 }
 
 pub struct Validated {
@@ -34,8 +37,8 @@ pub struct Validated {
 
 impl Validator {
     /// `expected` are the names that the plugin is known to have, with `*` for any ending.
-    pub fn new(rules: &Rules, expected: impl Iterator<Item = String>) -> Self {
-        Self { help: HelpBook::default(), idle_globs: IdleGlobs::new(rules, expected) }
+    pub fn new(rules: &Rules, expected: impl Iterator<Item = String>, declared: Globs) -> Self {
+        Self { help: HelpBook::default(), idle_globs: IdleGlobs::new(rules, expected), declared }
     }
 
     pub fn validate(&mut self, raw: RawReport, rules: &Rules) -> Validated {
@@ -96,7 +99,7 @@ impl Validator {
                 let mut entry = match families.entry(name) {
                     Entry::Occupied(entry) => entry,
                     Entry::Vacant(entry) => {
-                        let is_served = is_served(entry.key(), rules, warnings);
+                        let is_served = is_served(entry.key(), rules, &self.declared, warnings);
                         entry.insert_entry(is_served.then(Vec::new))
                     }
                 };
@@ -138,7 +141,7 @@ impl Validator {
     }
 }
 
-fn is_served(name: &str, rules: &Rules, warnings: &mut Warnings) -> bool {
+fn is_served(name: &str, rules: &Rules, declared: &Globs, warnings: &mut Warnings) -> bool {
     if !rules.keep_metric(name) {
         return false;
     }
@@ -148,6 +151,8 @@ fn is_served(name: &str, rules: &Rules, warnings: &mut Warnings) -> bool {
         "the prefix gaugebox_ is the host's; choose another"
     } else if name.starts_with("__") {
         "Prometheus reserves names that start with __; choose another"
+    } else if !declared.selects(name) {
+        "the name is not among the `metrics` of the plugin's manifest; add it there"
     } else {
         return true;
     };

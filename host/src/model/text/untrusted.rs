@@ -1,5 +1,7 @@
 //! Makes text from a plugin, a file or a request fit for a log line, a terminal or a config file.
 
+use serde_json::Value as Json;
+
 /// This is enough for any message that a person would read.
 const MAX_BYTES: usize = 1000;
 
@@ -29,21 +31,43 @@ pub fn escape(text: &str, max_bytes: usize) -> String {
     safe
 }
 
-fn is_unprintable(c: char) -> bool {
+pub fn is_unprintable(c: char) -> bool {
     // The two ranges separate lines or reverse the text around them.
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// A TOML value that [`escape`] leaves as it is. JSON's will do, with a few more escapes.
-pub fn toml(value: impl Into<serde_json::Value>) -> String {
-    let mut safe = String::new();
-    for c in value.into().to_string().chars() {
-        match is_unprintable(c) {
-            true => safe += &format!("\\u{:04x}", u32::from(c)),
-            false => safe.push(c),
+/// A TOML value on one line, which [`escape`] leaves as it is.
+pub fn toml(value: impl Into<Json>) -> String {
+    match value.into() {
+        Json::Array(items) => {
+            format!("[{}]", items.into_iter().map(toml).collect::<Vec<_>>().join(", "))
         }
+        Json::Object(entries) => {
+            let entry =
+                |(key, value): (String, Json)| format!("{} = {}", toml_key(&key), toml(value));
+            format!("{{{}}}", entries.into_iter().map(entry).collect::<Vec<_>>().join(", "))
+        }
+        // JSON's spelling will do, with a few more escapes.
+        scalar => escape_in_quotes(&scalar.to_string()),
     }
-    safe
+}
+
+/// Writes unprintable characters as both JSON and TOML do within a string.
+pub fn escape_in_quotes(text: &str) -> String {
+    let escaped = |c| match is_unprintable(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    text.chars().map(escaped).collect()
+}
+
+/// One part of a TOML key, in quotes if it needs them.
+pub fn toml_key(key: &str) -> String {
+    if is_bare_key(key) { key.into() } else { toml(key) }
+}
+
+pub fn is_bare_key(key: &str) -> bool {
+    !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 #[cfg(test)]

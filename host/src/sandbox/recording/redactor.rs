@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
 
 use super::secrets;
-use crate::config::SourceSpec;
+use crate::config::{Manifest, SourceSpec};
 
 /// It reads the same in a URL, in JSON and in a header, so a replayed plugin that is given it for a
 /// token asks for what was recorded.
@@ -20,9 +20,9 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    pub fn of(spec: &SourceSpec) -> Self {
+    pub fn of(spec: &SourceSpec, manifest: Option<&Manifest>) -> Self {
         let mut spellings: Vec<_> =
-            secrets::all(spec).iter().flat_map(|secret| spellings(secret)).collect();
+            secrets::all(spec, manifest).iter().flat_map(|secret| spellings(secret)).collect();
         spellings.retain(|secret| !REDACTED.contains(secret));
         spellings.sort_by_key(|secret| Reverse(secret.len()));
         spellings.dedup();

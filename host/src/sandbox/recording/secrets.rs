@@ -3,17 +3,16 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
-use crate::config::SourceSpec;
+use crate::config::{Manifest, SourceSpec};
+use crate::model::text::secret_names::is_secret_name;
 use crate::sys::secrets::read_secret;
 
-/// A name is a secret's if its letters end in one of these, however it is punctuated.
-const ENDINGS: &str = "accesskey apikey authorization cookie credential licensekey passphrase \
-                       passwd password privatekey secret secretkey token";
-/// These count only as whole words, as they also end others, such as `bypass`.
-const LAST_WORDS: [&str; 3] = ["auth", "pass", "pwd"];
-
-pub fn all(spec: &SourceSpec) -> Vec<String> {
+pub fn all(spec: &SourceSpec, manifest: Option<&Manifest>) -> Vec<String> {
     let mut found = Found::default();
+    let config: Json = serde_json::from_str(&spec.config).unwrap_or_default();
+    for key in manifest.iter().flat_map(|manifest| manifest.secret_keys()) {
+        found.search("secret", &config[key]);
+    }
     for header in spec.grants.credentials.iter().filter_map(|credential| credential.header.as_ref())
     {
         found.add_header_value(&read_secret(&header.file).unwrap_or_default());
@@ -22,17 +21,8 @@ pub fn all(spec: &SourceSpec) -> Vec<String> {
         found.search(name, &std::env::var(name).unwrap_or_default().into());
     }
     spec.rules.labels.values().for_each(|value| found.search_text(value));
-    found.search("", &serde_json::from_str(&spec.config).unwrap_or_default());
+    found.search("", &config);
     found.0
-}
-
-/// Whether a key, a header or a variable of this name holds a secret: `api-key`, `X-Auth-Token`.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphabetic()).collect();
-    let letters = words.concat();
-    ENDINGS.split(' ').any(|ending| letters.trim_end_matches('s').ends_with(ending))
-        || words.last().is_some_and(|word| LAST_WORDS.contains(word))
 }
 
 /// A `key` is as often a name to look up, so its value must look made by a machine too.

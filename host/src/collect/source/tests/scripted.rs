@@ -68,7 +68,13 @@ impl PluginHost for ScriptedHost {
             return Err(LoadError { message: "cannot load".into(), is_permanent });
         }
         let sha256 = script.version.clone();
-        Ok(Plugin { origin: origin.clone(), sha256, takes_events: true, code: Box::new(script) })
+        Ok(Plugin {
+            origin: origin.clone(),
+            sha256,
+            manifest: None,
+            takes_events: true,
+            code: Box::new(script),
+        })
     }
 }
 

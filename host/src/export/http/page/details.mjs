@@ -28,8 +28,11 @@ export function details(source, now) {
   const parts = [
     ["Error", error(source, now)],
     ["Warnings", list("ul.spaced", warnings)],
+    ["Idle", source.idle === null ? null : [source.idle]],
+    ["Asks to", list("ul.spaced", source.requests.map(request))],
     ["Refused", list("ul.spaced", source.refused.map(refusal))],
     ["To allow", source.to_allow && grantTable(source.to_allow)],
+    ["Or run", source.to_install === null ? null : [view("code.block.remedy", [source.to_install])]],
     ["Plugin", plugin(source)],
     ["Grants", grants(source) ?? ["none"]],
     ["Limits", pairs(Object.entries(source.limits).map(limit))],
@@ -68,6 +71,12 @@ function error({ error, next_retry_at: retry }, now) {
   if (error === null) return null;
   const when = retry && relative(Math.max(Date.parse(retry), now + 1001), now);
   return [view("p.failed", [error]), when && view("p.quiet", [`It is tried again ${when}.`])];
+}
+
+/** @param {Source["requests"][number]} asked */
+function request({ words, broad }) {
+  const caution = broad === null ? null : view("span.failed", [` Broad: ${broad}.`]);
+  return view("li", [view("span", [words]), caution], { key: words });
 }
 
 /** @param {Source["refused"][number]} refused */

@@ -15,6 +15,7 @@ export interface Source {
   status: Status;
   error: string | null;
   warnings: string[];
+  idle: string | null;
   collected_at: string | null;
   next_retry_at: string | null;
   plugin: {
@@ -26,7 +27,9 @@ export interface Source {
   };
   grants: Record<string, string[]>;
   refused: { target: string; count: number; allow: string | null; reason: string }[];
+  requests: { key: string; value: string; words: string; broad: string | null }[];
   to_allow: { file: string; table: string } | null;
+  to_install: string | null;
   limits: Record<string, number | boolean> & { interval_seconds: number };
   cost: {
     collections: number;

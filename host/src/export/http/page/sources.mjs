@@ -104,7 +104,7 @@ function sourceRows(source, cpu, open, now) {
     ),
   ];
   const across = { colspan: String(SOURCE_COLUMNS.length) };
-  const why = open ? null : trouble(source);
+  const why = open ? null : remark(source);
   const rows = [
     view("tr", cells),
     why ? view("tr.trouble", [view("td", [shortened(why, 200)], across)]) : null,
@@ -114,10 +114,14 @@ function sourceRows(source, cpu, open, now) {
 }
 
 /**
- * The first thing that its details would say is wrong.
+ * The first thing that its details would say is wrong, or else why it is idle.
  * @param {Source} source
  * @returns {string | undefined}
  */
-function trouble({ error, warnings, refused }) {
-  return error ?? warnings.at(0) ?? refused.map((it) => `Refused: ${it.target}`).at(0);
+function remark({ error, warnings, requests, refused, idle }) {
+  const lacks = [
+    ...requests.map((it) => `Asks to ${it.words}`),
+    ...refused.map((it) => `Refused: ${it.target}`),
+  ];
+  return error ?? warnings.at(0) ?? lacks.at(0) ?? (idle === null ? undefined : `Idle: ${idle}`);
 }

@@ -1,9 +1,8 @@
 //! How a reply is kept in a recording.
 
+use crate::model::text::secret_names::is_secret_name;
 use crate::sandbox::bindings::host::{Header, HttpResponse};
-use crate::sandbox::recording::{
-    Answer, AnswerLog, Answers, Blob, REDACTED, Redactor, Reply, is_secret_name,
-};
+use crate::sandbox::recording::{Answer, AnswerLog, Answers, Blob, REDACTED, Redactor, Reply};
 
 impl Answer for HttpResponse {
     type Kept = Reply;

@@ -1,0 +1,139 @@
+//! Puts a plugin and its config in place, or takes them away, so that a crash at any step leaves
+//! the source whole: as it was, or as it is meant to be.
+//!
+//! Two files cannot be replaced in one step. So the plugin passes through its staged name, from
+//! which a source that is pinned to it can run it, and the write of the config alone decides.
+
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+
+use super::Release;
+use super::change::Change;
+use crate::collect::PluginFiles;
+use crate::config::{Config, SourceFile, SourceSpec};
+use crate::plugin::Origin;
+use crate::sys::disk::published;
+
+const NEW_MAIN_CONFIG: &str = "# While this file is here, gaugebox also reads conf.d/*.toml.\n";
+
+/// Returns what the operator should know of the files.
+pub fn commit(config: &Config, change: &Change, release: &Release) -> anyhow::Result<String> {
+    let Change { file, spec, .. } = change;
+    let _lock = lock(config, file)?;
+    let base = config.location.base();
+    for directory in [&config.plugin_dir, &base.join("conf.d")] {
+        attempt(directory, published::create_directory)?;
+    }
+    finish_earlier_install(config, &config.spec(&spec.name, None)?)?;
+    let mut notes = String::new();
+    let main_config =
+        config.location.file().map_or_else(|| base.join("gaugebox.toml"), Path::to_owned);
+    if config.location.file().is_none() {
+        attempt(&main_config, |path| published::replace(path, NEW_MAIN_CONFIG.as_bytes(), None))?;
+        notes += &format!(
+            "There was no config, so {} was made; run gaugebox in that folder.\n",
+            main_config.display()
+        );
+    }
+
+    let installed = plugin_path(config, &spec.name);
+    let is_there = std::fs::read(&installed).is_ok_and(|wasm| wasm == release.wasm);
+    let staged = (!is_there)
+        .then(|| plugin_path(config, &PluginFiles::staged_name(&spec.name, &release.sha256)));
+    if let Some(staged) = &staged {
+        attempt(staged, |path| published::replace(path, &release.wasm, None))?;
+    }
+    if !change.is_empty() {
+        // The package gives `secrets` the daemon's group.
+        let model =
+            [base.join("secrets"), main_config].into_iter().find_map(|path| path.metadata().ok());
+        let secret_group = model.map(|model| model.gid()).filter(|_| change.adds_secret);
+        let written = attempt(&file.path, |path| {
+            published::replace(path, file.text().as_bytes(), secret_group)
+        });
+        if let (Err(_), Some(staged), Ok(false)) = (&written, &staged, file.is_outdated()) {
+            // It is of no use now, and harmless if it stays.
+            let _ = published::remove(staged);
+        }
+        written?;
+        if change.adds_secret {
+            notes += &format!(
+                "{} holds a secret, so only its owner and group can read it. The daemon must be able to.\n",
+                file.path.display()
+            );
+        }
+    }
+    if let Some(staged) = &staged {
+        attempt(&installed, |path| published::rename(staged, path))?;
+    }
+    Ok(notes)
+}
+
+/// `file` has had the source's table taken out.
+pub fn remove(config: &Config, spec: &SourceSpec, file: &SourceFile) -> anyhow::Result<()> {
+    let _lock = lock(config, file)?;
+    finish_earlier_install(config, spec)?;
+    let mut plugin =
+        Some(plugin_path(config, &spec.name)).filter(|path| path.symlink_metadata().is_ok());
+    if let (Some(path), [sha256]) = (&mut plugin, spec.pin.as_slice()) {
+        let staged = plugin_path(config, &PluginFiles::staged_name(&spec.name, sha256));
+        attempt(path, |path| published::rename(path, &staged))?;
+        *path = staged;
+    }
+    match &file.original {
+        Some(_) if !file.has_settings() => attempt(&file.path, published::remove)?,
+        Some(original) if *original != file.text() => {
+            attempt(&file.path, |path| published::replace(path, file.text().as_bytes(), None))?;
+        }
+        Some(_) | None => {}
+    }
+    plugin.map_or(Ok(()), |path| attempt(&path, published::remove))
+}
+
+/// Keeps other installs out until it is dropped.
+fn lock(config: &Config, file: &SourceFile) -> anyhow::Result<File> {
+    let base = config.location.base();
+    let directory = File::open(base).with_context(|| format!("cannot open {}", base.display()))?;
+    directory.lock().with_context(|| format!("cannot lock {}", base.display()))?;
+    ensure!(
+        !file.is_outdated()?,
+        "{} has changed meanwhile; run the command again",
+        file.path.display()
+    );
+    Ok(directory)
+}
+
+/// Gives a staged file that the source runs its proper name, and removes any that it does not.
+fn finish_earlier_install(config: &Config, spec: &SourceSpec) -> anyhow::Result<()> {
+    let files = PluginFiles::scan(&config.plugin_dir)?;
+    let in_use = files.for_source(spec);
+    for (name, file) in &files.0 {
+        if let (Origin::File(staged, _), true) =
+            (file, PluginFiles::staged_for(name) == Some(&spec.name))
+        {
+            match in_use == Some(file) {
+                true => attempt(&plugin_path(config, &spec.name), |path| {
+                    published::rename(staged, path)
+                })?,
+                false => attempt(staged, published::remove)?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn plugin_path(config: &Config, name: &str) -> PathBuf {
+    config.plugin_dir.join(format!("{name}.wasm"))
+}
+
+fn attempt(path: &Path, change: impl FnOnce(&Path) -> std::io::Result<()>) -> anyhow::Result<()> {
+    change(path).map_err(|error| {
+        anyhow!(
+            "cannot change {}: {error}; run the command again where it can, perhaps as root",
+            path.display()
+        )
+    })
+}
