@@ -51,6 +51,10 @@ fn wait_for_version(daemon: &Daemon, version: &str) -> f64 {
     daemon.metrics().get("calls_total", &[]).unwrap()
 }
 
+fn without_notes(text: &str) -> Vec<&str> {
+    text.lines().filter(|line| !line.starts_with("# gaugebox install/")).collect()
+}
+
 #[test]
 fn an_upgrade_and_a_rollback_keep_the_operator_s_edits_and_the_state() {
     let machine = machine();
@@ -80,17 +84,71 @@ fn an_upgrade_and_a_rollback_keep_the_operator_s_edits_and_the_state() {
 
     machine.succeed(&["install", "1.wasm", "--yes"]);
     assert!(calls < more_calls && more_calls < wait_for_version(&daemon, "1"));
-    assert_eq!(
-        machine.read("conf.d/puppet.toml"),
-        edited + "\n# puppet 1 does not take this:\n# config.warnings = []\n"
-    );
+    assert_eq!(without_notes(&machine.read("conf.d/puppet.toml")), without_notes(&edited));
     assert_eq!(daemon.source("puppet")["cost"]["failures"], 0, "{}", daemon.log());
+
+    // The key that the second requires was set aside, and comes back.
+    assert_contains(&machine.succeed(&["install", "2.wasm", "--yes"]), "config.warnings = []");
 
     machine.succeed(&["uninstall", "puppet"]);
     daemon.wait_for_source("puppet", serde_json::Value::is_null);
     assert!(machine.installed().is_empty());
     machine.succeed(&INSTALL_FIRST);
     assert!(more_calls < wait_for_version(&daemon, "1"));
+}
+
+#[test]
+fn only_what_install_granted_is_taken_out_and_what_was_declined_stays_out() {
+    let machine = Machine::new("");
+    let install = |requests: &str| {
+        let manifest = format!("name = 'it'\n[requests]\n{requests}");
+        machine.write("it.wasm", with_manifest(&bare::printing(""), manifest));
+        let shown = machine.succeed(&["install", "it.wasm", "--name=it", "--yes"]);
+        let file = machine.read("conf.d/it.toml");
+        let lines = without_notes(&file).into_iter().filter(|line| !line.starts_with("sha256"));
+        (shown, lines.skip(1).collect::<Vec<_>>().join("; "))
+    };
+    let own = "allow.read = ['/srv/own']; memory = '16MiB'";
+    machine.write("conf.d/it.toml", format!("[sources.it]\n{}", own.replace("; ", "\n")));
+    assert_eq!(install(&own.replace("; ", "\n")).1, own);
+    assert_eq!(install("").1, own);
+
+    let wide = "allow.tcp = ['db:*']\ntimeout = '1s'";
+    install(wide);
+    machine.write("conf.d/it.toml", machine.read("conf.d/it.toml").replace("db:*", "db:1"));
+    assert_contains(&install("").0, "have the default `timeout` again, which allows it more");
+    let narrowed =
+        r#"allow.read = ['/srv/own']; allow.tcp = ["db:1"]; memory = '16MiB'; timeout = "1s""#;
+    assert_eq!(install(wide).1, narrowed);
+    assert_eq!(install("timeout = '2s'").1, narrowed.replace("1s", "2s"));
+}
+
+#[test]
+fn a_plugin_that_runs_only_under_other_names_is_upgraded_without_a_new_source() {
+    let machine = machine();
+    machine.write("plugins.d/puppet.wasm", with_manifest(&puppet("0"), "name = 'puppet'"));
+    machine.configure(
+        "sources.mail = { plugin = 'puppet', config.count = true, ignore-requests = true }",
+    );
+    assert_contains(&machine.succeed(&["install", "1.wasm", "--yes"]), "the source mail");
+    assert_eq!(Vec::from_iter(machine.installed().into_keys()), ["puppet.wasm"]);
+    assert_eq!(
+        machine.once(&[]).get("puppet_info", &[("source", "mail"), ("version", "1")]),
+        Some(1.0)
+    );
+}
+
+#[test]
+fn a_built_in_gets_its_config_back_when_its_replacement_is_uninstalled() {
+    let machine = Machine::new("# textfile");
+    let own = "[sources.textfile]\nconfig.directory = '/srv/text'\n";
+    machine.write("conf.d/textfile.toml", own);
+    let manifest = "name = 'a'\nrequests = { allow.read = ['/srv/**'], interval = '1m' }";
+    machine.write("a.wasm", with_manifest(&bare::printing(""), manifest));
+    machine.succeed(&["install", "a.wasm", "--name=textfile", "--set=extra=1", "--yes"]);
+    machine.succeed(&["uninstall", "textfile"]);
+    assert_eq!(without_notes(&machine.read("conf.d/textfile.toml")), without_notes(own));
+    machine.succeed(&["check"]);
 }
 
 #[test]
@@ -122,7 +180,10 @@ fn what_would_not_work_is_refused_and_replaces_nothing() {
     machine.succeed(&INSTALL_FIRST);
     machine.write("page.wasm", "<html>");
     machine.write("no-plugin.wasm", with_manifest(&wat::parse_str("(module)").unwrap(), FIRST));
-    machine.write("broken.wasm", with_manifest(&puppet("init-fails"), FIRST));
+    machine.write(
+        "broken.wasm",
+        with_manifest(&puppet("init-fails"), format!("{FIRST}allow.env = ['TZ']")),
+    );
     let other_hash = format!("--sha256={}", sha256("another"));
     for (args, cause) in [
         (&["missing.wasm"][..], "there is no such file"),

@@ -62,8 +62,8 @@ fn a_dropped_in_file_gets_nothing_and_says_the_same_everywhere_of_what_it_lacks(
     let status = machine.succeed(&["status", "--check", "--listen", &daemon.address]);
     for text in [&check.stdout, &status, &daemon.log()] {
         assert_contains(text, &machine.expand("read $HERE/app.log"));
-        assert_contains(text, source["to_install"].as_str().unwrap());
-        table.lines().for_each(|line| assert_contains(text, line));
+        assert_contains(text, &format!("{}\n", source["to_install"].as_str().unwrap()));
+        table.lines().for_each(|line| assert_contains(text, &format!("{line}\n")));
     }
 
     machine.write(source["to_allow"]["file"].as_str().unwrap(), table);

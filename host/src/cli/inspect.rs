@@ -59,7 +59,7 @@ pub fn run(Args { plugin, format }: &Args) -> anyhow::Result<ExitCode> {
     let name = source_name(plugin, manifest.as_ref());
     let spec = SourceSpec::unconfigured(&name)?;
     let mut offer =
-        manifest.as_ref().map(|manifest| Offer::new(manifest, &spec, None)).unwrap_or_default();
+        manifest.as_ref().map(|manifest| Offer::new(manifest, &spec)).unwrap_or_default();
     let mut requests: Vec<_> = offer.asks().cloned().collect();
     if origin.is_builtin() {
         // It has all of that already, so there is nothing to weigh or to paste.

@@ -2,6 +2,7 @@
 
 mod approval;
 mod change;
+mod edits;
 mod files;
 mod trial;
 mod uninstall;
@@ -101,16 +102,20 @@ fn install(args: &Args, config: &Config, place: &Place) -> anyhow::Result<String
     let change =
         Change::new(config, &args.flags, &name, &release, installed.as_ref(), &args.settings)?;
     let is_there = installed.as_ref().is_some_and(|installed| installed.sha256 == release.sha256);
-    let done = if is_there && change.is_empty() {
+    let mut notes = String::new();
+    let done = if is_there && !change.file.is_changed() {
         "is installed already"
     } else {
         approval::ask(args, place, &release, installed.as_ref(), &change)?;
-        trial::start(&change, &release)?;
+        notes += &trial::start(&change, &release)?;
         "is installed"
     };
-    let notes = files::commit(config, &change, &release)?;
+    notes += &files::commit(config, &change, &release)?;
     let next = match change.spec.enabled {
-        true => format!("A running gaugebox takes it up by itself; see `gaugebox status {name}`."),
+        true => format!(
+            "A running gaugebox takes it up by itself; see `gaugebox status {}`.",
+            change.spec.name
+        ),
         false => "Its source has `enabled = false`, and so does not run.".into(),
     };
     Ok(format!("{name} {done}. {next}\n{notes}"))

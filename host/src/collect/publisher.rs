@@ -108,7 +108,7 @@ impl Publisher {
         let configured = assignment.spec_for(origin);
         // A built-in lacks only what the operator has taken from it on purpose.
         let manifest = manifest.as_ref().filter(|_| !origin.is_builtin());
-        let offer = manifest.map(|manifest| Offer::new(manifest, configured, None));
+        let offer = manifest.map(|manifest| Offer::new(manifest, configured));
         let offer = offer
             .map(|offer| if configured.ignores_requests { offer.only_missing() } else { offer });
         let needs = |offer| Arc::new(Needs::new(offer, assignment.install_command.as_deref()));

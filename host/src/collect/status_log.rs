@@ -94,8 +94,10 @@ fn explain(state: &SourceState, Needs { offer, install_command }: &Needs) -> Str
     let asks = untrusted::line(&asks.chain(missing).collect::<Vec<_>>().join("; "));
     let file = untrusted::line(&state.configured.amendment.file.to_string_lossy());
     let table = table_to_paste(&state.configured, offer, &[]).unwrap_or_default();
-    let command =
-        install_command.iter().map(|command| format!("or run: {}", untrusted::line(command)));
-    let text = format!("asks {asks}. To allow that, add this to {file}:\n{table}");
-    (text + &command.collect::<String>()).trim_end().into()
+    let or_run = |command: &String| format!("or run: {}\n", untrusted::line(command));
+    let or_run: String = install_command.iter().map(or_run).collect();
+    // The logger adds its fields to the last line, so that must not be one to paste.
+    format!(
+        "asks {asks}. To allow that, add this to {file}:\n{table}{or_run}`gaugebox status` says the same."
+    )
 }

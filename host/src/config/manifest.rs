@@ -3,6 +3,7 @@
 //! A manifest is a stranger's text. Nothing in it reaches a source's grants or limits, unless the
 //! operator writes it into the config. Only the built-ins' are trusted.
 
+mod ask;
 mod config_keys;
 mod offer;
 mod requests;
@@ -13,8 +14,9 @@ mod tests;
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
+pub use ask::Ask;
 pub use config_keys::{ConfigKey, ConfigKeys};
-pub use offer::{Ask, Offer};
+pub use offer::Offer;
 pub use requests::Requests;
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -94,6 +96,11 @@ impl Manifest {
     pub fn of_builtin(builtin: &Builtin) -> &'static Arc<Self> {
         let found = OF_BUILTINS.iter().find(|manifest| manifest.name == builtin.name);
         found.expect("a test checks that each has its plugin's name")
+    }
+
+    /// The keys of the limits and the schedule, any of which a manifest may request.
+    pub fn requestable_keys() -> impl Iterator<Item = &'static str> {
+        settings::SETTINGS.iter().map(|setting| setting.key)
     }
 
     /// Its name, with its version if it has one.

@@ -3,13 +3,16 @@
 //! Every edit is noted as a line of TOML, so that what is shown for approval and what is written
 //! cannot differ.
 
+mod notes;
+
 use std::path::{Path, PathBuf};
 
+use notes::Notes;
 use serde_json::Value as Json;
 use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
 use super::table::Document;
-use super::{Error, Location, files};
+use super::{Error, Location, files, values};
 use crate::model::text::untrusted;
 
 pub struct SourceFile {
@@ -19,6 +22,7 @@ pub struct SourceFile {
     /// A list's line has only the items that are new.
     pub added: Vec<String>,
     pub removed: Vec<String>,
+    pub notes: Notes,
     source: String,
     document: DocumentMut,
 }
@@ -27,17 +31,14 @@ impl SourceFile {
     pub fn open(location: &Location, source: &str) -> Result<Self, Error> {
         let path = location.base().join(format!("conf.d/{source}.toml"));
         let original = read_if_there(&path)?;
-        Self::parse(path, original, source)
-    }
-
-    pub fn parse(path: PathBuf, original: Option<String>, source: &str) -> Result<Self, Error> {
         let text = original.clone().unwrap_or_default();
         let name = path.display().to_string();
         // This has the better errors, and the limit on nesting.
         Document::new(name.clone(), text.clone()).parse()?;
+        let (notes, text) = Notes::split_off(&text);
         let document = text.parse().map_err(|_| Error(format!("{name}: cannot be edited")))?;
         let source = source.into();
-        Ok(Self { path, original, added: Vec::new(), removed: Vec::new(), source, document })
+        Ok(Self { path, original, added: Vec::new(), removed: Vec::new(), notes, source, document })
     }
 
     /// Whether someone else has written it since it was opened.
@@ -46,7 +47,13 @@ impl SourceFile {
     }
 
     pub fn text(&self) -> String {
-        self.document.to_string()
+        let text = self.document.to_string();
+        let end_of_line = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        format!("{text}{end_of_line}{}", self.notes)
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !(self.added.is_empty() && self.removed.is_empty())
     }
 
     /// Whether it has anything but comments.
@@ -54,11 +61,17 @@ impl SourceFile {
         !self.document.is_empty()
     }
 
-    /// The strings under a key of the source, whether that holds one or a list.
-    pub fn strings(&self, key: &[&str]) -> Option<Vec<String>> {
-        let item = self.find(key)?;
-        let items = item.as_array().into_iter().flatten().map(Value::as_str);
-        Some(items.chain([item.as_str()]).flatten().map(String::from).collect())
+    /// The value under a key of the source.
+    pub fn get(&self, key: &[&str]) -> Option<Json> {
+        let value = self.find(key)?.clone().into_value().ok()?;
+        values::parse_json(&value.decorated("", "").to_string())
+    }
+
+    /// The strings under a key, whether that holds one or a list.
+    pub fn strings(&self, key: &[&str]) -> Vec<String> {
+        let value = self.get(key).unwrap_or_default();
+        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        items.iter().filter_map(Json::as_str).map(String::from).collect()
     }
 
     pub fn has(&self, key: &[&str]) -> bool {
@@ -66,20 +79,21 @@ impl SourceFile {
     }
 
     pub fn set(&mut self, key: &[&str], value: &Json, is_secret: bool) {
+        if self.get(key).as_ref() == Some(value) {
+            return;
+        }
         let written = untrusted::toml(value.clone());
         let Some((last, above)) = key.split_last() else { return };
         let mut value = parse_value(&written);
         let table = self.table(above);
         match table.get_mut(last) {
-            Some(Item::Value(old)) if old.clone().decorated("", "").to_string() == written => {
-                return;
-            }
             Some(Item::Value(old)) => {
                 *value.decor_mut() = old.decor().clone();
                 *old = value;
             }
             _ => drop(table.insert(last, value.into())),
         }
+        self.added.retain(|earlier| !earlier.starts_with(&line(key, "")));
         self.added.push(line(key, if is_secret { HIDDEN } else { &written }));
     }
 
@@ -105,43 +119,58 @@ impl SourceFile {
         self.added.push(line(key, &untrusted::toml(items)));
     }
 
+    /// A list that this leaves empty goes too.
     pub fn remove_item(&mut self, key: &[&str], item: &str) {
-        if !self.strings(key).is_some_and(|items| items.iter().any(|known| known == item)) {
+        let Some((last, above)) = key.split_last().filter(|_| self.has(key)) else { return };
+        let Some(list) = self.table(above).get_mut(last).and_then(Item::as_array_mut) else {
             return;
+        };
+        while let Some(index) = position(list, item) {
+            remove_keeping_comments(list, index);
         }
-        let Some((last, above)) = key.split_last() else { return };
-        if let Some(list) = self.table(above).get_mut(last).and_then(Item::as_array_mut) {
-            while let Some(index) = position(list, item) {
-                remove_keeping_comments(list, index);
-            }
-            self.removed.push(line(key, &untrusted::toml(vec![item])));
+        if list.is_empty() && !list.to_string().contains('#') {
+            self.take(key);
         }
+        self.removed.push(line(key, &untrusted::toml(vec![item])));
     }
 
     pub fn remove(&mut self, key: &[&str]) {
-        let Some((last, above)) = key.split_last().filter(|_| self.has(key)) else { return };
-        if let Some(Item::Value(old)) = self.table(above).remove(last) {
-            self.removed.push(line(key, &old.decorated("", "").to_string()));
+        if let Some(old) = self.take(key) {
+            self.removed.push(line(key, &untrusted::toml(old)));
         }
     }
 
-    /// Turns a key into a comment at the end of the file, so that the operator's value is not lost.
-    pub fn set_aside(&mut self, key: &[&str], why: &str) {
-        let Some((last, above)) = key.split_last().filter(|_| self.has(key)) else { return };
+    /// Moves a key of the plugin's config into the notes, so that the operator's value is not lost.
+    pub fn set_aside(&mut self, name: &str) {
+        if let Some(old) = self.take(&["config", name]) {
+            self.notes.set_aside.insert(name.into(), old);
+            self.removed.push(line(&["config", name], HIDDEN));
+        }
+    }
+
+    /// Comments on the key move to the end of the file.
+    fn take(&mut self, key: &[&str]) -> Option<Json> {
+        let (old, (last, above)) = self.get(key).zip(key.split_last())?;
         let table = self.table(above);
-        let remarks = table.key(last).and_then(|key| key.leaf_decor().prefix()?.as_str());
-        let remarks = remarks.unwrap_or_default().to_owned();
-        let Some(Ok(value)) = table.remove(last).map(Item::into_value) else { return };
-        let old = format!("{why}\n{}\n{}", remarks.trim(), line(key, value.to_string().trim()));
-        let lines = old.lines().filter(|line| !line.is_empty());
-        let comments: String = lines.map(|line| format!("# {line}\n")).collect();
-        let trailing = self.document.trailing().as_str().unwrap_or_default();
-        self.document.set_trailing(format!("{trailing}\n{comments}"));
-        self.removed.push(line(key, HIDDEN));
+        let before = table.key(last).and_then(|key| key.leaf_decor().prefix()).cloned();
+        let item = table.remove(last)?;
+        let after = item.as_value().and_then(|value| value.decor().suffix());
+        let spaces = before.iter().chain(after).filter_map(RawString::as_str).map(str::trim);
+        let comments = spaces.filter(|text| !text.is_empty()).map(|text| format!("{text}\n"));
+        let trailing = self.document.trailing().as_str().unwrap_or_default().lines();
+        let trailing: String = trailing.map(|line| format!("{line}\n")).chain(comments).collect();
+        self.document.set_trailing(trailing);
+        Some(old)
+    }
+
+    /// Whether the source's table is there with nothing in it.
+    pub fn is_source_empty(&self) -> bool {
+        self.get(&[]).is_some_and(|table| table.as_object().is_some_and(|keys| keys.is_empty()))
     }
 
     /// Takes out the source's whole table.
     pub fn remove_source(&mut self) {
+        self.notes = Notes::default();
         let Some(sources) = self.document.get_mut("sources").and_then(Item::as_table_like_mut)
         else {
             return;

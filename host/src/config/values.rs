@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 use serde_json::Value as Json;
 use toml::de::{DeInteger, DeValue};
 
+use super::table::Document;
 use crate::model::text::globs::Globs;
 
 const MAX_NAME_BYTES: usize = 100;
@@ -123,6 +124,14 @@ pub fn json(value: DeValue) -> Result<Json, String> {
             entries.collect::<Result<_, String>>()?
         }
     })
+}
+
+/// The same from the text of one TOML value.
+pub fn parse_json(text: &str) -> Option<Json> {
+    let document = Document::without_variables(String::new(), format!("value = {text}"));
+    let mut table = document.parse().ok()?;
+    let value = table.take("value", json).ok()?;
+    table.finish().ok().and(value)
 }
 
 /// Checks the name of a source or a plugin.

@@ -61,8 +61,11 @@ impl Place {
         key: Option<&PublicKey>,
         progress: Progress,
     ) -> anyhow::Result<Vec<u8>> {
-        let limit =
-            Limit { bytes: max_bytes, fix: "if it should be so large, raise `max-plugin-size`" };
+        let limit = Limit {
+            bytes: max_bytes,
+            fix: "if it should be so large, raise `max-plugin-size` under [defaults], or for the \
+                  source that --name gives",
+        };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let fetched = match self {
             Self::File(path) => read_file(path, limit, key),

@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 pub use answers::{Answer, AnswerLog, Answers, Blob, Reply};
 use parking_lot::Mutex;
 pub use redactor::{REDACTED, Redactor};
+pub use secrets::holds_a_secret;
 
 use super::error::AccessError;
 

@@ -18,6 +18,15 @@ fn kill_at(flush: usize, strace: &Path, machine: &Machine, args: &[&str]) -> boo
     ran.code.is_none()
 }
 
+fn allow_both_files(machine: &Machine) {
+    let [first, second] =
+        ["1.wasm", "2.wasm"].map(|file| sha256(std::fs::read(machine.path(file)).unwrap()));
+    let pin = machine
+        .read("conf.d/puppet.toml")
+        .replace(&format!("{first:?}"), &format!("{:?}", [first, second]));
+    machine.write("conf.d/puppet.toml", pin);
+}
+
 /// The version that a newly started daemon runs, which must be healthy and have its grants.
 fn version_after_a_restart(machine: &Machine) -> Option<String> {
     let daemon = machine.start();
@@ -45,6 +54,9 @@ fn a_crash_at_any_step_leaves_the_old_source_or_the_new_and_a_second_run_finishe
         let kills_before = kills;
         let mut before = None;
         for (args, after) in steps {
+            if after == Some("2") {
+                allow_both_files(&machine);
+            }
             if kill_at(flush, &strace, &machine, args) {
                 kills += 1;
                 let found = version_after_a_restart(&machine);

@@ -17,7 +17,7 @@ pub fn ask(
     change: &Change,
 ) -> anyhow::Result<()> {
     let mut printout = Printout::default();
-    printout.plugin(&change.spec.name, release.manifest.as_deref());
+    printout.plugin(&change.spec.plugin, release.manifest.as_deref());
     printout.field("from", &place.to_string());
     printout.field("sha256", &release.sha256);
     let verified = args.key.as_ref().map(|key| format!("verified with {}", key.display()));
@@ -28,7 +28,7 @@ pub fn ask(
             .field("replaces", &format!("{title}, and gets its config, grants and saved state"));
     }
     printout.list(
-        "also for",
+        "runs for",
         change.sharers().map(|source| format!("the source {source}, with its config and grants")),
     );
     describe(&mut printout, change);

@@ -27,7 +27,7 @@ pub fn commit(config: &Config, change: &Change, release: &Release) -> anyhow::Re
     for directory in [&config.plugin_dir, &base.join("conf.d")] {
         attempt(directory, published::create_directory)?;
     }
-    finish_earlier_install(config, &config.spec(&spec.name, None)?)?;
+    finish_earlier_install(config, &config.spec(&spec.plugin, None)?)?;
     let mut notes = String::new();
     let main_config =
         config.location.file().map_or_else(|| base.join("gaugebox.toml"), Path::to_owned);
@@ -39,18 +39,15 @@ pub fn commit(config: &Config, change: &Change, release: &Release) -> anyhow::Re
         );
     }
 
-    let installed = plugin_path(config, &spec.name);
+    let installed = plugin_path(config, &spec.plugin);
     let is_there = std::fs::read(&installed).is_ok_and(|wasm| wasm == release.wasm);
     let staged = (!is_there)
-        .then(|| plugin_path(config, &PluginFiles::staged_name(&spec.name, &release.sha256)));
+        .then(|| plugin_path(config, &PluginFiles::staged_name(&spec.plugin, &release.sha256)));
     if let Some(staged) = &staged {
         attempt(staged, |path| published::replace(path, &release.wasm, None))?;
     }
-    if !change.is_empty() {
-        // The package gives `secrets` the daemon's group.
-        let model =
-            [base.join("secrets"), main_config].into_iter().find_map(|path| path.metadata().ok());
-        let secret_group = model.map(|model| model.gid()).filter(|_| change.adds_secret);
+    if file.is_changed() {
+        let secret_group = change.adds_secret.then(|| daemons_group(config));
         let written = attempt(&file.path, |path| {
             published::replace(path, file.text().as_bytes(), secret_group)
         });
@@ -61,7 +58,8 @@ pub fn commit(config: &Config, change: &Change, release: &Release) -> anyhow::Re
         written?;
         if change.adds_secret {
             notes += &format!(
-                "{} holds a secret, so only its owner and group can read it. The daemon must be able to.\n",
+                "{0} holds a secret, so only its owner and group can read it. A daemon that runs as \
+                 another user would refuse all its config; for one, run: chgrp ITS_GROUP {0}\n",
                 file.path.display()
             );
         }
@@ -72,14 +70,14 @@ pub fn commit(config: &Config, change: &Change, release: &Release) -> anyhow::Re
     Ok(notes)
 }
 
-/// `file` has had the source's table taken out.
+/// `file` has had the plugin's lines taken out.
 pub fn remove(config: &Config, spec: &SourceSpec, file: &SourceFile) -> anyhow::Result<()> {
     let _lock = lock(config, file)?;
     finish_earlier_install(config, spec)?;
     let mut plugin =
-        Some(plugin_path(config, &spec.name)).filter(|path| path.symlink_metadata().is_ok());
+        Some(plugin_path(config, &spec.plugin)).filter(|path| path.symlink_metadata().is_ok());
     if let (Some(path), [sha256]) = (&mut plugin, spec.pin.as_slice()) {
-        let staged = plugin_path(config, &PluginFiles::staged_name(&spec.name, sha256));
+        let staged = plugin_path(config, &PluginFiles::staged_name(&spec.plugin, sha256));
         attempt(path, |path| published::rename(path, &staged))?;
         *path = staged;
     }
@@ -91,6 +89,14 @@ pub fn remove(config: &Config, spec: &SourceSpec, file: &SourceFile) -> anyhow::
         Some(_) | None => {}
     }
     plugin.map_or(Ok(()), |path| attempt(&path, published::remove))
+}
+
+/// A guess. The package gives `secrets` the daemon's group, and the data directory is the daemon's.
+fn daemons_group(config: &Config) -> u32 {
+    let secrets = config.location.base().join("secrets");
+    let models = [Some(&*secrets), config.location.file(), Some(&config.data_dir)];
+    let mut groups = models.into_iter().flatten().flat_map(Path::metadata).map(|model| model.gid());
+    groups.find(|&group| group != 0).unwrap_or(rustix::process::getegid().as_raw())
 }
 
 /// Keeps other installs out until it is dropped.
@@ -112,10 +118,10 @@ fn finish_earlier_install(config: &Config, spec: &SourceSpec) -> anyhow::Result<
     let in_use = files.for_source(spec);
     for (name, file) in &files.0 {
         if let (Origin::File(staged, _), true) =
-            (file, PluginFiles::staged_for(name) == Some(&spec.name))
+            (file, PluginFiles::staged_for(name) == Some(&spec.plugin))
         {
             match in_use == Some(file) {
-                true => attempt(&plugin_path(config, &spec.name), |path| {
+                true => attempt(&plugin_path(config, &spec.plugin), |path| {
                     published::rename(staged, path)
                 })?,
                 false => attempt(staged, published::remove)?,

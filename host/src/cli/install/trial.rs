@@ -10,25 +10,33 @@ use crate::cli::one_time::run_one_time;
 use crate::collect::oneshot::{Goal, Recorders};
 use crate::collect::{Assignment, Plan};
 use crate::config::SourceSpec;
+use crate::config::grants::Grants;
 use crate::model::Reason;
 use crate::plugin::Origin;
 
-/// It runs with no grants, as `install` is often run by root, who can read more than the daemon.
-pub fn start(change: &Change, release: &Release) -> anyhow::Result<()> {
-    let spec = SourceSpec { grants: Arc::default(), enabled: true, ..change.spec.clone() };
+/// It can reach no file or address, as `install` is often run by root, who can read more than the
+/// daemon. Returns a note if that leaves the trial without a verdict.
+pub fn start(change: &Change, release: &Release) -> anyhow::Result<String> {
+    let env = change.spec.grants.env.clone();
+    let unset = env.names.iter().find(|name| std::env::var_os(name).is_none());
+    let hint =
+        unset.map(|name| format!(" (it may read ${name}, which is not set for this command)"));
+    let grants = Arc::new(Grants { env, ..Grants::default() });
+    let spec = SourceSpec { grants, enabled: true, ..change.spec.clone() };
     let origin = Origin::Fetched("it".into(), release.wasm.clone());
     let plan = Plan([(spec.name.clone(), Assignment::new(spec, origin))].into());
     let snapshot = run_one_time(&change.config, plan, Goal::Start, &Recorders::new())?;
 
-    for state in snapshot.sources.iter().map(|source| &source.state) {
-        // A variable that is not granted is simply absent, and leaves no refusal.
-        let may_have_lacked_a_grant = !state.journal.refusals(&[state.spec.terms()]).is_empty()
-            || !change.spec.grants.env.names.is_empty();
-        if let Some(past) = state.recent_failures.first()
-            && (past.failure.reason == Reason::Load || !may_have_lacked_a_grant)
-        {
-            bail!("{}", past.failure.message);
-        }
+    let state = &snapshot.sources[0].state;
+    let Some(failure) = state.recent_failures.first().map(|past| &past.failure) else {
+        return Ok(String::new());
+    };
+    let why = &failure.message;
+    if failure.reason == Reason::Load {
+        bail!("{why}");
     }
-    Ok(())
+    if state.journal.refusals(&[state.spec.terms()]).is_empty() {
+        bail!("{why}{}", hint.unwrap_or_default());
+    }
+    Ok(format!("It does not start without its grants, so it is untested: {why}\n"))
 }

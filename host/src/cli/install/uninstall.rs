@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
+use super::edits;
 use crate::collect::PluginFiles;
-use crate::config::{Config, Flags, SourceFile, check_name};
+use crate::config::{Config, Flags, Manifest, SourceFile, SourceSpec, check_name};
 use crate::model::builtins::Builtin;
 
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub struct UninstallArgs {
 pub fn uninstall(UninstallArgs { name, flags }: &UninstallArgs) -> anyhow::Result<ExitCode> {
     check_name(name).map_err(|why| anyhow!(why))?;
     remove(name, flags).with_context(|| format!("cannot uninstall {name}"))?;
-    crate::cli::print(format!("{name} is uninstalled. Its saved state is kept.\n").as_bytes())?;
+    crate::cli::print(format!("{name} is uninstalled. Its saved state is kept, for what is next installed under that name.\n").as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -41,7 +42,10 @@ fn remove(name: &str, flags: &Flags) -> anyhow::Result<()> {
     }
     ensure!(has_file || file.has(&[]), "it is not installed; `gaugebox plugins` lists what is");
 
-    file.remove_source();
+    match Builtin::named(name) {
+        Some(builtin) => leave_to(builtin, &mut file, &spec),
+        None => file.remove_source(),
+    }
     let rest = Config::load_with(flags, &file.path, &file.text())?;
     // A built-in takes the place of a file that had replaced it.
     for (source, _) in rest.sources().filter(|&(_, plugin)| plugin == name && !is_builtin) {
@@ -51,4 +55,18 @@ fn remove(name: &str, flags: &Flags) -> anyhow::Result<()> {
         );
     }
     super::files::remove(&config, &spec, &file)
+}
+
+/// The table may be older than the file that replaced the built-in, so what that takes stays.
+fn leave_to(builtin: &Builtin, file: &mut SourceFile, spec: &SourceSpec) {
+    let manifest = Manifest::of_builtin(builtin);
+    file.remove(&["sha256"]);
+    edits::revise_granted(file, None);
+    edits::fit_config(file, manifest, None, spec);
+    for name in spec.config_values().keys().filter(|name| manifest.config_key(name).is_none()) {
+        file.set_aside(name);
+    }
+    if file.is_source_empty() {
+        file.remove_source();
+    }
 }

@@ -4,7 +4,7 @@ use super::expand::expand;
 use super::{Context, Grant};
 use crate::model::text::secret_names::is_secret_name;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct VariableGrants {
     pub names: Vec<String>,
 }

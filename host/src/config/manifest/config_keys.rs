@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::sentence;
 use crate::config::grants::expand::PluginConfig;
-use crate::config::table::{Document, Table};
+use crate::config::table::Table;
 use crate::config::{Error, SourceSpec, unknown_key, values};
 use crate::model::text::untrusted;
 
@@ -173,16 +173,10 @@ impl ConfigKey {
     /// Reads a value as it is typed on a command line, where a string needs no quotes. Without a
     /// declared `key`, whatever is not TOML is a string.
     pub fn value_from_argument(key: Option<&Self>, text: &str) -> Json {
-        let as_toml = || {
-            let document = Document::without_variables(String::new(), format!("value = {text}"));
-            let mut table = document.parse().ok()?;
-            let value = table.take("value", values::json).ok()?;
-            table.finish().ok().and(value)
-        };
         match key.map(|key| key.kind) {
             Some(Kind::String | Kind::Duration) => text.into(),
             Some(Kind::List) if !text.trim_start().starts_with('[') => vec![text].into(),
-            _ => as_toml().unwrap_or_else(|| text.into()),
+            _ => values::parse_json(text).unwrap_or_else(|| text.into()),
         }
     }
 }

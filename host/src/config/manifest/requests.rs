@@ -42,12 +42,6 @@ impl RequestedSetting {
     }
 }
 
-impl PartialEq for RequestedSetting {
-    fn eq(&self, other: &Self) -> bool {
-        (self.key(), self.amount) == (other.key(), other.amount)
-    }
-}
-
 impl Requests {
     pub(super) fn read(
         mut table: Table,

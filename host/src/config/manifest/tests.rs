@@ -42,7 +42,7 @@ fn spec(lines: &str) -> SourceSpec {
 }
 
 fn unmet(manifest: &Manifest, lines: &str) -> Vec<String> {
-    Offer::new(manifest, &spec(lines), None).unmet.iter().map(Ask::to_string).collect()
+    Offer::new(manifest, &spec(lines)).unmet.iter().map(Ask::to_string).collect()
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn what_is_no_grant_limit_or_schedule_is_passed_over() {
     )
     .unwrap();
     assert_eq!(manifest.passed_over.len(), 10, "{:?}", manifest.passed_over);
-    assert_eq!(Offer::new(&manifest, &spec(""), None), Offer::default());
+    assert_eq!(Offer::new(&manifest, &spec("")), Offer::default());
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn no_damage_panics_the_parser_or_makes_a_table_that_does_not_load() {
     let mut sound = 0;
     for bytes in scramble::variants(REDIS, 3000) {
         let Ok(manifest) = Manifest::parse("plugin.toml", &bytes) else { continue };
-        let offer = Offer::new(&manifest, &spec(""), None);
+        let offer = Offer::new(&manifest, &spec(""));
         let table = table_to_paste(&spec(""), &offer, &[]).unwrap_or_default();
         assert_eq!(unmet(&manifest, table.trim_start_matches("[sources.it]")), [""; 0]);
         sound += 1;
@@ -167,6 +167,23 @@ fn a_default_reaches_the_plugin_and_fills_no_grant() {
     assert_eq!(completed.config, json!({"address": "127.0.0.1:6379"}).to_string());
     assert_eq!(completed.grants, Arc::default());
     assert_eq!(unmet(&manifest, lines), ["connect to 127.0.0.1:6379"]);
+}
+
+#[test]
+fn a_grant_that_waits_for_config_is_judged_by_the_part_that_the_manifest_chose() {
+    for (key, pattern, is_broad) in [
+        ("allow.read", "/**/{config.a}", true),
+        ("allow.read", "/home/{config.a}", true),
+        ("allow.http", "POST {config.a}/x", true),
+        ("allow.http", "https://a.test/{config.a}", true),
+        ("allow.tcp", "a.test:{config.a}", true),
+        ("allow.read", "{config.a}/**", false),
+        ("allow.http", "{config.a}/jmx", false),
+        ("allow.tcp", "{config.a}", false),
+        ("allow.tcp", "{config.a}:{config.b}", false),
+    ] {
+        assert_eq!(Ask::of_unfilled_grant(key, pattern).broad.is_some(), is_broad, "{pattern}");
+    }
 }
 
 #[test]

@@ -25,6 +25,13 @@ pub fn all(spec: &SourceSpec, manifest: Option<&Manifest>) -> Vec<String> {
     found.0
 }
 
+/// Whether a config value is named like a secret, or holds one as a URL's query can.
+pub fn holds_a_secret(key: &str, value: &Json) -> bool {
+    let mut found = Found::default();
+    found.search(key, value);
+    !found.0.is_empty()
+}
+
 /// A `key` is as often a name to look up, so its value must look made by a machine too.
 fn is_secret(name: &str, value: &str) -> bool {
     let looks_random = value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit());

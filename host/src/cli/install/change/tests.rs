@@ -10,6 +10,7 @@ use toml::{Table, Value};
 use super::*;
 use crate::cli::install::approval;
 use crate::cli::printout::Printout;
+use crate::config::Manifest;
 use crate::model::text::untrusted;
 
 /// Each is one plain line, and would do harm if it were pasted into TOML as it is.
@@ -72,7 +73,7 @@ fn release(rng: &mut Rng) -> Release {
         format!("allow.env = [{}]", quoted(text(rng).replace(['=', '*'], "A"))),
         format!("allow.tcp = ['a:{}']", rng.u8(1..3)),
         format!("interval = \"{}\\ts\"", rng.u8(6..9)),
-        format!("memory = '{}GiB'", rng.u8(1..3)),
+        format!("memory = '{}MiB'", rng.choice([16, 1024, 2048]).unwrap()),
         format!("plugin = 'other'\nconfig.password = {}", quoted(any_text(rng))),
     ];
     lines.extend(extras.into_iter().filter(|_| rng.bool()));
@@ -143,6 +144,8 @@ fn what_is_written_parses_to_exactly_what_was_shown() {
             let change = change.unwrap_or_else(|error| panic!("{error}\n{old}"));
             check(&config, &change, &old);
             old = change.file.text();
+            let own = leaves(LAYOUTS[round % LAYOUTS.len()]);
+            assert!(own.iter().all(|leaf| leaves(&old).contains(leaf)), "{old}");
             installed = Some(release);
         }
     }
@@ -181,7 +184,9 @@ fn check(config: &Config, change: &Change, old: &str) {
         }
     }
     assert!(
-        after.limits.memory <= before.limits.memory || shown.contains("GiB of memory"),
+        after.limits.memory <= before.limits.memory
+            || shown.contains("MiB of memory")
+            || shown.contains("default `memory` again"),
         "{context}"
     );
     assert_eq!((&*after.plugin, after.config_values().get("password")), ("it", None));
