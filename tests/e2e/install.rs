@@ -69,11 +69,13 @@ fn an_upgrade_and_a_rollback_keep_the_operator_s_edits_and_the_state() {
         .replace("/srv/first", "/srv/ours");
     let edited = format!("# Team post.\n{edited}labels.team = 'post'\n");
     machine.write("conf.d/puppet.toml", &edited);
+    daemon.wait_for_metrics(|metrics| metrics.get("calls_total", &[("team", "post")]).is_some());
     assert_contains(&machine.succeed(&INSTALL_FIRST), "installed already");
 
     let shown = machine.succeed(&INSTALL_SECOND);
     assert_contains(&shown, "replaces   puppet 1");
-    let asks = "It asks to:\n  read /etc/** (BROAD: it covers a large part of the machine)\n  use up to 256MiB of memory\n\n";
+    let asks = "It asks to:\n  read /etc/** (BROAD: it covers a large part of the machine)\n  \
+                use up to 256MiB of memory\n\n";
     assert_contains(&shown, asks);
     assert!(!shown.contains("/srv/") && !shown.contains("interval"), "{shown}");
     let more_calls = wait_for_version(&daemon, "2");
@@ -232,6 +234,10 @@ fn a_manifest_cannot_name_its_way_into_another_source_s_place() {
         machine.write("new.wasm", with_manifest(&puppet("2"), format!("name = '{name}'")));
         machine.assert_refused(&["install", "new.wasm", "--yes"], "with --name");
     }
+    // Here the operator has typed the name.
+    machine.write("waiting.wasm", with_manifest(&bare::printing(""), "name = 'waiting'"));
+    let shown = machine.succeed(&["install", "waiting.wasm", "--yes"]);
+    assert_contains(&shown, "the config and grants under [sources.waiting]");
 }
 
 #[test]

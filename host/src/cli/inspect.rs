@@ -50,7 +50,7 @@ pub fn run(Args { plugin, format }: &Args) -> anyhow::Result<ExitCode> {
         None => Origin::File(plugin.into(), Stamp::default()),
     };
     let (wasm, sha256) = origin.read(LARGEST_PLUGIN as usize).map_err(|error| {
-        anyhow!("cannot read {origin}: {error}; give a .wasm file, or a built-in that `gaugebox plugins` lists")
+        anyhow!("cannot read {origin}: {error}; give a .wasm file, or the name of a built-in")
     })?;
     let faulty = |why: section::Error| anyhow!("{origin} {why}");
     let manifest = origin.manifest(&wasm).map_err(faulty)?;

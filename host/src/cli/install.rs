@@ -95,8 +95,9 @@ fn install(args: &Args, config: &Config, place: &Place) -> anyhow::Result<String
     };
     check_name(&name).map_err(|why| anyhow!("{why}, with --name"))?;
     let installed = find_installed(config, &config.spec(&name, None)?)?;
-    if args.name.is_none() {
-        check_claim(config, &name, &release, installed.as_ref())?;
+    let is_typed = args.name.is_some() || (place.stem() == name && Builtin::named(&name).is_none());
+    if !is_typed {
+        check_claim(config, &name, installed.as_ref())?;
     }
 
     let change =
@@ -166,18 +167,11 @@ fn find_installed(config: &Config, spec: &SourceSpec) -> anyhow::Result<Option<R
     Ok(Some(Release { wasm: wasm.into_owned().into(), sha256, manifest }))
 }
 
-/// A plugin gets the config, grants and state of whatever has its name. So a name that a manifest
-/// has chosen must be free, or be that of an earlier version.
-fn check_claim(
-    config: &Config,
-    name: &str,
-    release: &Release,
-    installed: Option<&Release>,
-) -> anyhow::Result<()> {
-    let is_upgrade = installed.is_some_and(|installed| match &installed.manifest {
-        Some(earlier) => earlier.name == name,
-        None => release.manifest.is_none(),
-    });
+/// A plugin gets the config, grants and state of whatever has its name. So a name that only its
+/// manifest has chosen must be free, or be that of an earlier version.
+fn check_claim(config: &Config, name: &str, installed: Option<&Release>) -> anyhow::Result<()> {
+    let earlier = installed.and_then(|installed| installed.manifest.as_ref());
+    let is_upgrade = earlier.is_some_and(|earlier| earlier.name == name);
     let is_taken = installed.is_some()
         || Builtin::named(name).is_some()
         || config.sources().any(|(_, plugin)| plugin == name);

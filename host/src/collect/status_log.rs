@@ -59,7 +59,8 @@ impl StatusLog {
                 Phase::Starting => {}
                 Phase::Running => tracing::info!(source = %source(), "running"),
                 Phase::Idle => {
-                    tracing::info!(source = %source(), "idle: {}", state.idle_hint().unwrap_or_default())
+                    let why = state.idle_hint().unwrap_or_default();
+                    tracing::info!(source = %source(), "idle: {why}");
                 }
                 Phase::Disabled => tracing::info!(source = %source(), "disabled"),
                 Phase::Failed(error) => {
@@ -98,6 +99,7 @@ fn explain(state: &SourceState, Needs { offer, install_command }: &Needs) -> Str
     let or_run: String = install_command.iter().map(or_run).collect();
     // The logger adds its fields to the last line, so that must not be one to paste.
     format!(
-        "asks {asks}. To allow that, add this to {file}:\n{table}{or_run}`gaugebox status` says the same."
+        "asks {asks}. To allow that, add this to {file}:\n{table}{or_run}\
+         `gaugebox status` says the same."
     )
 }

@@ -207,3 +207,30 @@ fn a_file_or_a_url_is_checked_against_the_signature_beside_it() {
             .success();
     assert_contains(&shown, &format!("downloading: {0} B of {0} B", plugin().len()));
 }
+
+/// Debian's registry lacks that route, so a front answers it with the index that cosign has pushed.
+#[test]
+fn a_signature_is_found_through_the_route_for_referrers() {
+    let machine = Machine::new("");
+    let Some(registry) = Registry::start(&machine, "", "") else { return };
+    machine.write("app.wasm", plugin());
+    registry.oras(&["push", "--plain-http", &registry.at("app:1"), "app.wasm"]);
+    registry.make_key("ours");
+    registry.sign(&registry.at("app:1"), "ours.key");
+
+    let behind = registry.server.address.clone();
+    let front = Origin::answering(move |request| {
+        let path = path_of(request).replace("referrers/sha256:", "manifests/sha256-");
+        let accept = request.lines().find_map(|line| line.strip_prefix("accept: ")).unwrap();
+        let reply = client().get(format!("http://{behind}{path}")).header("accept", accept).call();
+        answer("200 OK", reply.unwrap().body_mut().read_to_vec().unwrap())
+    });
+    machine.succeed(&[
+        "install",
+        &format!("oci://{}/app:1", front.address),
+        "--key=ours.pub",
+        "-y",
+    ]);
+    let asked = front.targets().concat();
+    assert!(asked.contains("/referrers/") && !asked.contains("/sha256-"), "{asked}");
+}

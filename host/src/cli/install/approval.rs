@@ -7,6 +7,7 @@ use anyhow::ensure;
 use super::change::Change;
 use super::{Args, Release};
 use crate::cli::printout::Printout;
+use crate::model::builtins::Builtin;
 use crate::plugin::fetch::Place;
 
 pub fn ask(
@@ -22,10 +23,17 @@ pub fn ask(
     printout.field("sha256", &release.sha256);
     let verified = args.key.as_ref().map(|key| format!("verified with {}", key.display()));
     printout.field("signature", verified.as_deref().unwrap_or("not checked; --key does that"));
-    if let Some(installed) = installed.filter(|installed| installed.sha256 != release.sha256) {
-        let title = installed.title();
+    let replaced = match installed {
+        Some(installed) => (installed.sha256 != release.sha256).then(|| installed.title()),
+        None => Builtin::named(&change.spec.plugin)
+            .map(|builtin| format!("the built-in {}", builtin.name)),
+    };
+    if let Some(title) = replaced {
         printout
             .field("replaces", &format!("{title}, and gets its config, grants and saved state"));
+    } else if installed.is_none() && change.had_table {
+        printout
+            .field("gets", &format!("the config and grants under [sources.{}]", change.spec.name));
     }
     printout.list(
         "runs for",

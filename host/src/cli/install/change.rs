@@ -19,6 +19,8 @@ pub struct Change {
     pub asks: Vec<Ask>,
     /// Whether a secret is written into the file.
     pub adds_secret: bool,
+    /// Whether the source had settings before.
+    pub had_table: bool,
 }
 
 impl Change {
@@ -39,7 +41,7 @@ impl Change {
         let manifest = release.manifest.as_deref();
         let mut file = SourceFile::open(&config.location, name)?;
         let values = ConfigValue::from_arguments(settings, manifest)?;
-        // Where the plugin runs only under other names, a table of its own would start another source.
+        // If the plugin runs only under other names, a table of its own would start a new source.
         let runs_it = |&(_, plugin): &(&str, &str)| plugin == name;
         if let Some((source, _)) = config.sources().find(runs_it).filter(|_| !before.has_table) {
             ensure!(
@@ -48,7 +50,8 @@ impl Change {
             );
             let (config, _) = load(&file)?;
             let spec = config.spec(source, None)?;
-            let change = Self { file, config, spec, asks: Vec::new(), adds_secret: false };
+            let change =
+                Self { file, config, spec, asks: Vec::new(), adds_secret: false, had_table: true };
             return change.check_sharers(release).map(|()| change);
         }
 
@@ -83,7 +86,7 @@ impl Change {
         let gained = asks.clone();
         asks.extend(offer.asks().filter(|ask| !gained.contains(ask)).cloned());
         let adds_secret = values.iter().any(|value| value.is_secret);
-        let change = Self { file, config, spec, asks, adds_secret };
+        let change = Self { file, config, spec, asks, adds_secret, had_table: before.has_table };
         change.check_nothing_overrides(&offer, &values, release)?;
         change.check_sharers(release)?;
         change.check_config(release)?;

@@ -21,7 +21,9 @@ pub struct UninstallArgs {
 pub fn uninstall(UninstallArgs { name, flags }: &UninstallArgs) -> anyhow::Result<ExitCode> {
     check_name(name).map_err(|why| anyhow!(why))?;
     remove(name, flags).with_context(|| format!("cannot uninstall {name}"))?;
-    crate::cli::print(format!("{name} is uninstalled. Its saved state is kept, for what is next installed under that name.\n").as_bytes())?;
+    let done =
+        format!("{name} is uninstalled. Its saved state is kept for the next of that name.\n");
+    crate::cli::print(done.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -51,7 +53,8 @@ fn remove(name: &str, flags: &Flags) -> anyhow::Result<()> {
     for (source, _) in rest.sources().filter(|&(_, plugin)| plugin == name && !is_builtin) {
         ensure!(
             !rest.spec(source, None)?.enabled,
-            "the config has another table [sources.{source}], whose source would fail without the plugin; remove that first"
+            "the config has another table [sources.{source}], whose source would fail without \
+             the plugin; remove that first"
         );
     }
     super::files::remove(&config, &spec, &file)

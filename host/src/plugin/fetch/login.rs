@@ -58,7 +58,8 @@ impl Session {
                 || config.cred_helpers.contains_key(registry) =>
             {
                 format!(
-                    "it wants a login, and credential helpers are not run; put one under `auths` in {path}"
+                    "it wants a login, and credential helpers are not run; \
+                     put one under `auths` in {path}"
                 )
             }
             None => {

@@ -29,7 +29,7 @@ impl PublicKey {
             SubjectPublicKeyInfoDer::from_pem_slice(&read_pem(path).map_err(anyhow::Error::msg)?);
         let key = der.ok().and_then(|der| ParsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, der).ok());
         let key = key.with_context(|| {
-            format!("{file} is not a P-256 public key; give the cosign.pub of `cosign generate-key-pair`")
+            format!("{file} is not a P-256 public key; give the cosign.pub that cosign made")
         })?;
         Ok(Self { key, file })
     }
@@ -95,7 +95,8 @@ mod tests {
             let payload = payload.to_string();
             let message = format!("DSSEv1 {} {kind} {} {payload}", kind.len(), payload.len());
             let signature = BASE64_STANDARD.encode(pair.sign(message.as_bytes()).unwrap());
-            let envelope = json!({"payload": BASE64_STANDARD.encode(payload), "payloadType": kind, "signatures": [{"sig": signature}]});
+            let payload = BASE64_STANDARD.encode(payload);
+            let envelope = json!({"payload": payload, "signatures": [{"sig": signature}]});
             key.verify_artifact("ab", json!({"dsseEnvelope": envelope}).to_string().as_bytes())
                 .is_ok()
         };

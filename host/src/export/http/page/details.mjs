@@ -32,7 +32,10 @@ export function details(source, now) {
     ["Asks to", list("ul.spaced", source.requests.map(request))],
     ["Refused", list("ul.spaced", source.refused.map(refusal))],
     ["To allow", source.to_allow && grantTable(source.to_allow)],
-    ["Or run", source.to_install === null ? null : [view("code.block.remedy", [source.to_install])]],
+    [
+      "Or run",
+      source.to_install === null ? null : [view("code.block.remedy", [source.to_install])],
+    ],
     ["Plugin", plugin(source)],
     ["Grants", grants(source) ?? ["none"]],
     ["Limits", pairs(Object.entries(source.limits).map(limit))],
