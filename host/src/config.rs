@@ -9,6 +9,7 @@ mod limits;
 mod lookalikes;
 pub mod manifest;
 mod nesting;
+mod pin;
 mod portable;
 mod push;
 mod server;
@@ -30,6 +31,7 @@ pub use files::Location;
 use grants::credentials::Credential;
 pub use limits::Limits;
 pub use manifest::Manifest;
+pub use pin::Pin;
 pub use push::PushSettings;
 pub use server::ServerSettings;
 use source::Settings;
@@ -258,13 +260,6 @@ impl Config {
         }
         let spec = own.over(settings).resolve(name, &self.labels, &self.location);
         spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
-    }
-}
-
-impl SourceSpec {
-    /// What a source runs under where there is no config at all.
-    pub fn unconfigured(name: &str) -> Result<Self, Error> {
-        Settings::default().resolve(name, &BTreeMap::new(), &Location::default()).map_err(Error)
     }
 }
 

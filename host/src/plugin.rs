@@ -15,7 +15,7 @@ mod wrap;
 
 pub use compile::{CompileLimits, compile_stdin_to_stdout};
 pub use load::{LoadError, Loader, Plugin};
-pub use origin::Origin;
+pub use origin::{Origin, sha256};
 pub use outline::Outline;
 
 /// The interface that every plugin is built against.

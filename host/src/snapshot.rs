@@ -71,8 +71,9 @@ impl MergedSource {
     /// Why it has no series though nothing is wrong, if its manifest tells.
     pub fn idle(&self) -> Option<&str> {
         let state = &self.state;
-        let is_empty = state.live.as_ref().is_none_or(|live| live.report.size.series == 0);
-        state.idle_hint().filter(|_| state.is_up() && is_empty && state.finished.is_empty())
+        let has_empty_report = state.live.as_ref().is_some_and(|live| live.report.size.series == 0);
+        let is_idle = state.phase == Phase::Idle || has_empty_report;
+        state.idle_hint().filter(|_| is_idle && state.finished.is_empty())
     }
 }
 

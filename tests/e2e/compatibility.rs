@@ -1,7 +1,6 @@
 //! What was built against the 1.0.0 WIT, or stored by a release, goes on working as it is.
 
 use rustix::process::Signal;
-use sha2::{Digest, Sha256};
 
 use support::*;
 
@@ -10,10 +9,7 @@ const FROZEN: &[u8] = include_bytes!("../frozen/puppet-1.0.0.wasm");
 
 #[test]
 fn the_frozen_plugin_has_not_been_rebuilt() {
-    assert_eq!(
-        hex::encode(Sha256::digest(FROZEN)),
-        "089b78f97d8b7b93cb27931ef6810d08ab57e41dfb1b0ac17c6bdfb505ca233d"
-    );
+    assert_eq!(sha256(FROZEN), "089b78f97d8b7b93cb27931ef6810d08ab57e41dfb1b0ac17c6bdfb505ca233d");
 }
 
 #[test]

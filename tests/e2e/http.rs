@@ -109,13 +109,12 @@ fn errors_are_json_that_names_the_fix() {
 
 #[test]
 fn sources_are_described_without_their_config() {
-    use sha2::Digest;
     let machine = Machine::with_puppet(CONFIG);
     let daemon = machine.start();
     let list = daemon.get("/v1/sources");
     assert!(!list.text().contains("hunter2"));
     let source = &list.json()["sources"][1];
-    let sha256 = hex::encode(sha2::Sha256::digest(puppet("1")));
+    let sha256 = sha256(puppet("1"));
     assert_eq!(
         source["plugin"],
         json!({"name": "puppet", "builtin": false, "version": "1", "description": "", "sha256": sha256})

@@ -1,7 +1,6 @@
 //! Changing the config while the daemon runs.
 
 use rustix::process::Signal;
-use sha2::{Digest, Sha256};
 
 use support::*;
 
@@ -133,7 +132,7 @@ fn what_is_already_open_is_cut_off_when_its_grant_is_revoked() {
 
 #[test]
 fn a_pin_lets_only_its_own_file_run() {
-    let hash = |version| hex::encode(Sha256::digest(puppet(version)));
+    let hash = |version| sha256(puppet(version));
     let pinned = |version| format!("sources.puppet.sha256 = '{}'", hash(version).to_uppercase());
     let machine = Machine::with_puppet(&pinned("1"));
     let daemon = machine.start();

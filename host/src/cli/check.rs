@@ -12,7 +12,6 @@ use crate::collect::{Plan, PluginFiles};
 use crate::config::grants::credentials::Credential;
 use crate::config::{Config, Flags};
 use crate::export::formats::sources::{SourceList, SourceStatus};
-use crate::snapshot::Phase;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,12 +48,7 @@ fn check(flags: &Flags) -> anyhow::Result<(Config, SourceList)> {
     }
     let plan = Plan::new(&config, &PluginFiles::scan(&config.plugin_dir)?)?;
     let snapshot = run_one_time(&config, plan, Goal::Start, &Recorders::new())?;
-    let mut list = SourceList::new(&snapshot);
-    // Nothing was collected, so only those that were not even started are known to be idle.
-    for (source, merged) in list.sources.iter_mut().zip(&snapshot.sources) {
-        source.idle.take_if(|_| merged.state.phase != Phase::Idle);
-    }
-    Ok((config, list))
+    Ok((config, SourceList::new(&snapshot)))
 }
 
 fn print_table(config: &Config, sources: &[SourceStatus]) -> anyhow::Result<()> {

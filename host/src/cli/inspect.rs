@@ -9,10 +9,9 @@ use bytesize::ByteSize;
 use serde::Serialize;
 
 use super::Format;
-use super::pack::LARGEST_PLUGIN;
 use super::printout::Printout;
 use crate::config::manifest::{Ask, ConfigKey, Offer};
-use crate::config::{Manifest, SourceSpec, check_name, table_to_paste};
+use crate::config::{Limits, Manifest, SourceSpec, check_name, table_to_paste};
 use crate::model::builtins::Builtin;
 use crate::model::text::untrusted;
 use crate::plugin::{Origin, Outline, section};
@@ -49,7 +48,7 @@ pub fn run(Args { plugin, format }: &Args) -> anyhow::Result<ExitCode> {
         Some(builtin) => Origin::Builtin(builtin.name),
         None => Origin::File(plugin.into(), Stamp::default()),
     };
-    let (wasm, sha256) = origin.read(LARGEST_PLUGIN as usize).map_err(|error| {
+    let (wasm, sha256) = origin.read(Limits::MOST_PLUGIN_BYTES).map_err(|error| {
         anyhow!("cannot read {origin}: {error}; give a .wasm file, or the name of a built-in")
     })?;
     let faulty = |why: section::Error| anyhow!("{origin} {why}");
@@ -76,7 +75,7 @@ pub fn run(Args { plugin, format }: &Args) -> anyhow::Result<ExitCode> {
         sha256,
         size_bytes: wasm.len(),
         kind: kind(&outline),
-        takes_events: outline.exports_part_of("gaugebox:metrics/events@"),
+        takes_events: outline.takes_events(),
         imports,
         manifest: manifest.as_deref(),
         requests,
@@ -98,7 +97,7 @@ fn source_name(plugin: &str, manifest: Option<&Arc<Manifest>>) -> String {
 fn kind(outline: &Outline) -> &'static str {
     let is_program =
         outline.exports.contains(&"_start") || outline.exports_part_of("wasi:cli/run@");
-    match (outline.exports_part_of("gaugebox:metrics/source@"), is_program, outline.is_component) {
+    match (outline.is_typed(), is_program, outline.is_component) {
         (true, _, true) => "component",
         (true, _, false) => "core module",
         (false, true, true) => "plain program, as a component",

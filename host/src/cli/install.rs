@@ -20,10 +20,10 @@ use change::Change;
 pub use uninstall::{UninstallArgs, uninstall};
 
 use crate::collect::PluginFiles;
-use crate::config::{self, Config, Flags, Manifest, SourceSpec, check_name};
+use crate::config::{self, Config, Flags, Limits, Manifest, SourceSpec, check_name};
 use crate::model::builtins::Builtin;
-use crate::plugin::fetch::{self, Place, PublicKey};
-use crate::plugin::section;
+use crate::plugin::fetch::{Place, PublicKey};
+use crate::plugin::{self, section};
 
 /// The progress line is drawn again after this many bytes.
 const PROGRESS_STEP: usize = 64 << 10;
@@ -95,8 +95,9 @@ fn install(args: &Args, config: &Config, place: &Place) -> anyhow::Result<String
     };
     check_name(&name).map_err(|why| anyhow!("{why}, with --name"))?;
     let installed = find_installed(config, &config.spec(&name, None)?)?;
-    let is_typed = args.name.is_some() || (place.stem() == name && Builtin::named(&name).is_none());
-    if !is_typed {
+    let is_operators_choice =
+        args.name.is_some() || (place.stem() == name && Builtin::named(&name).is_none());
+    if !is_operators_choice {
         check_claim(config, &name, installed.as_ref())?;
     }
 
@@ -141,7 +142,7 @@ fn fetch(args: &Args, config: &Config, place: &Place) -> anyhow::Result<Release>
     }
 
     let wasm = wasm?;
-    let sha256 = fetch::sha256(&wasm);
+    let sha256 = plugin::sha256(&wasm);
     ensure!(
         args.sha256.as_ref().is_none_or(|wanted| *wanted == sha256),
         "its hash is {sha256}, and not that of --sha256; it is another file, or has been changed"
@@ -159,9 +160,8 @@ fn find_installed(config: &Config, spec: &SourceSpec) -> anyhow::Result<Option<R
     );
     let files = PluginFiles::scan(&config.plugin_dir)?;
     let Some(file) = files.for_source(spec) else { return Ok(None) };
-    let (wasm, sha256) = file
-        .read(super::pack::LARGEST_PLUGIN as usize)
-        .with_context(|| format!("cannot read {file}"))?;
+    let (wasm, sha256) =
+        file.read(Limits::MOST_PLUGIN_BYTES).with_context(|| format!("cannot read {file}"))?;
     // A broken file is just what an install mends.
     let manifest = file.manifest(&wasm).ok().flatten();
     Ok(Some(Release { wasm: wasm.into_owned().into(), sha256, manifest }))

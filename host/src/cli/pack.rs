@@ -5,14 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
 
-use crate::config::Manifest;
 use crate::config::manifest::MAX_BYTES;
+use crate::config::{Limits, Manifest};
 use crate::model::text::encoding;
 use crate::plugin::section;
 use crate::sys::disk::{published, read_regular};
-
-/// No `max-plugin-size` is higher.
-pub const LARGEST_PLUGIN: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,8 +25,8 @@ pub struct Args {
 pub fn run(Args { file, manifest }: &Args) -> anyhow::Result<ExitCode> {
     let text = read_manifest(manifest)?;
     let shown = file.display();
-    let wasm =
-        read_regular(file, LARGEST_PLUGIN).with_context(|| format!("cannot read {shown}"))?;
+    let wasm = read_regular(file, Limits::MOST_PLUGIN_BYTES as u64)
+        .with_context(|| format!("cannot read {shown}"))?;
     let packed = section::with_manifest(&wasm, &text).map_err(|why| anyhow!("{shown} {why}"))?;
     published::replace(file, &packed, None).with_context(|| format!("cannot write {shown}"))?;
     Ok(ExitCode::SUCCESS)

@@ -5,10 +5,9 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::Format;
-use super::pack::LARGEST_PLUGIN;
 use super::printout::Printout;
 use crate::collect::{Plan, PluginFiles};
-use crate::config::{Config, Flags};
+use crate::config::{Config, Flags, Limits};
 use crate::model::builtins::BUILTINS;
 use crate::plugin::Origin;
 
@@ -82,7 +81,7 @@ fn list<'a>(name: &'a str, origin: &Origin, plan: &'a Plan) -> Listed<'a> {
         ..Listed::default()
     };
     let read =
-        origin.read(LARGEST_PLUGIN as usize).map_err(|error| format!("cannot be read: {error}"));
+        origin.read(Limits::MOST_PLUGIN_BYTES).map_err(|error| format!("cannot be read: {error}"));
     let manifest = read.and_then(|(wasm, sha256)| {
         listed.sha256 = Some(sha256);
         origin.manifest(&wasm).map_err(|why| why.to_string())

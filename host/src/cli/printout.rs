@@ -193,12 +193,8 @@ impl Printout {
     fn backtrace(&mut self, source: &SourceStatus) {
         let current =
             source.recent_failures.iter().find(|past| source.error.as_ref() == Some(&past.error));
-        for (index, function) in current.iter().flat_map(|past| &past.backtrace).enumerate() {
-            self.field(
-                if index == 0 { "backtrace" } else { "" },
-                &format!("{index:2}: {function}"),
-            );
-        }
+        let functions = current.iter().flat_map(|past| &past.backtrace).enumerate();
+        self.list("backtrace", functions.map(|(index, function)| format!("{index:2}: {function}")));
     }
 
     pub fn log(&mut self, source: &SourceStatus) {

@@ -35,7 +35,8 @@ struct Queue {
     deliveries: VecDeque<Delivery>,
     /// What every batch is told, while none can be taken.
     closed: Option<Rejection>,
-    /// Whether the source has yet to be woken, which can take as long as other plugins compile.
+    /// The source is idle, or is being loaded for its first event. Batches then wait without a
+    /// limit, as the compiler may be busy with other plugins.
     is_waking: bool,
 }
 

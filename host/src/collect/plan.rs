@@ -58,10 +58,8 @@ impl PluginFiles {
 
     /// The file that a source runs.
     pub fn for_source(&self, spec: &SourceSpec) -> Option<&Origin> {
-        let staged = match spec.pin.as_slice() {
-            [sha256] => self.0.get(&Self::staged_name(&spec.plugin, sha256)),
-            _ => None,
-        };
+        let staged =
+            spec.pin.only().and_then(|sha256| self.0.get(&Self::staged_name(&spec.plugin, sha256)));
         // The daemon's list lags behind a removal.
         let is_there = |file: &&Origin| matches!(file, Origin::File(path, _) if path.exists());
         staged.filter(is_there).or(self.0.get(&spec.plugin))
@@ -143,7 +141,7 @@ impl Plan {
                 )),
             };
             let install_command = match &origin {
-                Ok(Origin::File(path, _)) if name == plugin && file_spec.pin.is_empty() => {
+                Ok(Origin::File(path, _)) if name == plugin && !file_spec.pin.is_set() => {
                     config.install_command(name, path)
                 }
                 _ => None,
@@ -189,5 +187,5 @@ impl Plan {
 fn is_idle(builtin: &Builtin, spec: &SourceSpec) -> bool {
     builtin.wakes_on != WakesOn::Start
         && spec.config_values().is_empty()
-        && builtin.sha256().is_some_and(|sha256| spec.may_run(sha256))
+        && builtin.sha256().is_some_and(|sha256| spec.pin.allows(sha256))
 }

@@ -256,7 +256,7 @@ impl Source {
 
     fn publish(&mut self) {
         self.inbox.set_closed(self.rejection());
-        // It stays in this phase while it wakes, until its first report.
+        // The phase is still `Idle` while an event has the plugin loaded, so that wait counts too.
         self.inbox.set_waking(self.publisher.state.phase == Phase::Idle);
         self.publisher.lose_events(std::mem::take(&mut self.stored.progress.losses));
         let is_failed = matches!(self.publisher.state.phase, Phase::Failed(_));

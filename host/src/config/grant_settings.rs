@@ -81,9 +81,7 @@ impl GrantSettings {
 
 /// The operator may have written only a config value, and a built-in's manifest the grant.
 fn place_of_fault(key: &str, patterns: &[String], context: &Context) -> String {
-    let is_bad = |pattern: &&String| {
-        Grants::default().set(key, std::slice::from_ref(pattern), context).is_err()
-    };
+    let is_bad = |pattern: &&String| Grants::spell(key, pattern, context).is_err();
     match patterns.iter().find(is_bad).and_then(|pattern| names(pattern).next()) {
         Some(name) => format!("{key}, made from config.{name}"),
         None => key.into(),

@@ -52,7 +52,7 @@ limits! {
     /// The size of the events that are queued, or kept to be redelivered.
     backlog_bytes: usize = 16 * MIB, "max-event-backlog", |value| size(value, KIB, TIB);
     log_bytes_per_second: usize = 4 * KIB, "max-log-rate", |value| size(value, 0, GIB);
-    plugin_bytes: usize = 64 * MIB, "max-plugin-size", |value| size(value, KIB, GIB);
+    plugin_bytes: usize = 64 * MIB, "max-plugin-size", |value| size(value, KIB, Limits::MOST_PLUGIN_BYTES);
     compile_memory: usize = 2 * GIB, "compile-memory", |value| size(value, 64 * MIB, TIB);
     compile_cpu_time: Duration = Duration::from_mins(2), "compile-cpu-time",
         |value| duration(value, Duration::from_secs(1));
@@ -61,6 +61,8 @@ limits! {
 impl Limits {
     /// Whatever the limit is now, state that was saved under a higher one is read.
     pub const MOST_STATE_BYTES: usize = GIB;
+    /// Commands that only look into a plugin read it up to this size, whatever its source allows.
+    pub const MOST_PLUGIN_BYTES: usize = GIB;
 }
 
 impl Default for Limits {

@@ -1,12 +1,10 @@
 //! The settings that shape a source's report, in a form that a recording can carry elsewhere.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value as Json;
 
 use super::source::Settings;
 use super::table::Document;
-use super::{Error, Location, SourceSpec};
+use super::{Error, SourceSpec};
 use crate::model::text::untrusted;
 
 impl SourceSpec {
@@ -48,7 +46,7 @@ impl SourceSpec {
         let mut settings = Settings::default();
         settings.read(document.parse()?)?;
         settings.distrust();
-        let spec = settings.resolve(name, &BTreeMap::new(), &Location::default()).map_err(Error)?;
+        let spec = settings.resolve_alone(name)?;
         Ok(Self { config, ..spec })
     }
 }

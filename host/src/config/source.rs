@@ -14,7 +14,7 @@ use super::grants::Grants;
 use super::grants::expand::PluginConfig;
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
-use super::{Error, Location, unknown_key, values};
+use super::{Error, Location, Pin, unknown_key, values};
 use crate::model::journal::Terms;
 use crate::model::report::{Rules, check_label_name};
 use crate::model::text::globs::Globs;
@@ -24,8 +24,7 @@ use crate::model::text::globs::Globs;
 pub struct SourceSpec {
     pub name: String,
     pub plugin: String,
-    /// The hashes of the files that it may run. Without any, it runs whatever file is there.
-    pub pin: Vec<String>,
+    pub pin: Pin,
     pub enabled: bool,
     /// Whether the config has a `[sources.NAME]` table for it.
     pub has_table: bool,
@@ -63,8 +62,9 @@ impl SourceSpec {
         Self::from_portable(name, &[lines.into()], "{}".into()).unwrap()
     }
 
-    pub fn may_run(&self, sha256: &str) -> bool {
-        self.pin.is_empty() || self.pin.iter().any(|pinned| pinned == sha256)
+    /// What a source runs under where there is no config at all.
+    pub fn unconfigured(name: &str) -> Result<Self, Error> {
+        Settings::default().resolve_alone(name)
     }
 
     pub fn config_values(&self) -> PluginConfig {
@@ -82,7 +82,7 @@ impl SourceSpec {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     plugin: Option<String>,
-    pin: Option<Vec<String>>,
+    pin: Option<Pin>,
     enabled: Option<bool>,
     interval: Option<Duration>,
     limits: LimitSettings,
@@ -159,7 +159,7 @@ impl Settings {
                 None => values::check_name(&name).map(|()| name),
             }
         })?;
-        table.take_into("sha256", &mut self.pin, values::pin)?;
+        table.take_into("sha256", &mut self.pin, Pin::read)?;
         table.take_into("enabled", &mut self.enabled, values::switch)?;
         table.take_into("ignore-requests", &mut self.ignores_requests, values::switch)?;
         read_labels(&mut table, &mut self.labels)?;
@@ -206,6 +206,11 @@ impl Settings {
             config_places: self.config_places,
             keys: self.keys,
         }
+    }
+
+    /// As if these were all of the config.
+    pub fn resolve_alone(self, name: &str) -> Result<SourceSpec, Error> {
+        self.resolve(name, &BTreeMap::new(), &Location::default()).map_err(Error)
     }
 
     pub fn resolve(

@@ -122,7 +122,7 @@ impl<'a> Table<'a> {
         self.entries.keys().map(move |key| (key.get_ref().to_string(), place(key)))
     }
 
-    /// The same keys, in full.
+    /// The keys that have not been taken, each with the keys that lead to it.
     pub fn left_over(&self) -> impl Iterator<Item = String> {
         self.entries.keys().map(|key| format!("{}{}", self.prefix, key.get_ref()))
     }

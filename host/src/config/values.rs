@@ -67,15 +67,6 @@ pub fn size(value: DeValue, least: usize, most: usize) -> Result<usize, String> 
     bytes.ok_or_else(|| format!("must be from \"{}\" to \"{}\"", written(least), written(most)))
 }
 
-/// One hash, or a list of which any may match.
-pub fn pin(value: DeValue) -> Result<Vec<String>, String> {
-    let hashes = if value.is_array() { texts(value)? } else { vec![text(value)?] };
-    if hashes.is_empty() {
-        return Err("the list is empty, so no file could run; add a hash, or remove the key".into());
-    }
-    hashes.iter().map(|hash| sha256(hash)).collect()
-}
-
 pub fn sha256(text: &str) -> Result<String, String> {
     let hash = text.trim().trim_start_matches("sha256:").to_ascii_lowercase();
     match hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {

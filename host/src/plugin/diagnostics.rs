@@ -17,6 +17,10 @@ pub enum Fault {
     TooCostly(String),
 }
 
+pub fn of_invalid(why: impl std::fmt::Display) -> String {
+    format!("is not valid WebAssembly ({why}); if it was cut short, copy it again")
+}
+
 /// It exports neither `source` nor a program's entry point.
 pub fn of_exports(exports: &[&str]) -> String {
     let find = |wanted: &dyn Fn(&str) -> bool| exports.iter().find(|name| wanted(name));

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use reference::Reference;
-use sha2::{Digest, Sha256};
 pub use signature::PublicKey;
 use url::Url;
 pub use web::Progress;
@@ -89,10 +88,6 @@ impl fmt::Display for Place {
             Self::Registry(reference) => reference.fmt(f),
         }
     }
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 fn read_file(path: &Path, limit: Limit, key: Option<&PublicKey>) -> anyhow::Result<Vec<u8>> {

@@ -12,16 +12,16 @@ use tokio::sync::watch;
 use super::cache::Cache;
 use super::code::Code;
 use super::compile::{CompileError, CompileLimits, compile};
-use super::diagnostics::Fault;
+use super::diagnostics::{self, Fault};
 use super::link::link;
 use super::origin::Origin;
-use crate::config::{Manifest, SourceSpec};
+use crate::config::{Manifest, Pin, SourceSpec};
 use crate::model::builtins::COMPILED_FIRST;
 use crate::sandbox::{Imports, Linked, Sandbox};
 
 const REMEMBERED_REFUSALS: usize = 1024;
-/// How long other plugins leave the compiler free for the one that goes first. That only has to be
-/// asked for, unless its source is stuck on the disk.
+/// How long other plugins leave the compiler free for [`COMPILED_FIRST`]. There is a limit because
+/// its source may be stuck on the disk, and never ask for it.
 const WAIT_FOR_THE_FIRST: Duration = Duration::from_secs(5);
 
 pub struct Plugin {
@@ -57,9 +57,9 @@ impl LoadError {
 impl From<CompileError> for LoadError {
     fn from(error: CompileError) -> Self {
         match error {
-            CompileError::Fault(Fault::Invalid(why)) => Self::permanent(format!(
-                "is not valid WebAssembly ({why}); if it was cut short, copy it again"
-            )),
+            CompileError::Fault(Fault::Invalid(why)) => {
+                Self::permanent(diagnostics::of_invalid(why))
+            }
             CompileError::Fault(Fault::WrongInterface(why) | Fault::TooCostly(why)) => {
                 Self::permanent(why)
             }
@@ -246,8 +246,8 @@ fn unreadable(error: io::Error) -> LoadError {
     }
 }
 
-fn check_pin(pin: &[String], sha256: &str) -> Result<(), LoadError> {
-    match pin.is_empty() || pin.iter().any(|pinned| pinned == sha256) {
+fn check_pin(pin: &Pin, sha256: &str) -> Result<(), LoadError> {
+    match pin.allows(sha256) {
         true => Ok(()),
         false => Err(LoadError::permanent(format!(
             "is not the file that the source is pinned to; if you trust it, set sha256 = \"{sha256}\""

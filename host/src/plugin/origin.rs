@@ -18,8 +18,8 @@ use crate::sys::disk::{Stamp, read_regular};
 pub enum Origin {
     Builtin(&'static str),
     File(PathBuf, Stamp),
-    /// It is about to be installed. The text says where it came from.
-    Fetched(String, Bytes),
+    /// It is about to be installed.
+    Fetched(Bytes),
 }
 
 impl Origin {
@@ -30,18 +30,18 @@ impl Origin {
     /// Its bytes and their SHA-256. A file is read once, so that the bytes that are hashed are the
     /// ones that are compiled.
     pub fn read(&self, max_bytes: usize) -> io::Result<(Cow<'static, [u8]>, String)> {
-        let (wasm, sha256) = match self {
+        let (wasm, noted) = match self {
             Self::Builtin(name) => {
                 let builtin = Builtin::named(name).ok_or(io::ErrorKind::NotFound)?;
                 (Cow::from(builtin.wasm), builtin.sha256())
             }
             Self::File(path, _) => (read_regular(path, max_bytes as u64)?.into(), None),
-            Self::Fetched(_, wasm) if wasm.len() > max_bytes => {
+            Self::Fetched(wasm) if wasm.len() > max_bytes => {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
-            Self::Fetched(_, wasm) => (wasm.to_vec().into(), None),
+            Self::Fetched(wasm) => (wasm.to_vec().into(), None),
         };
-        let sha256 = sha256.map_or_else(|| hex::encode(Sha256::digest(&wasm)), String::from);
+        let sha256 = noted.map_or_else(|| sha256(&wasm), String::from);
         Ok((wasm, sha256))
     }
 
@@ -49,7 +49,7 @@ impl Origin {
     pub fn manifest(&self, wasm: &[u8]) -> Result<Option<Arc<Manifest>>, section::Error> {
         match self {
             Self::Builtin(name) => Ok(Builtin::named(name).map(Manifest::of_builtin).cloned()),
-            Self::File(..) | Self::Fetched(..) => Ok(section::manifest_of(wasm)?.map(Arc::new)),
+            Self::File(..) | Self::Fetched(_) => Ok(section::manifest_of(wasm)?.map(Arc::new)),
         }
     }
 
@@ -64,7 +64,13 @@ impl std::fmt::Display for Origin {
         match self {
             Self::Builtin(name) => write!(f, "built-in {name}"),
             Self::File(path, _) => path.display().fmt(f),
-            Self::Fetched(place, _) => f.write_str(place),
+            // The error around it has said where it came from.
+            Self::Fetched(_) => f.write_str("it"),
         }
     }
+}
+
+/// In hexadecimal, as a pin and a registry's digest have it.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
 }

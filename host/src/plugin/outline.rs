@@ -50,6 +50,15 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
+    /// Whether it exports the WIT's `source`, which a plain program does not.
+    pub fn is_typed(&self) -> bool {
+        self.exports_part_of("gaugebox:metrics/source@")
+    }
+
+    pub fn takes_events(&self) -> bool {
+        self.exports_part_of("gaugebox:metrics/events@")
+    }
+
     pub fn exports_part_of(&self, interface: &str) -> bool {
         self.exports.iter().any(|name| name.starts_with(interface))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use wasm_encoder::{CustomSection, Section};
 use wasmparser::BinaryReader;
 
-use super::diagnostics::EXPECTED;
+use super::diagnostics::{EXPECTED, of_invalid};
 use crate::config::{self, Manifest};
 
 const NAME: &str = "gaugebox:manifest";
@@ -19,7 +19,7 @@ pub enum Error {
     Empty,
     #[error("is not WebAssembly; {EXPECTED}")]
     NotWasm,
-    #[error("is not valid WebAssembly ({0}); if it was cut short, copy it again")]
+    #[error("{}", of_invalid(.0))]
     Invalid(#[from] wasmparser::BinaryReaderError),
     #[error("has more than one manifest; `gaugebox pack` leaves one")]
     Doubled,

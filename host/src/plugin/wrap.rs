@@ -18,7 +18,7 @@ pub fn prepare(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
         return Ok(wasm.into());
     }
     let outline = Outline::of(wasm).map_err(|error| Fault::Invalid(error.to_string()))?;
-    let is_typed = outline.exports_part_of("gaugebox:metrics/source@");
+    let is_typed = outline.is_typed();
     let is_offered = |module: &str| {
         let has_bindings = module.starts_with("gaugebox:") || outline.describes_its_world;
         module == PREVIEW1_MODULE || (is_typed && has_bindings && module != "env")
@@ -47,8 +47,7 @@ fn into_component(wasm: &[u8], outline: &Outline) -> Result<Vec<u8>, Fault> {
         if !outline.describes_its_world {
             let mut wit = wit_parser::Resolve::new();
             let package = wit.push_str("metrics.wit", WIT)?;
-            let takes_events = outline.exports_part_of("gaugebox:metrics/events@");
-            let world = if takes_events { "event-plugin" } else { "plugin" };
+            let world = if outline.takes_events() { "event-plugin" } else { "plugin" };
             let world = wit.select_world(&[package], Some(world))?;
             wit_component::embed_component_metadata(
                 &mut module,

@@ -1,6 +1,5 @@
 //! The host's own metrics.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -8,6 +7,8 @@ use super::{HostState, MergedSource, Phase, PushState};
 use crate::model::Reason;
 use crate::model::report::Value::{self, Counter, Gauge};
 use crate::model::report::{Family, Labels, Report, Sample};
+
+const OWN_LABELS: [&str; 4] = ["source", "push", "reason", "version"];
 
 type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Option<Value>); N];
 
@@ -62,7 +63,8 @@ fn unix_time(time: SystemTime) -> Option<Value> {
 }
 
 pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
-    let mut own = Builder { report: Report::default(), global: &host.labels };
+    let mut own =
+        Builder { report: Report::default(), global: global_labels(&host.labels, &OWN_LABELS) };
     let version = own.record(&[("version", env!("CARGO_PKG_VERSION"))]);
     own.family(
         "gaugebox_build_info",
@@ -93,25 +95,32 @@ pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
         enabled.map(|source| (own.record(&[("source", source.state.name())]), source)).collect();
     own.measure(PER_SOURCE, &records);
 
+    // Only on this metric do `plugin` and `sha256` displace the operator's labels of those names.
+    let info_labels =
+        global_labels(&host.labels, &[&OWN_LABELS[..], &["plugin", "sha256"]].concat());
+    let usual_labels = std::mem::replace(&mut own.global, info_labels);
     let mut plugins = Vec::new();
+    for (_, MergedSource { state, .. }) in &records {
+        let Some(sha256) = &state.sha256 else { continue };
+        let version = state.version().unwrap_or_default();
+        let labels = [
+            ("source", state.name()),
+            ("plugin", &state.spec.plugin),
+            ("version", version),
+            ("sha256", sha256),
+        ];
+        plugins.push((own.record(&labels), Gauge(1.0)));
+    }
+    own.family("gaugebox_source_info", "The plugin that a source runs, in labels.", plugins);
+    own.global = usual_labels;
+
     let mut failures = Vec::new();
     for (_, MergedSource { state, .. }) in records {
-        if let Some(sha256) = &state.sha256 {
-            let version = state.version().unwrap_or_default();
-            let labels = [
-                ("source", state.name()),
-                ("plugin", &state.spec.plugin),
-                ("version", version),
-                ("sha256", sha256),
-            ];
-            plugins.push((own.record(&labels), Gauge(1.0)));
-        }
         for (reason, count) in Reason::ALL.into_iter().zip(state.cost.failures) {
             let record = own.record(&[("source", state.name()), ("reason", reason.name())]);
             failures.push((record, Counter(count as f64)));
         }
     }
-    own.family("gaugebox_source_info", "The plugin that a source runs, in labels.", plugins);
     own.family("gaugebox_source_failures_total", "Failures to load, start or collect.", failures);
 
     let mut records = Vec::new();
@@ -129,27 +138,32 @@ pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
     own.report
 }
 
+/// The host's own labels are a promise, so in a clash it is the operator's that is renamed. `ours`
+/// are the names that the host keeps for itself.
+fn global_labels<'a>(
+    labels: &'a BTreeMap<String, String>,
+    ours: &[&str],
+) -> Vec<(String, &'a str)> {
+    let rename = |name: &String| {
+        let mut renamed = name.clone();
+        if ours.contains(&&**name) {
+            while labels.contains_key(&renamed) {
+                renamed.insert_str(0, "exported_");
+            }
+        }
+        renamed
+    };
+    labels.iter().map(|(name, value)| (rename(name), &**value)).collect()
+}
+
 struct Builder<'a> {
     report: Report,
-    global: &'a BTreeMap<String, String>,
+    global: Vec<(String, &'a str)>,
 }
 
 impl Builder<'_> {
     fn record(&mut self, own: &[(&str, &str)]) -> usize {
-        // The host's own labels are a promise, so in a clash it is the operator's that is renamed.
-        let is_ours = |name: &str| {
-            matches!(name, "source" | "push" | "reason" | "version")
-                || own.iter().any(|(ours, _)| *ours == name)
-        };
-        let mut global = Vec::new();
-        for (name, value) in self.global {
-            let mut served = Cow::from(name);
-            while is_ours(name) && self.global.contains_key(&*served) {
-                served = format!("exported_{served}").into();
-            }
-            global.push((served, value));
-        }
-        let global = global.iter().map(|(name, value)| (&**name, value.as_str()));
+        let global = self.global.iter().map(|(name, value)| (&**name, *value));
         let mut pairs: Vec<_> = global.chain(own.iter().copied()).collect();
         pairs.retain(|(_, value)| !value.is_empty());
         self.report.records.push(Labels::new(&mut pairs));

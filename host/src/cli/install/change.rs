@@ -124,7 +124,7 @@ impl Change {
         let overridden = (grants.map(|(key, _)| key.to_string()))
             .chain(settings.map(|(key, _)| key.to_string()))
             .chain(values.map(|setting| format!("config.{}", setting.key)))
-            .chain((!spec.may_run(&release.sha256)).then(|| "sha256".into()))
+            .chain((!spec.pin.allows(&release.sha256)).then(|| "sha256".into()))
             .next();
         overridden.map_or(Ok(()), |key| {
             Err(anyhow!(
@@ -140,7 +140,7 @@ impl Change {
         for source in self.sharers() {
             let spec = self.config.spec(source, None)?;
             ensure!(
-                !spec.enabled || spec.may_run(&release.sha256),
+                !spec.enabled || spec.pin.allows(&release.sha256),
                 "the source `{source}` runs this plugin too, and is pinned to another file; first \
                  add \"{}\" to its `sha256`",
                 release.sha256

@@ -76,7 +76,7 @@ pub fn remove(config: &Config, spec: &SourceSpec, file: &SourceFile) -> anyhow::
     finish_earlier_install(config, spec)?;
     let mut plugin =
         Some(plugin_path(config, &spec.plugin)).filter(|path| path.symlink_metadata().is_ok());
-    if let (Some(path), [sha256]) = (&mut plugin, spec.pin.as_slice()) {
+    if let (Some(path), Some(sha256)) = (&mut plugin, spec.pin.only()) {
         let staged = plugin_path(config, &PluginFiles::staged_name(&spec.plugin, sha256));
         attempt(path, |path| published::rename(path, &staged))?;
         *path = staged;
@@ -91,7 +91,8 @@ pub fn remove(config: &Config, spec: &SourceSpec, file: &SourceFile) -> anyhow::
     plugin.map_or(Ok(()), |path| attempt(&path, published::remove))
 }
 
-/// A guess. The package gives `secrets` the daemon's group, and the data directory is the daemon's.
+/// Guesses the group that the daemon runs in, from files that it has to read. The package gives
+/// `secrets` that group.
 fn daemons_group(config: &Config) -> u32 {
     let secrets = config.location.base().join("secrets");
     let models = [Some(&*secrets), config.location.file(), Some(&config.data_dir)];

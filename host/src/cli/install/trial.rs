@@ -23,7 +23,7 @@ pub fn start(change: &Change, release: &Release) -> anyhow::Result<String> {
         unset.map(|name| format!(" (it may read ${name}, which is not set for this command)"));
     let grants = Arc::new(Grants { env, ..Grants::default() });
     let spec = SourceSpec { grants, enabled: true, ..change.spec.clone() };
-    let origin = Origin::Fetched("it".into(), release.wasm.clone());
+    let origin = Origin::Fetched(release.wasm.clone());
     let plan = Plan([(spec.name.clone(), Assignment::new(spec, origin))].into());
     let snapshot = run_one_time(&change.config, plan, Goal::Start, &Recorders::new())?;
 

@@ -60,7 +60,8 @@ fn remove(name: &str, flags: &Flags) -> anyhow::Result<()> {
     super::files::remove(&config, &spec, &file)
 }
 
-/// The table may be older than the file that replaced the built-in, so what that takes stays.
+/// Hands the source's table back to the built-in that the file had replaced. The operator may have
+/// written it for the built-in, so only the pin, `install`'s grants and unknown config keys go.
 fn leave_to(builtin: &Builtin, file: &mut SourceFile, spec: &SourceSpec) {
     let manifest = Manifest::of_builtin(builtin);
     file.remove(&["sha256"]);

@@ -86,7 +86,8 @@ impl Source {
         };
         // A pin lets no other file run on, even if the pinned one is broken.
         let spec = &self.assignment.spec;
-        if self.lifecycle.running().is_some_and(|old| !spec.may_run(&old.version.plugin.sha256)) {
+        if self.lifecycle.running().is_some_and(|old| !spec.pin.allows(&old.version.plugin.sha256))
+        {
             self.retire().await;
         }
         match self.lifecycle.running() {

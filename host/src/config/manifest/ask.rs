@@ -11,7 +11,7 @@ use crate::config::grants::expand::{self, PluginConfig};
 use crate::config::grants::{Context, Grants};
 use crate::model::text::untrusted;
 
-/// Narrow values of each kind that a pattern can take.
+/// Stand-ins for an unset config value: a path, a host, an address and a URL, none of them broad.
 const HARMLESS: [&str; 4] = ["/srv/a/b/c", "127.0.0.1", "127.0.0.1:1", "http://127.0.0.1"];
 
 /// One thing that a plugin asks for.

@@ -13,7 +13,7 @@ use crate::config::grants::expand::{self, PluginConfig};
 use crate::config::grants::{Context, Grants};
 use crate::config::source::Settings;
 use crate::config::table::Table;
-use crate::config::{Error, Location, values};
+use crate::config::{Error, values};
 
 /// Nobody could review more, and each costs the host a compiled glob.
 const MAX_GRANTS: usize = 256;
@@ -54,8 +54,7 @@ impl Requests {
         let written: Vec<_> = SETTINGS.iter().filter_map(written).collect();
         let mut layer = Settings::default();
         layer.read_requestable(&mut table)?;
-        let asked = layer.clone().resolve("", &BTreeMap::new(), &Location::default());
-        let asked = asked.map_err(|why| table.error(&why))?;
+        let asked = layer.clone().resolve_alone("")?;
         let settings = written.into_iter().map(|(setting, value)| {
             // What the parsers of units pass over must not reach a terminal or the config.
             let value = value.as_str().map_or(value.clone(), |text| {

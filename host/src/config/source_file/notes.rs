@@ -1,5 +1,5 @@
 //! What `install` remembers from one version of a plugin to the next, in comments at the end of the
-//! source's file. Without them it only takes less out, and asks for more approval.
+//! source's file. If they are deleted, it takes nothing out, and offers declined requests again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::config::values;
 use crate::model::text::untrusted;
 
-/// Each start has the version of its format.
+/// How a note's line starts. The `1` is the version of the format.
 const GRANTED: &str = "# gaugebox install/1 has granted: ";
 const SET_ASIDE: &str = "# gaugebox install/1 has set aside: config.";
 const DIGEST_BYTES: usize = 8;

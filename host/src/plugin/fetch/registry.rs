@@ -7,9 +7,9 @@ use url::Url;
 
 use super::login::Session;
 use super::reference::{Reference, is_digest};
-use super::sha256;
 use super::signature::PublicKey;
 use super::web::{Limit, Progress, Reply, Request};
+use crate::plugin::sha256;
 use crate::sys::client::is_on_loopback;
 
 /// Without these a registry says that it has no such manifest.
