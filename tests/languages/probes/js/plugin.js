@@ -1,8 +1,14 @@
 // Takes the place of plugin.js. Does what `config.do` says.
 
-import { decode, get, listDir, plugin, readFile, stat } from "./gaugebox.js";
+import ms from "ms";
+
+import { connect, decode, get, getClockStatus, getPeer, listDir, plugin } from "./gaugebox.js";
+import { readFile, readLink, readPart, stat } from "./gaugebox.js";
 
 let isFirstCall = true;
+let stream;
+
+const pause = (delayMs) => new Promise((resolve) => setTimeout(resolve, delayMs));
 
 let earlyError;
 try {
@@ -74,7 +80,84 @@ const actions = {
     report.record().gauge("probe_odd", "Odd.", BigInt(isKept && isMended));
   },
 
-  async async() {},
+  part({ config, report }) {
+    const { bytes, sizeBytes, inode } = readPart(config.target, 199990, 100);
+    report
+      .record()
+      .gauge("probe_bytes", "Bytes.", bytes.length)
+      .gauge("probe_size_bytes", "Size.", sizeBytes)
+      .gauge("probe_inode", "Inode.", inode);
+  },
+
+  link({ config, report }) {
+    report.record({ text: readLink(config.target) }).gauge("probe_link", "Link.", 1);
+  },
+
+  stream({ config, report }) {
+    stream ??= connect(config.target);
+    try {
+      stream.write("ping\n");
+      report.record({ text: stream.readLine() }).gauge("probe_reply", "Reply.", 1);
+    } catch (error) {
+      stream.close();
+      stream = undefined;
+      throw error;
+    }
+  },
+
+  peer({ config, report }) {
+    const { certificates, distrust } = getPeer(config.target);
+    report
+      .record()
+      .gauge("probe_not_after", "Expiry.", certificates[0].notAfter)
+      .gauge("probe_trusted", "Trust.", distrust === null);
+    for (const name of certificates[0].names) {
+      report.record({ name }).gauge("probe_name", "Name.", 1);
+    }
+  },
+
+  clock({ report }) {
+    report.record().gauge("probe_tick_seconds", "Tick.", getClockStatus().tickSeconds);
+  },
+
+  events({ state, report }) {
+    report.record().counter("probe_events_total", "Events.", state.events);
+  },
+
+  async library({ config, report }) {
+    const response = await fetch(config.target, { headers: { Accept: "text/plain" } });
+    const body = await response.bytes();
+    report
+      .record()
+      .gauge("probe_status", "Status.", response.status)
+      .gauge("probe_bytes", "Bytes.", body.length);
+  },
+
+  commonjs({ report }) {
+    report.record().gauge("probe_commonjs", "CommonJS.", ms("2m") === 120_000);
+  },
+
+  async async({ report }) {
+    const steps = [];
+    const timers = [20, 0].map((delayMs) => pause(delayMs).then(() => steps.push(delayMs)));
+    clearTimeout(setTimeout(() => steps.push("cleared")));
+    queueMicrotask(() => steps.push("job"));
+    await Promise.all(timers);
+    async function* urls() {
+      yield new URL("../b?c=d e", "http://localhost/a/a");
+    }
+    for await (const url of urls()) steps.push(url.pathname, url.searchParams.get("c"));
+    report.record().gauge("probe_async", "In order.", steps.join() === "job,0,20,/b,d e");
+  },
+
+  async reject() {
+    await pause(0);
+    throw new Error("out of cheese");
+  },
+
+  never: () => new Promise(() => {}),
+
+  "long-timer": () => pause(3_600_000),
 
   "string-value"({ report }) {
     report.record().gauge("probe_text", "Text.", "12");
@@ -106,11 +189,17 @@ export const source = plugin({
   version: "0.1.0",
   description: "Tests the helper",
   config: { do: "", target: "" },
-  state: { calls: 0 },
+  state: { calls: 0, events: 0 },
 
-  start({ config }) {
+  async start({ config }) {
+    await pause(0);
     if (config.do === "fail-init") throw new Error("out of cheese");
   },
 
   collect: (context) => actions[context.config.do]?.(context),
+
+  async onEvent({ state, event }) {
+    if (event.kind !== "add") throw new Error("out of cheese");
+    state.events += await event.fields.n;
+  },
 });

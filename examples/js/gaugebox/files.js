@@ -1,0 +1,48 @@
+// Files, directories, links and logs. All of these need `allow.read`.
+
+import { ask, host, unwrap } from "./host.js";
+import { decode } from "./utf8.js";
+import { text, u32, u64 } from "./values.js";
+
+/** @param {string} path */
+export const readFile = (path) => unwrap(path, host.readFiles([text(path)])[0]);
+
+/** @param {string} path */
+export const stat = (path) => unwrap(path, host.statFiles([text(path)])[0]);
+
+/** @param {string} path */
+export const listDir = (path) => ask(path, () => host.listDir(text(path)));
+
+/** What a symbolic link says. @param {string} path */
+export const readLink = (path) => unwrap(path, host.readLinks([text(path)])[0]);
+
+/**
+ * Gives fewer bytes than were asked for only at the end of the file.
+ * @param {string} path @param {number | bigint} offset @param {number} mostBytes
+ */
+export const readPart = (path, offset, mostBytes) =>
+  ask(path, () => host.readPart(text(path), u64("offset", offset), u32("mostBytes", mostBytes)));
+
+/** @typedef {{ offset: number, mark: string }} Position How far a log has been read. */
+
+/** Spread this into the state's defaults. @type {Readonly<Position>} */
+export const LOG_START = Object.freeze({ offset: 0, mark: "" });
+
+/**
+ * Gives each new line of a log to `onLine`, without its line ending, and moves `position` on. It
+ * follows rotations, and leaves some bytes unread if half of the call's time is gone.
+ * @param {string} path @param {Position} position Part of the state.
+ * @param {(line: string) => void} onLine It cannot be async.
+ */
+export function tail(path, position, onLine) {
+  for (;;) {
+    const start = { offset: u64("offset", position.offset), mark: text(position.mark) };
+    const batch = ask(path, () => host.readLines(text(path), start));
+    const lines = decode(batch.bytes).split("\n");
+    lines.pop(); // Nothing follows the last line feed.
+    for (const line of lines) onLine(line.endsWith("\r") ? line.slice(0, -1) : line);
+    position.offset = Number(batch.next.offset);
+    position.mark = batch.next.mark;
+    if (!batch.hasMore) return { sizeBytes: batch.sizeBytes, unreadBytes: batch.unreadBytes };
+  }
+}

@@ -1,0 +1,3 @@
+# `make` builds the plugin, and `make test` runs its tests.
+NAME = nginx
+include ../js/gaugebox.mk
