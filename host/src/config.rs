@@ -238,9 +238,9 @@ impl Config {
         })
     }
 
-    /// The credential and token files that it names.
+    /// The files with secrets that it names.
     pub fn secret_files(&self) -> Vec<PathBuf> {
-        let of_sources = self.sources.values().flat_map(Settings::credential_files);
+        let of_sources = self.sources.values().flat_map(Settings::files_with_secrets);
         let of_sources = of_sources.map(|file| self.location.base().join(file));
         let of_pushes =
             self.pushes.values().flat_map(|push| &push.credentials).flat_map(Credential::files);

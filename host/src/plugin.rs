@@ -18,5 +18,9 @@ pub use load::{LoadError, Loader, Plugin};
 pub use origin::{Origin, sha256};
 pub use outline::Outline;
 
-/// The interface that every plugin is built against.
-pub const WIT: &str = include_str!("../wit/metrics.wit");
+/// The interfaces that plugins are built against, each with its path below `wit/`. A later one may
+/// use an earlier one.
+pub const WIT: [(&str, &str); 2] = [
+    ("metrics.wit", include_str!("../wit/metrics.wit")),
+    ("system/system.wit", include_str!("../wit/system/system.wit")),
+];

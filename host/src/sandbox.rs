@@ -28,7 +28,7 @@ mod runtime;
 
 pub use bindings::{events, source};
 pub use capabilities::files::OffLimits;
-pub use recording::{Answers, MAX_RECORDED_BYTES, Recorder, Redactor, holds_a_secret};
+pub use recording::{Answers, MAX_RECORDED_BYTES, Recorder, holds_a_secret};
 pub use runtime::{Command, Imports, Instance, Linked, MAX_INSTANCES, Sandbox, Typed, engine};
 pub use scope::{CurrentGrants, SourceContext};
 pub use wasi::PREVIEW1_MODULE;

@@ -1,5 +1,6 @@
 //! `gaugebox once`
 
+mod calls;
 mod record_and_replay;
 mod recording;
 mod targets;
@@ -8,6 +9,7 @@ mod watch;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use calls::CallArgs;
 use targets::Targets;
 use tracing::level_filters::LevelFilter;
 
@@ -31,11 +33,18 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 
+    #[command(flatten)]
+    calls: CallArgs,
+
     /// Collect again whenever a plugin is rebuilt or the config changes
     #[arg(long)]
     watch: bool,
 
-    /// Save what the plugins get from the host and its clocks, without credentials
+    /// Save what the plugins get from the host and its clocks, less the source's known secrets
+    ///
+    /// Those are its credentials, its secret-files, and config values that are named or declared as
+    /// secrets. A password that a plugin reads from a file by itself is NOT redacted: hand it over
+    /// with `secret-files`.
     #[arg(long, value_name = "FILE", conflicts_with = "replay")]
     record: Option<PathBuf>,
 
@@ -83,10 +92,15 @@ fn collect_and_print(args: &Args, targets: &Targets) -> anyhow::Result<ExitCode>
             ));
         }
     }
+    let (calls, events) = args.calls.read()?;
     let snapshot = match (&args.replay, &args.record) {
         (Some(file), _) => record_and_replay::replay(&config, targets, file)?,
-        (_, Some(file)) => record_and_replay::record(&config, targets.plan(&config)?, file)?,
-        _ => run_one_time(&config, targets.plan(&config)?, Goal::Collect, &Recorders::new())?,
+        (_, Some(file)) => {
+            record_and_replay::record(&config, targets.plan(&config)?, calls, events, file)?
+        }
+        _ => {
+            run_one_time(&config, targets.plan(&config)?, Goal::Collect(calls), &Recorders::new())?
+        }
     };
     super::print(&match args.format {
         Format::Json => formats::Format::Json.render(&snapshot, &Filter::default()),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::JoinSet;
 
@@ -12,6 +13,7 @@ use super::progress::Progress;
 use super::publisher::Publisher;
 use super::version::Version;
 use crate::config::grants::credentials::Credential;
+use crate::model::events::{Event, Verdict};
 use crate::model::{Failure, Reason};
 use crate::sandbox::{Recorder, SourceContext};
 use crate::snapshot::{Phase, Registry};
@@ -19,11 +21,26 @@ use crate::snapshot::{Phase, Registry};
 /// The recorder of each source that is recorded or replayed, by its name.
 pub type Recorders = BTreeMap<String, Arc<Recorder>>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Goal {
     /// Call `init`, which is what validates a plugin's own config, and read its credentials.
     Start,
-    Collect,
+    Collect(Calls),
+}
+
+/// What is done to each source. The first call that fails is the last.
+#[derive(Clone)]
+pub struct Calls {
+    pub count: u32,
+    pub pause: Duration,
+    /// They are given as one batch, before the first call.
+    pub events: Option<Arc<[Event]>>,
+}
+
+impl Goal {
+    fn has_events(&self) -> bool {
+        matches!(self, Self::Collect(Calls { events: Some(_), .. }))
+    }
 }
 
 /// Leaves each source's result in the registry.
@@ -39,11 +56,12 @@ pub async fn run(
         let context =
             SourceContext::new(&name, assignment.current_grants(), recorders.get(&name).cloned());
         let host = host.clone();
+        let goal = goal.clone();
         let mut publisher = Publisher::new(registry, &assignment, context.journal.clone());
         tasks.spawn(async move {
             if !assignment.spec.enabled {
                 publisher.run_nothing(&assignment, Phase::Disabled);
-            } else if let Some(builtin) = assignment.idle_builtin {
+            } else if let Some(builtin) = assignment.idle_builtin.filter(|_| !goal.has_events()) {
                 publisher.idle(&assignment, builtin);
             } else if let Err(failure) = fairness::run(
                 &context,
@@ -77,21 +95,41 @@ async fn reach(
         .await
         .map_err(|error| Failure::new(Reason::Load, error.message))?;
     let mut version = Version::new(context, plugin, assignment.spec.clone());
-    let mut progress = Progress::default();
     publisher.accept(&version, assignment);
     match goal {
         Goal::Start => {
             let credentials =
                 assignment.spec.grants.credentials.iter().try_for_each(Credential::check);
             credentials.map_err(|why| Failure::new(Reason::Init, why))?;
-            version.try_init(&progress).await?;
+            version.try_init(&Progress::default()).await?;
             publisher.state.info.clone_from(&version.info);
             publisher.state.phase = Phase::Running;
         }
-        Goal::Collect => {
-            let outcome = version.collect(true, &mut progress).await;
-            publisher.record(&version, outcome);
+        Goal::Collect(calls) => make_calls(&mut version, &calls, publisher).await?,
+    }
+    Ok(())
+}
+
+async fn make_calls(
+    version: &mut Version,
+    calls: &Calls,
+    publisher: &mut Publisher,
+) -> Result<(), Failure> {
+    let mut progress = Progress::default();
+    if let Some(events) = &calls.events {
+        version.init(&progress).await?;
+        if let Verdict::Refused(why) = version.on_events(events).await? {
+            return Err(Failure::new(Reason::Error, format!("the events were refused: {why}")));
         }
+    }
+    for number in 1..=calls.count {
+        let outcome = version.collect(true, &mut progress).await;
+        let is_last = number == calls.count || outcome.live.is_err();
+        publisher.record(version, outcome);
+        if is_last {
+            break;
+        }
+        tokio::time::sleep(calls.pause).await;
     }
     Ok(())
 }

@@ -187,5 +187,6 @@ impl Plan {
 fn is_idle(builtin: &Builtin, spec: &SourceSpec) -> bool {
     builtin.wakes_on != WakesOn::Start
         && spec.config_values().is_empty()
+        && spec.secret_files.is_empty()
         && builtin.sha256().is_some_and(|sha256| spec.pin.allows(sha256))
 }

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::plugin_host::{Instance, Plugin, Returned};
 use super::progress::Progress;
+use super::secret_config::SecretConfig;
 use crate::config::SourceSpec;
 use crate::model::builtins::names;
 use crate::model::events::{Event, Verdict};
@@ -25,6 +26,7 @@ pub struct Version {
     /// Whether it has ever got as far as having an instance.
     pub has_started: bool,
     context: Arc<SourceContext>,
+    secrets: Option<SecretConfig>,
     instance: Option<Box<dyn Instance>>,
     /// The most series that the instance has reported at once.
     peak_series: usize,
@@ -46,6 +48,7 @@ impl Version {
         let expected = names::names_of(&spec.plugin);
         Self {
             validator: Validator::new(&spec.rules, expected, declared.unwrap_or_default()),
+            secrets: SecretConfig::new(&spec.secret_files),
             plugin,
             spec,
             info: None,
@@ -79,7 +82,37 @@ impl Version {
 
     /// Runs `init` in an instance that is then thrown away, with whatever it saved.
     pub async fn try_init(&mut self, progress: &Progress) -> Result<(), Failure> {
+        self.refresh_secrets().await;
         self.start(progress).await.map(drop)
+    }
+
+    /// Starts the instance ahead of its first call, so that it can be given events.
+    pub async fn init(&mut self, progress: &Progress) -> Result<(), Failure> {
+        self.refresh_secrets().await;
+        self.instance = Some(self.start(progress).await?);
+        Ok(())
+    }
+
+    /// An instance gets its config only once, so a new secret takes a new instance.
+    async fn refresh_secrets(&mut self) {
+        if let Some(secrets) = &mut self.secrets
+            && secrets.refresh().await
+        {
+            self.instance = None;
+        }
+    }
+
+    /// The spec with the secrets and the manifest's defaults in its config.
+    fn complete_spec(&self) -> Result<SourceSpec, String> {
+        let spec = match &self.secrets {
+            None => SourceSpec::clone(&self.spec),
+            Some(SecretConfig { texts: Some(texts), .. }) => self.spec.with_secrets(texts),
+            Some(SecretConfig { fault, .. }) => return Err(fault.clone().unwrap_or_default()),
+        };
+        match &self.plugin.manifest {
+            Some(manifest) => manifest.complete(spec).map_err(|error| error.to_string()),
+            None => Ok(spec),
+        }
     }
 
     async fn start(&mut self, progress: &Progress) -> Result<Box<dyn Instance>, Failure> {
@@ -90,11 +123,10 @@ impl Version {
             state.as_ref().map_or(0, |state| state.len()),
             progress.batches().len(),
         );
-        let completed = self.plugin.manifest.as_ref().map(|manifest| manifest.complete(&self.spec));
-        let completed =
-            completed.transpose().map_err(|error| Failure::new(Reason::Init, error.to_string()))?;
-        let spec = completed.as_deref().unwrap_or(&self.spec);
-        let (instance, info) = self.plugin.code.start(&self.context, spec, state).await?;
+        let spec = self.complete_spec().map_err(|why| Failure::new(Reason::Init, why))?;
+        let secrets = self.secrets.iter().flat_map(SecretConfig::secrets);
+        self.context.journal.hide(secrets);
+        let (instance, info) = self.plugin.code.start(&self.context, &spec, state).await?;
         self.info = info;
         self.has_started = true;
         self.peak_series = 0;
@@ -135,7 +167,8 @@ impl Version {
         scheduled: bool,
         progress: &mut Progress,
     ) -> Result<Validated, Failure> {
-        let (raw, saved) = self.call(scheduled, progress).await.inspect_err(|failure| {
+        self.refresh_secrets().await;
+        let (mut raw, saved) = self.call(scheduled, progress).await.inspect_err(|failure| {
             if failure.is_shortage {
                 progress.end_bisection();
             } else if !self.has_instance() {
@@ -144,6 +177,11 @@ impl Version {
         })?;
         progress.commit(saved);
         self.context.forget_eviction();
+        if let Some(secrets) = &self.secrets {
+            secrets.hide_in_series(&mut raw);
+            let stale = |why| format!("{why}; until then the plugin has what was read before");
+            raw.warnings.splice(..0, secrets.fault.as_ref().map(stale));
+        }
 
         let validated = self.validator.validate(raw, &self.spec.rules);
         if let Ok(live) = &validated.live {

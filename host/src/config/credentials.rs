@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use hyper::header::{self, HeaderName, HeaderValue};
 use toml::de::DeValue;
 
+use super::grants::Address;
 use super::grants::credentials::{Credential, SecretHeader};
 use super::grants::expand::{PluginConfig, expand_urls};
 use super::grants::urls::Prefix;
@@ -70,14 +71,27 @@ impl CredentialSettings {
             identity: self.tls.identity.clone().map(|paths| paths.map(|path| base.join(path))),
         };
         let credential = |url: &String| {
-            let url = Prefix::new(url)?;
-            if url.url().scheme() == "http" && tls.paths().next().is_some() {
-                return Err("certificates are for TLS; start the URL with https://".into());
+            let url = prefix(url)?;
+            match url.url().scheme() {
+                "http" | "unix" if tls.paths().next().is_some() => {
+                    Err("certificates are for TLS; start the URL with https://".into())
+                }
+                "tls" if header.is_some() => {
+                    Err("a stream has no headers; give its password in `secret-files`".into())
+                }
+                _ => Ok(Credential { url, header: header.clone(), tls: tls.clone() }),
             }
-            Ok(Credential { url, header: header.clone(), tls: tls.clone() })
         };
         expand_urls(std::slice::from_ref(&self.url), config)?.iter().map(credential).collect()
     }
+}
+
+fn prefix(url: &str) -> Result<Prefix, &'static str> {
+    let of_streams = match Address::parse(url) {
+        Ok(Address::Tcp { host, port, is_tls: true }) => Prefix::of_tls_streams(&host, port),
+        _ => None,
+    };
+    of_streams.map_or_else(|| Prefix::new(url), Ok)
 }
 
 fn header_name(value: DeValue) -> Result<HeaderName, String> {

@@ -6,16 +6,20 @@
 mod addresses;
 pub mod credentials;
 pub(super) mod expand;
+mod kernel;
 mod paths;
+mod sockets;
 pub mod urls;
 mod variables;
 
 use std::path::Path;
 
-pub use addresses::TcpGrants;
+pub use addresses::{Address, TcpGrants};
 use credentials::Credential;
 use expand::PluginConfig;
+use kernel::KernelGrants;
 pub use paths::{PathGrants, literal, normalize, segments};
+use sockets::SocketGrants;
 use urls::UrlGrants;
 use variables::VariableGrants;
 
@@ -92,7 +96,9 @@ grants! {
     disk_usage: PathGrants, DISK_USAGE = "disk-usage", "measure the file systems at";
     http: UrlGrants, HTTP = "http", "send requests to";
     tcp: TcpGrants, TCP = "tcp", "connect to";
+    unix: SocketGrants, UNIX = "unix", "connect to the socket";
     env: VariableGrants, ENV = "env", "read the environment variable";
+    kernel: KernelGrants, KERNEL = "kernel", "read the status of the kernel's";
 }
 
 impl Grants {

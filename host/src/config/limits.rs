@@ -47,7 +47,7 @@ limits! {
     /// The size of one file or HTTP reply.
     read_bytes: usize = 16 * MIB, "max-read-size", |value| size(value, KIB, GIB);
     state_bytes: usize = 16 * MIB, "max-state-size", |value| size(value, KIB, Limits::MOST_STATE_BYTES);
-    /// Files and sockets that are open through WASI.
+    /// Streams, and the files, sockets and requests that are open through WASI.
     open_files: usize = 64, "max-open-files", |value| count(value, 1);
     /// The size of the events that are queued, or kept to be redelivered.
     backlog_bytes: usize = 16 * MIB, "max-event-backlog", |value| size(value, KIB, TIB);

@@ -11,7 +11,6 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 pub use ask::Ask;
@@ -124,11 +123,11 @@ impl Manifest {
     ///
     /// Defaults go into the config alone. Were they to fill a grant's `{config.KEY}`, a new file
     /// could move that grant by changing its default.
-    pub fn complete<'a>(&self, spec: &'a SourceSpec) -> Result<Cow<'a, SourceSpec>, Error> {
-        let Some(keys) = &self.config else { return Ok(Cow::Borrowed(spec)) };
-        keys.check(spec)?;
+    pub fn complete(&self, spec: SourceSpec) -> Result<SourceSpec, Error> {
+        let Some(keys) = &self.config else { return Ok(spec) };
+        keys.check(&spec)?;
         let config = Json::Object(keys.with_defaults(spec.config_values())).to_string();
-        Ok(Cow::Owned(SourceSpec { config, ..spec.clone() }))
+        Ok(SourceSpec { config, ..spec })
     }
 }
 

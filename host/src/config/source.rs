@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::amendment::Amendment;
 use super::grant_settings::GrantSettings;
 use super::grants::Grants;
-use super::grants::expand::PluginConfig;
+use super::grants::expand::{self, PluginConfig};
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
 use super::{Error, Location, Pin, unknown_key, values};
@@ -41,6 +41,8 @@ pub struct SourceSpec {
     pub amendment: Amendment,
     /// The plugin's own config, as JSON. It may hold secrets.
     pub config: String,
+    /// The file that holds the text of each further key of that config.
+    pub secret_files: BTreeMap<String, PathBuf>,
     pub config_places: Places,
 }
 
@@ -69,6 +71,18 @@ impl SourceSpec {
 
     pub fn config_values(&self) -> PluginConfig {
         serde_json::from_str(&self.config).unwrap_or_default()
+    }
+
+    /// Whether the operator has given a key of the plugin's config, in either way.
+    pub fn sets(&self, key: &str) -> bool {
+        self.secret_files.contains_key(key) || self.config_values().contains_key(key)
+    }
+
+    /// The spec that an instance starts under, given the text of each secret file by its key.
+    pub fn with_secrets(&self, secrets: &BTreeMap<String, String>) -> Self {
+        let mut config = self.config_values();
+        config.extend(secrets.iter().map(|(key, text)| (key.clone(), text.as_str().into())));
+        Self { config: Json::Object(config).to_string(), ..self.clone() }
     }
 
     pub fn terms(&self) -> Terms {
@@ -100,6 +114,7 @@ pub struct Settings {
     /// The last file that has a table for the source.
     file: Option<PathBuf>,
     config: PluginConfig,
+    secret_files: BTreeMap<String, PathBuf>,
     config_places: Places,
     /// The keys that stand directly in the source's tables.
     keys: BTreeSet<String>,
@@ -114,13 +129,15 @@ impl Settings {
         self.pin.is_some()
     }
 
-    pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.grants.credential_files()
+    pub fn files_with_secrets(&self) -> impl Iterator<Item = &PathBuf> {
+        self.grants.credential_files().chain(self.secret_files.values())
     }
 
-    /// Drops what a built-in plugin's manifest says of its own code, for a file that replaces it.
+    /// Drops what only the operator or a built-in's manifest may say. It is for a recording, and for
+    /// a file that replaces the built-in.
     pub fn distrust(&mut self) {
         self.grants = GrantSettings::default();
+        self.secret_files.clear();
         self.reclaim_memory = None;
     }
 
@@ -179,6 +196,13 @@ impl Settings {
                 self.config.extend(config.take(&key, values::json)?.map(|value| (key, value)));
             }
         }
+        if let Some(mut files) = table.take_table("secret-files")? {
+            self.config_places.0.extend(files.places());
+            for key in files.checked_keys(|_| Ok(()))? {
+                self.secret_files
+                    .extend(files.take(&key, values::text)?.map(|file| (key, file.into())));
+            }
+        }
         table.finish_with(unknown_key::in_a_source)
     }
 
@@ -203,6 +227,7 @@ impl Settings {
             grants: self.grants.over(base.grants),
             file: self.file,
             config: base.config.into_iter().chain(self.config).collect(),
+            secret_files: base.secret_files.into_iter().chain(self.secret_files).collect(),
             config_places: self.config_places,
             keys: self.keys,
         }
@@ -213,12 +238,26 @@ impl Settings {
         self.resolve(name, &BTreeMap::new(), &Location::default()).map_err(Error)
     }
 
+    fn check_secret_key(&self, key: &str) -> Result<(), String> {
+        let names_it = |pattern: &String| expand::names(pattern).any(|name| name == key);
+        let why = if self.config.contains_key(key) {
+            format!("config.{key} is set too; remove one of them")
+        } else if self.grants.by_key().iter().flat_map(|(_, patterns)| patterns).any(names_it) {
+            format!("a grant names config.{key}, and grants are shown; write that grant out")
+        } else {
+            return Ok(());
+        };
+        Err(format!("secret-files.{key}: {why}"))
+    }
+
     pub fn resolve(
         self,
         name: &str,
         global_labels: &BTreeMap<String, String>,
         location: &Location,
     ) -> Result<SourceSpec, String> {
+        self.secret_files.keys().try_for_each(|key| self.check_secret_key(key))?;
+        let in_full = |(key, file)| (key, location.base().join(file));
         let grants = Arc::new(self.grants.resolve(&self.config, location.base())?);
         // An empty value takes a global label off this source.
         let mut labels: BTreeMap<_, _> =
@@ -253,6 +292,7 @@ impl Settings {
                 location,
                 self.file.as_deref(),
             ),
+            secret_files: self.secret_files.into_iter().map(in_full).collect(),
             config_places: self.config_places,
             config: Json::Object(self.config).to_string(),
         })

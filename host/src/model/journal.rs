@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::text::redactor::Redactor;
 use super::text::untrusted;
 
 const KEPT_LINES: usize = 50;
@@ -21,6 +22,7 @@ pub struct Journal {
     source: String,
     log: Mutex<Log>,
     refusals: Mutex<Vec<Refusal>>,
+    redactor: Mutex<Redactor>,
     cpu_nanos: AtomicU64,
     /// How many events the plugin has taken.
     pub taken_events: AtomicU64,
@@ -88,6 +90,7 @@ impl Journal {
             source: source.into(),
             log: Mutex::new(log),
             refusals: Mutex::default(),
+            redactor: Mutex::default(),
             cpu_nanos: AtomicU64::new(0),
             taken_events: AtomicU64::new(0),
             rejected_posts: AtomicU64::new(0),
@@ -98,6 +101,17 @@ impl Journal {
         let mut log = self.log.lock();
         log.bytes_per_second = bytes_per_second as f64;
         log.debt = log.debt.min(log.bytes_per_second * LOG_BURST_SECONDS);
+    }
+
+    /// From now on [`Self::redact`] hides these too. Earlier ones stay hidden, as a version that is
+    /// being replaced still has them.
+    pub fn hide<'a>(&self, secrets: impl Iterator<Item = &'a str>) {
+        self.redactor.lock().add(secrets);
+    }
+
+    /// Text from the plugin, as it may be shown. The log and the refusals pass through here.
+    pub fn redact(&self, text: &str) -> String {
+        self.redactor.lock().redact(text)
     }
 
     /// Takes a line that the plugin printed, unless it prints too much.
@@ -116,7 +130,7 @@ impl Journal {
         if log.lines.len() == KEPT_LINES {
             log.lines.pop_front();
         }
-        let text = untrusted::line(&String::from_utf8_lossy(bytes));
+        let text = untrusted::line(&self.redact(&String::from_utf8_lossy(bytes)));
         log.lines.push_back(LogLine { at: SystemTime::now(), text: text.clone() });
         drop(log);
         tracing::info!(source = %self.source, "plugin says: {text}");
@@ -128,8 +142,11 @@ impl Journal {
         (log.lines.iter().cloned().collect(), log.dropped)
     }
 
-    pub fn refuse(&self, target: &str, remedy: Remedy, terms: Terms) {
-        let target = untrusted::line(target);
+    pub fn refuse(&self, target: &str, mut remedy: Remedy, terms: Terms) {
+        let target = untrusted::line(&self.redact(target));
+        if matches!(&remedy, Remedy::Grant { pattern, .. } if self.redact(pattern) != *pattern) {
+            remedy = Remedy::Never("not granted; it holds a secret, so write its grant yourself");
+        }
         let has_terms = |refusal: &Refusal| refusal.terms == terms;
         let mut refusals = self.refusals.lock();
         let is_same = |known: &&mut Refusal| known.is_of(&target, &remedy) && has_terms(known);

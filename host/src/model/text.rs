@@ -3,6 +3,7 @@
 pub mod encoding;
 pub mod globs;
 pub mod number;
+pub mod redactor;
 #[cfg(test)]
 pub mod scramble;
 pub mod secret_names;

@@ -40,6 +40,13 @@ pub fn of_exports(exports: &[&str]) -> String {
     }
 }
 
+pub fn of_wasi_0_3(name: &str) -> String {
+    format!(
+        "uses {name}, and gaugebox runs WASI 0.2; build it for wasip2, with no async functions in \
+         its world (componentize-qjs: add --sync)"
+    )
+}
+
 /// It exports an interface without one of its functions.
 pub fn of_missing_function(interface: &str, function: &str) -> String {
     format!("exports {interface} without `{function}`; add that function, and {REBUILD}")
@@ -50,9 +57,9 @@ pub fn of_import(name: &str) -> String {
     let fix = if name.starts_with("gaugebox:") {
         format!("{REBUILD}, or run it on the newer gaugebox that it is for")
     } else if name.starts_with("wasi:") {
-        "of WASI it has the `command` world of 0.2; build it for wasip2, with no other".into()
+        "of WASI it has the `command` world of 0.2, and wasi:http; build it with no other".into()
     } else {
-        "import only gaugebox:metrics/host and WASI 0.2, or compose in what supplies it".into()
+        "import only gaugebox's WIT and WASI 0.2, or compose in what supplies it".into()
     };
     format!("imports {name}, which gaugebox does not offer; {fix}")
 }
@@ -71,7 +78,7 @@ pub fn of_core_import(module: &str, name: &str) -> String {
         _ if module.starts_with("gaugebox:") => {
             "a preview 1 program has WASI alone; export `source` too, or build a component"
         }
-        _ => "import only gaugebox:metrics/host@1.0.0 and wasi_snapshot_preview1",
+        _ => "import only gaugebox's WIT and wasi_snapshot_preview1",
     };
     format!("imports `{name}` from `{module}`, which gaugebox does not offer; {fix}")
 }

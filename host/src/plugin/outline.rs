@@ -59,6 +59,13 @@ impl<'a> Outline<'a> {
         self.exports_part_of("gaugebox:metrics/events@")
     }
 
+    /// The first thing that it imports or exports of that version.
+    pub(super) fn part_of_wasi_0_3(&self) -> Option<&str> {
+        let imports = self.imports.iter().map(|(interface, _)| interface);
+        let mut names = imports.chain(&self.exports).copied();
+        names.find(|name| name.starts_with("wasi:") && name.contains("@0.3."))
+    }
+
     pub fn exports_part_of(&self, interface: &str) -> bool {
         self.exports.iter().any(|name| name.starts_with(interface))
     }

@@ -4,7 +4,6 @@
 use std::borrow::Cow;
 
 pub use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER;
-use wasmparser::Parser;
 use wit_component::{ComponentEncoder, StringEncoding};
 
 use super::WIT;
@@ -14,10 +13,13 @@ use crate::sandbox::PREVIEW1_MODULE;
 
 /// A component, or a module that is a program, comes back as it is.
 pub fn prepare(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
-    if !Parser::is_core_wasm(wasm) {
+    let outline = Outline::of(wasm).map_err(|error| Fault::Invalid(error.to_string()))?;
+    if let Some(name) = outline.part_of_wasi_0_3() {
+        return Err(Fault::WrongInterface(diagnostics::of_wasi_0_3(name)));
+    }
+    if outline.is_component {
         return Ok(wasm.into());
     }
-    let outline = Outline::of(wasm).map_err(|error| Fault::Invalid(error.to_string()))?;
     let is_typed = outline.is_typed();
     let is_offered = |module: &str| {
         let has_bindings = module.starts_with("gaugebox:") || outline.describes_its_world;
@@ -46,9 +48,14 @@ fn into_component(wasm: &[u8], outline: &Outline) -> Result<Vec<u8>, Fault> {
         let mut module = wasm.to_vec();
         if !outline.describes_its_world {
             let mut wit = wit_parser::Resolve::new();
-            let package = wit.push_str("metrics.wit", WIT)?;
-            let world = if outline.takes_events() { "event-plugin" } else { "plugin" };
-            let world = wit.select_world(&[package], Some(world))?;
+            for (path, text) in WIT {
+                wit.push_str(path, text)?;
+            }
+            let world = match outline.takes_events() {
+                true => "gaugebox:system/system-event-plugin@1.0.0",
+                false => "gaugebox:system/system-plugin@1.0.0",
+            };
+            let world = wit.select_world(&[], Some(world))?;
             wit_component::embed_component_metadata(
                 &mut module,
                 &wit,

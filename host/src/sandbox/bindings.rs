@@ -6,7 +6,8 @@ use crate::model::events::Event;
 use crate::model::report::{Distribution, RawRecord, RawReport, Value};
 
 wasmtime::component::bindgen!({
-    world: "event-plugin",
+    path: ["wit", "wit/system"],
+    world: "gaugebox:system/system-event-plugin",
     exports: { default: async },
     // Recordings hold some of these types.
     additional_derives: [serde::Serialize, serde::Deserialize],
@@ -14,6 +15,7 @@ wasmtime::component::bindgen!({
 
 pub use self::exports::gaugebox::metrics::{events, source};
 pub use self::gaugebox::metrics::host;
+pub use self::gaugebox::system::{files, kernel, tls};
 
 impl From<model::Report> for RawReport {
     fn from(report: model::Report) -> Self {
@@ -73,7 +75,7 @@ impl From<&Event> for events::Event {
 impl From<AccessError> for host::IoError {
     fn from(error: AccessError) -> Self {
         match error {
-            AccessError::NotFound => Self::NotFound,
+            AccessError::NotFound | AccessError::NotADirectory => Self::NotFound,
             AccessError::Denied(why) => Self::Denied(why),
             AccessError::TooLarge => Self::TooLarge,
             AccessError::TimedOut => Self::TimedOut,

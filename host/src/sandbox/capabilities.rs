@@ -5,10 +5,14 @@
 //! them. `wasi` offers some of the same capabilities under the names of that standard.
 
 mod addresses;
+mod dialer;
 pub mod files;
-mod http;
+pub mod http;
+mod kernel;
 mod page_size;
+mod peers;
 pub mod state;
+mod streams;
 pub mod tcp;
 
 use std::net::SocketAddr;
@@ -17,10 +21,14 @@ use std::sync::Arc;
 
 use addresses::{Addresses, Listener};
 use bytes::Bytes;
+use dialer::Dialer;
 use files::{Files, Root};
 use http::Http;
+use kernel::Kernel;
 use page_size::PageSize;
+use peers::Peers;
 use state::State;
+use streams::Streams;
 use tcp::Tcp;
 use wasmtime::component::Linker;
 
@@ -44,19 +52,28 @@ pub struct Capabilities {
     pub files: Files,
     pub tcp: Arc<Tcp>,
     pub state: State,
-    http: Http,
+    pub http: Http,
+    streams: Streams,
+    peers: Peers,
+    kernel: Kernel,
     page_size: PageSize,
 }
 
 impl Capabilities {
     pub fn new(shared: &Shared, scope: &Arc<Scope>, saved_state: Option<Bytes>) -> Self {
         let addresses = Arc::new(Addresses::new(scope.clone(), shared.listener.clone()));
+        let files = Files::new(shared.root.clone(), scope.clone());
+        let tcp = Arc::new(Tcp::new(scope.clone(), addresses.clone()));
+        let dialer = Arc::new(Dialer::new(scope.clone(), addresses, files.clone()));
         Self {
-            files: Files::new(shared.root.clone(), scope.clone()),
-            tcp: Arc::new(Tcp::new(scope.clone(), addresses.clone())),
             state: State::new(scope.clone(), saved_state),
-            http: Http::new(scope.clone(), addresses),
+            http: Http::new(scope.clone(), dialer.clone()),
+            streams: Streams::new(scope.clone(), dialer.clone(), tcp.clone()),
+            peers: Peers::new(scope.clone(), dialer, tcp.clone()),
+            kernel: Kernel(scope.clone()),
             page_size: PageSize::new(scope),
+            files,
+            tcp,
         }
     }
 }
@@ -67,5 +84,11 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     files::link(&mut host, |guest| &mut guest.as_mut().files)?;
     http::link(&mut host, |guest| &mut guest.as_mut().http)?;
     page_size::link(&mut host, |guest| &mut guest.as_mut().page_size)?;
-    state::link(&mut host, |guest| &mut guest.as_mut().state)
+    state::link(&mut host, |guest| &mut guest.as_mut().state)?;
+
+    let system = |name| format!("gaugebox:system/{name}@1.0.0");
+    files::link_system(&mut linker.instance(&system("files"))?, |guest| &mut guest.as_mut().files)?;
+    streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;
+    peers::link(&mut linker.instance(&system("tls"))?, |guest| &mut guest.as_mut().peers)?;
+    kernel::link(&mut linker.instance(&system("kernel"))?, |guest| &mut guest.as_mut().kernel)
 }

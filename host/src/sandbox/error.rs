@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub enum AccessError {
     #[error("not found")]
     NotFound,
+    /// Its path goes on below a file.
+    #[error("not found")]
+    NotADirectory,
     /// No grant allows it, or the system does not let gaugebox itself.
     #[error("{0}")]
     Denied(String),
@@ -33,9 +36,8 @@ impl From<Errno> for AccessError {
         match errno {
             // The last three come from a removed cgroup, a reaped process, and a kernel feature
             // that is switched off.
-            Errno::NOENT | Errno::NOTDIR | Errno::NODEV | Errno::SRCH | Errno::OPNOTSUPP => {
-                Self::NotFound
-            }
+            Errno::NOENT | Errno::NODEV | Errno::SRCH | Errno::OPNOTSUPP => Self::NotFound,
+            Errno::NOTDIR => Self::NotADirectory,
             Errno::ACCESS | Errno::PERM => Self::Denied(format!(
                 "permission denied; \
                  gaugebox runs as uid {}, which needs read access or CAP_DAC_READ_SEARCH",

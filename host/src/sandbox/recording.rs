@@ -5,21 +5,24 @@
 
 mod answers;
 mod clocks;
-mod redactor;
 mod secrets;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-pub use answers::{Answer, AnswerLog, Answers, Blob, Reply};
+pub(super) use answers::numbers_alone;
+pub use answers::{Answer, AnswerLog, Answers, Blob, KeptLines, KeptPart, Reply};
 use parking_lot::Mutex;
-pub use redactor::{REDACTED, Redactor};
 pub use secrets::holds_a_secret;
 
 use super::error::AccessError;
+use crate::config::{Manifest, SourceSpec};
+use crate::model::text::redactor::Redactor;
 
 /// A plugin may read without end, for as long as its call lasts.
 pub const MAX_RECORDED_BYTES: usize = 256 << 20;
+
+pub const NOT_RECORDED: &str = "it is not in the recording";
 
 pub struct Recorder {
     /// It is absent while a recording is played.
@@ -35,12 +38,12 @@ struct Contents {
 }
 
 impl Recorder {
-    pub fn recording(redactor: Redactor) -> Self {
+    pub fn recording(spec: &SourceSpec, manifest: Option<&Manifest>) -> Self {
         let page_size = rustix::param::page_size() as u32;
         let random_seed = wasmtime_wasi::Rng::next_u64(&mut wasmtime_wasi::thread_rng());
         let answers = Answers { page_size, random_seed, ..Answers::default() };
         Self {
-            redactor: Some(redactor),
+            redactor: Some(Redactor::new(secrets::all(spec, manifest))),
             contents: Mutex::new(Contents { answers, ..Contents::default() }),
         }
     }
@@ -52,7 +55,9 @@ impl Recorder {
     /// What was recorded, unless it came to over [`MAX_RECORDED_BYTES`].
     pub fn take_answers(&self) -> Option<Answers> {
         let mut contents = self.contents.lock();
-        (contents.bytes <= MAX_RECORDED_BYTES).then(|| std::mem::take(&mut contents.answers))
+        let mut answers = std::mem::take(&mut contents.answers);
+        answers.join_reads(self.redactor.as_ref()?);
+        (contents.bytes <= MAX_RECORDED_BYTES).then_some(answers)
     }
 
     /// The kinds of thing that the guest got through WASI, which a replay will lack.
@@ -113,8 +118,8 @@ impl Recorder {
             if room == 0 {
                 return Err(AccessError::TooLarge);
             }
-            let Some(kept) = log.get_mut(asked).and_then(next_or_last) else {
-                return Err(refuse(asked, "it is not in the recording"));
+            let Some(kept) = log.get_mut(asked).and_then(next::<T>) else {
+                return Err(refuse(asked, NOT_RECORDED));
             };
             if let Err(AccessError::Denied(_)) = kept {
                 refuse(asked, "it was refused when it was recorded");
@@ -134,6 +139,8 @@ impl Contents {
     }
 }
 
-fn next_or_last<T: Clone>(answers: &mut VecDeque<T>) -> Option<T> {
-    if answers.len() > 1 { answers.pop_front() } else { answers.front().cloned() }
+fn next<T: Answer>(
+    answers: &mut VecDeque<Result<T::Kept, AccessError>>,
+) -> Option<Result<T::Kept, AccessError>> {
+    if answers.len() == 1 && T::REPEATS { answers.front().cloned() } else { answers.pop_front() }
 }

@@ -79,6 +79,17 @@ impl Scope {
         self.source.revision.load(SeqCst)
     }
 
+    /// Ends once `check` fails. That is tried now, and whenever the grants change.
+    pub async fn until_refused(&self, check: impl Fn() -> Result<(), AccessError>) -> AccessError {
+        loop {
+            let revised = self.source.revised.notified();
+            if let Err(refusal) = check() {
+                return refusal;
+            }
+            revised.await;
+        }
+    }
+
     /// Returns the call's deadline.
     pub fn start_call(&self) -> Instant {
         self.source.runs_builtin.store(self.is_builtin, SeqCst);
@@ -102,18 +113,25 @@ impl Scope {
         self.time_left() / PATIENCE_DIVISOR / (1 + given_up as u32)
     }
 
+    /// How long to wait for a server, given the WIT's `timeout-ms`. The guest is left time to try
+    /// elsewhere, or at least to report.
+    pub fn patience_with_server(&self, timeout_ms: u32) -> Duration {
+        match (timeout_ms, self.time_left()) {
+            (0, left) => left / 2,
+            (millis, left) => Duration::from_millis(millis.into()).min(left - left / 10),
+        }
+    }
+
     /// Takes the right to hold one more file or socket open, which uses this many descriptors.
-    pub fn take_place(&self, descriptors: usize) -> Option<[Lease; 2]> {
+    pub fn take_place(&self, descriptors: usize) -> Result<[Lease; 2], AccessError> {
         let refuse = |why| self.refuse_for_good("one more open file or socket", why);
-        let Some(own) = self.open_files.take(1) else {
-            refuse("it has as many as it may; if it needs more, raise `max-open-files`");
-            return None;
-        };
-        let Some(shared) = descriptors::BUDGET.guests.take(descriptors) else {
-            refuse("plugins have as many as gaugebox can spare; raise its `ulimit -n`");
-            return None;
-        };
-        Some([own, shared])
+        let own = self.open_files.take(1).ok_or_else(|| {
+            refuse("it has as many as it may; if it needs more, raise `max-open-files`")
+        })?;
+        let shared = descriptors::BUDGET.guests.take(descriptors).ok_or_else(|| {
+            refuse("plugins have as many as gaugebox can spare; raise its `ulimit -n`")
+        })?;
+        Ok([own, shared])
     }
 
     /// Gives one answer for each thing asked. They come from `live` unless a recording is played,

@@ -1,5 +1,5 @@
-//! WASI 0.2. Clocks, random numbers, streams and TCP are wasmtime's; files and name lookups are the
-//! host's own, so that they pass its checks and never block a worker.
+//! WASI 0.2. Clocks, random numbers, streams and TCP are wasmtime's; files, name lookups and HTTP
+//! requests are the host's own, so that they pass its checks and never block a worker.
 
 mod background;
 mod descriptor;
@@ -14,7 +14,7 @@ mod stream;
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use http::{NoWasiHttp, with_http_stubs};
+pub use http::with_http;
 pub use output::PrintedTooMuch;
 use output::{Capture, Log, Output};
 pub use preview1::{MODULE as PREVIEW1_MODULE, link as link_preview1};
@@ -25,6 +25,7 @@ use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::capabilities::Capabilities;
 use super::capabilities::files::Files;
@@ -40,6 +41,8 @@ pub struct Wasi {
     files: Files,
     tcp: Arc<Tcp>,
     context: WasiCtx,
+    http_context: WasiHttpCtx,
+    http_sender: http::Sender,
     table: ResourceTable,
     stdout_log: Output<Log>,
     stderr_log: Output<Log>,
@@ -47,7 +50,7 @@ pub struct Wasi {
     printed: Output<Capture>,
     descriptors: preview1::Descriptors,
     open_sockets: sockets::OpenSockets,
-    /// Bytes of listings and read-ahead that the host holds for the guest.
+    /// Bytes of listings, read-ahead and replies that the host holds for the guest.
     buffers: Arc<Quota>,
 }
 
@@ -96,18 +99,25 @@ impl Wasi {
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
+        let buffers = Quota::new(SizeLimit::of_wasi_buffers(&scope.limits).bytes());
         Self {
             scope: scope.clone(),
             files: capabilities.files.clone(),
             tcp: capabilities.tcp.clone(),
             context: context.build(),
+            http_context: http::context(),
+            http_sender: http::Sender::new(
+                scope.clone(),
+                capabilities.http.clone(),
+                buffers.clone(),
+            ),
             table,
             stdout_log,
             stderr_log,
             printed,
             descriptors,
             open_sockets: sockets::OpenSockets::default(),
-            buffers: Quota::new(SizeLimit::of_wasi_buffers(&scope.limits).bytes()),
+            buffers,
         }
     }
 
@@ -135,6 +145,16 @@ impl Wasi {
 impl WasiView for Wasi {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.context, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for Wasi {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView {
+            ctx: &mut self.http_context,
+            hooks: &mut self.http_sender,
+            table: &mut self.table,
+        }
     }
 }
 

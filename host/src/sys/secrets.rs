@@ -19,6 +19,14 @@ pub fn read_secret(path: &Path) -> Result<String, String> {
     }
 }
 
+/// All the text of a file, which may be a key of many lines, less the space around it.
+pub fn read_secret_text(path: &Path) -> Result<String, String> {
+    match read_text(path)?.trim() {
+        "" => Err(format!("{} must hold the secret, as text", path.display())),
+        secret => Ok(secret.into()),
+    }
+}
+
 /// One to a line, so that an old and a new one can both work while a fleet changes over.
 pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
     let text = read_text(path)?;

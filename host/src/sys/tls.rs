@@ -3,6 +3,7 @@
 mod client;
 mod pinned;
 mod server;
+mod witness;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 pub use server::Server;
+pub use witness::Witness;
 
 use crate::model::text::encoding;
 use crate::sys::disk::{Stamp, read_configured};

@@ -146,7 +146,7 @@ impl Change {
                 release.sha256
             );
             let manifest = release.manifest.as_ref().filter(|_| spec.enabled);
-            manifest.map(|manifest| manifest.complete(&spec)).transpose()?;
+            manifest.map(|manifest| manifest.complete(spec)).transpose()?;
         }
         Ok(())
     }
@@ -158,6 +158,6 @@ impl Change {
                 "it requires config.{key} ({help}); give that with --set {key}=VALUE"
             ));
         }
-        Ok(manifest.complete(&self.spec).map(drop)?)
+        Ok(manifest.complete(self.spec.clone()).map(drop)?)
     }
 }

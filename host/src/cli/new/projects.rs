@@ -37,14 +37,14 @@ const GO: Files = files!("examples/go" as "":
     "go.mod", "go.sum", "plugin.go",
 );
 const PYTHON: Files = files!("examples/python" as "":
-    ".gitignore", "Makefile", "gaugebox.py", "plugin.py", "requirements.txt",
+    ".gitignore", "Makefile", "plugin.py", "requirements.txt",
 );
 const JS: Files = files!("examples/js" as "":
-    ".gitignore", "Makefile", "gaugebox.js", "gaugebox.wit", "jsconfig.json", "package.json",
-    "plugin.js", "runtime.d.ts",
+    ".gitignore", "Makefile", "gaugebox.js", "jsconfig.json", "package.json",
+    "plugin.js", 
 );
 const C: Files = files!("examples/c" as "":
-    ".gitignore", "Makefile", "bindings/wit.c", "bindings/wit.h", "gaugebox.c", "gaugebox.h",
+    ".gitignore", "Makefile", "bindings/wit.c", "bindings/wit.h",  "gaugebox.h",
     "plugin.c",
 );
 
@@ -85,13 +85,13 @@ impl Language {
     /// Each file of the project `name`, which will be in the absolute `folder`.
     pub fn project(self, name: &str, folder: &str) -> Vec<(&'static str, String)> {
         let own: &[Files] = match self {
-            Self::Rust => &[RUST, RUST_SDK, &[("sdk/wit/metrics.wit", WIT)]],
+            Self::Rust => &[RUST, RUST_SDK, &[("sdk/wit/metrics.wit", WIT[0].1)]],
             Self::Go => &[GO],
             Self::Python => &[PYTHON],
             Self::Js => &[JS],
             Self::C => &[C],
         };
-        let files = [own, &[COMMON, &[("wit/metrics.wit", WIT)]]].concat().concat();
+        let files = [own, &[COMMON, &[("wit/metrics.wit", WIT[0].1)]]].concat().concat();
         let fill = |(path, text)| {
             let text = rename(text, name);
             let text = match path {

@@ -7,16 +7,18 @@ use std::time::Duration;
 use anyhow::Context;
 use bytesize::ByteSize;
 
+use super::calls::{self, MAX_CALLS};
 use super::recording::{RecordedSource, Recording};
 use super::targets::Targets;
 use crate::cli::note;
 use crate::cli::one_time::run_one_time;
-use crate::collect::oneshot::{Goal, Recorders};
+use crate::collect::oneshot::{Calls, Goal, Recorders};
 use crate::collect::{Assignment, Plan};
 use crate::config::{Config, SourceSpec};
 use crate::model::builtins::Builtin;
+use crate::model::text::redactor::REDACTED;
 use crate::plugin::Origin;
-use crate::sandbox::{MAX_RECORDED_BYTES, Recorder, Redactor};
+use crate::sandbox::{MAX_RECORDED_BYTES, Recorder};
 use crate::snapshot::Snapshot;
 use crate::sys::disk::Stamp;
 
@@ -24,20 +26,27 @@ use crate::sys::disk::Stamp;
 const MOST_MEMORY: usize = 1 << 30;
 const LONGEST_TIMEOUT: Duration = Duration::from_mins(1);
 
-pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
+/// `events` is the text that those of `calls` were read from.
+pub fn record(
+    config: &Config,
+    mut plan: Plan,
+    calls: Calls,
+    mut events: Option<String>,
+    path: &Path,
+) -> anyhow::Result<Arc<Snapshot>> {
     Recording::check_place(path)?;
     plan.0.retain(|_, assignment| assignment.spec.enabled);
     let recorder = |Assignment { spec, origin, .. }: &Assignment| {
         let manifest =
             origin.iter().find_map(|origin| origin.read_manifest(spec.limits.plugin_bytes));
-        Arc::new(Recorder::recording(Redactor::of(spec, manifest.as_deref())))
+        Arc::new(Recorder::recording(spec, manifest.as_deref()))
     };
     // An idle built-in is called too, so that its replay has a report to give.
     plan.0.values_mut().for_each(|assignment| assignment.idle_builtin = None);
     let recorders: Recorders =
         plan.0.iter().map(|(name, assignment)| (name.clone(), recorder(assignment))).collect();
     let assignments = plan.0.clone();
-    let snapshot = run_one_time(config, plan, Goal::Collect, &recorders)?;
+    let snapshot = run_one_time(config, plan, Goal::Collect(calls.clone()), &recorders)?;
 
     let mut sources = Vec::new();
     for state in snapshot.sources.iter().map(|source| &source.state) {
@@ -51,20 +60,23 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
             let what = unrecorded.join(" and ");
             note(&format!("{name} had {what} through WASI, which its replay will be refused"));
         }
+        let answers = recorder.take_answers().with_context(|| {
+            let most = ByteSize(MAX_RECORDED_BYTES as u64);
+            format!("{name} read more than the {most} that can be recorded; have it read less")
+        })?;
+        events = events.map(|text| redactor.redact(&text));
         if redactor.has_redacted() {
             note(&format!(
                 "a secret of {name} was replaced in what it read, so its replay may differ"
             ));
         }
-        let answers = recorder.take_answers().with_context(|| {
-            let most = ByteSize(MAX_RECORDED_BYTES as u64);
-            format!("{name} read more than the {most} that can be recorded; have it read less")
-        })?;
         let plugin_file = match &assignments[&name].origin {
             Ok(Origin::File(file, _)) => Some(file.to_string_lossy().into_owned().into()),
             _ => None,
         };
-        let mut config = serde_json::from_str(&state.spec.config)?;
+        let stand_ins = state.spec.secret_files.keys().map(|key| (key.clone(), REDACTED.into()));
+        let mut config =
+            serde_json::from_str(&state.spec.with_secrets(&stand_ins.collect()).config)?;
         redactor.redact_json(&mut config);
         let settings = state.spec.portable_settings(|text| redactor.redact(text));
         sources.push(RecordedSource {
@@ -79,7 +91,7 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
     if sources.is_empty() {
         note("no plugin ran, so nothing was recorded");
     } else {
-        Recording::new(sources).write(path)?;
+        Recording::new(calls.count, events, sources).write(path)?;
         let path = path.display();
         note(&format!("{path} holds the config and all that was read; look before you share it"));
     }
@@ -87,8 +99,12 @@ pub fn record(config: &Config, mut plan: Plan, path: &Path) -> anyhow::Result<Ar
 }
 
 pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result<Arc<Snapshot>> {
+    let recording = Recording::read(path)?;
+    let count = recording.calls.unwrap_or(1).clamp(1, MAX_CALLS);
+    let calls = calls::calls(count, Duration::ZERO, recording.events.as_deref())
+        .with_context(|| format!("cannot replay the events of {}", path.display()))?;
     let mut sources = Vec::new();
-    for source in Recording::read(path)?.sources {
+    for source in recording.sources {
         let spec =
             SourceSpec::from_portable(&source.name, &source.settings, source.config.to_string());
         sources.push((spec.with_context(|| format!("cannot replay {}", path.display()))?, source));
@@ -109,7 +125,7 @@ pub fn replay(config: &Config, targets: &Targets, path: &Path) -> anyhow::Result
         recorders.insert(source.name.clone(), Arc::new(Recorder::playing(source.answers)));
         hashes.push((source.name, source.plugin_sha256));
     }
-    let snapshot = run_one_time(config, plan, Goal::Collect, &recorders)?;
+    let snapshot = run_one_time(config, plan, Goal::Collect(calls), &recorders)?;
 
     for state in snapshot.sources.iter().map(|source| &source.state) {
         let is_recorded = |sha256: &String| hashes.contains(&(state.name().into(), sha256.clone()));

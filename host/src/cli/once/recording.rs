@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 use crate::sandbox::{Answers, MAX_RECORDED_BYTES};
 
 /// Raise it for any change that an older gaugebox would misread, and go on reading every older one.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 /// JSON takes up to six bytes for one.
 const MAX_FILE_BYTES: u64 = 8 * MAX_RECORDED_BYTES as u64;
 
@@ -21,6 +21,10 @@ pub struct Recording {
     /// The format's version.
     gaugebox_recording: u64,
     recorded_by: String,
+    /// How often each source was called. Format 1 has neither this nor `events`.
+    pub calls: Option<u32>,
+    /// The text of the file that `--events` named.
+    pub events: Option<String>,
     pub sources: Vec<RecordedSource>,
 }
 
@@ -36,9 +40,9 @@ pub struct RecordedSource {
 }
 
 impl Recording {
-    pub fn new(sources: Vec<RecordedSource>) -> Self {
+    pub fn new(calls: u32, events: Option<String>, sources: Vec<RecordedSource>) -> Self {
         let recorded_by = concat!("gaugebox ", env!("CARGO_PKG_VERSION")).into();
-        Self { gaugebox_recording: FORMAT, recorded_by, sources }
+        Self { gaugebox_recording: FORMAT, recorded_by, calls: Some(calls), events, sources }
     }
 
     pub fn read(path: &Path) -> anyhow::Result<Self> {
@@ -53,9 +57,11 @@ impl Recording {
             let text = crate::model::text::encoding::decode(&bytes)?;
             let damaged = |error| anyhow!("{error}; give a whole file that `once --record` wrote");
             match serde_json::from_str::<Version>(&text).map_err(damaged)?.gaugebox_recording {
-                FORMAT => serde_json::from_str(&text).map_err(damaged),
+                1..=FORMAT => serde_json::from_str(&text).map_err(damaged),
                 other => {
-                    bail!("its format is {other}, and this gaugebox reads {FORMAT}; upgrade it")
+                    bail!(
+                        "its format is {other}, and this gaugebox reads up to {FORMAT}; upgrade it"
+                    )
                 }
             }
         };

@@ -40,6 +40,6 @@ fn stamps(
     files.extend(
         plugin_dir.and_then(|directory| disk::list(directory, "wasm").ok()).unwrap_or_default(),
     );
-    files.extend(targets.paths.iter().chain(&args.replay).cloned());
+    files.extend(targets.paths.iter().chain(&args.replay).chain(&args.calls.events).cloned());
     files.into_iter().map(|path| (Stamp::of(&path).ok(), path)).collect()
 }

@@ -1,12 +1,40 @@
-//! Grants of TCP connections.
+//! Where a stream leads, and grants of TCP connections.
 
 use std::net::{IpAddr, SocketAddr};
 
 use url::Host;
 
-use super::expand::expand;
-use super::{Context, Grant, OTHER_MACHINE};
+use super::expand::expand_except;
+use super::{Context, Grant, OTHER_MACHINE, normalize};
 use crate::sys::client::is_loopback;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Address {
+    Tcp {
+        host: Host,
+        port: u16,
+        is_tls: bool,
+    },
+    /// A socket's normalized path.
+    Unix(String),
+}
+
+impl Address {
+    /// No error quotes the text, as it may be a URL with a password in it.
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        match (Self::socket_path(text), parse(text)) {
+            (Some(path), _) => normalize(path).map(Self::Unix),
+            (None, Some((host, Some(port)))) => {
+                Ok(Self::Tcp { host, port, is_tls: text.starts_with("tls://") })
+            }
+            _ => Err("expected HOST:PORT, tls://HOST:PORT, or a socket's absolute path"),
+        }
+    }
+
+    pub(super) fn socket_path(text: &str) -> Option<&str> {
+        Some(text.strip_prefix("unix:").unwrap_or(text)).filter(|path| path.starts_with('/'))
+    }
+}
 
 /// Each grant is a host and a port. `None` stands for any port.
 #[derive(Debug, Default, PartialEq)]
@@ -14,7 +42,11 @@ pub struct TcpGrants(Vec<(Host, Option<u16>)>);
 
 impl Grant for TcpGrants {
     fn resolve(patterns: &[String], context: &Context) -> Result<Self, String> {
-        let patterns = expand(patterns, context.config)?;
+        let is_socket = |text: &str| Address::socket_path(text).is_some();
+        let patterns = expand_except(patterns, context.config, is_socket)?;
+        if patterns.iter().any(|pattern| is_socket(pattern)) {
+            return Err("expected a host and a port; put a socket's path under allow.unix".into());
+        }
         // The text is not quoted, as it may be a URL with a password in it.
         let expected = "expected a host and a port, such as \"127.0.0.1:6379\", \"[::1]:6379\" or \
                         \"db.example.org:*\"";
@@ -28,10 +60,7 @@ impl Grant for TcpGrants {
     }
 
     fn covers(&self, pattern: &str) -> bool {
-        let Some((host, port)) = parse(pattern) else { return false };
-        self.0
-            .iter()
-            .any(|(granted, ports)| *granted == host && (ports.is_none() || *ports == port))
+        parse(pattern).is_some_and(|(host, port)| self.names(&host, port))
     }
 
     fn caution(pattern: &str) -> Option<&'static str> {
@@ -43,6 +72,8 @@ impl Grant for TcpGrants {
 }
 
 fn parse(pattern: &str) -> Option<(Host, Option<u16>)> {
+    let pattern =
+        pattern.strip_prefix("tls://").or(pattern.strip_prefix("tcp://")).unwrap_or(pattern);
     let (host, port) = pattern.rsplit_once(':').filter(|(host, _)| !host.contains('*'))?;
     let port = match port {
         "*" => None,
@@ -52,6 +83,11 @@ fn parse(pattern: &str) -> Option<(Host, Option<u16>)> {
 }
 
 impl TcpGrants {
+    /// Whether a grant has this very host, and this port.
+    pub fn names(&self, host: &Host, port: Option<u16>) -> bool {
+        self.0.iter().any(|(granted, ports)| granted == host && (ports.is_none() || *ports == port))
+    }
+
     pub fn allow_lookup(&self, name: &str) -> bool {
         self.0.iter().any(|(host, _)| matches!(host, Host::Domain(granted) if granted == name))
     }
@@ -66,5 +102,37 @@ impl TcpGrants {
             Host::Ipv4(granted) => ip == *granted,
             Host::Ipv6(granted) => ip == granted.to_canonical(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::config::grants::Grants;
+
+    #[test]
+    fn one_config_value_fills_whichever_key_it_fits() {
+        let config = json!({"at": ["db:1", "tls://[::1]:2", "/run/a.sock", "unix:///run/b.sock"]});
+        let context = Context { config: config.as_object().unwrap(), base: "/".as_ref() };
+        let spell = |key| Grants::spell(key, "{config.at}", &context).unwrap();
+        assert_eq!(spell(Grants::TCP), ["db:1", "[::1]:2"]);
+        assert_eq!(spell(Grants::UNIX), ["/run/a.sock", "/run/b.sock"]);
+    }
+
+    #[test]
+    fn a_pattern_under_the_wrong_key_names_the_right_one() {
+        let error = |key, pattern: &str| Grants::check(key, &[pattern.into()]).unwrap_err();
+        assert!(error(Grants::TCP, "/run/a.sock").contains("under allow.unix"));
+        assert!(error(Grants::UNIX, "db:1").contains("under allow.tcp"));
+        assert!(error(Grants::UNIX, "@bus").contains("abstract"));
+    }
+
+    #[test]
+    fn an_address_is_never_abstract_relative_or_without_its_port() {
+        for text in ["@bus", "\0bus", "unix:@bus", "/a\0b", "a.sock", "/run/../a", "db", "db:*"] {
+            assert!(Address::parse(text).is_err(), "{text}");
+        }
     }
 }

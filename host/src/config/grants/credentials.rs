@@ -7,11 +7,9 @@ use hyper::header::{HeaderName, HeaderValue};
 use rustls::ClientConfig;
 
 use super::urls::Prefix;
+use crate::model::text::redactor::SHORTEST_HIDDEN;
 use crate::sys::secrets::read_secret;
 use crate::sys::tls::{Clients, TlsFiles};
-
-/// Shorter text is too likely to be in a reply by chance, and hiding it would spoil the data.
-const SHORTEST_HIDDEN: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Credential {
@@ -59,17 +57,7 @@ impl Secrets {
             headers.push((header.name.clone(), header.value(&secret)?));
             contents.push(secret);
         }
-        let files = TlsFiles {
-            authorities: credentials
-                .iter()
-                .rev()
-                .find_map(|credential| credential.tls.authorities.clone()),
-            identity: credentials
-                .iter()
-                .rev()
-                .find_map(|credential| credential.tls.identity.clone()),
-        };
-        let tls = clients.map(|clients| clients.get(&files)).transpose()?;
+        let tls = clients.map(|clients| clients.get(&tls_files(credentials))).transpose()?;
         Ok(Self { headers, tls, contents })
     }
 
@@ -85,6 +73,15 @@ impl Secrets {
 
     pub fn hide_in(&self, reply: &mut [u8]) {
         self.texts().for_each(|secret| hide(secret, reply));
+    }
+}
+
+/// A later credential beats an earlier one.
+pub fn tls_files(credentials: &[Credential]) -> TlsFiles {
+    let latest_first = || credentials.iter().rev().map(|credential| &credential.tls);
+    TlsFiles {
+        authorities: latest_first().find_map(|files| files.authorities.clone()),
+        identity: latest_first().find_map(|files| files.identity.clone()),
     }
 }
 

@@ -18,6 +18,21 @@ pub fn expand_urls(patterns: &[String], config: &PluginConfig) -> Result<Vec<Str
     expand_with(patterns, config, |url| url.split('?').next().unwrap_or(url))
 }
 
+/// Leaves out the config values that are `meant_for_another` key. So one value can be either a TCP
+/// address or a socket's path, and be named under both keys.
+pub fn expand_except(
+    patterns: &[String],
+    config: &PluginConfig,
+    meant_for_another: impl Fn(&str) -> bool,
+) -> Result<Vec<String>, String> {
+    let mut expanded = Vec::new();
+    for pattern in patterns {
+        let is_kept = |text: &String| !(pattern.starts_with("{config.") && meant_for_another(text));
+        expanded.extend(expand(std::slice::from_ref(pattern), config)?.into_iter().filter(is_kept));
+    }
+    Ok(expanded)
+}
+
 /// The keys that a pattern names.
 pub fn names(pattern: &str) -> impl Iterator<Item = &str> {
     pattern.split("{config.").skip(1).filter_map(|piece| Some(piece.split_once('}')?.0))

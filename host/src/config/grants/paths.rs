@@ -1,5 +1,7 @@
 //! Grants of files.
 
+use std::path::Path;
+
 use globset::GlobSet;
 
 use super::expand::expand;
@@ -88,6 +90,14 @@ impl PathGrants {
         Ok(Self { patterns, files, directories })
     }
 
+    /// Relative patterns start at `base`.
+    pub(super) fn from_base(mut patterns: Vec<String>, base: &Path) -> Result<Self, String> {
+        for pattern in patterns.iter_mut().filter(|pattern| !pattern.starts_with('/')) {
+            *pattern = format!("{}/{pattern}", literal(&base.to_string_lossy()));
+        }
+        Self::new(&patterns)
+    }
+
     /// Whether a glob names the path or, for a directory, something below it.
     pub fn allow(&self, path: &str, is_dir: bool) -> bool {
         self.files.set.is_match(path) || (is_dir && self.directories.set.is_match(path))
@@ -102,11 +112,7 @@ impl PathGrants {
 
 impl Grant for PathGrants {
     fn resolve(patterns: &[String], context: &Context) -> Result<Self, String> {
-        let mut patterns = expand(patterns, context.config)?;
-        for pattern in patterns.iter_mut().filter(|pattern| !pattern.starts_with('/')) {
-            *pattern = format!("{}/{pattern}", literal(&context.base.to_string_lossy()));
-        }
-        Self::new(&patterns)
+        Self::from_base(expand(patterns, context.config)?, context.base)
     }
 
     fn patterns(&self) -> Vec<String> {

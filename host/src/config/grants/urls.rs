@@ -1,10 +1,13 @@
 //! Grants of HTTP requests. A URL is brought to one spelling, which is both checked and sent.
 
+mod socket;
+
 use std::fmt::Write;
 
 use hyper::Method;
 use percent_encoding::percent_decode;
-use url::{Position, Url};
+pub use socket::OnSocket;
+use url::{Host, Position, Url};
 
 use super::expand::expand_urls;
 use super::{Context, Grant, OTHER_MACHINE};
@@ -32,6 +35,7 @@ impl Grant for UrlGrants {
     fn caution(pattern: &str) -> Option<&'static str> {
         let (method, prefix) = Self::new(&[pattern.into()]).ok()?.0.pop()?;
         match method.is_safe() {
+            true if OnSocket::of(&prefix.0).is_some() => None,
             true => (!is_on_loopback(&prefix.0)).then_some(OTHER_MACHINE),
             false => Some("it can change things there"),
         }
@@ -55,6 +59,11 @@ impl UrlGrants {
             |granted| granted == method || (granted == Method::GET && method == Method::HEAD);
         self.0.iter().any(|(granted, prefix)| fits(granted) && prefix.covers(url))
     }
+
+    /// Whether any HTTPS request to this server is granted.
+    pub fn reach_tls_server(&self, host: &Host, port: u16) -> bool {
+        self.0.iter().any(|(_, prefix)| prefix.is_on_https_server(host, port))
+    }
 }
 
 /// An origin, and the path segments that a URL must start with.
@@ -63,7 +72,7 @@ pub struct Prefix(Url);
 
 impl Prefix {
     pub fn new(text: &str) -> Result<Self, &'static str> {
-        let url = parse(text)?;
+        let url = parse_with_sockets(text)?;
         if url.query().is_some() {
             Err("a URL here covers every query; remove the part from `?` on")
         } else if url.host_str().is_some_and(|host| host.contains('*')) || url.path().ends_with('*')
@@ -74,8 +83,19 @@ impl Prefix {
         }
     }
 
+    /// It stands for the streams to a server, and covers no request.
+    pub fn of_tls_streams(host: &Host, port: u16) -> Option<Self> {
+        Url::parse(&format!("tls://{host}:{port}")).ok().map(Self)
+    }
+
     pub fn url(&self) -> &Url {
         &self.0
+    }
+
+    pub fn is_on_https_server(&self, host: &Host, port: u16) -> bool {
+        self.0.scheme() == "https"
+            && self.0.host().is_some_and(|own| own == *host)
+            && self.0.port_or_known_default() == Some(port)
     }
 
     pub fn covers(&self, url: &Url) -> bool {
@@ -100,6 +120,14 @@ pub fn method(name: &str) -> Result<Method, &'static str> {
         name => {
             name.and_then(|name| name.parse().ok()).ok_or("the method must be a word such as POST")
         }
+    }
+}
+
+/// As [`parse`], and it takes the form `unix:SOCKET:PATH` too.
+pub fn parse_with_sockets(text: &str) -> Result<Url, &'static str> {
+    match text.strip_prefix("unix:") {
+        Some(rest) => OnSocket::parse(rest)?.to_url(),
+        None => parse(text),
     }
 }
 
@@ -160,7 +188,7 @@ mod tests {
 
     fn allows(pattern: &str, name: &str, url: &str) -> bool {
         let grants = UrlGrants::new(&[pattern.into()]).unwrap();
-        parse(url).is_ok_and(|url| grants.allow(&method(name).unwrap(), &url))
+        parse_with_sockets(url).is_ok_and(|url| grants.allow(&method(name).unwrap(), &url))
     }
 
     #[test]
@@ -198,6 +226,28 @@ mod tests {
             }
         }
         assert!(allowed > 1000, "{allowed}");
+    }
+
+    #[test]
+    fn a_grant_on_a_socket_covers_one_path_there_and_no_other_socket() {
+        let allows = |url| allows("unix:/run/a b.sock:/containers", "GET", url);
+        for url in ["unix:/run/a%20b.sock:/containers?all", "unix:///run/./a b.sock:/containers/1"]
+        {
+            assert!(allows(url), "{url}");
+        }
+        for url in [
+            "unix:/run/a b.sock:/",
+            "unix:/run/a b.sock",
+            "unix:/run/a b.sock:/containers2",
+            "unix:/run/a b.sock:/containers/../images",
+            "unix:/run/a b.sock:/containers/..%2fimages",
+            "unix:/run/a b.sock:/containers/../../other.sock:/containers",
+            "unix:/run/a b.sock%3A/containers/other.sock:/",
+            "unix:/run/a b.sock:@evil.test/containers",
+            "http://localhost/containers",
+        ] {
+            assert!(!allows(url), "{url}");
+        }
     }
 
     #[test]

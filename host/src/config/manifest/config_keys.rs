@@ -71,12 +71,12 @@ impl ConfigKeys {
         config
     }
 
-    /// The required keys that `config` lacks.
+    /// The required keys that a source lacks.
     pub(super) fn missing<'a>(
         &'a self,
-        config: &PluginConfig,
+        spec: &SourceSpec,
     ) -> impl Iterator<Item = (&'a String, &'a ConfigKey)> {
-        self.0.iter().filter(|(name, key)| key.required && !config.contains_key(*name))
+        self.0.iter().filter(|(name, key)| key.required && !spec.sets(name))
     }
 
     /// `prefix` is the keys that lead to it. No error quotes the value, as it may be a secret.
@@ -93,8 +93,10 @@ impl ConfigKeys {
 
     pub(super) fn check(&self, spec: &SourceSpec) -> Result<(), Error> {
         let config = spec.config_values();
-        let prefix = format!("sources.{}.config.", spec.name);
         for (name, value) in &config {
+            let table =
+                if spec.secret_files.contains_key(name) { "secret-files" } else { "config" };
+            let prefix = format!("sources.{}.{table}.", spec.name);
             self.check_value(name, value, &prefix).map_err(|why| {
                 match spec.config_places.0.get(name) {
                     Some(place) => Error(format!("{place}: {why}")),
@@ -103,7 +105,7 @@ impl ConfigKeys {
             })?;
         }
         let missing: Vec<_> =
-            self.missing(&config).map(|(name, _)| format!("config.{name}")).collect();
+            self.missing(spec).map(|(name, _)| format!("config.{name}")).collect();
         match missing.is_empty() {
             true => Ok(()),
             false => Err(Error(format!(

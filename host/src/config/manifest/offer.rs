@@ -54,8 +54,7 @@ impl Offer {
                     .push(Ask::of_setting(asked));
             }
         }
-        let config = spec.config_values();
-        for (name, key) in manifest.config.iter().flat_map(|keys| keys.missing(&config)) {
+        for (name, key) in manifest.config.iter().flat_map(|keys| keys.missing(spec)) {
             let help = key.help.iter().map(|help| format!(": {help}")).collect::<String>();
             offer.missing.push((name.clone(), format!("a {}{help}", key.kind)));
         }
@@ -84,7 +83,7 @@ impl Offer {
         spec: &SourceSpec,
     ) {
         let mut config = spec.config_values();
-        let unset = expand::names(pattern).filter(|name| !config.contains_key(*name));
+        let unset = expand::names(pattern).filter(|name| !spec.sets(name));
         let defaults: PluginConfig = unset
             .filter_map(|name| Some((name.into(), manifest.config_key(name)?.default.clone()?)))
             .collect();

@@ -152,10 +152,10 @@ fn a_config_is_checked_with_its_place_and_without_its_values() {
             "a.toml:2: sources.it.config.every: expected a duration with a unit, in quotes, such as \"60s\"",
         ),
     ] {
-        assert_eq!(manifest.complete(&spec(lines)).unwrap_err().to_string(), why);
+        assert_eq!(manifest.complete(spec(lines)).unwrap_err().to_string(), why);
     }
-    assert!(parse("name = 'a'").unwrap().complete(&spec("config.any = 1")).is_ok());
-    assert!(parse("name = 'a'\n[config]").unwrap().complete(&spec("config.any = 1")).is_err());
+    assert!(parse("name = 'a'").unwrap().complete(spec("config.any = 1")).is_ok());
+    assert!(parse("name = 'a'\n[config]").unwrap().complete(spec("config.any = 1")).is_err());
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_default_reaches_the_plugin_and_fills_no_grant() {
     let manifest = parse(REDIS).unwrap();
     let lines = "allow.tcp = ['{config.address}']\ninterval = '1m'\nmemory = '1MiB'";
     let spec = spec(lines);
-    let completed = manifest.complete(&spec).unwrap();
+    let completed = manifest.complete(spec.clone()).unwrap();
     assert_eq!(completed.config, json!({"address": "127.0.0.1:6379"}).to_string());
     assert_eq!(completed.grants, Arc::default());
     assert_eq!(unmet(&manifest, lines), ["connect to 127.0.0.1:6379"]);

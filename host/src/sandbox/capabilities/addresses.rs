@@ -1,4 +1,4 @@
-//! Where a guest's connections lead, which `http` and `tcp` both have to know.
+//! Where a guest's connections lead, which `dialer` and `tcp` both have to know.
 
 mod listener;
 

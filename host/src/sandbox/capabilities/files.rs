@@ -2,12 +2,17 @@
 //! batches, off the async workers.
 
 mod access;
+mod imports;
 mod kept;
+mod links;
+mod logs;
 mod off_limits;
 mod open;
+mod part;
 mod read;
 mod recorded;
 mod root;
+mod socket;
 mod survey;
 
 use std::sync::Arc;
@@ -16,14 +21,17 @@ use std::time::{Duration, Instant};
 
 use access::Access;
 pub use access::Purpose;
+pub use imports::{link, link_system};
 use kept::KeptFiles;
+use logs::Logs;
 pub use off_limits::OffLimits;
 pub use open::{OpenFile, Opened};
-pub use root::Root;
+pub use root::{Root, own_link};
 use rustix::fs::{FileType, Stat};
-use wasmtime::component::LinkerInstance;
+pub use socket::Socket;
 
-use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo, IoError};
+use crate::sandbox::bindings::files::{FilePart, Lines, Position};
+use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};
 use crate::sandbox::blocking;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::{Scope, SizeLimit};
@@ -35,11 +43,16 @@ const SLOW_DISK_USAGE: Duration = Duration::from_millis(2);
 pub struct Files {
     access: Arc<Access>,
     kept: Arc<KeptFiles>,
+    pub logs: Arc<Logs>,
 }
 
 impl Files {
     pub fn new(root: Arc<Root>, scope: Arc<Scope>) -> Self {
-        Self { access: Arc::new(Access { root, scope }), kept: Arc::default() }
+        Self {
+            access: Arc::new(Access { root, scope }),
+            kept: Arc::default(),
+            logs: Arc::default(),
+        }
     }
 
     /// Closes the kept files that were not read since this was last called.
@@ -48,7 +61,7 @@ impl Files {
     }
 
     async fn read(&self, paths: Vec<String>) -> Vec<Result<Vec<u8>, AccessError>> {
-        let Self { access, kept } = self.clone();
+        let Self { access, kept, .. } = self.clone();
         let budget = AtomicUsize::new(SizeLimit::of_batch(&access.scope.limits).bytes());
         self.each(paths, move |path| read::read(&access, &kept, path, &budget)).await
     }
@@ -99,11 +112,9 @@ impl Files {
     }
 
     pub async fn stat(&self, path: String, follow: bool) -> Result<Stat, AccessError> {
-        self.one(path, move |access, path| {
-            match (!follow).then(|| survey::stat_link(access, path)) {
-                Some(Some(link)) => Ok(link),
-                _ => Ok(access.check(path, Purpose::Stat)?.stat),
-            }
+        self.one(path, move |access, path| match (!follow).then(|| links::find(access, path)) {
+            Some(Some(link)) => Ok(link.stat),
+            _ => Ok(access.check(path, Purpose::Stat)?.stat),
         })
         .await
     }
@@ -116,10 +127,39 @@ impl Files {
     }
 
     pub async fn read_link(&self, path: String) -> Result<Option<String>, AccessError> {
-        let target = self.one(path, survey::read_link).await?;
-        // Only WASI asks this.
-        self.access.scope.note_unrecorded("files");
-        Ok(target)
+        self.one(path, links::read).await
+    }
+
+    async fn read_links(&self, paths: Vec<String>) -> Vec<Result<String, AccessError>> {
+        let access = self.access.clone();
+        let no_link = || AccessError::Other("not a link".into());
+        self.each(paths, move |path| links::read(&access, path)?.ok_or_else(no_link)).await
+    }
+
+    async fn read_part(
+        &self,
+        path: String,
+        offset: u64,
+        most: u32,
+    ) -> Result<FilePart, AccessError> {
+        let asked = format!("{path}, {most} bytes from byte {offset}");
+        let read =
+            move |access: &Access, path: &str| part::read_part(access, path, offset, most as usize);
+        self.access.scope.answer(asked, |_| self.one(path, read)).await
+    }
+
+    async fn read_lines(&self, path: String, start: Position) -> Result<Lines, AccessError> {
+        let asked = format!("{path}, from byte {}", start.offset);
+        let logs = self.logs.clone();
+        let read = move |access: &Access, path: &str| logs.read_lines(access, path, &start);
+        let lines = self.access.scope.answer(asked, |_| self.one(path.clone(), read)).await?;
+        self.logs.note_progress(&path, &lines);
+        Ok(lines)
+    }
+
+    /// The caller must have checked that `path` is granted.
+    pub async fn find_socket(&self, path: String) -> Result<Socket, AccessError> {
+        self.one(path, socket::find).await
     }
 
     pub async fn open(&self, path: String, purpose: Purpose) -> Result<Opened, AccessError> {
@@ -155,44 +195,4 @@ impl Files {
     ) -> Vec<Result<T, AccessError>> {
         blocking::run(&self.access.scope, Some(&self.access.root.mounts), paths, call).await
     }
-}
-
-pub fn link<T: Send>(
-    host: &mut LinkerInstance<T>,
-    get: fn(&mut T) -> &mut Files,
-) -> wasmtime::Result<()> {
-    host.func_wrap_async("read-files", move |mut store, (paths,)| {
-        Box::new(async move {
-            let files = get(store.data_mut());
-            let contents = files.access.scope.answer_each(paths, |paths| files.read(paths)).await;
-            Ok((for_guest(contents),))
-        })
-    })?;
-    host.func_wrap_async("stat-files", move |mut store, (paths,)| {
-        Box::new(async move {
-            let files = get(store.data_mut());
-            let infos = files.access.scope.answer_each(paths, |paths| files.describe(paths)).await;
-            Ok((for_guest(infos),))
-        })
-    })?;
-    host.func_wrap_async("list-dir", move |mut store, (path,)| {
-        Box::new(async move {
-            let files = &*get(store.data_mut());
-            let list = |path| async {
-                Ok(files.list(path).await?.into_iter().map(|(entry, _)| entry).collect::<Vec<_>>())
-            };
-            Ok((files.access.scope.answer(path, list).await.map_err(IoError::from),))
-        })
-    })?;
-    host.func_wrap_async("get-disk-usage", move |mut store, (path,)| {
-        Box::new(async move {
-            let files = get(store.data_mut());
-            let usage = files.access.scope.answer(path, |path| files.disk_usage(path)).await;
-            Ok((usage.map_err(IoError::from),))
-        })
-    })
-}
-
-fn for_guest<T>(results: Vec<Result<T, AccessError>>) -> Vec<Result<T, IoError>> {
-    results.into_iter().map(|result| result.map_err(IoError::from)).collect()
 }

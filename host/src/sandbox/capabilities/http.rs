@@ -9,36 +9,39 @@ mod reply;
 mod request;
 
 use std::sync::Arc;
-use std::time::Duration;
 
+pub use request::MAX_HEADER_BYTES;
 use wasmtime::component::LinkerInstance;
 
-use super::addresses::Addresses;
+use super::dialer::{Dialer, within};
 use crate::sandbox::bindings::host::{HttpRequest, HttpResponse, IoError};
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
-use crate::sys::tls;
 
+#[derive(Clone)]
 pub struct Http {
     scope: Arc<Scope>,
-    addresses: Arc<Addresses>,
-    tls: Arc<tls::Clients>,
+    dialer: Arc<Dialer>,
 }
 
 impl Http {
-    pub fn new(scope: Arc<Scope>, addresses: Arc<Addresses>) -> Self {
-        Self { scope, addresses, tls: Arc::default() }
+    pub(super) fn new(scope: Arc<Scope>, dialer: Arc<Dialer>) -> Self {
+        Self { scope, dialer }
     }
 
-    async fn send(&self, request: HttpRequest) -> Result<HttpResponse, AccessError> {
-        // The guest is left time to try elsewhere, or at least to report.
-        let patience = match (request.timeout_ms, self.scope.time_left()) {
-            (0, left) => left / 2,
-            (millis, left) => Duration::from_millis(millis.into()).min(left - left / 10),
-        };
+    pub async fn send(&self, request: HttpRequest) -> Result<HttpResponse, AccessError> {
+        let asked = format!("{} {}", request.method, request.url);
+        self.scope.answer(asked, |_| self.send_live(request)).await
+    }
+
+    async fn send_live(&self, request: HttpRequest) -> Result<HttpResponse, AccessError> {
+        let patience = self.scope.patience_with_server(request.timeout_ms);
         let (destination, request) = request::check(&self.scope, request)?;
-        let exchange = self.exchange(&destination, request, patience);
-        tokio::time::timeout(patience, exchange).await.unwrap_or(Err(AccessError::TimedOut))
+        tokio::select! {
+            biased;
+            refusal = self.scope.until_refused(|| destination.check(&self.scope)) => Err(refusal),
+            reply = within(patience, self.exchange(&destination, request, patience)) => reply,
+        }
     }
 }
 
@@ -47,10 +50,8 @@ pub fn link<T: Send>(
     get: fn(&mut T) -> &mut Http,
 ) -> wasmtime::Result<()> {
     host.func_wrap_async("send-request", move |mut store, (request,): (HttpRequest,)| {
-        Box::new(async move {
-            let http = get(store.data_mut());
-            let asked = format!("{} {}", request.method, request.url);
-            Ok((http.scope.answer(asked, |_| http.send(request)).await.map_err(IoError::from),))
-        })
+        Box::new(
+            async move { Ok((get(store.data_mut()).send(request).await.map_err(IoError::from),)) },
+        )
     })
 }

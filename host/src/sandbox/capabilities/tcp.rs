@@ -1,5 +1,4 @@
-//! TCP connections, to what `allow.tcp` grants. Guests make them through WASI's sockets, so nothing
-//! is linked here, and no recording holds them.
+//! The check of `allow.tcp`, for streams and for WASI's sockets.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -40,6 +39,20 @@ impl Tcp {
         }
         let addresses = self.addresses.clone();
         Ok(async move { addresses.look_up(host).await })
+    }
+
+    /// Checks a host as the guest names it, before it is looked up.
+    pub(super) fn check_server(&self, host: &Host, port: u16) -> Result<(), AccessError> {
+        let is_granted = |grants: &Grants| grants.tcp.names(host, Some(port));
+        match host {
+            Host::Ipv4(ip) => self.check_connection((*ip, port).into()),
+            Host::Ipv6(ip) => self.check_connection((*ip, port).into()),
+            Host::Domain(_) if self.scope.allows(is_granted) => Ok(()),
+            Host::Domain(name) => {
+                let target = format!("{name}:{port}");
+                Err(self.scope.refuse(&target, Grants::TCP, target.clone(), is_granted))
+            }
+        }
     }
 
     pub fn check_connection(&self, peer: SocketAddr) -> Result<(), AccessError> {

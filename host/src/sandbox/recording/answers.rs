@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::redactor::Redactor;
+use crate::model::text::redactor::Redactor;
 use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};
+use crate::sandbox::bindings::{files, kernel, tls};
 use crate::sandbox::error::AccessError;
 
 /// Each answer in turn, by the path or the request that it is for.
@@ -21,6 +22,14 @@ pub struct Answers {
     pub list_dir: AnswerLog<Vec<DirEntry>>,
     pub get_disk_usage: AnswerLog<DiskUsage>,
     pub send_request: AnswerLog<Reply>,
+    pub read_part: AnswerLog<KeptPart>,
+    pub read_lines: AnswerLog<KeptLines>,
+    pub read_links: AnswerLog<String>,
+    /// What is written to a stream is not kept, only whether that worked.
+    pub connect_and_write: AnswerLog<()>,
+    pub read_stream: AnswerLog<Blob>,
+    pub get_peer: AnswerLog<tls::Peer>,
+    pub get_clock_status: AnswerLog<kernel::ClockStatus>,
     pub page_size: u32,
     /// These three times are in nanoseconds.
     pub wall_clock: VecDeque<u64>,
@@ -30,9 +39,27 @@ pub struct Answers {
     pub random_seed: u64,
 }
 
+impl Answers {
+    /// Makes one of the pieces that a stream gave in a row, as a secret may lie across two.
+    pub(super) fn join_reads(&mut self, redactor: &Redactor) {
+        for reads in self.read_stream.values_mut() {
+            let mut joined: Vec<Result<Vec<u8>, AccessError>> = Vec::new();
+            for read in reads.drain(..) {
+                match (joined.last_mut(), read.map(Blob::into_bytes)) {
+                    (Some(Ok(before)), Ok(more)) if !more.is_empty() => before.extend(more),
+                    (_, read) => joined.push(read),
+                }
+            }
+            reads.extend(joined.into_iter().map(|read| Ok(Blob::new(&read?, redactor))));
+        }
+    }
+}
+
 /// What a capability's function returns, and how that goes into a recording and comes out of one.
 pub trait Answer: Sized {
     type Kept: Clone;
+    /// Whether the last one is given again to a guest that asks once more.
+    const REPEATS: bool = true;
 
     fn log(answers: &mut Answers) -> &mut AnswerLog<Self::Kept>;
     fn keep(&self, redactor: &Redactor) -> Self::Kept;
@@ -40,6 +67,32 @@ pub trait Answer: Sized {
     /// About how much it holds.
     fn bytes(&self) -> usize;
 }
+
+/// Implements [`Answer`] for a type that can hold no secret.
+macro_rules! numbers_alone {
+    ($kind:ty, $log:ident) => {
+        impl Answer for $kind {
+            type Kept = Self;
+
+            fn log(answers: &mut Answers) -> &mut AnswerLog<Self> {
+                &mut answers.$log
+            }
+
+            fn keep(&self, _: &Redactor) -> Self {
+                *self
+            }
+
+            fn restore(kept: Self) -> Self {
+                kept
+            }
+
+            fn bytes(&self) -> usize {
+                size_of::<Self>()
+            }
+        }
+    };
+}
+pub(in crate::sandbox) use numbers_alone;
 
 /// Text stays text, so that a person can read a recording, and edit it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +110,23 @@ pub struct Reply {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: Blob,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KeptPart {
+    pub bytes: Blob,
+    pub size_bytes: f64,
+    pub device: u64,
+    pub inode: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KeptLines {
+    pub bytes: Blob,
+    pub next: files::Position,
+    pub has_more: bool,
+    pub size_bytes: f64,
+    pub unread_bytes: f64,
 }
 
 impl Blob {
@@ -78,7 +148,7 @@ pub fn without_secrets(error: &AccessError, redactor: &Redactor) -> AccessError 
         AccessError::Denied(why) => AccessError::Denied(redactor.redact(why)),
         AccessError::Unreachable(why) => AccessError::Unreachable(redactor.redact(why)),
         AccessError::Other(why) => AccessError::Other(redactor.redact(why)),
-        AccessError::NotFound | AccessError::TooLarge | AccessError::TimedOut => error.clone(),
+        _ => error.clone(),
     }
 }
 
@@ -87,6 +157,6 @@ pub fn error_bytes(error: &AccessError) -> usize {
         AccessError::Denied(why) | AccessError::Unreachable(why) | AccessError::Other(why) => {
             why.len()
         }
-        AccessError::NotFound | AccessError::TooLarge | AccessError::TimedOut => 0,
+        _ => 0,
     }
 }

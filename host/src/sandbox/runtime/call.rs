@@ -11,7 +11,7 @@ use super::limiter::{OverMemoryLimit, TooManyMemories};
 use super::memory_pool::Evicted;
 use crate::model::text::untrusted;
 use crate::model::{Failure, Reason};
-use crate::sandbox::wasi::{MAX_HANDLES, NoWasiHttp, PrintedTooMuch};
+use crate::sandbox::wasi::{MAX_HANDLES, PrintedTooMuch};
 
 pub fn new_store(sandbox: &Sandbox, guest: Guest) -> Store<Guest> {
     let memory = guest.scope.limits.memory;
@@ -54,7 +54,8 @@ pub async fn call<T>(
     if matches!(outcome, Ok(Err(_))) {
         guest.capabilities.state.pending = saved_before;
     }
-    outcome.map_err(|error| explain(&error, guest, function))
+    let outcome = outcome.map_err(|error| explain(&error, guest, function))?;
+    Ok(outcome.map_err(|why| scope.source.journal.redact(&why)))
 }
 
 fn explain(error: &wasmtime::Error, guest: &Guest, function: &str) -> Failure {
@@ -92,8 +93,6 @@ fn explain(error: &wasmtime::Error, guest: &Guest, function: &str) -> Failure {
     } else if error.is::<PrintedTooMuch>() {
         let most = ByteSize(limits.read_bytes as u64);
         (Reason::Memory, format!("printed more than {most}; if it should, raise `max-read-size`"))
-    } else if error.is::<NoWasiHttp>() {
-        (Reason::Trap, cause)
     } else if let Some(GuestError::PtrOutOfBounds(_) | GuestError::PtrOverflow) =
         error.root_cause().downcast_ref()
     {

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use wasmtime_wasi::{WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 use super::Sandbox;
 use super::limiter::Limiter;
+use crate::model::report::RawReport;
 use crate::sandbox::capabilities::Capabilities;
 use crate::sandbox::scope::Scope;
 use crate::sandbox::wasi::Wasi;
@@ -34,6 +36,20 @@ impl Guest {
             scope,
         }
     }
+
+    /// The guest has given a report. Adds the host's warnings, and any state that was saved for it.
+    pub(super) fn complete(
+        &mut self,
+        mut report: RawReport,
+        scheduled: bool,
+    ) -> (RawReport, Option<Bytes>) {
+        let files = &self.capabilities.files;
+        report.warnings.extend(files.logs.end_report(scheduled));
+        for warning in &mut report.warnings {
+            *warning = self.scope.source.journal.redact(warning);
+        }
+        (report, self.capabilities.state.commit())
+    }
 }
 
 impl AsMut<Capabilities> for Guest {
@@ -51,5 +67,11 @@ impl AsMut<Wasi> for Guest {
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         self.wasi.ctx()
+    }
+}
+
+impl WasiHttpView for Guest {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.wasi.http()
     }
 }

@@ -21,7 +21,7 @@ impl Imports {
     }
 
     pub fn link_component(&self, component: &Component) -> wasmtime::Result<InstancePre<Guest>> {
-        wasi::with_http_stubs(&self.0, component)?.instantiate_pre(component)
+        wasi::with_http(&self.0, component)?.instantiate_pre(component)
     }
 
     /// A core module is a plain program, and has WASI preview 1 alone.

@@ -35,6 +35,20 @@ pub struct Program {
 }
 
 impl Command {
+    /// Go gives a preview 1 program a network in its own memory, which refuses every connection. So
+    /// the host never hears of the attempt, and has only the program's last words to go by.
+    fn advice_on(&self, last_words: &str) -> &'static str {
+        let has_dialled =
+            ["dial tcp", "dial udp", "dial unix"].iter().any(|start| last_words.contains(start));
+        match matches!(self, Self::Module(_)) && has_dialled {
+            true => {
+                "; a WASI preview 1 program has no network, whatever it is granted, so make it a \
+                 plugin with `gaugebox new --lang go`"
+            }
+            false => "",
+        }
+    }
+
     /// Returns its exit status, unless it ends by calling `exit`. That is an error of wasmtime's.
     async fn run(&self, store: &mut Store<Guest>) -> wasmtime::Result<i32> {
         match self {
@@ -81,10 +95,11 @@ impl Program {
         outcome?.map_err(|exited| {
             let said = guest.wasi.take_last_error_line();
             let said = said.unwrap_or("it printed nothing to standard error".into());
-            Failure::new(Reason::Error, format!("the program {exited}: {said}"))
+            let advice = self.command.advice_on(&said);
+            Failure::new(Reason::Error, format!("the program {exited}: {said}{advice}"))
         })?;
         let report = self.read_report(&guest.wasi.take_printed())?;
-        let saved = guest.capabilities.state.commit();
+        let (report, saved) = guest.complete(report, true);
         self.state = saved.clone().or(self.state.take());
         Ok((report, saved))
     }
@@ -99,8 +114,9 @@ impl Program {
             );
             return Err(Failure::new(Reason::Memory, why));
         }
-        exposition::parse(&text)
-            .map(RawReport::from)
-            .map_err(|error| Failure::new(Reason::Error, format!("the program's output, {error}")))
+        exposition::parse(&text).map(RawReport::from).map_err(|error| {
+            let why = self.scope.source.journal.redact(&error.to_string());
+            Failure::new(Reason::Error, format!("the program's output, {why}"))
+        })
     }
 }

@@ -52,9 +52,10 @@ impl TypedInstance {
         .map_err(|why| {
             Failure::new(Reason::Init, format!("init failed: {}", untrusted::line(&why)))
         })?;
+        let journal = &store.data().scope.source.journal;
         let info = PluginInfo {
-            version: untrusted::name(&info.version),
-            description: untrusted::line(&info.description),
+            version: untrusted::name(&journal.redact(&info.version)),
+            description: untrusted::line(&journal.redact(&info.description)),
         };
         Ok((Self { store, source, events, name: spec.name.clone() }, info))
     }
@@ -74,7 +75,7 @@ impl TypedInstance {
         let guest = self.store.data_mut();
         guest.capabilities.files.close_unused();
         let report = outcome?.map_err(|why| Failure::new(Reason::Error, why))?;
-        Ok((report.into(), guest.capabilities.state.commit()))
+        Ok(guest.complete(report.into(), scheduled))
     }
 
     pub async fn on_events(&mut self, batch: &[Event]) -> Result<Verdict, Failure> {

@@ -3,9 +3,11 @@
 use super::Scope;
 use super::sizes::{Size, SizeLimit};
 use crate::config::grants::Grants;
+use crate::config::grants::credentials::Credential;
 use crate::model::journal::Remedy;
 use crate::model::text::untrusted;
 use crate::sandbox::error::AccessError;
+use crate::sandbox::recording::NOT_RECORDED;
 
 impl Scope {
     /// Says that `pattern`, under `key`, would allow `target`. An instance that is about to be
@@ -18,6 +20,10 @@ impl Scope {
         pattern: String,
         is_granted: impl Fn(&Grants) -> bool,
     ) -> AccessError {
+        // A replay has no grants, and none would help it.
+        if self.source.recorder.as_ref().is_some_and(|recorder| recorder.is_playing()) {
+            return self.refuse_for_good(target, NOT_RECORDED);
+        }
         if is_granted(&self.configured_grants()) {
             return AccessError::Denied("granted only to the source's new version".into());
         }
@@ -25,6 +31,15 @@ impl Scope {
             format!("not granted; add \"{}\" to the source's {key}", untrusted::line(&pattern));
         self.record(target, Remedy::Grant { key, pattern });
         AccessError::Denied(why)
+    }
+
+    /// Without its `ca-file`, a connection would trust more than it was meant to.
+    pub fn check_credentials(&self, target: &str, used: &[Credential]) -> Result<(), AccessError> {
+        let why = "its credentials have changed, and only the source's new version gets them";
+        match self.allows(|grants| used.iter().all(|one| grants.credentials.contains(one))) {
+            true => Ok(()),
+            false => Err(self.refuse_for_good(target, why)),
+        }
     }
 
     pub fn refuse_for_good(&self, target: &str, why: &'static str) -> AccessError {

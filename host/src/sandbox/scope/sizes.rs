@@ -53,7 +53,7 @@ impl SizeLimit {
         Self([Some(Bound { bytes: limits.state_bytes, key: "max-state-size", share: "" }), None])
     }
 
-    /// The limit on the listings and the read-ahead that WASI holds at one time.
+    /// The limit on the listings, the read-ahead and the replies that WASI holds at one time.
     pub fn of_wasi_buffers(limits: &Limits) -> Self {
         Self([Some(half_of_memory(limits)), None])
     }

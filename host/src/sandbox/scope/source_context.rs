@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::RwLock;
+use tokio::sync::Notify;
 
 use super::threads::Threads;
 use crate::config::grants::Grants;
@@ -19,6 +20,7 @@ pub struct SourceContext {
     pub(super) grants: RwLock<CurrentGrants>,
     /// How often the grants have changed.
     pub(super) revision: AtomicU64,
+    pub(super) revised: Notify,
     pub(super) runs_builtin: AtomicBool,
     /// The size at which an instance was evicted, until one gives a report again.
     pub(in crate::sandbox) evicted_at_bytes: Arc<AtomicUsize>,
@@ -40,6 +42,7 @@ impl SourceContext {
             threads: Arc::default(),
             grants: RwLock::new(grants),
             revision: AtomicU64::new(0),
+            revised: Notify::new(),
             runs_builtin: AtomicBool::new(false),
             evicted_at_bytes: Arc::default(),
         })
@@ -60,6 +63,8 @@ impl SourceContext {
         if *current != grants {
             self.revision.fetch_add(1, SeqCst);
             self.journal.forget_refusals();
+            // Those who wake wait for the lock, and so see the new grants.
+            self.revised.notify_waiters();
         }
         *current = grants;
     }

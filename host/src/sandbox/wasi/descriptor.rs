@@ -46,7 +46,7 @@ impl HostDescriptor for Wasi {
     async fn open_at(
         &mut self,
         fd: Fd,
-        _: PathFlags,
+        lookup: PathFlags,
         path: String,
         how: OpenFlags,
         flags: DescriptorFlags,
@@ -56,8 +56,9 @@ impl HostDescriptor for Wasi {
         {
             return self.refuse_write(fd, &path);
         }
-        let node =
-            self.open_node(self.path_at(fd, &path)?, how.contains(OpenFlags::DIRECTORY)).await?;
+        let path = self.path_at(fd, &path)?;
+        let follow = lookup.contains(PathFlags::SYMLINK_FOLLOW);
+        let node = self.open_node(path, follow, how.contains(OpenFlags::DIRECTORY)).await?;
         Ok(retype(self.table.push(node)?))
     }
 
@@ -94,7 +95,7 @@ impl HostDescriptor for Wasi {
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
-        Ok(self.files.read_link(self.path_at(fd, &path)?).await?.ok_or(ErrorCode::Invalid)?)
+        self.read_link(self.path_at(fd, &path)?).await
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {

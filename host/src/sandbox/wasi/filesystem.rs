@@ -53,9 +53,15 @@ impl Wasi {
     pub(super) async fn open_node(
         &mut self,
         path: String,
+        follow: bool,
         wants_directory: bool,
     ) -> FsResult<Node> {
         self.forget_closed_sockets();
+        let is_link = |stat: Stat| FileType::from_raw_mode(stat.st_mode).is_symlink();
+        if !follow && is_link(self.stat_path(path.clone(), false).await?) {
+            return Err(ErrorCode::Loop.into());
+        }
+        let wants_directory = wants_directory || names_a_directory(&path);
         let purpose = if wants_directory { Purpose::List } else { Purpose::Stat };
         let opened = self.files.open(path, purpose).await?;
         self.scope.note_unrecorded("files");
@@ -69,9 +75,19 @@ impl Wasi {
     }
 
     pub(super) async fn stat_path(&mut self, path: String, follow: bool) -> FsResult<Stat> {
-        let stat = self.files.stat(path, follow).await?;
+        let wants_directory = names_a_directory(&path);
+        let stat = self.files.stat(path, follow || wants_directory).await?;
         self.scope.note_unrecorded("files");
-        Ok(stat)
+        match wants_directory && !FileType::from_raw_mode(stat.st_mode).is_dir() {
+            true => Err(ErrorCode::NotDirectory.into()),
+            false => Ok(stat),
+        }
+    }
+
+    pub(super) async fn read_link(&mut self, path: String) -> FsResult<String> {
+        let text = self.files.read_link(path).await?;
+        self.scope.note_unrecorded("files");
+        Ok(text.ok_or(ErrorCode::Invalid)?)
     }
 
     pub(super) async fn stat_node(&mut self, node: Node) -> FsResult<Stat> {
@@ -101,6 +117,11 @@ impl Wasi {
         self.scope.refuse_for_good(path, "a plugin can change no file");
         Err(ErrorCode::ReadOnly.into())
     }
+}
+
+/// Such an ending is lost when a path is normalized.
+fn names_a_directory(path: &str) -> bool {
+    path.ends_with('/') || path.ends_with("/.")
 }
 
 impl preopens::Host for Wasi {
@@ -148,6 +169,7 @@ impl From<AccessError> for FsError {
 fn error_code(error: &AccessError) -> ErrorCode {
     match error {
         AccessError::NotFound => ErrorCode::NoEntry,
+        AccessError::NotADirectory => ErrorCode::NotDirectory,
         AccessError::Denied(_) => ErrorCode::Access,
         AccessError::TooLarge => ErrorCode::Overflow,
         AccessError::TimedOut | AccessError::Unreachable(_) | AccessError::Other(_) => {

@@ -52,8 +52,8 @@ impl Log {
     }
 
     pub fn take_last_words(&mut self) -> Option<String> {
-        let words =
-            String::from_utf8_lossy(&std::mem::take(&mut self.last_words)).trim().to_owned();
+        let words = std::mem::take(&mut self.last_words);
+        let words = self.journal.redact(String::from_utf8_lossy(&words).trim());
         (!words.is_empty()).then_some(words)
     }
 }

@@ -67,7 +67,7 @@ impl Wasi {
 impl tcp_create_socket::Host for Wasi {
     fn create_tcp_socket(&mut self, family: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
         self.forget_closed_sockets();
-        let place = self.scope.take_place(1).ok_or(ErrorCode::NewSocketLimit)?;
+        let place = self.scope.take_place(1).map_err(|_| ErrorCode::NewSocketLimit)?;
         self.scope.note_unrecorded("TCP connections");
         let socket = self.sockets().create_tcp_socket(family)?;
         self.open_sockets.places.insert(socket.rep(), place);

@@ -23,11 +23,14 @@ static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
 
 impl TlsFiles {
     pub fn client(&self) -> Result<ClientConfig, String> {
-        let roots = match &self.authorities {
+        self.client_trusting(self.roots()?)
+    }
+
+    pub(super) fn roots(&self) -> Result<Arc<RootCertStore>, String> {
+        Ok(match &self.authorities {
             None => SYSTEM_ROOTS.clone(),
             Some(path) => super::authorities(path)?.into(),
-        };
-        self.client_trusting(roots)
+        })
     }
 
     pub fn client_trusting(&self, roots: Arc<RootCertStore>) -> Result<ClientConfig, String> {

@@ -70,7 +70,8 @@ impl Access {
         self.scope.patience(Area::Files)
     }
 
-    fn find(&self, path: String) -> Result<Allowed, AccessError> {
+    /// Checks no grant.
+    pub fn find(&self, path: String) -> Result<Allowed, AccessError> {
         self.avoid_hung_mounts(&path)?;
         let found = self.root.find(&path)?;
         Ok(Allowed { stat: rustix::fs::fstat(&found.fd)?, found, path })

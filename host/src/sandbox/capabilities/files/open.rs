@@ -38,7 +38,7 @@ pub fn open(access: &Access, path: &str, purpose: Purpose) -> Result<Opened, Acc
         FileType::Directory => Ok(Opened::Directory(allowed.path)),
         FileType::RegularFile => {
             let kernels = KernelFile::recognize(allowed.found.open()?).map(|file| file.fd);
-            let Some(_place) = access.scope.take_place(1 + usize::from(kernels.is_some())) else {
+            let Ok(_place) = access.scope.take_place(1 + usize::from(kernels.is_some())) else {
                 return Ok(Opened::OneTooMany);
             };
             Ok(Opened::File(Arc::new(OpenFile { allowed, kernels, revision, _place })))

@@ -4,11 +4,11 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rustix::fs::FileType;
 use rustix::io::{pread, retry_on_intr};
 
 use super::access::{Access, Purpose};
 use super::kept::KeptFiles;
+use super::part::open_regular;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::{Size, SizeLimit};
 
@@ -38,10 +38,7 @@ pub fn read(
         }
     }
     let allowed = access.check(path, Purpose::Read)?;
-    if allowed.file_type() != FileType::RegularFile {
-        return Err(AccessError::Other("not a regular file".into()));
-    }
-    let file = allowed.found.open()?;
+    let file = open_regular(&allowed)?.into();
     let bytes = whole(&file, false)?;
     kept.offer(path, &allowed, file, revision);
     Ok(bytes)

@@ -1,7 +1,11 @@
 //! How the answers about files are kept in a recording.
 
+use crate::model::text::redactor::Redactor;
+use crate::sandbox::bindings::files::{FilePart, Lines};
 use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};
-use crate::sandbox::recording::{Answer, AnswerLog, Answers, Blob, Redactor};
+use crate::sandbox::recording::{
+    Answer, AnswerLog, Answers, Blob, KeptLines, KeptPart, numbers_alone,
+};
 
 impl Answer for Vec<u8> {
     type Kept = Blob;
@@ -43,28 +47,68 @@ impl Answer for Vec<DirEntry> {
     }
 }
 
-macro_rules! numbers_alone {
-    ($kind:ty, $log:ident) => {
-        impl Answer for $kind {
-            type Kept = Self;
+impl Answer for FilePart {
+    type Kept = KeptPart;
 
-            fn log(answers: &mut Answers) -> &mut AnswerLog<Self> {
-                &mut answers.$log
-            }
+    fn log(answers: &mut Answers) -> &mut AnswerLog<KeptPart> {
+        &mut answers.read_part
+    }
 
-            fn keep(&self, _: &Redactor) -> Self {
-                *self
-            }
+    fn keep(&self, redactor: &Redactor) -> KeptPart {
+        let Self { size_bytes, device, inode, .. } = *self;
+        KeptPart { bytes: Blob::new(&self.bytes, redactor), size_bytes, device, inode }
+    }
 
-            fn restore(kept: Self) -> Self {
-                kept
-            }
+    fn restore(KeptPart { bytes, size_bytes, device, inode }: KeptPart) -> Self {
+        Self { bytes: bytes.into_bytes(), size_bytes, device, inode }
+    }
 
-            fn bytes(&self) -> usize {
-                size_of::<Self>()
-            }
-        }
-    };
+    fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl Answer for Lines {
+    type Kept = KeptLines;
+
+    fn log(answers: &mut Answers) -> &mut AnswerLog<KeptLines> {
+        &mut answers.read_lines
+    }
+
+    fn keep(&self, redactor: &Redactor) -> KeptLines {
+        let Self { has_more, size_bytes, unread_bytes, .. } = *self;
+        let bytes = Blob::new(&self.bytes, redactor);
+        KeptLines { bytes, next: self.next.clone(), has_more, size_bytes, unread_bytes }
+    }
+
+    fn restore(KeptLines { bytes, next, has_more, size_bytes, unread_bytes }: KeptLines) -> Self {
+        Self { bytes: bytes.into_bytes(), next, has_more, size_bytes, unread_bytes }
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes.len() + self.next.mark.len()
+    }
+}
+
+/// What a link says.
+impl Answer for String {
+    type Kept = Self;
+
+    fn log(answers: &mut Answers) -> &mut AnswerLog<Self> {
+        &mut answers.read_links
+    }
+
+    fn keep(&self, redactor: &Redactor) -> Self {
+        redactor.redact(self)
+    }
+
+    fn restore(kept: Self) -> Self {
+        kept
+    }
+
+    fn bytes(&self) -> usize {
+        self.len()
+    }
 }
 
 numbers_alone!(FileInfo, stat_files);

@@ -175,7 +175,8 @@ impl Root {
     }
 }
 
-fn own_link(fd: &OwnedFd) -> String {
+/// A path that leads to the very file that `fd` stands for.
+pub fn own_link(fd: &OwnedFd) -> String {
     format!("/proc/self/fd/{}", fd.as_raw_fd())
 }
 

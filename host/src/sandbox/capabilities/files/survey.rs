@@ -1,13 +1,13 @@
 //! Describes files, directories and file systems, without reading any.
 
-use rustix::fs::{AtFlags, Dir, FileType, Stat};
+use rustix::fs::{Dir, FileType};
 
 use super::access::{Access, Purpose};
-use super::root::{Allowed, kernel_tree};
+use super::root::kernel_tree;
 use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};
 use crate::sandbox::error::AccessError;
 
-const MAX_ENTRIES: usize = 250_000;
+pub const MAX_ENTRIES: usize = 250_000;
 
 pub fn describe(access: &Access, path: &str) -> Result<FileInfo, AccessError> {
     let allowed = access.check(path, Purpose::Stat)?;
@@ -82,31 +82,6 @@ pub fn list(access: &Access, path: &str) -> Result<Listing, AccessError> {
     // Two names that are not UTF-8 can read alike, and a path reaches only one of them.
     entries.dedup_by(|(a, _), (b, _)| a.name == b.name);
     Ok(listing)
-}
-
-/// Describes a link itself, if the path is one that a listing would show.
-pub fn stat_link(access: &Access, path: &str) -> Option<Stat> {
-    let (directory, name) = parent(access, path)?;
-    let stat = rustix::fs::statat(&directory.found.fd, &name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-    let is_listed = || {
-        let path = format!("{}/{name}", directory.path.trim_end_matches('/'));
-        access.allows(&path, Purpose::Stat, false) || access.check_quietly(&path).is_some()
-    };
-    Some(stat).filter(|stat| FileType::from_raw_mode(stat.st_mode).is_symlink() && is_listed())
-}
-
-/// What a link says, provided that it may be followed. `None` for what is no link.
-pub fn read_link(access: &Access, path: &str) -> Result<Option<String>, AccessError> {
-    access.check(path, Purpose::Stat)?;
-    let read =
-        |(directory, name): (Allowed, _)| rustix::fs::readlinkat(directory.found.fd, name, []).ok();
-    Ok(parent(access, path).and_then(read).map(|text| text.to_string_lossy().into()))
-}
-
-fn parent(access: &Access, path: &str) -> Option<(Allowed, String)> {
-    let path = crate::config::grants::normalize(path).ok()?;
-    let (directory, name) = path.split_at(path.rfind('/')? + 1);
-    Some((access.check_quietly(directory)?, name.into()))
 }
 
 pub fn disk_usage(access: &Access, path: &str) -> Result<DiskUsage, AccessError> {

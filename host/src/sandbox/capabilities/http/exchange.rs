@@ -1,7 +1,5 @@
 //! Sends one request on a connection of its own, so that nothing stays open between calls.
 
-use std::io;
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,21 +7,20 @@ use http_body_util::Full;
 use hyper::Request;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpStream;
-use url::{Host, Position, Url};
+use url::Position;
 
 use super::Http;
 use super::reply::{self, ReplyError};
 use super::request::Destination;
-use crate::config::grants::credentials::{Credential, Secrets};
+use crate::config::grants::credentials::Secrets;
+use crate::config::grants::urls::OnSocket;
 use crate::sandbox::bindings::host::HttpResponse;
-use crate::sandbox::blocking;
+use crate::sandbox::capabilities::dialer::CA_SETTING;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::SizeLimit;
 use crate::sys::connect::{self, Stream};
 
 const MAX_REPLY_HEADERS: usize = 1000;
-const CA_SETTING: &str = "a `ca-file` of the source's `credentials`";
 
 impl Http {
     pub(super) async fn exchange(
@@ -33,17 +30,15 @@ impl Http {
         patience: Duration,
     ) -> Result<HttpResponse, AccessError> {
         let url = &destination.url;
-        let host = url.host().ok_or(AccessError::NotFound)?.to_owned();
-        let secrets = self.read_secrets(url, destination.credentials.clone()).await?;
+        let origin = &url[..Position::AfterPort];
+        let credentials = destination.credentials.clone();
+        let secrets =
+            self.dialer.read_secrets(origin, credentials, url.scheme() == "https").await?;
         for (name, value) in &secrets.headers {
             request.headers_mut().insert(name, value.clone());
         }
-        let stream = self.connect(url, host.clone(), patience).await?;
-        let stream = connect::secure(stream, host, secrets.tls.clone(), CA_SETTING).await;
-        let stream = stream.map_err(AccessError::Unreachable)?;
+        let stream = self.connect(destination, &secrets, patience).await?;
         let limit = SizeLimit::of_one(&self.scope.limits);
-        // A grant may be revoked at any point.
-        destination.check(&self.scope)?;
         let response = converse(stream, request, limit.bytes()).await;
         let mut response = response.map_err(|error| match error {
             ReplyError::TooLarge(size) => self.scope.refuse_size(
@@ -53,7 +48,6 @@ impl Http {
             ),
             ReplyError::Other(error) => error,
         })?;
-        destination.check(&self.scope)?;
 
         // A server may answer a credential with a cookie that is as good as it.
         if destination
@@ -67,37 +61,23 @@ impl Http {
         Ok(response)
     }
 
-    async fn read_secrets(
-        &self,
-        url: &Url,
-        credentials: Vec<Credential>,
-    ) -> Result<Secrets, AccessError> {
-        let is_tls = url.scheme() == "https";
-        let clients = self.tls.clone();
-        if !is_tls && credentials.is_empty() {
-            return Ok(Secrets::default());
-        }
-        let read = move || Secrets::read(&credentials, is_tls.then_some(&clients));
-        let origin = url[..Position::AfterPort].into();
-        blocking::run_one(&self.scope, origin, move |_| read().map_err(AccessError::Other)).await
-    }
-
     async fn connect(
         &self,
-        url: &Url,
-        host: Host,
+        destination: &Destination,
+        secrets: &Secrets,
         patience: Duration,
-    ) -> Result<TcpStream, AccessError> {
-        let addresses = self.addresses.look_up(host).await?;
-        let port = url.port_or_known_default().unwrap_or(0);
-        let peers: Vec<_> = addresses.into_iter().map(|ip| SocketAddr::new(ip, port)).collect();
-        for &peer in &peers {
-            self.addresses.refuse_own(peer, &url[..Position::AfterPath])?;
+    ) -> Result<Box<dyn Stream>, AccessError> {
+        let url = &destination.url;
+        if let Some(OnSocket { socket, .. }) = OnSocket::of(url) {
+            let check = |other: &str| destination.check_on_socket(&self.scope, other);
+            return Ok(Box::new(self.dialer.connect_unix(&socket, check).await?.0));
         }
-        connect::connect(&peers, patience).await.map_err(|error| match error.kind() {
-            io::ErrorKind::TimedOut => AccessError::TimedOut,
-            _ => AccessError::unreachable(error),
-        })
+        let host = url.host().ok_or(AccessError::NotFound)?.to_owned();
+        let port = url.port_or_known_default().unwrap_or(0);
+        let target = &url[..Position::AfterPath];
+        let stream = self.dialer.connect_tcp(host.clone(), port, target, patience).await?;
+        let secured = connect::secure(stream, host, secrets.tls.clone(), CA_SETTING).await;
+        secured.map_err(AccessError::Unreachable)
     }
 }
 

@@ -1,8 +1,9 @@
 //! How a reply is kept in a recording.
 
+use crate::model::text::redactor::{REDACTED, Redactor};
 use crate::model::text::secret_names::is_secret_name;
 use crate::sandbox::bindings::host::{Header, HttpResponse};
-use crate::sandbox::recording::{Answer, AnswerLog, Answers, Blob, REDACTED, Redactor, Reply};
+use crate::sandbox::recording::{Answer, AnswerLog, Answers, Blob, Reply};
 
 impl Answer for HttpResponse {
     type Kept = Reply;

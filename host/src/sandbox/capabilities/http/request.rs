@@ -6,8 +6,9 @@ use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request};
 use url::{Position, Url};
 
+use crate::config::grants::Grants;
 use crate::config::grants::credentials::Credential;
-use crate::config::grants::{Grants, urls};
+use crate::config::grants::urls::{self, OnSocket};
 use crate::model::text::untrusted;
 use crate::sandbox::bindings::host::{Header, HttpRequest};
 use crate::sandbox::error::AccessError;
@@ -15,7 +16,7 @@ use crate::sandbox::scope::Scope;
 use crate::sys::client::USER_AGENT;
 
 const MAX_HEADERS: usize = 100;
-const MAX_HEADER_BYTES: usize = 64 << 10;
+pub const MAX_HEADER_BYTES: usize = 64 << 10;
 
 /// About the connection, which is the host's. Libraries add them unasked, so they are left out.
 const IGNORED_HEADERS: [&str; 9] = [
@@ -56,16 +57,19 @@ impl Destination {
             let pattern = urls::pattern(method, url);
             return Err(scope.refuse(&self.target(), Grants::HTTP, pattern, is_granted));
         }
-        // Without its `ca-file`, the request would trust more than it was meant to.
-        match scope.allows(|grants| {
-            credentials.iter().all(|credential| grants.credentials.contains(credential))
-        }) {
-            true => Ok(()),
-            false => Err(scope.refuse_for_good(
-                &self.target(),
-                "its credentials have changed, and only the source's new version gets them",
-            )),
-        }
+        scope.check_credentials(&self.target(), credentials)
+    }
+
+    /// Checks the same request as if it were for another socket.
+    pub fn check_on_socket(&self, scope: &Scope, socket: &str) -> Result<(), AccessError> {
+        let request = self.asked_of_server();
+        let url = OnSocket { socket: socket.into(), request }.to_url();
+        let url = url.map_err(|why| AccessError::Other(why.into()))?;
+        Self { url, method: self.method.clone(), credentials: Vec::new() }.check(scope)
+    }
+
+    fn asked_of_server(&self) -> Url {
+        OnSocket::of(&self.url).map_or_else(|| self.url.clone(), |on_socket| on_socket.request)
     }
 
     pub fn target(&self) -> String {
@@ -77,8 +81,8 @@ pub fn check(
     scope: &Scope,
     asked: HttpRequest,
 ) -> Result<(Destination, Request<Full<Bytes>>), AccessError> {
-    let url =
-        urls::parse(&asked.url).map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
+    let url = urls::parse_with_sockets(&asked.url)
+        .map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
     let method = urls::method(&asked.method);
     let method = method.map_err(|why| scope.refuse_for_good(&shown(&asked.url), why))?;
     let covering = scope.grants.credentials.iter().filter(|credential| credential.url.covers(&url));
@@ -87,7 +91,7 @@ pub fn check(
     let destination = Destination { url, method: method.clone(), credentials };
     destination.check(scope)?;
 
-    let url = &destination.url;
+    let url = destination.asked_of_server();
     let target = destination.target();
     // A server that expects no body could take it for a second request.
     if matches!(method, Method::GET | Method::HEAD) && !asked.body.is_empty() {

@@ -110,7 +110,7 @@ impl WasiSnapshotPreview1 for Wasi {
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
-        _: Lookupflags,
+        lookup: Lookupflags,
         path: Path,
         how: Oflags,
         rights: Rights,
@@ -121,7 +121,9 @@ impl WasiSnapshotPreview1 for Wasi {
             return refuse_write(self, memory, fd, path);
         }
         let path = path_at(self, memory, fd, path)?;
-        let node = self.open_node(path, how.contains(Oflags::DIRECTORY)).await.map_err(errno)?;
+        let follow = lookup.contains(Lookupflags::SYMLINK_FOLLOW);
+        let node =
+            self.open_node(path, follow, how.contains(Oflags::DIRECTORY)).await.map_err(errno)?;
         self.descriptors.add(node)
     }
 
@@ -226,7 +228,7 @@ impl WasiSnapshotPreview1 for Wasi {
         room: u32,
     ) -> Result<u32> {
         let path = path_at(self, memory, fd, path)?;
-        let target = self.files.read_link(path).await.map_err(errno)?.ok_or(Errno::Inval)?;
+        let target = self.read_link(path).await.map_err(errno)?;
         fill(memory, buffer.as_array(room), target.as_bytes())
     }
 

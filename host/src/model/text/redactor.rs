@@ -1,18 +1,18 @@
-//! Keeps a source's secrets out of a recording.
+//! Keeps a source's secrets out of what is shown or recorded.
 
-use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
 
-use super::secrets;
-use crate::config::{Manifest, SourceSpec};
-
 /// It reads the same in a URL, in JSON and in a header, so a replayed plugin that is given it for a
 /// token asks for what was recorded.
 pub const REDACTED: &str = "REDACTED";
 
+/// Shorter text is too likely to be in data by chance, and hiding it would spoil the data.
+pub const SHORTEST_HIDDEN: usize = 8;
+
+#[derive(Default)]
 pub struct Redactor {
     /// The longest comes first, as one secret may hold another.
     spellings: Vec<String>,
@@ -20,13 +20,22 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    pub fn of(spec: &SourceSpec, manifest: Option<&Manifest>) -> Self {
-        let mut spellings: Vec<_> =
-            secrets::all(spec, manifest).iter().flat_map(|secret| spellings(secret)).collect();
-        spellings.retain(|secret| !REDACTED.contains(secret));
-        spellings.sort_by_key(|secret| Reverse(secret.len()));
-        spellings.dedup();
-        Self { spellings, has_redacted: AtomicBool::new(false) }
+    pub fn new(secrets: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let mut redactor = Self::default();
+        redactor.add(secrets);
+        redactor
+    }
+
+    pub fn add(&mut self, secrets: impl IntoIterator<Item: AsRef<str>>) {
+        let all = &mut self.spellings;
+        all.extend(secrets.into_iter().flat_map(|secret| spellings(secret.as_ref())));
+        all.retain(|secret| !REDACTED.contains(secret));
+        all.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        all.dedup();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
     }
 
     pub fn has_redacted(&self) -> bool {
@@ -63,8 +72,8 @@ impl Redactor {
     }
 }
 
-/// Gives the secret as it is, and as it would stand in a query or in JSON.
-fn spellings(secret: &str) -> [String; 5] {
+/// Gives the secret as it is, and as it would stand in a query, in JSON or in a line of the log.
+fn spellings(secret: &str) -> [String; 6] {
     const IN_URLS: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     let quoted = Json::from(secret).to_string();
@@ -75,5 +84,6 @@ fn spellings(secret: &str) -> [String; 5] {
         url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
         in_json.into(),
         in_json.replace('/', "\\/"),
+        super::untrusted::escape(secret, usize::MAX),
     ]
 }

@@ -1,0 +1,164 @@
+//! Follows a log through its rotations.
+//!
+//! The guest keeps the position, with its saved state, so a count and its place in the log survive
+//! a crash together. The host keeps only a hold on each file, so that it can finish one that is
+//! renamed or deleted between two calls.
+
+mod log_file;
+mod mark;
+mod rotated;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use log_file::{Batch, LogFile};
+use mark::Mark;
+use parking_lot::Mutex;
+
+use super::access::{Access, Purpose};
+use super::root::Allowed;
+use crate::config::grants::normalize;
+use crate::sandbox::bindings::files::{Lines, Position};
+use crate::sandbox::error::AccessError;
+use crate::sandbox::scope::{Size, SizeLimit};
+use crate::sys::descriptors;
+use crate::sys::quota::Lease;
+
+/// A report keeps fewer warnings than this anyway.
+const MAX_WARNINGS: usize = 100;
+
+/// The logs that one instance follows.
+#[derive(Default)]
+pub struct Logs {
+    /// The key is the log's path, and the inode of a file that has been there.
+    held: Mutex<BTreeMap<(String, u64), Held>>,
+    /// How many bytes of each log were left when the call's time ran out.
+    behind: Mutex<BTreeMap<String, f64>>,
+}
+
+struct Held {
+    file: Arc<Allowed>,
+    was_used: bool,
+    _place: Lease,
+}
+
+impl Logs {
+    pub(super) fn read_lines(
+        &self,
+        access: &Access,
+        path: &str,
+        start: &Position,
+    ) -> Result<Lines, AccessError> {
+        let live = match access.check(path, Purpose::Read) {
+            Err(AccessError::NotFound) => None,
+            found => Some(LogFile::open(Arc::new(found?))?),
+        };
+        let path = normalize(path).unwrap_or_default();
+        let limit = SizeLimit::of_one(&access.scope.limits);
+        let (file, batch) = self.read_on(access, &path, live.as_ref(), start, limit.bytes())?;
+        if batch.has_cut_a_line {
+            let size = Size::AtLeast(limit.bytes() + 1);
+            access.scope.refuse_size(&format!("the end of a line of {path}"), size, limit);
+        }
+        // The live file is held too, as it may be rotated before the old one is finished.
+        for file in live.iter().map(|live| &live.allowed).chain([&file]) {
+            self.hold(&path, file);
+        }
+
+        let scope = &access.scope;
+        Ok(Lines {
+            bytes: batch.lines,
+            next: Position { offset: batch.end, mark: batch.mark.to_string() },
+            has_more: batch.unread > 0 && scope.time_left() > scope.limits.timeout / 2,
+            size_bytes: live.map_or(0.0, |live| live.size as f64),
+            unread_bytes: batch.unread as f64,
+        })
+    }
+
+    /// Finds the file that `start` is in, and gives it with its next lines.
+    fn read_on(
+        &self,
+        access: &Access,
+        path: &str,
+        live: Option<&LogFile>,
+        start: &Position,
+        most: usize,
+    ) -> Result<(Arc<Allowed>, Batch), AccessError> {
+        let read_live = |offset, is_within_line| {
+            let live = live.ok_or(AccessError::NotFound)?;
+            Ok((live.allowed.clone(), live.read(offset, is_within_line, false, most)?))
+        };
+        let offset = start.offset;
+        let Some(mark) = Mark::parse(&start.mark) else {
+            return read_live(
+                if live.is_some_and(|live| live.size >= offset) { offset } else { 0 },
+                false,
+            );
+        };
+
+        let held = self.find_held(access, path, mark.inode);
+        if let Some(live) = live
+            && live.has_read_part(offset, &mark)?
+            // Editors and rsync put a new file in the old one's place, with the same start.
+            && (live.inode == mark.inode
+                || (offset > 0 && rotated::is_deleted(access, live, held.as_ref(), &mark)))
+        {
+            return read_live(offset, mark.is_within_line);
+        }
+
+        let held = held.filter(|held| held.has_read_part(offset, &mark) == Ok(true));
+        let Some(old) = held.or_else(|| rotated::find(access, path, live, offset, &mark)) else {
+            return read_live(0, false);
+        };
+        // A writer goes on in the renamed file until it is told to open the new one.
+        let live_size = live.map_or(0, |live| live.size);
+        let mut batch = old.read(offset, mark.is_within_line, live_size > 0, most)?;
+        let is_finished = batch.end == offset && batch.unread == 0;
+        if is_finished && (live.is_none() || live_size > 0 || old.is_deleted) {
+            self.hold(path, &old.allowed);
+            return read_live(0, false);
+        }
+        batch.unread += live_size;
+        Ok((old.allowed, batch))
+    }
+
+    fn find_held(&self, access: &Access, path: &str, inode: u64) -> Option<LogFile> {
+        let file = self.held.lock().get(&(path.into(), inode))?.file.clone();
+        access.avoid_hung_mounts(file.resolved()).and_then(|()| access.check_again(&file)).ok()?;
+        LogFile::open(file).ok()
+    }
+
+    /// Without a descriptor to spare, a renamed file is still found by its inode.
+    fn hold(&self, path: &str, file: &Arc<Allowed>) {
+        let key = (path.into(), file.stat.st_ino);
+        let mut held = self.held.lock();
+        if let Some(known) = held.get_mut(&key) {
+            known.was_used = true;
+        } else if let Some(_place) = descriptors::BUDGET.kept.take(1) {
+            held.insert(key, Held { file: file.clone(), was_used: true, _place });
+        }
+    }
+
+    pub(super) fn note_progress(&self, path: &str, lines: &Lines) {
+        let mut behind = self.behind.lock();
+        if lines.has_more || lines.unread_bytes == 0.0 {
+            behind.remove(path);
+        } else if behind.len() < MAX_WARNINGS {
+            behind.insert(path.into(), lines.unread_bytes);
+        }
+    }
+
+    /// Returns a warning for each log that the guest is behind in, and lets go of the files that it
+    /// is done with. Before a report, it could still go back to the position that it last saved.
+    pub fn end_report(&self, scheduled: bool) -> Vec<String> {
+        if scheduled {
+            self.held.lock().retain(|_, held| std::mem::take(&mut held.was_used));
+        }
+        let warn = |(path, bytes): (String, f64)| {
+            let unread = ByteSize(bytes as u64);
+            format!("{path}: {unread} are left for the next call; if that lasts, raise `timeout`")
+        };
+        std::mem::take(&mut *self.behind.lock()).into_iter().map(warn).collect()
+    }
+}
