@@ -29,6 +29,57 @@ extern void __wasm_import_host_load_state(uint8_t *);
 __attribute__((__import_module__("gaugebox:metrics/host@1.0.0"), __import_name__("save-state")))
 extern void __wasm_import_host_save_state(uint8_t *, size_t, uint8_t *);
 
+// Imported Functions from `gaugebox:system/files@1.0.0`
+
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("read-part")))
+extern void __wasm_import_files_read_part(uint8_t *, size_t, int64_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("read-lines")))
+extern void __wasm_import_files_read_lines(uint8_t *, size_t, int64_t, uint8_t *, size_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("read-links")))
+extern void __wasm_import_files_read_links(uint8_t *, size_t, uint8_t *);
+
+// Imported Functions from `gaugebox:system/streams@1.0.0`
+
+__attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("connect")))
+extern void __wasm_import_streams_connect(uint8_t *, size_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("read")))
+extern void __wasm_import_streams_read(int32_t, int32_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("write")))
+extern void __wasm_import_streams_write(int32_t, uint8_t *, size_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("close")))
+extern void __wasm_import_streams_close(int32_t);
+
+// Imported Functions from `gaugebox:system/tls@1.0.0`
+
+__attribute__((__import_module__("gaugebox:system/tls@1.0.0"), __import_name__("get-peer")))
+extern void __wasm_import_tls_get_peer(uint8_t *, size_t, int32_t, uint8_t *);
+
+// Imported Functions from `gaugebox:system/kernel@1.0.0`
+
+__attribute__((__import_module__("gaugebox:system/kernel@1.0.0"), __import_name__("get-clock-status")))
+extern void __wasm_import_kernel_get_clock_status(uint8_t *);
+
+// Exported Functions from `gaugebox:metrics/events@1.0.0`
+
+void __wasm_export_exports_events_on_events_post_return(uint8_t * arg0) {
+  switch ((int32_t) (int32_t) *((uint8_t*) (arg0 + 0))) {
+    case 0: {
+      break;
+    }
+    case 1: {
+      if ((*((size_t*) (arg0 + (2*sizeof(void*))))) > 0) {
+        free(*((uint8_t **) (arg0 + sizeof(void*))));
+      }
+      break;
+    }
+  }
+}
+
 // Exported Functions from `gaugebox:metrics/source@1.0.0`
 
 __attribute__((__weak__, __export_name__("cabi_post_gaugebox:metrics/source@1.0.0#init")))
@@ -338,6 +389,127 @@ void host_result_void_io_error_free(host_result_void_io_error_t *ptr) {
   }
 }
 
+void files_io_error_free(files_io_error_t *ptr) {
+  host_io_error_free(ptr);
+}
+
+void files_position_free(files_position_t *ptr) {
+  wit_string_free(&ptr->mark);
+}
+
+void files_lines_free(files_lines_t *ptr) {
+  files_position_free(&ptr->next);
+}
+
+void files_result_file_part_io_error_free(files_result_file_part_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    files_io_error_free(&ptr->val.err);
+  }
+}
+
+void files_result_lines_io_error_free(files_result_lines_io_error_t *ptr) {
+  if (!ptr->is_err) {
+    files_lines_free(&ptr->val.ok);
+  } else {
+    files_io_error_free(&ptr->val.err);
+  }
+}
+
+void files_result_string_io_error_free(files_result_string_io_error_t *ptr) {
+  if (!ptr->is_err) {
+    wit_string_free(&ptr->val.ok);
+  } else {
+    files_io_error_free(&ptr->val.err);
+  }
+}
+
+void files_list_result_string_io_error_free(files_list_result_string_io_error_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    files_result_string_io_error_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      files_result_string_io_error_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void streams_io_error_free(streams_io_error_t *ptr) {
+  host_io_error_free(ptr);
+}
+
+void streams_result_stream_id_io_error_free(streams_result_stream_id_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    streams_io_error_free(&ptr->val.err);
+  }
+}
+
+void streams_result_list_u8_io_error_free(streams_result_list_u8_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    streams_io_error_free(&ptr->val.err);
+  }
+}
+
+void streams_result_void_io_error_free(streams_result_void_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    streams_io_error_free(&ptr->val.err);
+  }
+}
+
+void tls_io_error_free(tls_io_error_t *ptr) {
+  host_io_error_free(ptr);
+}
+
+void tls_certificate_free(tls_certificate_t *ptr) {
+  wit_string_free(&ptr->subject);
+  wit_string_free(&ptr->issuer);
+}
+
+void tls_list_certificate_free(tls_list_certificate_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    tls_certificate_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      tls_certificate_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void wit_option_string_free(wit_option_string_t *ptr) {
+  if (ptr->is_some) {
+    wit_string_free(&ptr->val);
+  }
+}
+
+void tls_peer_free(tls_peer_t *ptr) {
+  tls_list_certificate_free(&ptr->certificates);
+  wit_option_string_free(&ptr->distrust);
+}
+
+void tls_result_peer_io_error_free(tls_result_peer_io_error_t *ptr) {
+  if (!ptr->is_err) {
+    tls_peer_free(&ptr->val.ok);
+  } else {
+    tls_io_error_free(&ptr->val.err);
+  }
+}
+
+void kernel_io_error_free(kernel_io_error_t *ptr) {
+  host_io_error_free(ptr);
+}
+
+void kernel_result_clock_status_io_error_free(kernel_result_clock_status_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    kernel_io_error_free(&ptr->val.err);
+  }
+}
+
 void model_label_free(model_label_t *ptr) {
   wit_string_free(&ptr->name);
   wit_string_free(&ptr->value);
@@ -456,6 +628,60 @@ void model_report_free(model_report_t *ptr) {
   model_list_metric_record_free(&ptr->records);
   model_list_metric_help_free(&ptr->help);
   wit_list_string_free(&ptr->warnings);
+}
+
+void exports_events_label_free(exports_events_label_t *ptr) {
+  model_label_free(ptr);
+}
+
+void exports_events_field_free(exports_events_field_t *ptr) {
+  wit_string_free(&ptr->name);
+}
+
+void exports_events_list_label_free(exports_events_list_label_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    exports_events_label_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      exports_events_label_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void exports_events_list_field_free(exports_events_list_field_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    exports_events_field_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      exports_events_field_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void exports_events_event_free(exports_events_event_t *ptr) {
+  wit_string_free(&ptr->kind);
+  exports_events_list_label_free(&ptr->labels);
+  exports_events_list_field_free(&ptr->fields);
+}
+
+void exports_events_list_event_free(exports_events_list_event_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    exports_events_event_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      exports_events_event_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void exports_events_result_void_string_free(exports_events_result_void_string_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    wit_string_free(&ptr->val.err);
+  }
 }
 
 void exports_source_report_free(exports_source_report_t *ptr) {
@@ -775,6 +1001,454 @@ bool host_save_state(wit_list_u8_t *state, host_io_error_t *err) {
     *err = result.val.err;
     return 0;
   }
+}
+
+bool files_read_part(wit_string_t *path, uint64_t offset, uint32_t most_bytes, files_file_part_t *ret, files_io_error_t *err) {
+  __attribute__((__aligned__(8)))
+  uint8_t ret_area[(32+2*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_files_read_part((uint8_t *) (*path).ptr, (*path).len, (int64_t) (offset), (int32_t) (most_bytes), ptr);
+  files_result_file_part_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (files_file_part_t) {
+        (wit_list_u8_t) (wit_list_u8_t) { (uint8_t*)(*((uint8_t **) (ptr + 8))), (*((size_t*) (ptr + (8+1*sizeof(void*))))) },
+        (double) *((double*) (ptr + (8+2*sizeof(void*)))),
+        (uint64_t) (uint64_t) (*((int64_t*) (ptr + (16+2*sizeof(void*))))),
+        (uint64_t) (uint64_t) (*((int64_t*) (ptr + (24+2*sizeof(void*))))),
+      };
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + 8));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool files_read_lines(wit_string_t *path, files_position_t *start, files_lines_t *ret, files_io_error_t *err) {
+  __attribute__((__aligned__(8)))
+  uint8_t ret_area[(40+4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_files_read_lines((uint8_t *) (*path).ptr, (*path).len, (int64_t) ((*start).offset), (uint8_t *) ((*start).mark).ptr, ((*start).mark).len, ptr);
+  files_result_lines_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (files_lines_t) {
+        (wit_list_u8_t) (wit_list_u8_t) { (uint8_t*)(*((uint8_t **) (ptr + 8))), (*((size_t*) (ptr + (8+1*sizeof(void*))))) },
+        (files_position_t) (files_position_t) {
+          (uint64_t) (uint64_t) (*((int64_t*) (ptr + (8+2*sizeof(void*))))),
+          (wit_string_t) (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (16+2*sizeof(void*))))), (*((size_t*) (ptr + (16+3*sizeof(void*))))) },
+        },
+        (bool) (int32_t) *((uint8_t*) (ptr + (16+4*sizeof(void*)))),
+        (double) *((double*) (ptr + (24+4*sizeof(void*)))),
+        (double) *((double*) (ptr + (32+4*sizeof(void*)))),
+      };
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + 8));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+void files_read_links(wit_list_string_t *paths, files_list_result_string_io_error_t *ret) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(2*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_files_read_links((uint8_t *) (*paths).ptr, (*paths).len, ptr);
+  *ret = (files_list_result_string_io_error_t) { (files_result_string_io_error_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) };
+}
+
+bool streams_connect(wit_string_t *address, uint32_t timeout_ms, streams_stream_id_t *ret, streams_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_streams_connect((uint8_t *) (*address).ptr, (*address).len, (int32_t) (timeout_ms), ptr);
+  streams_result_stream_id_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (uint32_t) (*((int32_t*) (ptr + sizeof(void*))));
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool streams_read(streams_stream_id_t id, uint32_t most_bytes, uint32_t timeout_ms, wit_list_u8_t *ret, streams_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_streams_read((int32_t) (id), (int32_t) (most_bytes), (int32_t) (timeout_ms), ptr);
+  streams_result_list_u8_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (wit_list_u8_t) { (uint8_t*)(*((uint8_t **) (ptr + sizeof(void*)))), (*((size_t*) (ptr + (2*sizeof(void*))))) };
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool streams_write(streams_stream_id_t id, wit_list_u8_t *bytes, uint32_t timeout_ms, streams_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_streams_write((int32_t) (id), (uint8_t *) (*bytes).ptr, (*bytes).len, (int32_t) (timeout_ms), ptr);
+  streams_result_void_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+void streams_close(streams_stream_id_t id) {
+  __wasm_import_streams_close((int32_t) (id));
+}
+
+bool tls_get_peer(wit_string_t *address, uint32_t timeout_ms, tls_peer_t *ret, tls_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(6*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_tls_get_peer((uint8_t *) (*address).ptr, (*address).len, (int32_t) (timeout_ms), ptr);
+  tls_result_peer_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      wit_option_string_t option;
+      switch ((int32_t) *((uint8_t*) (ptr + (3*sizeof(void*))))) {
+        case 0: {
+          option.is_some = false;
+          break;
+        }
+        case 1: {
+          option.is_some = true;
+          option.val = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (4*sizeof(void*))))), (*((size_t*) (ptr + (5*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.ok = (tls_peer_t) {
+        (tls_list_certificate_t) (tls_list_certificate_t) { (tls_certificate_t*)(*((uint8_t **) (ptr + sizeof(void*)))), (*((size_t*) (ptr + (2*sizeof(void*))))) },
+        (wit_option_string_t) option,
+      };
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool kernel_get_clock_status(kernel_clock_status_t *ret, kernel_io_error_t *err) {
+  __attribute__((__aligned__(8)))
+  uint8_t ret_area[136];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_kernel_get_clock_status(ptr);
+  kernel_result_clock_status_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (kernel_clock_status_t) {
+        (bool) (int32_t) *((uint8_t*) (ptr + 8)),
+        (uint32_t) (uint32_t) (*((int32_t*) (ptr + 12))),
+        (double) *((double*) (ptr + 16)),
+        (double) *((double*) (ptr + 24)),
+        (double) *((double*) (ptr + 32)),
+        (double) *((double*) (ptr + 40)),
+        (double) *((double*) (ptr + 48)),
+        (double) *((double*) (ptr + 56)),
+        (double) *((double*) (ptr + 64)),
+        (double) *((double*) (ptr + 72)),
+        (double) *((double*) (ptr + 80)),
+        (double) *((double*) (ptr + 88)),
+        (double) *((double*) (ptr + 96)),
+        (double) *((double*) (ptr + 104)),
+        (double) *((double*) (ptr + 112)),
+        (double) *((double*) (ptr + 120)),
+        (double) *((double*) (ptr + 128)),
+      };
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + 8));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (8+1*sizeof(void*))))), (*((size_t*) (ptr + (8+2*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+uint8_t * __wasm_export_exports_events_on_events(uint8_t * arg, size_t arg0) {
+  exports_events_list_event_t arg1 = (exports_events_list_event_t) { (exports_events_event_t*)(arg), (arg0) };
+  exports_events_result_void_string_t ret;
+  wit_string_t err;
+  ret.is_err = !exports_events_on_events(&arg1, &err);
+  if (ret.is_err) {
+    ret.val.err = err;
+  }
+  uint8_t *ptr = (uint8_t *) &RET_AREA;
+  if ((ret).is_err) {
+    const wit_string_t *payload2 = &(ret).val.err;*((int8_t*)(ptr + 0)) = 1;
+    *((size_t*)(ptr + (2*sizeof(void*)))) = (*payload2).len;
+    *((uint8_t **)(ptr + sizeof(void*))) = (uint8_t *) (*payload2).ptr;
+  } else {
+    *((int8_t*)(ptr + 0)) = 0;
+  }
+  return ptr;
 }
 
 __attribute__((__export_name__("gaugebox:metrics/source@1.0.0#init")))

@@ -157,6 +157,165 @@ typedef struct {
   } val;
 } host_result_void_io_error_t;
 
+typedef host_io_error_t files_io_error_t;
+
+typedef struct files_file_part_t {
+  // Fewer than were asked for only at the end of the file.
+  wit_list_u8_t   bytes;
+  // These three describe the very file that the bytes came from.
+  double   size_bytes;
+  uint64_t   device;
+  uint64_t   inode;
+} files_file_part_t;
+
+// How far a log has been read. Keep it in the saved state, beside what was counted.
+typedef struct files_position_t {
+  // Start with 0.
+  uint64_t   offset;
+  // How the host knows the file again: at most 63 ASCII characters. Start with none.
+  wit_string_t   mark;
+} files_position_t;
+
+typedef struct files_lines_t {
+  // Whole lines, each with its line feed. There may be none.
+  wit_list_u8_t   bytes;
+  files_position_t   next;
+  // Ask again from `next`. It is false at the end of the log, and once half of the call's
+  // time is gone.
+  bool   has_more;
+  // The size of the file that is at the path now.
+  double   size_bytes;
+  // 0 once no whole line is left.
+  double   unread_bytes;
+} files_lines_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    files_file_part_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_file_part_io_error_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    files_lines_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_lines_io_error_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    wit_string_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_string_io_error_t;
+
+typedef struct {
+  files_result_string_io_error_t *ptr;
+  size_t len;
+} files_list_result_string_io_error_t;
+
+typedef host_io_error_t streams_io_error_t;
+
+// No instance gets the same one twice.
+typedef uint32_t streams_stream_id_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    streams_stream_id_t ok;
+    streams_io_error_t err;
+  } val;
+} streams_result_stream_id_io_error_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    wit_list_u8_t ok;
+    streams_io_error_t err;
+  } val;
+} streams_result_list_u8_io_error_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    streams_io_error_t err;
+  } val;
+} streams_result_void_io_error_t;
+
+typedef host_io_error_t tls_io_error_t;
+
+typedef struct tls_certificate_t {
+  wit_string_t   subject;
+  wit_string_t   issuer;
+  // The host names and IP addresses that it is for.
+  wit_list_string_t   names;
+  // Both in seconds since 1970.
+  double   not_before;
+  double   not_after;
+} tls_certificate_t;
+
+typedef struct {
+  tls_certificate_t *ptr;
+  size_t len;
+} tls_list_certificate_t;
+
+typedef struct {
+  bool is_some;
+  wit_string_t val;
+} wit_option_string_t;
+
+typedef struct tls_peer_t {
+  // As the server sent them, with its own first.
+  tls_list_certificate_t   certificates;
+  // Why a stream to it would be refused, if it would.
+  wit_option_string_t   distrust;
+} tls_peer_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    tls_peer_t ok;
+    tls_io_error_t err;
+  } val;
+} tls_result_peer_io_error_t;
+
+typedef host_io_error_t kernel_io_error_t;
+
+// What adjtimex(2) tells, in base units.
+typedef struct kernel_clock_status_t {
+  bool   is_synchronized;
+  // The kernel's `STA_` bits.
+  uint32_t   status;
+  double   offset_seconds;
+  // 1 is no adjustment.
+  double   frequency_ratio;
+  double   max_error_seconds;
+  double   estimated_error_seconds;
+  double   loop_time_constant;
+  double   tick_seconds;
+  double   tai_offset_seconds;
+  double   pps_frequency_hertz;
+  double   pps_jitter_seconds;
+  double   pps_shift_seconds;
+  double   pps_stability_hertz;
+  double   pps_jitters;
+  double   pps_calibrations;
+  double   pps_errors;
+  double   pps_instabilities;
+} kernel_clock_status_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    kernel_clock_status_t ok;
+    kernel_io_error_t err;
+  } val;
+} kernel_result_clock_status_io_error_t;
+
 typedef struct model_label_t {
   wit_string_t   name;
   wit_string_t   value;
@@ -263,6 +422,41 @@ typedef struct model_report_t {
   wit_list_string_t   warnings;
 } model_report_t;
 
+typedef model_label_t exports_events_label_t;
+
+typedef struct exports_events_field_t {
+  wit_string_t   name;
+  double   value;
+} exports_events_field_t;
+
+typedef struct {
+  exports_events_label_t *ptr;
+  size_t len;
+} exports_events_list_label_t;
+
+typedef struct {
+  exports_events_field_t *ptr;
+  size_t len;
+} exports_events_list_field_t;
+
+typedef struct exports_events_event_t {
+  wit_string_t   kind;
+  exports_events_list_label_t   labels;
+  exports_events_list_field_t   fields;
+} exports_events_event_t;
+
+typedef struct {
+  exports_events_event_t *ptr;
+  size_t len;
+} exports_events_list_event_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    wit_string_t err;
+  } val;
+} exports_events_result_void_string_t;
+
 typedef model_report_t exports_source_report_t;
 
 typedef struct exports_source_plugin_info_t {
@@ -310,6 +504,38 @@ extern bool host_load_state(wit_list_u8_t *ret);
 // Call it from `get-metrics`. It takes effect when that call returns a report.
 extern bool host_save_state(wit_list_u8_t *state, host_io_error_t *err);
 
+// Imported Functions from `gaugebox:system/files@1.0.0`
+extern bool files_read_part(wit_string_t *path, uint64_t offset, uint32_t most_bytes, files_file_part_t *ret, files_io_error_t *err);
+// Reads on in a log. After a rotation it finishes the old file, and then starts on the new one.
+// The host itself adds a warning to the report if the plugin is behind.
+extern bool files_read_lines(wit_string_t *path, files_position_t *start, files_lines_t *ret, files_io_error_t *err);
+// What each link says. Only the link need be granted, and not what it leads to.
+extern void files_read_links(wit_list_string_t *paths, files_list_result_string_io_error_t *ret);
+
+// Imported Functions from `gaugebox:system/streams@1.0.0`
+// `HOST:PORT` needs `allow.tcp`. So does `tls://HOST:PORT`, for which the host does TLS.
+// `/PATH` or `unix:/PATH` needs `allow.unix`.
+extern bool streams_connect(wit_string_t *address, uint32_t timeout_ms, streams_stream_id_t *ret, streams_io_error_t *err);
+// Waits for at least one byte, and gives none once the other side has closed. After `timed-out`
+// the stream is still good.
+extern bool streams_read(streams_stream_id_t id, uint32_t most_bytes, uint32_t timeout_ms, wit_list_u8_t *ret, streams_io_error_t *err);
+// Sends all of the bytes. After any error the stream is only good for closing.
+extern bool streams_write(streams_stream_id_t id, wit_list_u8_t *bytes, uint32_t timeout_ms, streams_io_error_t *err);
+// Closing a stream twice does no harm.
+extern void streams_close(streams_stream_id_t id);
+
+// Imported Functions from `gaugebox:system/tls@1.0.0`
+// Starts TLS with `HOST:PORT`, sends nothing, and closes. It needs `allow.tcp`, or a URL of that
+// server in `allow.http`.
+extern bool tls_get_peer(wit_string_t *address, uint32_t timeout_ms, tls_peer_t *ret, tls_io_error_t *err);
+
+// Imported Functions from `gaugebox:system/kernel@1.0.0`
+// Needs `allow.kernel = ["clock"]`.
+extern bool kernel_get_clock_status(kernel_clock_status_t *ret, kernel_io_error_t *err);
+
+// Exported Functions from `gaugebox:metrics/events@1.0.0`
+bool exports_events_on_events(exports_events_list_event_t *batch, wit_string_t *err);
+
 // Exported Functions from `gaugebox:metrics/source@1.0.0`
 bool exports_source_init(wit_string_t *config, exports_source_plugin_info_t *ret, wit_string_t *err);
 bool exports_source_get_metrics(exports_source_call_info_t *call, exports_source_report_t *ret, wit_string_t *err);
@@ -352,6 +578,44 @@ void wit_option_list_u8_free(wit_option_list_u8_t *ptr);
 
 void host_result_void_io_error_free(host_result_void_io_error_t *ptr);
 
+void files_io_error_free(files_io_error_t *ptr);
+
+void files_position_free(files_position_t *ptr);
+
+void files_lines_free(files_lines_t *ptr);
+
+void files_result_file_part_io_error_free(files_result_file_part_io_error_t *ptr);
+
+void files_result_lines_io_error_free(files_result_lines_io_error_t *ptr);
+
+void files_result_string_io_error_free(files_result_string_io_error_t *ptr);
+
+void files_list_result_string_io_error_free(files_list_result_string_io_error_t *ptr);
+
+void streams_io_error_free(streams_io_error_t *ptr);
+
+void streams_result_stream_id_io_error_free(streams_result_stream_id_io_error_t *ptr);
+
+void streams_result_list_u8_io_error_free(streams_result_list_u8_io_error_t *ptr);
+
+void streams_result_void_io_error_free(streams_result_void_io_error_t *ptr);
+
+void tls_io_error_free(tls_io_error_t *ptr);
+
+void tls_certificate_free(tls_certificate_t *ptr);
+
+void tls_list_certificate_free(tls_list_certificate_t *ptr);
+
+void wit_option_string_free(wit_option_string_t *ptr);
+
+void tls_peer_free(tls_peer_t *ptr);
+
+void tls_result_peer_io_error_free(tls_result_peer_io_error_t *ptr);
+
+void kernel_io_error_free(kernel_io_error_t *ptr);
+
+void kernel_result_clock_status_io_error_free(kernel_result_clock_status_io_error_t *ptr);
+
 void model_label_free(model_label_t *ptr);
 
 void model_list_bucket_free(model_list_bucket_t *ptr);
@@ -379,6 +643,20 @@ void model_list_metric_record_free(model_list_metric_record_t *ptr);
 void model_list_metric_help_free(model_list_metric_help_t *ptr);
 
 void model_report_free(model_report_t *ptr);
+
+void exports_events_label_free(exports_events_label_t *ptr);
+
+void exports_events_field_free(exports_events_field_t *ptr);
+
+void exports_events_list_label_free(exports_events_list_label_t *ptr);
+
+void exports_events_list_field_free(exports_events_list_field_t *ptr);
+
+void exports_events_event_free(exports_events_event_t *ptr);
+
+void exports_events_list_event_free(exports_events_list_event_t *ptr);
+
+void exports_events_result_void_string_free(exports_events_result_void_string_t *ptr);
 
 void exports_source_report_free(exports_source_report_t *ptr);
 
@@ -410,3 +688,16 @@ void wit_string_free(wit_string_t *ret);
 }
 #endif
 #endif
+
+// Exports `events`. Use it once, and define exports_events_on_events.
+#define WIT_EXPORT_EVENTS \
+  uint8_t *__wasm_export_exports_events_on_events(uint8_t *, size_t); \
+  void __wasm_export_exports_events_on_events_post_return(uint8_t *); \
+  __attribute__((__export_name__("gaugebox:metrics/events@1.0.0#on-events"))) \
+  uint8_t *wit_on_events(uint8_t *batch, size_t length) { \
+    return __wasm_export_exports_events_on_events(batch, length); \
+  } \
+  __attribute__((__export_name__("cabi_post_gaugebox:metrics/events@1.0.0#on-events"))) \
+  void wit_after_events(uint8_t *result) { \
+    __wasm_export_exports_events_on_events_post_return(result); \
+  }
