@@ -1,4 +1,5 @@
-use gaugebox_sdk::{Call, Plugin, Report, Result, host, state::State};
+use gaugebox_sdk::logs::{Position, tail};
+use gaugebox_sdk::{Call, Plugin, Report, Result, state::State};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]
@@ -10,7 +11,8 @@ struct Log {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
-    offset: usize,
+    #[serde(flatten)]
+    position: Position,
     matches: f64,
 }
 
@@ -29,34 +31,64 @@ impl Plugin for Log {
         let path = self.path.as_deref().unwrap_or("/var/log/syslog");
         let wanted = self.r#match.as_deref().unwrap_or("ERROR");
         let mut state = Progress::load();
-        let log = host::read_bytes(path).inspect_err(|error| report.warn(error)).ok();
-        if let Some(log) = &log {
-            // A log that has shrunk was rotated.
-            let start = if log.len() < state.offset { 0 } else { state.offset };
-            let mut lines = log[start..].split(|&byte| byte == b'\n');
-            state.offset = log.len() - lines.next_back().map_or(0, <[u8]>::len);
-            let matches = lines.filter(|line| String::from_utf8_lossy(line).contains(wanted));
-            state.matches += matches.count() as f64;
-        }
+        let log = tail(path, &mut state.position, |line| {
+            if line.contains(wanted) {
+                state.matches += 1.0;
+            }
+        });
+        let log = log.inspect_err(|error| report.warn(error)).ok();
+
+        // Until the log has been read to its end, a count of 0 may be false.
+        let is_read = log.is_some_and(|log| log.unread_bytes == 0.0);
+        let matches = (is_read || state.matches > 0.0).then_some(state.matches);
         report
             .record(&[("path", path)])
-            .counter("logcount_matches_total", "Lines that held the text.", state.matches)
-            .gauge(
-                "logcount_file_size_bytes",
-                "Size of the log.",
-                log.map(|text| text.len() as f64),
-            );
+            .counter("logcount_matches_total", "Lines that held the text.", matches)
+            .gauge("logcount_file_size_bytes", "Size of the log.", log.map(|log| log.size_bytes));
         state.save()
     }
 }
 
 gaugebox_sdk::export!(Log);
 
-#[test]
-fn counts_whole_lines() -> Result<()> {
-    let fake = gaugebox_sdk::testing::FakeHost::new();
-    fake.write("/app.log", "ERROR one\nINFO two\nERROR thr");
-    let collected = fake.start::<Log>(r#"{"path": "/app.log"}"#)?.collect()?;
-    assert_eq!(collected.value("logcount_matches_total", &[("path", "/app.log")]), Some(1.0));
-    Ok(())
+#[cfg(test)]
+mod tests {
+    use gaugebox_sdk::testing::FakeHost;
+
+    use super::*;
+
+    const CONFIG: &str = r#"{"path": "/app.log"}"#;
+    const MATCHES: &str = "logcount_matches_total";
+
+    #[test]
+    fn counts_whole_lines_through_a_rotation_and_a_restart() -> Result<()> {
+        let fake = FakeHost::new();
+        let mut plugin = fake.start::<Log>(CONFIG)?;
+        fake.write("/app.log", "ERROR one\nINFO two\nERROR thr");
+        assert_eq!(plugin.collect()?.value(MATCHES, &[("path", "/app.log")]), Some(1.0));
+
+        fake.append("/app.log", "ee\n");
+        assert_eq!(plugin.collect()?.value(MATCHES, &[]), Some(2.0));
+
+        fake.rename("/app.log", "/app.log.1");
+        fake.write("/app.log", "ERROR four, in a log that is longer than the last\n");
+        assert_eq!(plugin.collect()?.value(MATCHES, &[]), Some(3.0));
+
+        let mut restarted = fake.start::<Log>(CONFIG)?;
+        assert_eq!(restarted.collect()?.value(MATCHES, &[]), Some(3.0));
+        Ok(())
+    }
+
+    #[test]
+    fn reports_0_only_once_the_log_is_read() -> Result<()> {
+        let fake = FakeHost::new();
+        let mut plugin = fake.start::<Log>(CONFIG)?;
+        let collected = plugin.collect()?;
+        assert_eq!(collected.warnings(), ["/app.log: not found"]);
+        assert!(collected.is_empty());
+
+        fake.write("/app.log", "INFO one\n");
+        assert_eq!(plugin.collect()?.value(MATCHES, &[]), Some(0.0));
+        Ok(())
+    }
 }

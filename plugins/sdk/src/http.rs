@@ -1,6 +1,7 @@
 //! HTTP requests, which the host sends. Each URL must be granted in the source's `allow.http`.
 //!
 //! The host does TLS, adds the source's credentials, and undoes gzip. It follows no redirect.
+//! For a server on a Unix socket, write a URL such as `unix:/run/docker.sock:/containers/json`.
 //!
 //! ```
 //! use gaugebox_sdk::http::Request;
@@ -16,7 +17,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use crate::host::{Error, imports};
+use crate::host::{DEFAULT_TIMEOUT, Error, imports, timeout_ms};
 use crate::wit::host::{HeaderParam, HttpRequest, HttpResponse};
 
 /// A request that is not yet sent.
@@ -38,7 +39,7 @@ impl<'a> Request<'a> {
 
     /// Any method but GET and HEAD needs a grant that names it, such as `"POST http://…"`.
     pub fn new(method: &'a str, url: &'a str) -> Self {
-        Self { method, url, headers: Vec::new(), body: &[], timeout_ms: 0 }
+        Self { method, url, headers: Vec::new(), body: &[], timeout_ms: DEFAULT_TIMEOUT }
     }
 
     /// Adds a header.
@@ -54,7 +55,7 @@ impl<'a> Request<'a> {
 
     /// By default a request may take half of the time that the call has left.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout_ms: timeout.as_millis().clamp(1, u32::MAX.into()) as u32, ..self }
+        Self { timeout_ms: timeout_ms(timeout), ..self }
     }
 
     /// Any status is a response, and no error.
@@ -62,16 +63,8 @@ impl<'a> Request<'a> {
         let Self { method, url, ref headers, body, timeout_ms } = *self;
         let response =
             imports::send_request(HttpRequest { method, url, headers, body, timeout_ms });
-        response.map(Response).map_err(|cause| Error::new(&without_secrets(url), cause))
+        response.map(Response).map_err(|cause| Error::without_secrets(url, cause))
     }
-}
-
-/// Errors end up in logs and on `/v1/sources`, and a user or a query may be secret.
-fn without_secrets(url: &str) -> String {
-    let url = url.split('?').next().unwrap_or(url);
-    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
-    let authority = rest.split('/').next().unwrap_or(rest);
-    [scheme, &rest[authority.rfind('@').map_or(0, |at| at + 1)..]].concat()
 }
 
 /// A whole reply.

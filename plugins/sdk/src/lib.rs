@@ -36,11 +36,14 @@ pub mod events;
 pub mod host;
 pub mod http;
 mod instance;
+pub mod logs;
 mod report;
 pub mod state;
 pub mod stats;
+pub mod stream;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+pub mod tls;
 
 use std::time::Duration;
 
@@ -162,10 +165,19 @@ pub mod __private {
     pub use bindings::exports::gaugebox::metrics::source;
     pub use event_bindings::exports::gaugebox::metrics::events;
 
+    /// The linker leaves out each import that a plugin does not call, so a plugin that uses nothing
+    /// of `gaugebox:system` loads in a host that lacks it.
     #[allow(missing_docs, unsafe_code, clippy::all, clippy::restriction)]
     pub mod bindings {
         wit_bindgen::generate!({
-            world: "plugin",
+            path: ["wit/metrics.wit", "wit/system/system.wit"],
+            world: "gaugebox:system/system-plugin@1.0.0",
+            generate_all,
+            // So that a test need fill in only the fields that it cares about.
+            additional_type_attributes: {
+                "gaugebox:system/kernel@1.0.0/clock-status": [#[derive(Default)]],
+                "gaugebox:system/tls@1.0.0/certificate": [#[derive(Default)]],
+            },
             ownership: Borrowing { duplicate_if_necessary: true },
             pub_export_macro: true,
             export_macro_name: "export_plugin",
@@ -176,7 +188,7 @@ pub mod __private {
     #[allow(missing_docs, unsafe_code, clippy::all, clippy::restriction)]
     pub mod event_bindings {
         wit_bindgen::generate!({
-            path: "wit",
+            path: "wit/metrics.wit",
             inline: "package gaugebox:sdk; world only-events { export gaugebox:metrics/events@1.0.0; }",
             generate_all,
             pub_export_macro: true,
@@ -185,4 +197,6 @@ pub mod __private {
     }
 }
 
-use __private::bindings::gaugebox::metrics as wit;
+mod wit {
+    pub use crate::__private::bindings::gaugebox::{metrics::*, system::*};
+}

@@ -1,21 +1,26 @@
 //! A fake host, for unit tests that run natively with `cargo test`.
 //!
-//! It has files, HTTP replies, a clock and saved state, all in memory and private to the test's
-//! thread. It checks no grants and validates no reports: `gaugebox once` does that.
+//! It has files, links, HTTP replies, streams, certificates, a clock and saved state, all in memory
+//! and private to the test's thread. It checks no grants and validates no reports: `gaugebox once`
+//! does that. After a rotation it starts on the new log at once, where the real host would first
+//! finish the old one.
 
 mod collected;
 pub(crate) mod imports;
+mod script;
 
 use std::marker::PhantomData;
 use std::time::Duration;
 
 pub use collected::Collected;
 use imports::{MACHINE, Machine};
+use script::Script;
 
 use crate::__private::source::CallInfo;
 use crate::events::{Event, EventPlugin};
-use crate::host::{DiskUsage, ErrorKind};
+use crate::host::{ClockStatus, DiskUsage, ErrorKind};
 use crate::instance::Instance;
+use crate::tls::Peer;
 use crate::{Plugin, Result};
 
 /// The machine that [`host`](crate::host) sees on this thread.
@@ -41,12 +46,27 @@ impl FakeHost {
         MACHINE.with_borrow_mut(|machine| machine.write(path, contents.as_ref()));
     }
 
+    /// Adds to the end of a file, which need not exist.
+    pub fn append(&self, path: &str, contents: impl AsRef<[u8]>) {
+        MACHINE.with_borrow_mut(|machine| machine.append(path, contents.as_ref()));
+    }
+
+    /// Moves a file, which keeps its inode.
+    pub fn rename(&self, from: &str, to: &str) {
+        MACHINE.with_borrow_mut(|machine| machine.rename(from, to));
+    }
+
+    /// Makes a symbolic link, which can be listed and read but is never followed.
+    pub fn link(&self, path: &str, target: &str) {
+        MACHINE.with_borrow_mut(|machine| machine.link(path, target));
+    }
+
     /// Removes a file, or a directory with all that is in it.
     pub fn remove(&self, path: &str) {
         MACHINE.with_borrow_mut(|machine| machine.remove(path));
     }
 
-    /// Makes every access to a path or URL fail, or, given `None`, work again.
+    /// Makes every access to a path, URL or address fail, or, given `None`, work again.
     pub fn fail(&self, path: &str, kind: impl Into<Option<ErrorKind>>) {
         MACHINE.with_borrow_mut(|machine| match kind.into() {
             Some(kind) => machine.failures.insert(path.into(), kind),
@@ -58,6 +78,32 @@ impl FakeHost {
     pub fn respond(&self, url: &str, status: u16, body: impl AsRef<[u8]>) {
         let reply = (status, body.as_ref().to_vec());
         MACHINE.with_borrow_mut(|machine| machine.replies.insert(url.into(), reply));
+    }
+
+    /// Lets one more stream connect to this address. The server takes each `(request, reply)` in
+    /// turn, and closes after the last. An empty request makes it speak first.
+    ///
+    /// A read times out while the server waits for a request. Writing anything else panics.
+    pub fn accept(&self, address: &str, script: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) {
+        let exchanges =
+            script.iter().map(|(request, reply)| (request.as_ref().into(), reply.as_ref().into()));
+        let script = Script::new(address, exchanges.collect());
+        MACHINE.with_borrow_mut(|machine| machine.scripts.push(script));
+    }
+
+    /// How many streams have been opened and not yet dropped.
+    pub fn open_streams(&self) -> usize {
+        MACHINE.with_borrow(|machine| machine.streams.len())
+    }
+
+    /// Sets what [`tls::peer`](crate::tls::peer) gives for an address. Any other is unreachable.
+    pub fn set_peer(&self, address: &str, peer: Peer) {
+        MACHINE.with_borrow_mut(|machine| machine.peers.insert(address.into(), peer));
+    }
+
+    /// Sets what [`host::clock_status`](crate::host::clock_status) gives. Until then it is denied.
+    pub fn set_clock_status(&self, status: ClockStatus) {
+        MACHINE.with_borrow_mut(|machine| machine.clock_status = Some(status));
     }
 
     /// Sets what [`host::disk_usage`](crate::host::disk_usage) gives for a mount point.

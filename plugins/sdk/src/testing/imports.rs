@@ -1,13 +1,19 @@
-//! The WIT's `host` interface and the clocks, over a machine in memory.
+//! The WIT's imports and the clocks, over a machine in memory.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::script::Script;
 use crate::host::ErrorKind;
+use crate::wit::files::{FilePart, Lines, PositionParam, PositionResult};
 use crate::wit::host::{DirEntry, DiskUsage, FileInfo, HttpRequest, HttpResponse, IoError};
+use crate::wit::kernel::ClockStatus;
+use crate::wit::streams::StreamId;
+use crate::wit::tls::Peer;
 
 const BOOT_TIME: Duration = Duration::from_secs(1_800_000_000);
+const LINES_A_BATCH: usize = 1000;
 
 thread_local! {
     pub(super) static MACHINE: RefCell<Machine> = RefCell::default();
@@ -21,6 +27,12 @@ pub(super) struct Machine {
     pub disks: BTreeMap<String, DiskUsage>,
     /// By URL, a status and a body.
     pub replies: BTreeMap<String, (u16, Vec<u8>)>,
+    /// The streams that servers will accept, in order.
+    pub scripts: Vec<Script>,
+    pub streams: BTreeMap<StreamId, Script>,
+    last_stream: StreamId,
+    pub peers: BTreeMap<String, Peer>,
+    pub clock_status: Option<ClockStatus>,
     pub uptime: Duration,
     pub state: Option<Vec<u8>>,
 }
@@ -28,19 +40,46 @@ pub(super) struct Machine {
 struct Node {
     inode: u64,
     modified: Duration,
-    /// `None` for a directory.
-    contents: Option<Vec<u8>>,
+    contents: Contents,
+}
+
+enum Contents {
+    Directory,
+    File(Vec<u8>),
+    Link(String),
+}
+
+impl Node {
+    fn is_dir(&self) -> bool {
+        matches!(self.contents, Contents::Directory)
+    }
+
+    fn bytes(&self) -> Result<&[u8], IoError> {
+        match &self.contents {
+            Contents::File(bytes) => Ok(bytes),
+            _ => Err(IoError::Other("not a regular file".into())),
+        }
+    }
 }
 
 impl Machine {
-    pub fn write(&mut self, path: &str, contents: &[u8]) {
-        for (end, _) in path.match_indices('/') {
-            self.create(&path[..end]);
-        }
-        let modified = BOOT_TIME + self.uptime;
-        let file = self.create(path);
-        file.contents = Some(contents.to_vec());
-        file.modified = modified;
+    pub fn write(&mut self, path: &str, bytes: &[u8]) {
+        self.put(path, Contents::File(bytes.to_vec()));
+    }
+
+    pub fn append(&mut self, path: &str, bytes: &[u8]) {
+        let earlier = self.nodes.get(path).and_then(|node| node.bytes().ok());
+        self.put(path, Contents::File([earlier.unwrap_or_default(), bytes].concat()));
+    }
+
+    pub fn link(&mut self, path: &str, target: &str) {
+        self.put(path, Contents::Link(target.into()));
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) {
+        let file = self.nodes.remove(from).filter(|node| !node.is_dir());
+        self.create_parents(to);
+        self.nodes.insert(to.into(), file.unwrap_or_else(|| panic!("{from} is not a file")));
     }
 
     pub fn remove(&mut self, path: &str) {
@@ -48,10 +87,24 @@ impl Machine {
         self.nodes.retain(|other, _| other != path && !other.starts_with(&inside));
     }
 
+    fn put(&mut self, path: &str, contents: Contents) {
+        self.create_parents(path);
+        let modified = BOOT_TIME + self.uptime;
+        let node = self.create(path);
+        node.contents = contents;
+        node.modified = modified;
+    }
+
+    fn create_parents(&mut self, path: &str) {
+        for (end, _) in path.match_indices('/') {
+            self.create(&path[..end]);
+        }
+    }
+
     fn create(&mut self, path: &str) -> &mut Node {
         self.last_inode += 1;
-        let node =
-            Node { inode: self.last_inode, modified: BOOT_TIME + self.uptime, contents: None };
+        let modified = BOOT_TIME + self.uptime;
+        let node = Node { inode: self.last_inode, modified, contents: Contents::Directory };
         self.nodes.entry(path.into()).or_insert(node)
     }
 
@@ -80,24 +133,37 @@ impl Machine {
             .filter(|(name, _)| !name.contains('/'))
             .map(|(name, node)| DirEntry {
                 name: name.into(),
-                is_dir: node.contents.is_none(),
+                is_dir: node.is_dir(),
                 inode: node.inode,
             })
             .collect()
     }
 
     fn read(&self, path: &str) -> Result<Vec<u8>, IoError> {
-        self.find(path)?.contents.clone().ok_or(IoError::Other("not a regular file".into()))
+        self.find(path)?.bytes().map(<[u8]>::to_vec)
+    }
+
+    fn read_link(&self, path: &str) -> Result<String, IoError> {
+        match &self.find(path)?.contents {
+            Contents::Link(target) => Ok(target.clone()),
+            _ => Err(IoError::Other("not a symbolic link".into())),
+        }
+    }
+
+    fn stream(&mut self, id: StreamId) -> Result<&mut Script, IoError> {
+        let closed = || IoError::Other("the stream is closed".into());
+        self.check(&self.streams.get(&id).ok_or_else(closed)?.address)?;
+        self.streams.get_mut(&id).ok_or_else(closed)
     }
 
     fn stat(&self, path: &str) -> Result<FileInfo, IoError> {
         let node = self.find(path)?;
         let subdirectories = self.children(path).iter().filter(|entry| entry.is_dir).count();
         Ok(FileInfo {
-            is_dir: node.contents.is_none(),
-            size_bytes: node.contents.as_ref().map_or(0, Vec::len) as f64,
+            is_dir: node.is_dir(),
+            size_bytes: node.bytes().map_or(0, <[u8]>::len) as f64,
             modified: node.modified.as_secs_f64(),
-            links: if node.contents.is_none() { 2 + subdirectories as u32 } else { 1 },
+            links: if node.is_dir() { 2 + subdirectories as u32 } else { 1 },
         })
     }
 }
@@ -116,14 +182,50 @@ pub fn read_files(paths: &[&str]) -> Vec<Result<Vec<u8>, IoError>> {
     MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.read(path)).collect())
 }
 
+pub fn read_part(path: &str, offset: u64, most_bytes: u32) -> Result<FilePart, IoError> {
+    MACHINE.with_borrow(|machine| {
+        let file = machine.find(path)?;
+        let all = file.bytes()?;
+        let bytes = all.iter().skip(offset as usize).take(most_bytes as usize).copied().collect();
+        Ok(FilePart { bytes, size_bytes: all.len() as f64, device: 1, inode: file.inode })
+    })
+}
+
+pub fn read_lines(path: &str, start: PositionParam) -> Result<Lines, IoError> {
+    MACHINE.with_borrow(|machine| {
+        let file = machine.find(path)?;
+        let all = file.bytes()?;
+        let mark = file.inode.to_string();
+        let is_same_file = start.mark.is_empty() || start.mark == mark;
+        let offset = start.offset as usize;
+        let offset = if is_same_file && offset <= all.len() { offset } else { 0 };
+
+        let lines = all[offset..].split_inclusive(|&byte| byte == b'\n');
+        let mut lines = lines.filter(|line| line.ends_with(b"\n"));
+        let bytes: Vec<u8> = lines.by_ref().take(LINES_A_BATCH).flatten().copied().collect();
+        let unread_bytes: usize = lines.map(<[u8]>::len).sum();
+        Ok(Lines {
+            next: PositionResult { offset: (offset + bytes.len()) as u64, mark },
+            bytes,
+            has_more: unread_bytes > 0,
+            size_bytes: all.len() as f64,
+            unread_bytes: unread_bytes as f64,
+        })
+    })
+}
+
+pub fn read_links(paths: &[&str]) -> Vec<Result<String, IoError>> {
+    MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.read_link(path)).collect())
+}
+
 pub fn stat_files(paths: &[&str]) -> Vec<Result<FileInfo, IoError>> {
     MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.stat(path)).collect())
 }
 
 pub fn list_dir(path: &str) -> Result<Vec<DirEntry>, IoError> {
     MACHINE.with_borrow(|machine| match machine.find(path)?.contents {
-        None => Ok(machine.children(path)),
-        Some(_) => Err(IoError::Other("not a directory".into())),
+        Contents::Directory => Ok(machine.children(path)),
+        _ => Err(IoError::Other("not a directory".into())),
     })
 }
 
@@ -140,6 +242,41 @@ pub fn send_request(request: HttpRequest) -> Result<HttpResponse, IoError> {
         let (status, body) = machine.replies.get(request.url).cloned().ok_or_else(refused)?;
         Ok(HttpResponse { status, headers: Vec::new(), body })
     })
+}
+
+pub fn connect(address: &str, _timeout_ms: u32) -> Result<StreamId, IoError> {
+    MACHINE.with_borrow_mut(|machine| {
+        machine.check(address)?;
+        let index = machine.scripts.iter().position(|script| script.address == address);
+        let script = machine.scripts.remove(index.ok_or_else(refused)?);
+        machine.last_stream += 1;
+        machine.streams.insert(machine.last_stream, script);
+        Ok(machine.last_stream)
+    })
+}
+
+pub fn read(id: StreamId, most_bytes: u32, _timeout_ms: u32) -> Result<Vec<u8>, IoError> {
+    MACHINE.with_borrow_mut(|machine| machine.stream(id)?.read(most_bytes as usize))
+}
+
+pub fn write(id: StreamId, bytes: &[u8], _timeout_ms: u32) -> Result<(), IoError> {
+    MACHINE.with_borrow_mut(|machine| machine.stream(id)?.write(bytes))
+}
+
+pub fn close(id: StreamId) {
+    MACHINE.with_borrow_mut(|machine| machine.streams.remove(&id));
+}
+
+pub fn get_peer(address: &str, _timeout_ms: u32) -> Result<Peer, IoError> {
+    MACHINE.with_borrow(|machine| {
+        machine.check(address)?;
+        machine.peers.get(address).cloned().ok_or_else(refused)
+    })
+}
+
+pub fn get_clock_status() -> Result<ClockStatus, IoError> {
+    let status = MACHINE.with_borrow(|machine| machine.clock_status);
+    status.ok_or_else(|| IoError::Denied("not granted".into()))
 }
 
 fn refused() -> IoError {

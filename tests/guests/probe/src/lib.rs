@@ -1,8 +1,12 @@
-//! Rust's counterpart of `tests/languages/probe.*`. It does what `config.do` says.
+//! Rust's counterpart of `tests/languages/probes/`. It does what `config.do` says.
 
+use std::io::{BufRead, BufReader, Write};
+
+use gaugebox_sdk::events::{Event, EventPlugin};
 use gaugebox_sdk::http::Request;
 use gaugebox_sdk::state::State;
-use gaugebox_sdk::{Call, Plugin, Report, Result, host};
+use gaugebox_sdk::stream::Stream;
+use gaugebox_sdk::{Call, Plugin, Report, Result, host, tls};
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -11,12 +15,19 @@ struct Probe {
     target: String,
     #[serde(skip)]
     has_failed: bool,
+    #[serde(skip)]
+    stream: Option<BufReader<Stream>>,
+    #[serde(skip)]
+    totals: Totals,
 }
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
-struct Calls(f64);
+struct Totals {
+    calls: f64,
+    events: f64,
+}
 
-impl State for Calls {
+impl State for Totals {
     const VERSION: u32 = 1;
 }
 
@@ -25,7 +36,7 @@ impl Plugin for Probe {
 
     fn new(config: Self) -> Result<Self> {
         assert!(config.r#do != "fail-init", "out of cheese");
-        Ok(config)
+        Ok(Self { totals: Totals::load(), ..config })
     }
 
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
@@ -34,12 +45,13 @@ impl Plugin for Probe {
         match self.r#do.as_str() {
             "fail" => run_out_of_cheese(),
             "fail-once" => {
-                let calls = Calls(Calls::load().0 + 1.0);
-                calls.save()?;
+                let mut totals = Totals::load();
+                totals.calls += 1.0;
+                totals.save()?;
                 if !std::mem::replace(&mut self.has_failed, true) {
                     return Err("out of cheese".into());
                 }
-                report.record(&[]).counter("probe_calls_total", "", calls.0);
+                report.record(&[]).counter("probe_calls_total", "", totals.calls);
             }
             "read" => gauge("probe_bytes", host::read_bytes(target)?.len()),
             "list" => {
@@ -65,9 +77,71 @@ impl Plugin for Probe {
                 report.finished_record(&[("text", "gone")]).gauge("probe_last", "", 1.0);
                 report.warn("just so you know");
             }
+            "part" => {
+                let part = host::read_part(target, 199_990, 100)?;
+                report
+                    .record(&[])
+                    .gauge("probe_bytes", "", part.bytes.len() as f64)
+                    .gauge("probe_size_bytes", "", part.size_bytes)
+                    .gauge("probe_inode", "", part.inode as f64);
+            }
+            "link" => {
+                report.record(&[("text", &host::read_link(target)?)]).gauge("probe_link", "", 1.0);
+            }
+            "stream" => {
+                report.record(&[("text", &self.ping()?)]).gauge("probe_reply", "", 1.0);
+            }
+            "peer" => {
+                let peer = tls::peer(target, None)?;
+                let own = peer.certificates.first().ok_or("the server sent no certificate")?;
+                gauge("probe_trusted", peer.distrust.is_none().into());
+                report.record(&[]).gauge("probe_not_after", "", own.not_after);
+                for name in &own.names {
+                    report.record(&[("name", name)]).gauge("probe_name", "", 1.0);
+                }
+            }
+            "clock" => {
+                let tick = host::clock_status()?.tick_seconds;
+                report.record(&[]).gauge("probe_tick_seconds", "", tick);
+            }
+            "events" => {
+                report.record(&[]).counter("probe_events_total", "", self.totals.events);
+                self.totals.save()?;
+            }
             _ => gauge("probe_odd", 1),
         }
         Ok(())
+    }
+}
+
+impl Probe {
+    /// The stream is put back only after a whole reply, so any error closes it.
+    fn ping(&mut self) -> Result<String> {
+        let mut stream = match self.stream.take() {
+            Some(stream) => stream,
+            None => BufReader::new(Stream::connect(&self.target)?),
+        };
+        stream.get_mut().write_all(b"ping\n")?;
+        let mut reply = String::new();
+        stream.read_line(&mut reply)?;
+        let reply = reply.strip_suffix('\n').ok_or("the stream closed before a line feed")?;
+        self.stream = Some(stream);
+        Ok(reply.into())
+    }
+}
+
+impl EventPlugin for Probe {
+    type Parsed = f64;
+
+    fn parse(&self, event: &Event) -> Result<f64> {
+        match event.kind() {
+            "add" => Ok(event.field("n").ok_or("give the field `n`")?),
+            _ => Err("out of cheese".into()),
+        }
+    }
+
+    fn apply(&mut self, n: f64) {
+        self.totals.events += n;
     }
 }
 
@@ -76,4 +150,4 @@ fn run_out_of_cheese() {
     panic!("out of cheese")
 }
 
-gaugebox_sdk::export!(Probe);
+gaugebox_sdk::export!(Probe, events);
