@@ -2,20 +2,20 @@
 
 use std::borrow::Cow;
 
-use super::{Labels, excerpt};
+use super::{Labels, Name, excerpt};
 
 const BLANKS: [char; 3] = [' ', '\t', '\r'];
 
 pub enum Line<'a> {
-    /// A blank line or a comment.
+    /// A blank line or a comment, which OpenMetrics's `# UNIT` and `# EOF` count as.
     Nothing,
-    Help(&'a str, Cow<'a, str>),
-    Type(&'a str, Kind),
+    Help(Name<'a>, Cow<'a, str>),
+    Type(Name<'a>, Kind),
     Sample(Sample<'a>),
 }
 
 pub struct Sample<'a> {
-    pub name: &'a str,
+    pub name: Name<'a>,
     pub labels: Labels<'a>,
     pub value: f64,
 }
@@ -27,6 +27,8 @@ pub enum Kind {
     Untyped,
     Histogram,
     Summary,
+    Info,
+    GaugeHistogram,
 }
 
 pub fn parse(line: &str) -> Result<Line<'_>, String> {
@@ -47,23 +49,27 @@ pub fn number(text: &str) -> Result<f64, String> {
 
 fn comment(mut rest: Rest<'_>) -> Result<Line<'_>, String> {
     let keyword = rest.word();
-    let name = rest.word();
-    if name.is_empty() || !matches!(keyword, "HELP" | "TYPE") {
+    if rest.0.is_empty() || !matches!(keyword, "HELP" | "TYPE") {
         return Ok(Line::Nothing);
     }
-    check_name(name, "metric")?;
+    let name = match rest.skip('"') {
+        true => make_legal(&rest.quoted_name()?, "metric")?,
+        false => check_name(rest.word(), "metric")?,
+    };
     let text = rest.0.trim_start_matches(BLANKS);
     if keyword == "HELP" {
         return Ok(Line::Help(name, unescape(text)));
     }
     let kind = match text.to_ascii_lowercase().as_str() {
         "counter" => Kind::Counter,
-        "gauge" => Kind::Gauge,
-        "untyped" => Kind::Untyped,
+        "gauge" | "stateset" => Kind::Gauge,
+        "untyped" | "unknown" => Kind::Untyped,
         "histogram" => Kind::Histogram,
         "summary" => Kind::Summary,
+        "info" => Kind::Info,
+        "gaugehistogram" => Kind::GaugeHistogram,
         _ => {
-            let name = excerpt(name);
+            let name = excerpt(&name);
             let text = excerpt(text);
             return Err(format!(
                 "{name} has the type {text}; use counter, gauge, histogram, summary or untyped"
@@ -74,59 +80,106 @@ fn comment(mut rest: Rest<'_>) -> Result<Line<'_>, String> {
 }
 
 fn sample(mut rest: Rest<'_>) -> Result<Sample<'_>, String> {
-    let name = rest.up_to(&[' ', '\t', '{']);
-    check_name(name, "metric")?;
-    let labels = if rest.skip('{') { labels(&mut rest)? } else { Labels::new() };
+    let mut name = match rest.up_to(&[' ', '\t', '{']) {
+        "" => None,
+        bare => Some(check_name(bare, "metric")?),
+    };
+    let labels = if rest.skip('{') { labels(&mut rest, &mut name)? } else { Labels::new() };
+    let name = name.ok_or_else(|| missing_name("metric"))?;
     let value = match rest.word() {
-        "" => return Err(format!("{} has no value; write a number after it", excerpt(name))),
+        "" => return Err(format!("{} has no value; write a number after it", excerpt(&name))),
         text => number(text)?,
     };
-    match rest.0.trim_start_matches(BLANKS) {
+    match without_exemplar(rest.0).trim_matches(BLANKS) {
         "" => Ok(Sample { name, labels, value }),
-        more if more.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => Err(format!(
+        more if more.parse().is_ok_and(f64::is_finite) => Err(format!(
             "{} has a timestamp after its value, and those are not served; remove it",
-            excerpt(name)
+            excerpt(&name)
         )),
         more => Err(format!("{} follows the value; remove it", excerpt(more))),
     }
 }
 
-/// Reads from after the opening brace to after the closing one.
-fn labels<'a>(rest: &mut Rest<'a>) -> Result<Labels<'a>, String> {
+/// An exemplar, `# {trace_id="…"} 0.3`, runs to the end of the line.
+fn without_exemplar(after_value: &str) -> &str {
+    match after_value.split_once('#') {
+        Some((before, exemplar)) if Rest(exemplar).skip('{') => before,
+        _ => after_value,
+    }
+}
+
+/// Reads from after the opening brace to after the closing one. A quoted name that has no value is
+/// that of the `metric`.
+fn labels<'a>(rest: &mut Rest<'a>, metric: &mut Option<Name<'a>>) -> Result<Labels<'a>, String> {
     let mut labels = Labels::new();
     while !rest.skip('}') {
-        let name = rest.up_to(&[' ', '\t', '=', ',', '}']);
+        let quoted = if rest.skip('"') { Some(rest.quoted_name()?) } else { None };
+        let bare = if quoted.is_none() { rest.up_to(&[' ', '\t', '=', ',', '}']) } else { "" };
         if rest.0.is_empty() {
             return Err("the labels do not end; close them with }".into());
         }
-        check_name(name, "label")?;
-        let fault = |what| format!("the label {} {what}", excerpt(name));
-        if !(rest.skip('=') && rest.skip('"')) {
-            return Err(fault("has no quoted value; write name=\"value\""));
-        }
-        labels.push((name, rest.quoted().map_err(fault)?));
-        if !rest.skip(',') && !rest.0.starts_with('}') {
-            return Err(fault(r#"must be followed by , or }; write a quote in a value as \""#));
+        match quoted {
+            Some(name) if metric.is_none() && rest.skip_separator() => {
+                *metric = Some(make_legal(&name, "metric")?);
+            }
+            Some(name) => labels.push(label(make_legal(&name, "label")?, rest)?),
+            None => labels.push(label(check_name(bare, "label")?, rest)?),
         }
     }
-    labels.sort_unstable_by_key(|&(name, _)| name);
+    labels.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     if let Some(pair) = labels.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(format!("the label {} is given twice; give it once", excerpt(pair[0].0)));
+        return Err(format!("the label {} is given twice; give it once", excerpt(&pair[0].0)));
     }
     labels.retain(|(_, value)| !value.is_empty());
+    // Every series is held until the text ends, and `weigh` allows for no spare capacity.
+    labels.shrink_to_fit();
     Ok(labels)
 }
 
-fn check_name(name: &str, of: &str) -> Result<(), String> {
-    let is_legal = |c: char| c.is_ascii_alphanumeric() || c == '_' || (c == ':' && of == "metric");
+/// Reads from after a label's name to the next label.
+fn label<'a>(name: Name<'a>, rest: &mut Rest<'a>) -> Result<(Name<'a>, Cow<'a, str>), String> {
+    let fault = |what| format!("the label {} {what}", excerpt(&name));
+    if !(rest.skip('=') && rest.skip('"')) {
+        return Err(fault("has no quoted value; write name=\"value\""));
+    }
+    let value = rest.quoted().map_err(fault)?;
+    if !rest.skip_separator() {
+        return Err(fault(r#"must be followed by , or }; write a quote in a value as \""#));
+    }
+    Ok((name, value))
+}
+
+fn check_name<'a>(name: &'a str, of: &str) -> Result<Name<'a>, String> {
     if name.is_empty() {
-        Err(format!("a {of} name is missing; write name{{label=\"value\"}} 1"))
-    } else if name.starts_with(|c: char| c.is_ascii_digit()) || !name.chars().all(is_legal) {
+        Err(missing_name(of))
+    } else if !name.char_indices().all(|(index, c)| is_legal(c, index, of)) {
         let name = excerpt(name);
         Err(format!("{name} is not a {of} name; use letters, digits and _, and no digit first"))
     } else {
-        Ok(())
+        Ok(name.into())
     }
+}
+
+/// Puts `_` for each illegal character, as Prometheus's `underscores` escaping does.
+fn make_legal(name: &str, of: &str) -> Result<Name<'static>, String> {
+    if name.is_empty() {
+        return Err(missing_name(of));
+    }
+    let mut legal = String::with_capacity(name.len());
+    legal.extend(name.char_indices().map(|(at, c)| if is_legal(c, at, of) { c } else { '_' }));
+    Ok(legal.into())
+}
+
+fn is_legal(c: char, index: usize, of: &str) -> bool {
+    match c {
+        '0'..='9' => index > 0,
+        ':' => of == "metric",
+        _ => c.is_ascii_alphabetic() || c == '_',
+    }
+}
+
+fn missing_name(of: &str) -> String {
+    format!("a {of} name is missing; write name{{label=\"value\"}} 1")
 }
 
 /// A backslash that escapes nothing is kept.
@@ -154,6 +207,11 @@ impl<'a> Rest<'a> {
         self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
     }
 
+    /// Skips a comma, or stays before a closing brace.
+    fn skip_separator(&mut self) -> bool {
+        self.skip(',') || self.0.starts_with('}')
+    }
+
     fn word(&mut self) -> &'a str {
         self.up_to(&BLANKS)
     }
@@ -163,6 +221,10 @@ impl<'a> Rest<'a> {
         let token;
         (token, self.0) = text.split_at(text.find(ends).unwrap_or(text.len()));
         token
+    }
+
+    fn quoted_name(&mut self) -> Result<Cow<'a, str>, String> {
+        self.quoted().map_err(|what| format!("a quoted name {what}"))
     }
 
     /// Reads from after the opening quote to after the closing one.

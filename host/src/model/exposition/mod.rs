@@ -1,4 +1,4 @@
-//! Reads Prometheus's text format, 0.0.4, as scripts write it.
+//! Reads Prometheus's text format 0.0.4 and OpenMetrics 1.0, as scripts write them.
 //!
 //! These files are also the crate `plugins/lib/exposition`, which plugins depend on. So they use
 //! `std` alone, and no path starts at `crate`.
@@ -17,13 +17,16 @@ use families::Families;
 /// What to say of a bad line that holds a NUL, as quoting it would help nobody.
 const NUL: &str = "this is UTF-16 without a byte-order mark, or not text; write UTF-8";
 
+/// A legal metric or label name. It is owned only if the text has it in quotes.
+pub type Name<'a> = Cow<'a, str>;
+
 /// Labels are in name order, and none has an empty value.
-pub type Labels<'a> = Vec<(&'a str, Cow<'a, str>)>;
+pub type Labels<'a> = Vec<(Name<'a>, Cow<'a, str>)>;
 
 /// All the series of one metric name.
 #[derive(Debug)]
 pub struct Family<'a> {
-    pub name: &'a str,
+    pub name: Name<'a>,
     /// It is empty if the text gives no help.
     pub help: Cow<'a, str>,
     pub series: Vec<(Labels<'a>, Value)>,
@@ -67,20 +70,21 @@ impl std::error::Error for Error {}
 pub fn parse(text: &str) -> Result<Vec<Family<'_>>, Error> {
     let mut families = Families::default();
     for (text, line) in lines(text).zip(1..) {
-        let added = line::parse(text).and_then(|parsed| families.add(parsed));
-        added.map_err(|why| Error {
-            line,
-            why: if text.contains('\0') { NUL.into() } else { why },
-        })?;
+        let why = |why| if text.contains('\0') { NUL.into() } else { why };
+        let parsed = line::parse(text).map_err(|fault| Error { line, why: why(fault) })?;
+        families.add(parsed, line)?;
     }
-    Ok(families.finish())
+    families.finish()
 }
 
 /// About how much memory the text takes once it is parsed and made into a report. Short lines take
 /// dozens of times their size.
 pub fn weigh(text: &str) -> usize {
     let labels = text.bytes().filter(|&byte| byte == b'=').count();
-    let parts = [(text.len(), 2), (lines(text).count(), 256), (labels, 96)];
+    // A quoted name is copied, where a bare one is borrowed.
+    let has_quoted_name = |line: &&str| line.starts_with('{') || line.contains("\"=");
+    let quoted = lines(text).filter(has_quoted_name).map(str::len).sum();
+    let parts = [(text.len(), 2), (lines(text).count(), 256), (labels, 96), (quoted, 2)];
     parts.iter().map(|(count, bytes)| count.saturating_mul(*bytes)).fold(0, usize::saturating_add)
 }
 

@@ -7,10 +7,10 @@ impl From<Vec<Family<'_>>> for RawReport {
     fn from(families: Vec<Family<'_>>) -> Self {
         let mut report = Self::default();
         for Family { name, help, series } in families {
-            report.help.push((name.into(), help.into()));
+            report.help.push((name.to_string(), help.into()));
             report.records.extend(series.into_iter().map(|(labels, value)| RawRecord {
                 labels: labels.into_iter().map(|(name, text)| (name.into(), text.into())).collect(),
-                metrics: vec![(name.into(), value.into())],
+                metrics: vec![(name.to_string(), value.into())],
                 finished: false,
             }));
         }

@@ -21,12 +21,12 @@ impl Descriptions {
     pub fn add(&mut self, path: &str, families: &[Family]) -> Result<()> {
         let kind = |family: &Family| std::mem::discriminant(&family.series[0].1);
         for family @ Family { name, .. } in families {
-            if [MTIME, SCRAPE_ERROR].contains(name) {
+            if [MTIME, SCRAPE_ERROR].contains(&&**name) {
                 return Err(
                     format!("{path} has `{name}`, which is this plugin's; remove it").into()
                 );
             }
-            if let Some(known) = self.0.get(*name).filter(|known| known.kind != kind(family)) {
+            if let Some(known) = self.0.get(&**name).filter(|known| known.kind != kind(family)) {
                 let other = &known.files[0];
                 return Err(format!(
                     "{path} gives `{name}` another type than {other} does; give both the same TYPE line"
@@ -36,7 +36,7 @@ impl Descriptions {
         }
         for family in families {
             let new = || Description { kind: kind(family), help: String::new(), files: Vec::new() };
-            let description = self.0.entry(family.name.into()).or_insert_with(new);
+            let description = self.0.entry(family.name.to_string()).or_insert_with(new);
             description.files.push(path.into());
             if description.help.is_empty() {
                 description.help = family.help.to_string();

@@ -108,7 +108,7 @@ fn too_large(path: &str) -> String {
 
 fn add_family(Family { name, series, .. }: &Family, report: &mut Report) {
     for (labels, value) in series {
-        let labels: Vec<_> = labels.iter().map(|(name, value)| (*name, &**value)).collect();
+        let labels: Vec<_> = labels.iter().map(|(name, value)| (&**name, &**value)).collect();
         let mut record = report.record(&labels);
         match value {
             Value::Counter(value) => record.counter(name, "", *value),

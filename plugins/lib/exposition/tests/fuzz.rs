@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 /// The host drops the rest: a name that another family derives, and points that have no order.
 fn is_unambiguous(family: &Family, all: &[Family]) -> bool {
     let derives = |other: &Family| {
-        matches!(other.name.strip_prefix(family.name), Some("_bucket" | "_sum" | "_count"))
+        matches!(other.name.strip_prefix(&*family.name), Some("_bucket" | "_sum" | "_count"))
     };
     family.series.iter().all(|(_, value)| match value {
         Value::Histogram(distribution) | Value::Summary(distribution) => {

@@ -17,12 +17,12 @@ loose -Inf
 
 #[test]
 fn each_part_of_a_clean_text_is_read() {
-    let family = |name, help: &'static str, labels, value| Family {
-        name,
+    let family = |name: &'static str, help: &'static str, labels, value| Family {
+        name: name.into(),
         help: help.into(),
         series: vec![(labels, value)],
     };
-    let labels = vec![("host", "é".into()), ("queue", "a\"b\\c\n".into())];
+    let labels = vec![("host".into(), "é".into()), ("queue".into(), "a\"b\\c\n".into())];
     let wait = Distribution { count: 2.0, sum: 1.5, points: vec![(0.5, 1.0)] };
     let expected = [
         family("jobs_total", "Jobs, in C:\\spool\nand elsewhere.", labels, Value::Counter(3.0)),
@@ -97,10 +97,10 @@ fn whatever_is_written_is_read_back() {
     const NAMES: [&str; 5] = ["a", "b_count", "_c:d", "HELP", "e9_bucket"];
     for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);
-        let family = |name| {
+        let family = |name: &'static str| {
             let kind = rng.u8(..5);
             let series = (0..rng.usize(1..4)).map(|n| (labels(rng, n), value(rng, kind))).collect();
-            Family { name, help: text(rng).trim().to_owned().into(), series }
+            Family { name: name.into(), help: text(rng).trim().to_owned().into(), series }
         };
         let families = NAMES.map(family);
         let written = write(&families, || ["", "", " ", "\t "][rng.usize(..4)]);
@@ -114,9 +114,9 @@ fn text(rng: &mut Rng) -> String {
 }
 
 fn labels(rng: &mut Rng, series: usize) -> Labels<'static> {
-    let mut labels = vec![("A", text(rng).into()), ("_b", text(rng).into())];
-    labels.push(("series", "x".repeat(series).into()));
-    labels.retain(|(_, value): &(_, std::borrow::Cow<str>)| !value.is_empty());
+    let mut labels: Labels = vec![("A".into(), text(rng).into()), ("_b".into(), text(rng).into())];
+    labels.push(("series".into(), "x".repeat(series).into()));
+    labels.retain(|(_, value)| !value.is_empty());
     labels
 }
 

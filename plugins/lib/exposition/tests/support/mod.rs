@@ -18,7 +18,7 @@ pub fn write(families: &[Family], mut blank: impl FnMut() -> &'static str) -> St
         text += &format!("{}# TYPE {name} {kind}{}\n", blank(), blank());
         for (labels, value) in series {
             for (suffix, place, value) in samples(value) {
-                let own = labels.iter().map(|(name, value)| (*name, escape(value)));
+                let own = labels.iter().map(|(name, value)| (&**name, escape(value)));
                 let mut tokens = vec![format!("{name}{suffix}"), "{".into()];
                 for (name, value) in own.chain(place.map(|(name, at)| (name, at.to_string()))) {
                     let quoted = format!("\"{}\"", value.replace('"', "\\\""));
