@@ -78,6 +78,7 @@ function explain(error) {
     const advice = "Use fetch, what ./gaugebox.js exports, or a package that works in a browser.";
     return { ...error, text, notes: [{ text: advice, location: null }] };
   }
+  if (name) return { ...error, notes: error.notes.filter(({ text }) => !/as external/.test(text)) };
   if (error.text.startsWith("Top-level await")) {
     return { ...error, text: "Top-level code cannot await: move this into `start`" };
   }

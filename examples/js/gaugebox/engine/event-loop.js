@@ -67,11 +67,8 @@ export function runToEnd(handler, promise, timeoutMs) {
       }),
   );
   uncaught = [];
-  for (;;) {
-    runJobs();
-    runDueTimers();
-    if (outcome) return outcome();
-
+  runJobs();
+  while (!outcome) {
     const due = [...timers.values()].reduce((first, { due }) => Math.min(first, due), Infinity);
     if (due >= deadline) {
       // A callback that threw is the likely reason why the promise was left hanging.
@@ -80,7 +77,11 @@ export function runToEnd(handler, promise, timeoutMs) {
       throw new Error(`${handler} awaits a promise that ${when}`);
     }
     sleepUntil(due);
+    runDueTimers();
   }
+  // Without this, a handler that never waits would leave timers to pile up.
+  runDueTimers();
+  return outcome();
 }
 
 function runJobs() {
