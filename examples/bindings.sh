@@ -29,23 +29,13 @@ done
 generate c --out-dir "$scratch/c" --no-object-file --rename-world wit "${renames[@]}"
 # The host knows the world, so no object file need describe it.
 sed -i '/^\/\/ Ensure that the \*_component_type.o object is linked in/,$d' "$scratch/c/wit.c"
-# Only a plugin that takes events may export them, so a macro does that.
-sed -i '/__export_name__(".*#on-events")/d' "$scratch/c/wit.c"
-cat >> "$scratch/c/wit.h" <<'END'
-
-// Exports `events`. Use it once, and define exports_events_on_events.
-#define WIT_EXPORT_EVENTS \
-  uint8_t *__wasm_export_exports_events_on_events(uint8_t *, size_t); \
-  void __wasm_export_exports_events_on_events_post_return(uint8_t *); \
-  __attribute__((__export_name__("gaugebox:metrics/events@1.0.0#on-events"))) \
-  uint8_t *wit_on_events(uint8_t *batch, size_t length) { \
-    return __wasm_export_exports_events_on_events(batch, length); \
-  } \
-  __attribute__((__export_name__("cabi_post_gaugebox:metrics/events@1.0.0#on-events"))) \
-  void wit_after_events(uint8_t *result) { \
-    __wasm_export_exports_events_on_events_post_return(result); \
-  }
-END
+# Only a plugin that takes events may export them, so gaugebox.h's GB_ON_EVENT does that.
+sed -i -e '/__export_name__(".*#on-events")/d' \
+    -e 's/__wasm_export_exports_events_on_events(/wit_on_events(/' "$scratch/c/wit.c"
+# A native test needs only the functions that free and copy. The fake host gives the rest.
+sed -i -e '/^#include <string.h>$/a\\n#ifdef __wasm__' \
+    -e '/^\/\/ Helper F/i#else\nvoid *cabi_realloc(void *, size_t, size_t, size_t);\n#endif\n' \
+    -e '/^\/\/ Component Adapters$/i#ifdef __wasm__' -e '$a#endif' "$scratch/c/wit.c"
 
 # Go gets a package for each interface. They become one, whose types also compile natively.
 generate go --out-dir "$scratch/packages" --pkg-name bindings

@@ -1,9 +1,9 @@
 // Makes a C program a gaugebox plugin: define gb_plugin.
 //
-// Free nothing that comes from here: it lasts until start or collect returns, so copy what you
-// keep. Strings given to it are copied, and repaired if they are not UTF-8.
+// Free nothing that comes from here: it lasts until start, collect or a batch of events ends, so
+// copy what you keep. Strings given to it are copied, and repaired if they are not UTF-8.
 //
-// For the rest of the host's interface, such as host_get_disk_usage, call bindings/wit.h directly.
+// For the rest of the interface `host`, such as host_get_disk_usage, call bindings/wit.h directly.
 // Give it only valid UTF-8, and free its results with its own _free functions.
 #ifndef GAUGEBOX_H
 #define GAUGEBOX_H
@@ -21,7 +21,7 @@ typedef const char *gb_error;
 // Makes an error as printf would, with this file and line.
 #define gb_fail(...) gb_format("%s (%s:%d)", gb_format(__VA_ARGS__), __FILE__, __LINE__)
 GB_PRINTF char *gb_format(const char *format, ...);
-// Zeroed memory that is freed when start or collect returns.
+// Zeroed memory that is freed when start, collect or a batch of events ends.
 void *gb_alloc(size_t size);
 
 // A key of the source's config table, and the one variable, holding its default, that it sets.
@@ -61,6 +61,7 @@ extern struct gb_call {
 } gb_call;
 
 // The metrics of one thing, such as a disk: gb_add_record("disk", "sda"), or gb_add_record(NULL).
+// Records and warnings reach the report only from collect.
 typedef struct gb_record gb_record;
 #define gb_add_record(...) gb_start_record(GB_PAIRS(__VA_ARGS__), false)
 // For a thing that is gone. Report it once: the host serves it for the source's retain time.
@@ -111,5 +112,120 @@ GB_CHECK gb_error gb_stat(const char *path, gb_file_info *info);
 GB_CHECK gb_error gb_get(const char *url, const char *const *headers, gb_response *response);
 GB_CHECK gb_error gb_request(const char *method, const char *url, const char *const *headers,
                              const void *body, size_t body_size, gb_response *response);
+
+typedef struct {
+    // Fewer than were asked for only at the end of the file.
+    gb_bytes bytes;
+    // These describe the very file that the bytes came from.
+    double size_bytes;
+    uint64_t device, inode;
+} gb_file_part;
+
+typedef struct {
+    const char *subject, *issuer;
+    // The host names and IP addresses that it is for, then NULL.
+    const char **names;
+    // In seconds since 1970.
+    double not_before, not_after;
+} gb_certificate;
+
+typedef struct {
+    size_t count;
+    // The server's own comes first.
+    gb_certificate *certificates;
+    // Why a stream to it would be refused, or NULL if it is trusted.
+    const char *distrust;
+} gb_peer;
+
+typedef kernel_clock_status_t gb_clock_status;
+
+// All that follow give errors as gb_read_file does. A timeout of 0 takes the host's default.
+GB_CHECK gb_error gb_read_part(const char *path, uint64_t offset, uint32_t most_bytes,
+                               gb_file_part *part);
+// Only the link need be granted, and not what it leads to.
+GB_CHECK gb_error gb_read_link(const char *path, const char **target);
+// The address is HOST:PORT. It needs allow.tcp, or a URL of that server in allow.http.
+GB_CHECK gb_error gb_get_peer(const char *address, double timeout_seconds, gb_peer *peer);
+// Needs allow.kernel = ["clock"].
+GB_CHECK gb_error gb_get_clock_status(gb_clock_status *status);
+
+// How far a log has been read. Keep it in the state, beside what was counted. Zeros are the start.
+typedef struct {
+    uint64_t offset;
+    // How the host knows the file again after a rotation.
+    char mark[64];
+} gb_position;
+
+typedef struct {
+    // The size of the file that is at the path now.
+    double size_bytes;
+    // Above 0 if time ran short. The next call reads on.
+    double unread_bytes;
+} gb_progress;
+
+// The line has no line ending, may be changed in place, and lasts only until this returns. What
+// gb_alloc or gb_format gives here lasts for the whole call, so do not use them for every line.
+typedef void gb_line_handler(gb_bytes line, void *context);
+// Gives on_line each new whole line of a log, through rotations. Even after an error, the position
+// is just past the lines that were given.
+GB_CHECK gb_error gb_tail(const char *path, gb_position *position, gb_line_handler *on_line,
+                          void *context, gb_progress *progress);
+
+// A connection, which lasts from call to call until gb_close. Keep it in a static variable, and not
+// in the state. After a read gives ETIMEDOUT it is still good; after any other error, close it.
+typedef struct gb_stream gb_stream;
+// HOST:PORT and tls://HOST:PORT need allow.tcp; /PATH and unix:/PATH need allow.unix. The timeout
+// holds for each later wait on the stream too.
+GB_CHECK gb_error gb_connect(const char *address, double timeout_seconds, gb_stream **stream);
+// Waits for at least one byte, and gives none once the other side has closed.
+GB_CHECK gb_error gb_read(gb_stream *stream, size_t most_bytes, gb_bytes *bytes);
+// These two fail with ECONNRESET if the other side closes first. The line has no line ending.
+GB_CHECK gb_error gb_read_line(gb_stream *stream, gb_bytes *line);
+GB_CHECK gb_error gb_read_exactly(gb_stream *stream, size_t size, gb_bytes *bytes);
+GB_CHECK gb_error gb_write(gb_stream *stream, const void *data, size_t size);
+// Sets the variable to NULL, and does nothing if it is NULL already.
+void gb_close(gb_stream **stream);
+
+typedef struct {
+    const char *name;
+    double value;
+} gb_field;
+#define GB_FIELDS(...) ((const gb_field[]){__VA_ARGS__, {0}})
+
+// Something that an application posted. Its sender can put anything in it, so check what you use.
+typedef struct {
+    const char *kind;
+    // Names and values in turn, then NULL.
+    const char *const *labels;
+    // The last has no name.
+    const gb_field *fields;
+} gb_event;
+// NULL if the event has no such label.
+const char *gb_event_label(const gb_event *event, const char *name);
+// NAN if the event has no such field.
+double gb_event_field(const gb_event *event, const char *name);
+
+// Counts an event in the state. An error refuses the whole batch, undoes its changes to the state,
+// and goes to the sender.
+typedef gb_error gb_event_handler(const gb_event *event);
+// To take events, write this once, outside any function: GB_ON_EVENT(count_event);
+#define GB_ON_EVENT(handler) GB_EVENT_EXPORTS gb_event_handler *gb_on_event = (handler)
+
+// The host offers events if it finds these exports, so only the macro above may define them.
+#ifdef __wasm__
+#define GB_EVENT_EXPORTS                                                                           \
+    uint8_t *wit_on_events(uint8_t *batch, size_t count);                                          \
+    void gb_end_call(void);                                                                        \
+    __attribute__((export_name("gaugebox:metrics/events@1.0.0#on-events"))) uint8_t *              \
+    gb_export_events(uint8_t *batch, size_t count) {                                               \
+        return wit_on_events(batch, count);                                                        \
+    }                                                                                              \
+    __attribute__((export_name("cabi_post_gaugebox:metrics/events@1.0.0#on-events"))) void         \
+    gb_after_events(__attribute__((unused)) uint8_t *result) {                                     \
+        gb_end_call();                                                                             \
+    }
+#else
+#define GB_EVENT_EXPORTS
+#endif
 
 #endif

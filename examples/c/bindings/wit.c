@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __wasm__
+
 // Imported Functions from `gaugebox:metrics/host@1.0.0`
 
 __attribute__((__import_module__("gaugebox:metrics/host@1.0.0"), __import_name__("read-files")))
@@ -232,6 +234,10 @@ void *cabi_realloc(void *ptr, size_t old_size, size_t align, size_t new_size) {
 
 __attribute__((__aligned__(sizeof(void*))))
 static uint8_t RET_AREA[(7*sizeof(void*))];
+
+#else
+void *cabi_realloc(void *, size_t, size_t, size_t);
+#endif
 
 // Helper Functions
 
@@ -739,6 +745,7 @@ void wit_string_free(wit_string_t *ret) {
   ret->len = 0;
 }
 
+#ifdef __wasm__
 // Component Adapters
 
 void host_read_files(wit_list_string_t *paths, host_list_result_list_u8_io_error_t *ret) {
@@ -1432,7 +1439,7 @@ bool kernel_get_clock_status(kernel_clock_status_t *ret, kernel_io_error_t *err)
   }
 }
 
-uint8_t * __wasm_export_exports_events_on_events(uint8_t * arg, size_t arg0) {
+uint8_t * wit_on_events(uint8_t * arg, size_t arg0) {
   exports_events_list_event_t arg1 = (exports_events_list_event_t) { (exports_events_event_t*)(arg), (arg0) };
   exports_events_result_void_string_t ret;
   wit_string_t err;
@@ -1515,3 +1522,4 @@ uint8_t * __wasm_export_exports_source_get_metrics(uint8_t * arg, size_t arg0, i
   return ptr;
 }
 
+#endif

@@ -688,16 +688,3 @@ void wit_string_free(wit_string_t *ret);
 }
 #endif
 #endif
-
-// Exports `events`. Use it once, and define exports_events_on_events.
-#define WIT_EXPORT_EVENTS \
-  uint8_t *__wasm_export_exports_events_on_events(uint8_t *, size_t); \
-  void __wasm_export_exports_events_on_events_post_return(uint8_t *); \
-  __attribute__((__export_name__("gaugebox:metrics/events@1.0.0#on-events"))) \
-  uint8_t *wit_on_events(uint8_t *batch, size_t length) { \
-    return __wasm_export_exports_events_on_events(batch, length); \
-  } \
-  __attribute__((__export_name__("cabi_post_gaugebox:metrics/events@1.0.0#on-events"))) \
-  void wit_after_events(uint8_t *result) { \
-    __wasm_export_exports_events_on_events_post_return(result); \
-  }

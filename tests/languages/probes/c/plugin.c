@@ -1,14 +1,15 @@
-// A plugin that exercises the C helper. It replaces plugin.c.
+// A plugin that exercises the C helper.
 #include "gaugebox.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char *action = "", *target = "";
 static double number;
 static bool flag;
-static struct { double calls; } state;
+static struct { double calls, events; } state;
 
 static bool is(const char *name) { return strcmp(action, name) == 0; }
 
@@ -90,6 +91,73 @@ static gb_error settings(void) {
     return NULL;
 }
 
+static gb_error read_part(void) {
+    gb_file_part part;
+    gb_error error = gb_read_part(target, 199990, 100, &part);
+    if (error) return error;
+    gb_record *record = gb_add_record(NULL);
+    gb_gauge(record, "probe_bytes", "Length.", part.bytes.size);
+    gb_gauge(record, "probe_size_bytes", "Size.", part.size_bytes);
+    gb_gauge(record, "probe_inode", "Inode.", part.inode);
+    return NULL;
+}
+
+static gb_error read_link(void) {
+    const char *text;
+    gb_error error = gb_read_link(target, &text);
+    if (!error) gb_gauge(gb_add_record("text", text), "probe_link", "The link's target.", 1);
+    return error;
+}
+
+static gb_error ping(void) {
+    static gb_stream *stream;
+    gb_bytes line;
+    gb_error error = stream ? NULL : gb_connect(target, 0, &stream);
+    if (!error) error = gb_write(stream, "ping\n", 5);
+    if (!error) error = gb_read_line(stream, &line);
+    if (error) {
+        gb_close(&stream);
+        return error;
+    }
+    gb_gauge(gb_add_record("text", line.data), "probe_reply", "The reply.", 1);
+    return NULL;
+}
+
+static gb_error get_peer(void) {
+    gb_peer peer;
+    gb_error error = gb_get_peer(target, 0, &peer);
+    if (error) return error;
+    if (!peer.count) return gb_fail("no certificate");
+    gb_record *record = gb_add_record(NULL);
+    gb_gauge(record, "probe_not_after", "Expiry.", peer.certificates->not_after);
+    gb_gauge(record, "probe_trusted", "Trust.", !peer.distrust);
+    for (const char **name = peer.certificates->names; *name; name++) {
+        gb_gauge(gb_add_record("name", *name), "probe_name", "A name.", 1);
+    }
+    return NULL;
+}
+
+static gb_error get_clock(void) {
+    gb_clock_status status;
+    gb_error error = gb_get_clock_status(&status);
+    if (!error) gb_gauge(gb_add_record(NULL), "probe_tick_seconds", "Tick.", status.tick_seconds);
+    return error;
+}
+
+static gb_error report_events(void) {
+    gb_counter(gb_add_record(NULL), "probe_events_total", "The sum of `n`.", state.events);
+    return NULL;
+}
+
+static gb_error add(const gb_event *event) {
+    if (strcmp(event->kind, "add") != 0) return "out of cheese";
+    double n = gb_event_field(event, "n");
+    if (isnan(n)) return "give `n`";
+    state.events += n;
+    return NULL;
+}
+GB_ON_EVENT(add);
+
 static gb_error collect(void) {
     if (is("fail")) return gb_fail("out of cheese");
     if (is("fail-once")) return fail_once();
@@ -99,6 +167,12 @@ static gb_error collect(void) {
     if (is("kinds")) return kinds();
     if (is("odd")) return odd();
     if (is("settings")) return settings();
+    if (is("part")) return read_part();
+    if (is("link")) return read_link();
+    if (is("stream")) return ping();
+    if (is("peer")) return get_peer();
+    if (is("clock")) return get_clock();
+    if (is("events")) return report_events();
     return NULL;
 }
 
