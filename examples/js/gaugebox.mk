@@ -7,8 +7,9 @@ HELPER := $(HELPER_ROOT)gaugebox
 INSTALLED := $(HELPER)/node_modules/.installed node_modules/.installed
 NPM_INSTALL := npm install --no-save --no-audit --no-fund --include=dev --workspaces=false
 
-FIND = find $1 \( -name '.?*' -o -name node_modules \) -prune -o -type f \( $2 \) ! -name '* *' -print
-SOURCES := $(shell $(call FIND,. $(HELPER),-name '*.[jt]s' -o -name '*.[cm][jt]s' -o -name '*.json'))
+FIND = find $1 \( -name '.?*' -o -name node_modules \) -prune \
+	-o -type f \( $2 \) ! -name '* *' -print
+SOURCES := $(shell $(call FIND,. $(HELPER),-name '*[jt]s' -o -name '*.json'))
 TESTS := $(shell $(call FIND,.,-name '*.test.[jt]s' -o -name '*.test.[cm][jt]s'))
 WIT := $(addprefix $(HELPER_ROOT)wit/,metrics.wit system/system.wit) $(HELPER)/engine/world.wit
 

@@ -36,6 +36,6 @@ check_lints --global AbortController,DOMException,Headers,URL,URLSearchParams,fe
     --global TextDecoder,TextEncoder,atob,btoa,buildFacts,console \
     --global clearTimeout,queueMicrotask,setTimeout "${scripts[@]}"
 check_typescript_lints examples/nginx/*.ts "$helper"/*.ts "$helper"/engine/*.ts
-for project in examples/js/jsconfig.json examples/nginx/tsconfig.json "$tools"/{engine,build}.json; do
+for project in examples/{js/js,nginx/ts}config.json "$tools"/{engine,build}.json; do
     check_types "$project"
 done

@@ -26,8 +26,8 @@ import { show, tableOf, text } from "./values.js";
  * @property {Config} [config] The defaults, which also set the keys' types.
  * @property {State} [state] The same for what is kept, across restarts too. It is held as JSON.
  * @property {(context: { config: Config }) => unknown} [start] Runs once in each instance.
- * @property {(context: { config: Config, state: State, report: Report, call: wit.Call }) => unknown}
- *   collect Fills the report. If it throws, the state stays as it was.
+ * @property {(context: { config: Config, state: State, report: Report, call: wit.Call })
+ *   => unknown} collect Fills the report. If it throws, the state stays as it was.
  * @property {(context: { config: Config, state: State, event: Event }) => unknown} [onEvent]
  *   Counts an event in the state. If it throws, the whole batch is refused and undone.
  */

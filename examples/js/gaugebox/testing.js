@@ -134,8 +134,8 @@ export class FakeHost {
 
       /**
        * Posts one batch.
-       * @param {{ kind: string, labels?: Record<string, string>, fields?: Record<string, number> }[]}
-       *   batch
+       * @param {{ kind: string, labels?: Record<string, string>,
+       *   fields?: Record<string, number> }[]} batch
        */
       async post(batch) {
         if (!source.onEvent) throw new Error("the plugin has no `onEvent`");

@@ -173,7 +173,10 @@ export class FakeImports {
 /** @param {string} path */
 const asFolder = (path) => path.replace(/\/?$/, "/");
 
-/** @template T @param {string[]} paths @param {(path: string) => T} read @returns {wit.Result<T>[]} */
+/**
+ * @template T @param {string[]} paths @param {(path: string) => T} read
+ * @returns {wit.Result<T>[]}
+ */
 function eachResult(paths, read) {
   return paths.map((path) => {
     try {
