@@ -10,25 +10,27 @@ class Config:
 
 
 @dataclass
-class State:
-    offset: int = 0
+class State(gaugebox.Position):
     matches: int = 0
 
 
 def collect(config: Config, state: State, report: gaugebox.Report, call: gaugebox.Call) -> None:
+    def count(line: str) -> None:
+        if config.match in line:
+            state.matches += 1
+
     record = report.record(path=config.path)
+    is_read_to_end = False
     try:
-        log = gaugebox.read_file(config.path)
+        log = gaugebox.tail(config.path, state, count)
     except OSError as error:
         report.warn(error)
     else:
-        if len(log) < state.offset:  # The log was rotated.
-            state.offset = 0
-        *lines, unfinished = log[state.offset :].split(b"\n")
-        state.matches += sum(config.match.encode() in line for line in lines)
-        state.offset = len(log) - len(unfinished)
-        record.gauge("logcount_file_size_bytes", "Size of the log.", len(log))
-    record.counter("logcount_matches_total", "Lines that held the text.", state.matches)
+        is_read_to_end = log.unread_bytes == 0
+        record.gauge("logcount_file_size_bytes", "Size of the log.", log.size_bytes)
+    # A 0 would claim that no line matches, which is only known once all have been read.
+    if state.matches or is_read_to_end:
+        record.counter("logcount_matches_total", "Lines that held the text.", state.matches)
 
 
 Source = gaugebox.plugin(

@@ -3,13 +3,19 @@
 import collections
 import datetime
 import decimal
+import functools
 import pathlib
 import sys
+import urllib.request
 from dataclasses import dataclass, field
+
+import redis
+import requests
 
 import gaugebox
 
 is_first_call = True
+stream = None
 
 try:
     gaugebox.read_file("/absent")
@@ -26,6 +32,7 @@ class Config:
 @dataclass
 class State:
     calls: int = 0
+    events: float = 0
     seen: dict[str, int] = field(default_factory=dict)
     names: tuple[str, ...] = ("a", "b")
 
@@ -59,6 +66,35 @@ def collect(config, state, report, call):
             response = gaugebox.get(config.target, {"Accept": "text/plain"})
             record.gauge("probe_status", "Status.", response.status)
             record.gauge("probe_bytes", "Bytes.", len(response.body))
+        case "library":
+            response = requests.get(config.target, timeout=3)
+            record.gauge("probe_status", "Status.", response.status_code)
+            record.gauge("probe_bytes", "Bytes.", len(response.content))
+        case "urllib":
+            with urllib.request.urlopen(config.target, timeout=3) as response:
+                record.gauge("probe_status", "Status.", response.status)
+                record.gauge("probe_bytes", "Bytes.", len(response.read()))
+        case "redis":
+            record.gauge("probe_answer", "Answer.", int(redis_client(config.target).get("answer")))
+        case "part":
+            part = gaugebox.read_part(config.target, 199990, 100)
+            record.gauge("probe_bytes", "Bytes.", len(part.bytes))
+            record.gauge("probe_size_bytes", "Size.", part.size_bytes)
+            record.gauge("probe_inode", "Inode.", part.inode)
+        case "link":
+            report.record(text=gaugebox.read_link(config.target)).gauge("probe_link", "Link.", 1)
+        case "stream":
+            report.record(text=ping(config.target)).gauge("probe_reply", "Reply.", 1)
+        case "peer":
+            peer = gaugebox.get_peer(config.target)
+            record.gauge("probe_not_after", "Expiry.", peer.certificates[0].not_after)
+            record.gauge("probe_trusted", "Trusted.", peer.distrust is None)
+            for name in peer.certificates[0].names:
+                report.record(name=name).gauge("probe_name", "Name.", 1)
+        case "clock":
+            record.gauge("probe_tick_seconds", "Tick.", gaugebox.get_clock_status().tick_seconds)
+        case "events":
+            record.counter("probe_events_total", "Events.", state.events)
         case "kinds":
             print("hello from the probe")
             record = report.record(text=config.target)
@@ -75,7 +111,7 @@ def collect(config, state, report, call):
 
             record.gauge("probe_hue", "Hue.", colorsys.rgb_to_hsv(1, 0, 0)[0])
         case "late-codec":
-            b"text".decode("koi8-r")
+            b"text".decode("koi8-r-absent")  # With `requests`, every real one is loaded.
         case "string-value":
             record.gauge("probe_text", "Text.", "12")
         case "bad-state":
@@ -92,6 +128,32 @@ def collect(config, state, report, call):
             sys.exit("out of cheese")
 
 
+def on_event(config, state, event):
+    if event.kind != "add":
+        raise ValueError("out of cheese")
+    state.events += event.fields["n"]
+
+
+def ping(address):
+    global stream
+    stream = stream or gaugebox.connect(address)
+    try:
+        stream.write("ping\n")
+        return stream.read_line().removesuffix(b"\n")
+    except OSError:
+        stream.close()
+        stream = None
+        raise
+
+
+@functools.cache
+def redis_client(address):
+    if address.startswith("/"):
+        return redis.Redis(unix_socket_path=address)
+    host, _, port = address.rpartition(":")
+    return redis.Redis(host, int(port))
+
+
 def do_odd_things(report):
     record = report.record(number=7, surrogate="a\ud800", raw=b"a\xff", path=pathlib.Path("/a"))
     record.gauge("probe_big", "Lone \udc00.", 2**70)
@@ -106,4 +168,6 @@ def do_odd_things(report):
         assert "é".encode(encoding).decode(encoding) == "é"
 
 
-Source = gaugebox.plugin("probe", "0.1.0", "Tests the helper", collect, Config, State, start)
+Source = gaugebox.plugin(
+    "probe", "0.1.0", "Tests the helper", collect, Config, State, start, on_event=on_event
+)

@@ -1,0 +1,40 @@
+"""Turns a `collect` function into a gaugebox plugin. Start with `plugin`.
+
+Each function that asks the host raises an OSError that names its subject and the cause. A timeout
+is in seconds, and None takes the host's default: half of what is left of the call's time.
+
+For the rest of wit/metrics.wit, use the raw bindings: `gaugebox.host.get_disk_usage("/")`. They
+raise `gaugebox.Err`, and stop the instance if an argument has the wrong type.
+"""
+
+from .files import Position, Progress, list_dir, read_file, read_link, read_part, stat, tail
+from .kernel import get_clock_status
+from .network import Stream, connect, get, get_peer, request
+from .report import Record, Report
+from .source import Call, Empty, Event, plugin
+from .wit import Err, host
+
+__all__ = [
+    "Call",
+    "Empty",
+    "Err",
+    "Event",
+    "Position",
+    "Progress",
+    "Record",
+    "Report",
+    "Stream",
+    "connect",
+    "get",
+    "get_clock_status",
+    "get_peer",
+    "host",
+    "list_dir",
+    "plugin",
+    "read_file",
+    "read_link",
+    "read_part",
+    "request",
+    "stat",
+    "tail",
+]

@@ -1,0 +1,83 @@
+"""Reads the files that `allow.read` grants."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable
+
+from .errors import ask, unwrap
+from .values import to_text, to_unsigned
+from .wit import files, host
+
+Path = str | os.PathLike[str]
+
+
+@dataclasses.dataclass
+class Position:
+    """How far a log has been read. Inherit from it in the state, or keep one there for each log."""
+
+    offset: int = 0
+    mark: str = ""  # How the host knows the file again after a rotation.
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    size_bytes: float  # The size of the file that is at the path now.
+    unread_bytes: float  # Above 0 if time ran short. The next call reads on.
+
+
+def tail(path: Path, position: Position, on_line: Callable[[str], object]) -> Progress:
+    """Gives `on_line` each new whole line of a log, through rotations, and moves `position` on.
+
+    A line has no line ending, and U+FFFD in place of what is not UTF-8. After an error of the
+    host's, `position` is just past the lines that were given. Let an error of `on_line` fail the
+    call, which undoes the state: the lines before it would otherwise be given again.
+    """
+    name = _name(path)
+    while True:
+        start = files.Position(to_unsigned("offset", position.offset, 64), to_text(position.mark))
+        batch = ask(name, files.read_lines, name, start)
+        text = batch.bytes.decode(errors="replace")
+        for line in text.replace("\r\n", "\n").split("\n")[:-1]:
+            on_line(line)
+        position.offset, position.mark = batch.next.offset, batch.next.mark
+        if not batch.has_more:
+            return Progress(batch.size_bytes, batch.unread_bytes)
+
+
+def read_file(path: Path) -> bytes:
+    name = _name(path)
+    return unwrap(name, host.read_files([name])[0])
+
+
+def read_part(path: Path, offset: int, most_bytes: int) -> files.FilePart:
+    """Gives `bytes`, and the `size_bytes`, `device` and `inode` of the file that they are from."""
+    name = _name(path)
+    offset, most_bytes = (
+        to_unsigned("offset", offset, 64),
+        to_unsigned("most_bytes", most_bytes, 32),
+    )
+    return ask(name, files.read_part, name, offset, most_bytes)
+
+
+def read_link(path: Path) -> str:
+    """Gives what a symbolic link says. What it leads to need not be granted."""
+    name = _name(path)
+    return unwrap(name, files.read_links([name])[0])
+
+
+def stat(path: Path) -> host.FileInfo:
+    """Gives `is_dir`, `size_bytes`, `modified` (seconds since 1970) and `links`."""
+    name = _name(path)
+    return unwrap(name, host.stat_files([name])[0])
+
+
+def list_dir(path: Path) -> list[host.DirEntry]:
+    """Gives the `name`, `is_dir` and `inode` of each entry that is granted."""
+    name = _name(path)
+    return ask(name, host.list_dir, name)
+
+
+def _name(path: Path) -> str:
+    return to_text(os.fspath(path))
