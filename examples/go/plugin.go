@@ -7,26 +7,30 @@ import (
 )
 
 type Config struct{ Path, Match string }
-type State struct{ Offset, Matches int } // It outlives restarts.
+
+// State outlives restarts.
+type State struct {
+	gaugebox.Position
+	Matches int
+}
 
 func collect(_ gaugebox.Call, config Config, state *State, report *gaugebox.Report) error {
+	match := []byte(config.Match)
+	log, err := gaugebox.Tail(config.Path, &state.Position, func(line []byte) {
+		if bytes.Contains(line, match) {
+			state.Matches++
+		}
+	})
 	record := report.Record(gaugebox.Labels{"path": config.Path})
-	if log, err := gaugebox.ReadFile(config.Path); err != nil {
+	if err != nil {
 		report.Warn(err)
 	} else {
-		if len(log) < state.Offset { // It was rotated.
-			state.Offset = 0
-		}
-		end := state.Offset + bytes.LastIndexByte(log[state.Offset:], '\n') + 1
-		for line := range bytes.Lines(log[state.Offset:end]) {
-			if bytes.Contains(line[:len(line)-1], []byte(config.Match)) {
-				state.Matches++
-			}
-		}
-		state.Offset = end
-		record.Gauge("logcount_file_size_bytes", "Size of the log.", float64(len(log)))
+		record.Gauge("logcount_file_size_bytes", "Size of the log.", log.SizeBytes)
 	}
-	record.Counter("logcount_matches_total", "Lines that held the text.", float64(state.Matches))
+	// A count of 0 is true only of a log that was read to its end.
+	if matches := float64(state.Matches); matches > 0 || (err == nil && log.UnreadBytes == 0) {
+		record.Counter("logcount_matches_total", "Lines that held the text.", matches)
+	}
 	return nil
 }
 

@@ -2,16 +2,22 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
+	"net"
+	"net/http"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
 	"example.com/plugin/bindings"
 	"example.com/plugin/gaugebox"
+	"example.com/plugin/gaugebox/events"
 )
 
 type Config struct {
@@ -20,10 +26,15 @@ type Config struct {
 }
 
 type State struct {
-	Calls float64 `json:"calls"`
+	Calls  float64 `json:"calls"`
+	Events float64 `json:"events"`
 }
 
-var hasFailed bool
+var (
+	hasFailed bool
+	stream    net.Conn
+	replies   *bufio.Reader
+)
 
 func start(config Config) error {
 	switch config.Do {
@@ -92,6 +103,32 @@ func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.R
 		record := report.Record(nil)
 		record.Gauge("probe_status", "Status.", float64(response.Status))
 		record.Gauge("probe_bytes", "Length.", float64(len(response.Body)))
+	case "library":
+		return fetch(http.Get, config.Target, report)
+	case "cloned-transport":
+		client := http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
+		return fetch(client.Get, config.Target, report)
+	case "bare-dial":
+		_, err := net.Dial("tcp", config.Target)
+		return err
+	case "part":
+		return part(config.Target, report)
+	case "link":
+		target, err := gaugebox.ReadLink(config.Target)
+		report.Record(gaugebox.Labels{"text": target}).Gauge("probe_link", "Target.", 1)
+		return err
+	case "stream":
+		reply, err := ping(config.Target)
+		report.Record(gaugebox.Labels{"text": reply}).Gauge("probe_reply", "Reply.", 1)
+		return err
+	case "peer":
+		return peer(config.Target, report)
+	case "clock":
+		clock, err := gaugebox.GetClockStatus()
+		report.Record(nil).Gauge("probe_tick_seconds", "Tick.", clock.TickSeconds)
+		return err
+	case "events":
+		report.Record(nil).Counter("probe_events_total", "Added.", state.Events)
 	case "kinds":
 		kinds(call, config.Target, report)
 	case "odd":
@@ -104,6 +141,71 @@ func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.R
 		missing.Calls++
 	case "bad-state":
 		state.Calls = math.NaN()
+	}
+	return nil
+}
+
+func onEvent(_ Config, state *State, event events.Event) error {
+	if event.Kind != "add" {
+		return errors.New("out of cheese")
+	}
+	state.Events += event.Fields["n"]
+	return nil
+}
+
+func fetch(get func(string) (*http.Response, error), url string, report *gaugebox.Report) error {
+	response, err := get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	record := report.Record(nil)
+	record.Gauge("probe_status", "Status.", float64(response.StatusCode))
+	record.Gauge("probe_bytes", "Length.", float64(len(body)))
+	return err
+}
+
+func part(path string, report *gaugebox.Report) error {
+	part, err := gaugebox.ReadPart(path, 199_990, 100)
+	record := report.Record(nil)
+	record.Gauge("probe_bytes", "Length.", float64(len(part.Bytes)))
+	record.Gauge("probe_size_bytes", "Size.", part.SizeBytes)
+	record.Gauge("probe_inode", "Inode.", float64(part.Inode))
+	return err
+}
+
+func ping(address string) (reply string, err error) {
+	if stream == nil {
+		if stream, err = gaugebox.Dial("tcp", address); err != nil {
+			return "", err
+		}
+		replies = bufio.NewReader(stream)
+	}
+	if _, err = io.WriteString(stream, "ping\n"); err == nil {
+		reply, err = replies.ReadString('\n')
+	}
+	if err != nil {
+		stream.Close()
+		stream = nil
+	}
+	return strings.TrimSuffix(reply, "\n"), err
+}
+
+func peer(address string, report *gaugebox.Report) error {
+	peer, err := gaugebox.GetPeer(address)
+	if err != nil {
+		return err
+	}
+	trusted := 0.0
+	if peer.Distrust == "" {
+		trusted = 1
+	}
+	record := report.Record(nil)
+	record.Gauge("probe_not_after", "Expiry.", peer.Certificates[0].NotAfter)
+	record.Gauge("probe_trusted", "Trust.", trusted)
+	for _, name := range peer.Certificates[0].Names {
+		report.Record(gaugebox.Labels{"name": name}).Gauge("probe_name", "Name.", 1)
 	}
 	return nil
 }
@@ -166,7 +268,7 @@ func churn(path string, rounds int) {
 
 func init() {
 	gaugebox.Export(gaugebox.Plugin[Config, State]{
-		Name: "probe", Version: "0.1.0", Start: start, Collect: collect,
+		Name: "probe", Version: "0.1.0", Start: start, Collect: collect, OnEvent: onEvent,
 	})
 }
 

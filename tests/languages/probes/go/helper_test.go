@@ -1,0 +1,138 @@
+// Tests of the helper and its fake host. They are kept here so that no new project inherits them.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/plugin/gaugebox"
+	"example.com/plugin/gaugebox/events"
+	"example.com/plugin/gaugebox/fakehost"
+)
+
+func startProbe(t *testing.T, action, target string) *fakehost.Host {
+	host := fakehost.New(t)
+	host.Start(fmt.Sprintf(`{"do": %q, "target": %q}`, action, target))
+	return host
+}
+
+func expectError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || err.Error() != want {
+		t.Errorf("the error is %v, and should be %s", err, want)
+	}
+}
+
+func add(n float64) events.Event {
+	return events.Event{Kind: "add", Fields: map[string]float64{"n": n}}
+}
+
+func TestABatchIsAppliedWholeOrNotAtAll(t *testing.T) {
+	host := startProbe(t, "events", "")
+	if err := host.Post(add(1), add(2)); err != nil {
+		t.Fatal(err)
+	}
+	err := host.Post(add(4), events.Event{Kind: "other"}, add(8))
+	expectError(t, err, "event 2 of 3: out of cheese")
+	host.Collect().Expect("probe_events_total", nil, 3)
+}
+
+func TestEventsOutliveAFailedCollection(t *testing.T) {
+	host := startProbe(t, "read", "/a")
+	if err := host.Post(add(5)); err != nil {
+		t.Fatal(err)
+	}
+	_, err := host.TryCollect()
+	expectError(t, err, "/a: not found")
+	host.WriteFile("/a", "")
+	host.Collect()
+	host.Start(`{"do": "events"}`)
+	host.Collect().Expect("probe_events_total", nil, 5)
+}
+
+func TestTailGivesWholeLinesWithoutTheirEnds(t *testing.T) {
+	host := fakehost.New(t)
+	host.WriteFile("/log", "a\r\n\nb\nc")
+	var position gaugebox.Position
+	var lines []string
+	keep := func(line []byte) { lines = append(lines, string(line)) }
+	log, err := gaugebox.Tail("/log", &position, keep)
+	if err != nil || log.SizeBytes != 7 || !slices.Equal(lines, []string{"a", "", "b"}) {
+		t.Errorf("Tail gave %q, %v, %v", lines, log, err)
+	}
+	host.Faults["/log"] = fakehost.Denied
+	_, err = gaugebox.Tail("/log", &position, keep)
+	if !errors.Is(err, fs.ErrPermission) || position.Offset != 6 {
+		t.Errorf("Tail gave %v, at %v", err, position)
+	}
+}
+
+func TestTheFakeListsDirectories(t *testing.T) {
+	host := startProbe(t, "list", "/files")
+	host.WriteFile("/files/a", "abc")
+	host.WriteFile("/files/below/b", "")
+	report := host.Collect()
+	report.Expect("probe_entries", nil, 2)
+	report.Expect("probe_size_bytes", gaugebox.Labels{"name": "a"}, 3)
+}
+
+func TestAConnectionFailsAsANetConnDoes(t *testing.T) {
+	host := fakehost.New(t)
+	host.Servers["/run/shout"] = strings.ToUpper
+	conn, err := gaugebox.Dial("unix", "/run/shout")
+	if err != nil {
+		t.Fatal(err)
+	}
+	buffer := make([]byte, 8)
+	if _, err := conn.Read(buffer); !err.(net.Error).Timeout() {
+		t.Errorf("silence gave %v", err)
+	}
+	fmt.Fprint(conn, "hello")
+	conn.SetDeadline(time.Unix(1, 0))
+	if _, err := conn.Read(buffer); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("a past deadline gave %v", err)
+	}
+	conn.SetDeadline(time.Time{})
+	host.HangUp("/run/shout")
+	if rest, err := io.ReadAll(conn); string(rest) != "HELLO" || err != nil {
+		t.Errorf("reading to the end gave %q, %v", rest, err)
+	}
+	conn.Close()
+	if _, err := conn.Read(buffer); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("a closed connection gave %v", err)
+	}
+}
+
+func TestErrorsQuoteNoSecrets(t *testing.T) {
+	for _, action := range []string{"get", "library", "cloned-transport"} {
+		host := startProbe(t, action, "https://ann:secret@web.test/a?token=secret")
+		_, err := host.TryCollect()
+		expectError(t, err, "https://web.test/a: connection refused")
+	}
+}
+
+func TestAClonedTransportPostsThroughTheHost(t *testing.T) {
+	host := fakehost.New(t)
+	host.Replies["https://web.test/a?b"] = gaugebox.Response{Status: 201, Body: []byte("made")}
+	client := http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
+	response, err := client.Post("https://web.test/a?b", "text/plain", strings.NewReader("make"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, _ := io.ReadAll(response.Body); response.StatusCode != 201 || string(body) != "made" {
+		t.Errorf("the response is %s, %q", response.Status, body)
+	}
+	if sent := host.Requests[0]; sent.Method != "POST" || string(sent.Body) != "make" {
+		t.Errorf("the request is %v", sent)
+	}
+}
