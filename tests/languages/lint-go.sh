@@ -1,13 +1,17 @@
 #!/usr/bin/env bash
-# Checks the Go examples, their helper and the probe.
+# Checks the Go examples, their helper and the probe, and runs their unit tests.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 tools=$PWD/target/tools/linters/bin
 [[ -x $tools/staticcheck ]] || GOBIN=$tools go install honnef.co/go/tools/cmd/staticcheck@v0.7.0
 
-unformatted=$(gofmt -s -d examples/go/{*.go,gaugebox} examples/plain-go tests/languages/probe.go) ||
-    unformatted=${unformatted:-gofmt failed}
+mapfile -t sources < <(find examples/{go,redis,plain-go} tests/languages/probes/go \
+    -name bindings -prune -o -name '*.go' -print)
+unformatted=$(gofmt -s -d "${sources[@]}") || unformatted=${unformatted:-gofmt failed}
+# gofmt does not wrap lines. A tab counts as four columns.
+unformatted+=$(awk '{ gsub(/\t/, "    ") } length > 100 { print FILENAME ":" FNR ": too long" }' \
+    "${sources[@]}")
 if [[ $unformatted ]]; then
     echo "$unformatted" >&2
     exit 1
@@ -16,16 +20,24 @@ fi
 # The probe compiles only inside a project.
 probe=$(mktemp -d)
 trap 'rm -r "$probe"' EXIT
-cp -r examples/go/{go.mod,go.sum,bindings,gaugebox} tests/languages/probe.go "$probe"
+cp -r examples/go/{go.mod,go.sum,bindings,gaugebox} tests/languages/probes/go/. "$probe"
+
+export GOWORK=off GOFLAGS=-trimpath
 
 check() (
     cd "$1"
     shift
-    export GOWORK=off GOOS=wasip1 GOARCH=wasm GOFLAGS=-trimpath
     go mod tidy -diff
     go vet "$@"
     "$tools/staticcheck" "$@"
 )
-check examples/go . ./gaugebox
-check examples/plain-go .
-check "$probe" .
+GOOS=wasip1 GOARCH=wasm check examples/go ./gaugebox
+GOOS=wasip1 GOARCH=wasm check examples/plain-go .
+# The fake host is native only, and so is whatever has unit tests.
+check examples/go . ./gaugebox/...
+for project in examples/redis "$probe"; do
+    check "$project" .
+done
+for project in examples/{go,redis} "$probe"; do
+    go -C "$project" test .
+done
