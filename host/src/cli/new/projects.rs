@@ -1,52 +1,14 @@
 //! The projects that `gaugebox new` writes: the examples, under another name.
-//!
-//! `templates/` links to them, as a package can hold only what is under its own folder. Cargo
-//! leaves out any folder with a `Cargo.toml`, so the Rust files have a link each.
 
+use super::files::{self, Files};
 use crate::model::text::untrusted;
 use crate::plugin::WIT;
 
 /// What the examples are called.
-const EXAMPLE: &str = "logcount";
+pub const EXAMPLE: &str = "logcount";
 
 /// Each file's path in the project, and its text.
-type Files = &'static [(&'static str, &'static str)];
-
-macro_rules! files {
-    ($folder:literal as $prefix:literal: $($path:literal $(from $link:literal)?),* $(,)?) => {
-        &[$((concat!($prefix, $path), files!(@text $folder, $($link,)? $path))),*]
-    };
-    (@text $folder:literal, $file:literal $(, $path:literal)?) => {
-        include_str!(concat!("../../../templates/", $folder, "/", $file))
-    };
-}
-
-const COMMON: Files =
-    files!("common" as "": "README.md", "gaugebox.toml", "plugin.toml", "sample.log");
-const RUST: Files = files!("rust" as "":
-    ".gitignore" from "gitignore", "Cargo.toml" from "Cargo.toml.in", "Makefile", "src/lib.rs",
-);
-/// It is on no registry, so each project gets a copy.
-const RUST_SDK: Files = files!("sdk" as "sdk/":
-    "Cargo.toml" from "Cargo.toml.in", "src/config.rs", "src/events.rs", "src/host.rs",
-    "src/http.rs", "src/instance.rs", "src/lib.rs", "src/report.rs", "src/state.rs", "src/stats.rs",
-    "src/testing.rs", "src/testing/collected.rs", "src/testing/imports.rs",
-);
-const GO: Files = files!("examples/go" as "":
-    ".gitignore", "Makefile", "bindings/bindings.go", "bindings/empty.s", "gaugebox/gaugebox.go",
-    "go.mod", "go.sum", "plugin.go",
-);
-const PYTHON: Files = files!("examples/python" as "":
-    ".gitignore", "Makefile", "plugin.py", "requirements.txt",
-);
-const JS: Files = files!("examples/js" as "":
-    ".gitignore", "Makefile", "gaugebox.js", "jsconfig.json", "package.json",
-    "plugin.js", 
-);
-const C: Files = files!("examples/c" as "":
-    ".gitignore", "Makefile", "bindings/wit.c", "bindings/wit.h",  "gaugebox.h",
-    "plugin.c",
-);
+pub type Project = Vec<(String, String)>;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Language {
@@ -61,7 +23,7 @@ pub enum Language {
 }
 
 impl Language {
-    /// The one file that an author changes.
+    /// The file that holds the plugin itself.
     pub fn source(self) -> &'static str {
         match self {
             Self::Rust => "src/lib.rs",
@@ -76,23 +38,22 @@ impl Language {
         match self {
             Self::Rust => "Rust 1.95 or later",
             Self::Go => "Go 1.25 or later",
-            Self::Python => "Python 3.9 or later, with venv",
+            Self::Python => "Python 3.10 or later, with venv",
             Self::Js => "Node 20 or later, with npm",
             Self::C => "clang, lld and wasi-libc",
         }
     }
 
-    /// Each file of the project `name`, which will be in the absolute `folder`.
-    pub fn project(self, name: &str, folder: &str) -> Vec<(&'static str, String)> {
-        let own: &[Files] = match self {
-            Self::Rust => &[RUST, RUST_SDK, &[("sdk/wit/metrics.wit", WIT[0].1)]],
-            Self::Go => &[GO],
-            Self::Python => &[PYTHON],
-            Self::Js => &[JS],
-            Self::C => &[C],
+    /// The author's files of the project `name`, which will be in the absolute `folder`.
+    pub fn authors_files(self, name: &str, folder: &str) -> Project {
+        let own = match self {
+            Self::Rust => files::RUST,
+            Self::Go => files::GO,
+            Self::Python => files::PYTHON,
+            Self::Js => files::JS,
+            Self::C => files::C,
         };
-        let files = [own, &[COMMON, &[("wit/metrics.wit", WIT[0].1)]]].concat().concat();
-        let fill = |(path, text)| {
+        let fill = |&(path, text): &(&str, _)| {
             let text = rename(text, name);
             let text = match path {
                 // A workspace of its own, so that it builds inside any other.
@@ -103,15 +64,30 @@ impl Language {
                 "gaugebox.toml" => {
                     text.replace("@SAMPLE@", &untrusted::toml(format!("{folder}/sample.log")))
                 }
-                "Makefile" => match program_if_not_on_path() {
-                    Some(program) => text.replacen("?= gaugebox", &format!("?= {program}"), 1),
-                    None => text,
-                },
                 _ => text,
             };
-            (path, text)
+            (path.into(), text)
         };
-        files.into_iter().map(fill).collect()
+        own.iter().chain(files::COMMON).map(fill).collect()
+    }
+
+    /// The files that `--update` replaces. They are the same in every project.
+    pub fn helpers_files(self) -> Project {
+        let (own, wit_folders): (&[Files], &[&str]) = match self {
+            Self::Rust => (&[files::RUST_HELPER, files::RUST_SDK], &["wit", "sdk/wit"]),
+            Self::Go => (&[files::GO_HELPER], &["wit"]),
+            Self::Python => (&[files::PYTHON_HELPER], &["wit"]),
+            Self::Js => (&[files::JS_HELPER], &["wit"]),
+            Self::C => (&[files::C_HELPER], &["wit"]),
+        };
+        let fill = |(path, text): (&str, &str)| match program_if_not_on_path() {
+            Some(program) if path == "gaugebox.mk" => {
+                (path.into(), text.replacen("?= gaugebox", &format!("?= {program}"), 1))
+            }
+            _ => (path.into(), text.into()),
+        };
+        let wit_in = |folder| WIT.map(|(path, text)| (format!("{folder}/{path}"), text.into()));
+        own.concat().into_iter().map(fill).chain(wit_folders.iter().flat_map(wit_in)).collect()
     }
 }
 
