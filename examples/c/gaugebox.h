@@ -183,6 +183,8 @@ GB_CHECK gb_error gb_read(gb_stream *stream, size_t most_bytes, gb_bytes *bytes)
 GB_CHECK gb_error gb_read_line(gb_stream *stream, gb_bytes *line);
 GB_CHECK gb_error gb_read_exactly(gb_stream *stream, size_t size, gb_bytes *bytes);
 GB_CHECK gb_error gb_write(gb_stream *stream, const void *data, size_t size);
+// Tells the other side that nothing more will be written. The stream can still be read.
+void gb_finish_writing(gb_stream *stream);
 // Sets the variable to NULL, and does nothing if it is NULL already.
 void gb_close(gb_stream **stream);
 

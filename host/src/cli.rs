@@ -88,7 +88,8 @@ enum Command {
 
     /// Write a plugin project that builds with `make`
     ///
-    /// It has a small working plugin to change, the WIT, a config and a README.
+    /// It has a small working plugin to change, its unit test, a helper, the WIT, a config and a
+    /// README.
     New(new::Args),
 
     /// Check a manifest, and write it into a plugin

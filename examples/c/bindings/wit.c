@@ -53,6 +53,9 @@ extern void __wasm_import_streams_read(int32_t, int32_t, int32_t, uint8_t *);
 __attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("write")))
 extern void __wasm_import_streams_write(int32_t, uint8_t *, size_t, int32_t, uint8_t *);
 
+__attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("finish-writing")))
+extern void __wasm_import_streams_finish_writing(int32_t);
+
 __attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("close")))
 extern void __wasm_import_streams_close(int32_t);
 
@@ -1293,6 +1296,10 @@ bool streams_write(streams_stream_id_t id, wit_list_u8_t *bytes, uint32_t timeou
     *err = result.val.err;
     return 0;
   }
+}
+
+void streams_finish_writing(streams_stream_id_t id) {
+  __wasm_import_streams_finish_writing((int32_t) (id));
 }
 
 void streams_close(streams_stream_id_t id) {

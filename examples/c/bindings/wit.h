@@ -521,6 +521,9 @@ extern bool streams_connect(wit_string_t *address, uint32_t timeout_ms, streams_
 extern bool streams_read(streams_stream_id_t id, uint32_t most_bytes, uint32_t timeout_ms, wit_list_u8_t *ret, streams_io_error_t *err);
 // Sends all of the bytes. After any error the stream is only good for closing.
 extern bool streams_write(streams_stream_id_t id, wit_list_u8_t *bytes, uint32_t timeout_ms, streams_io_error_t *err);
+// Tells the other side that nothing more will be written, which some servers wait for. The
+// stream can still be read, and the next read tells of any fault.
+extern void streams_finish_writing(streams_stream_id_t id);
 // Closing a stream twice does no harm.
 extern void streams_close(streams_stream_id_t id);
 

@@ -114,6 +114,8 @@ gb_error gb_write(gb_stream *stream, const void *data, size_t size) {
     return gb_take_host_error(stream->subject, &error);
 }
 
+void gb_finish_writing(gb_stream *stream) { streams_finish_writing(stream->id); }
+
 void gb_close(gb_stream **stream) {
     if (!*stream) return;
     streams_close((*stream)->id);

@@ -933,6 +933,15 @@ func Write(id uint32, bytes []uint8, timeoutMs uint32) witTypes.Result[witTypes.
 
 }
 
+//go:wasmimport gaugebox:system/streams@1.0.0 finish-writing
+func wasm_import_finish_writing(arg0 int32)
+
+func FinishWriting(id uint32) {
+
+	wasm_import_finish_writing(int32(id))
+
+}
+
 //go:wasmimport gaugebox:system/streams@1.0.0 close
 func wasm_import_close(arg0 int32)
 

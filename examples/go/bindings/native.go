@@ -23,6 +23,7 @@ var Host interface {
 	Connect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError]
 	Read(id uint32, mostBytes uint32, timeoutMs uint32) witTypes.Result[[]uint8, IoError]
 	Write(id uint32, bytes []uint8, timeoutMs uint32) witTypes.Result[witTypes.Unit, IoError]
+	FinishWriting(id uint32)
 	Close(id uint32)
 	GetPeer(address string, timeoutMs uint32) witTypes.Result[Peer, IoError]
 }
@@ -85,6 +86,10 @@ func Read(id uint32, mostBytes uint32, timeoutMs uint32) witTypes.Result[[]uint8
 
 func Write(id uint32, bytes []uint8, timeoutMs uint32) witTypes.Result[witTypes.Unit, IoError] {
 	return Host.Write(id, bytes, timeoutMs)
+}
+
+func FinishWriting(id uint32) {
+	Host.FinishWriting(id)
 }
 
 func Close(id uint32) {

@@ -80,6 +80,12 @@ func (s *stream) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// CloseWrite tells the other side that nothing more will be written, as that of a net.TCPConn does.
+func (s *stream) CloseWrite() error {
+	bindings.FinishWriting(s.id)
+	return nil
+}
+
 func (s *stream) Close() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

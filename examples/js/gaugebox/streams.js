@@ -70,6 +70,11 @@ export class Stream {
     ask(this.#name, () => host.write(this.#id, bytesOf("what is written", data), this.#timeoutMs));
   }
 
+  /** Tells the other side that nothing more will be written. The stream can still be read. */
+  finishWriting() {
+    host.finishWriting(this.#id);
+  }
+
   close() {
     host.close(this.#id);
   }

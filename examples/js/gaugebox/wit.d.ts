@@ -93,6 +93,7 @@ export interface Imports {
   connect(address: string, timeoutMs: number): number;
   read(id: number, mostBytes: number, timeoutMs: number): Uint8Array;
   write(id: number, bytes: Uint8Array, timeoutMs: number): void;
+  finishWriting(id: number): void;
   close(id: number): void;
 
   getPeer(address: string, timeoutMs: number): Peer;

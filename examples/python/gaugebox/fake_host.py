@@ -119,6 +119,11 @@ class Imports:
         else:
             connection.unread += answer
 
+    def finish_writing(self, stream_id: int) -> None:
+        """The fake servers have answered each write, so they now end their side too."""
+        if connection := self._machine.connections.get(stream_id):
+            connection.is_ended = True
+
     def close(self, stream_id: int) -> None:
         self._machine.connections.pop(stream_id, None)
 

@@ -80,6 +80,10 @@ class Stream:
         """Sends all of the data."""
         ask(self._subject, streams.write, self._id, to_bytes(data), to_milliseconds(timeout))
 
+    def finish_writing(self) -> None:
+        """Tells the other side that nothing more will be written. The stream can still be read."""
+        streams.finish_writing(self._id)
+
     def close(self) -> None:
         if not self.closed:
             self.closed = True

@@ -61,7 +61,10 @@ impl SourceSpec {
     /// The source that a table with these lines would give.
     #[cfg(test)]
     pub fn from_lines(name: &str, lines: &str) -> Self {
-        Self::from_portable(name, &[lines.into()], "{}".into()).unwrap()
+        let document = super::table::Document::new(name.into(), lines.into());
+        let mut settings = Settings::default();
+        settings.read(document.parse().unwrap()).unwrap();
+        settings.resolve_alone(name).unwrap()
     }
 
     /// What a source runs under where there is no config at all.

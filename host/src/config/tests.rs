@@ -267,7 +267,7 @@ fn a_sources_unknown_key_is_either_a_slip_or_its_plugins() {
     {
         let error = error(&format!("sources.a.{key} = 1"));
         assert!(error.contains(&format!("under `config`, as `config.{key}`")), "{error}");
-        assert!(error.ends_with("config)") && !error.contains("nearest"), "{error}");
+        assert!(error.ends_with("secret-files)") && !error.contains("nearest"), "{error}");
     }
     for table in ["server", "defaults", "sources.a"] {
         assert!(error(&format!("[{table}]\nlisten = ':1'")).ends_with("above the first [table]"));

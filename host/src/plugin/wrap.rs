@@ -48,14 +48,10 @@ fn into_component(wasm: &[u8], outline: &Outline) -> Result<Vec<u8>, Fault> {
         let mut module = wasm.to_vec();
         if !outline.describes_its_world {
             let mut wit = wit_parser::Resolve::new();
-            for (path, text) in WIT {
-                wit.push_str(path, text)?;
-            }
-            let world = match outline.takes_events() {
-                true => "gaugebox:system/system-event-plugin@1.0.0",
-                false => "gaugebox:system/system-plugin@1.0.0",
-            };
-            let world = wit.select_world(&[], Some(world))?;
+            let [metrics, system] = WIT.map(|(path, text)| wit.push_str(path, text));
+            let world =
+                if outline.takes_events() { "system-event-plugin" } else { "system-plugin" };
+            let world = wit.select_world(&[metrics.and(system)?], Some(world))?;
             wit_component::embed_component_metadata(
                 &mut module,
                 &wit,

@@ -55,6 +55,11 @@ impl Stream {
         self.timeout_ms = timeout.into().map_or(DEFAULT_TIMEOUT, timeout_ms);
     }
 
+    /// Tells the other side that nothing more will be written. The stream can still be read.
+    pub fn finish_writing(&mut self) {
+        imports::finish_writing(self.id);
+    }
+
     fn open(address: &str, timeout_ms: u32) -> Result<Self, Error> {
         let id = imports::connect(address, timeout_ms)
             .map_err(|cause| Error::without_secrets(address, cause))?;

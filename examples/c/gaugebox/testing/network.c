@@ -91,6 +91,9 @@ bool streams_write(streams_stream_id_t id, wit_list_u8_t *bytes, uint32_t timeou
     return server != NULL;
 }
 
+// The fake servers send what they have unasked, so none waits for this.
+void streams_finish_writing(streams_stream_id_t id) { (void)id; }
+
 void streams_close(streams_stream_id_t id) {
     if (id < stream_count) servers[id] = NULL;
 }

@@ -97,6 +97,9 @@ func (c calls) Write(id uint32, bytes []byte, _ uint32) wit.Result[wit.Unit, bin
 	return ok(wit.Unit{})
 }
 
+// FinishWriting does nothing, as the fake servers answer each write.
+func (calls) FinishWriting(uint32) {}
+
 func (c calls) Close(id uint32) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

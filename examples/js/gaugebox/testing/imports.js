@@ -129,6 +129,9 @@ export class FakeImports {
     this.#openStream(id).written += decode(bytes);
   }
 
+  /** The fake servers send what they have unasked, so none waits for this. */
+  finishWriting() {}
+
   /** @param {number} id */
   close(id) {
     this.streams[id].isOpen = false;

@@ -132,10 +132,11 @@ class StreamSocket(socket.socket):
         return self._fileno
 
     def shutdown(self, how: int) -> None:
-        """The host cannot close half of a stream, so the other side learns only of SHUT_RDWR."""
         stream = self._connected()
         if how == socket.SHUT_RDWR:
             stream.close()
+        elif how == socket.SHUT_WR:
+            stream.finish_writing()
 
     def bind(self, *_: object) -> NoReturn:
         raise PermissionError(errno.EACCES, "a plugin cannot bind a socket or listen on one")

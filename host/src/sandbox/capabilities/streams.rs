@@ -86,6 +86,12 @@ impl Streams {
         let write = async |_| connection.ok_or_else(closed)?.write(bytes, patience).await;
         self.scope.answer(stream.name.clone(), write).await
     }
+
+    async fn finish_writing(&mut self, id: u32) {
+        if let Some(Stream { connection: Some(connection), .. }) = self.open.get_mut(&id) {
+            connection.finish_writing(self.scope.patience_with_server(0)).await;
+        }
+    }
 }
 
 fn closed() -> AccessError {
@@ -117,6 +123,12 @@ pub fn link<T: Send>(
             })
         },
     )?;
+    streams.func_wrap_async("finish-writing", move |mut store, (id,)| {
+        Box::new(async move {
+            get(store.data_mut()).finish_writing(id).await;
+            Ok(())
+        })
+    })?;
     streams.func_wrap("close", move |mut store, (id,): (u32,)| {
         get(store.data_mut()).open.remove(&id);
         Ok(())

@@ -263,6 +263,9 @@ pub fn write(id: StreamId, bytes: &[u8], _timeout_ms: u32) -> Result<(), IoError
     MACHINE.with_borrow_mut(|machine| machine.stream(id)?.write(bytes))
 }
 
+/// The fake servers answer each write, so none waits for this.
+pub fn finish_writing(_: StreamId) {}
+
 pub fn close(id: StreamId) {
     MACHINE.with_borrow_mut(|machine| machine.streams.remove(&id));
 }

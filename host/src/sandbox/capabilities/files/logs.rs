@@ -7,6 +7,8 @@
 mod log_file;
 mod mark;
 mod rotated;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -116,7 +118,10 @@ impl Logs {
         let mut batch = old.read(offset, mark.is_within_line, live_size > 0, most)?;
         let is_finished = batch.end == offset && batch.unread == 0;
         if is_finished && (live.is_none() || live_size > 0 || old.is_deleted) {
-            self.hold(path, &old.allowed);
+            // Holding a deleted file would keep its space on the disk.
+            if !old.is_deleted {
+                self.hold(path, &old.allowed);
+            }
             return read_live(0, false);
         }
         batch.unread += live_size;

@@ -79,6 +79,13 @@ impl Connection {
         written
     }
 
+    pub async fn finish_writing(&self, patience: Duration) {
+        if let Ok(stream) = &mut *self.stream.lock().await {
+            // If the other side has closed already, what it sent before that can still be read.
+            let _ = self.while_granted(patience, stream.shutdown()).await;
+        }
+    }
+
     async fn while_granted(
         &self,
         patience: Duration,

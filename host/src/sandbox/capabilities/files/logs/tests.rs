@@ -1,0 +1,255 @@
+//! A reader and a logger take turns on real files.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::config::SourceSpec;
+use crate::model::journal::Remedy;
+use crate::sandbox::capabilities::files::Root;
+use crate::sandbox::scope::{CurrentGrants, Scope, SourceContext, Ticker};
+
+const JUST_THE_LOG: &str = "allow.read = ['/app.log']";
+const ITS_ROTATIONS: &str = "allow.read = ['/app.log*']";
+
+struct Reader {
+    root: TempDir,
+    access: Access,
+    spec: SourceSpec,
+    logs: Logs,
+    position: Position,
+}
+
+impl Reader {
+    fn new(settings: &str) -> Self {
+        let root = TempDir::new().unwrap();
+        let spec = SourceSpec::from_lines("it", &format!("timeout = '1h'\n{settings}"));
+        let grants = CurrentGrants { file: spec.grants.clone(), ..CurrentGrants::default() };
+        let context = SourceContext::new("it", grants, None);
+        let scope = Arc::new(Scope::new(context, &spec, false, Ticker::start(|| false).unwrap()));
+        scope.start_call();
+        let access = Access { root: Arc::new(Root::open(root.path()).unwrap()), scope };
+        let position = Position { offset: 0, mark: String::new() };
+        Self { root, access, spec, logs: Logs::default(), position }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    fn append(&self, name: &str, text: &str) {
+        let file = File::options().create(true).append(true).open(self.path(name));
+        file.unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    fn copy_and_truncate(&self, to: &str) {
+        fs::copy(self.path("app.log"), self.path(to)).unwrap();
+        fs::write(self.path("app.log"), "").unwrap();
+    }
+
+    /// As after a crash, which only the position survives.
+    fn restart(&mut self) {
+        self.logs = Logs::default();
+    }
+
+    /// One call of a plugin. A log that is missing gives what was read until then.
+    fn read(&mut self) -> String {
+        let mut read = Vec::new();
+        while let Ok(lines) = self.logs.read_lines(&self.access, "/app.log", &self.position) {
+            read.extend(lines.bytes);
+            self.position = lines.next;
+            if !lines.has_more {
+                break;
+            }
+        }
+        self.logs.end_report(true);
+        String::from_utf8(read).unwrap()
+    }
+
+    fn remedies(&self) -> Vec<Remedy> {
+        let refusals = self.access.scope.source.journal.refusals(&[self.spec.terms()]);
+        refusals.into_iter().map(|refusal| refusal.remedy).collect()
+    }
+}
+
+#[test]
+fn a_line_is_given_once_it_is_whole() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    reader.append("app.log", "\u{feff}one\ntw");
+    assert_eq!([reader.read(), reader.read()], ["one\n", ""]);
+    reader.append("app.log", "o\n");
+    assert_eq!(reader.read(), "two\n");
+}
+
+#[test]
+fn a_renamed_log_is_finished_with_no_further_grant_though_the_new_one_has_the_same_lines() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    reader.append("app.log", "a\n");
+    reader.read();
+    reader.append("app.log", "b\nunfinished");
+    reader.rename("app.log", "app.log.1");
+    reader.append("app.log", "a\nb\nc\n");
+    assert_eq!(reader.read(), "b\nunfinished\na\nb\nc\n");
+    assert_eq!(reader.remedies(), []);
+}
+
+#[test]
+fn a_writer_is_followed_in_the_renamed_file_until_it_opens_the_new_one() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    reader.append("app.log", "a\n");
+    reader.read();
+    reader.rename("app.log", "app.log.1");
+    reader.append("app.log.1", "b\n");
+    assert_eq!(reader.read(), "b\n");
+    reader.append("app.log", "");
+    assert_eq!(reader.read(), "");
+    reader.append("app.log.1", "c\n");
+    reader.append("app.log", "d\n");
+    assert_eq!(reader.read(), "c\nd\n");
+}
+
+#[test]
+fn after_a_restart_a_renamed_log_is_finished_only_if_it_is_granted() {
+    let wanted = Remedy::Grant { key: "allow.read", pattern: "/app.log.1".into() };
+    for (grant, read, remedies) in
+        [(ITS_ROTATIONS, "b\na\nc\n", vec![]), (JUST_THE_LOG, "a\nc\n", vec![wanted])]
+    {
+        let mut reader = Reader::new(grant);
+        reader.append("app.log", "a\n");
+        reader.read();
+        reader.restart();
+        reader.append("app.log", "b\n");
+        reader.rename("app.log", "app.log.1");
+        reader.append("app.log", "a\nc\n");
+        assert_eq!(reader.read(), read);
+        assert_eq!(reader.remedies(), remedies);
+    }
+}
+
+#[test]
+fn a_forged_mark_opens_no_file_that_is_not_granted() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    reader.append("app.log", "mine\n");
+    reader.append("app.log.secret", "hidden\n");
+    let inode = rustix::fs::stat(reader.path("app.log.secret")).unwrap().st_ino;
+    reader.position.mark =
+        Mark { inode, checksum: 0, modified: 0, is_within_line: false }.to_string();
+    assert_eq!(reader.read(), "mine\n");
+}
+
+#[test]
+fn a_truncation_is_seen_though_the_log_has_grown_past_its_old_size() {
+    for (grant, read) in [(ITS_ROTATIONS, "b\nlonger\n"), (JUST_THE_LOG, "longer\n")] {
+        let mut reader = Reader::new(grant);
+        reader.append("app.log", "a\n");
+        reader.read();
+        reader.append("app.log", "b\n");
+        reader.copy_and_truncate("app.log.1");
+        reader.append("app.log", "longer\n");
+        assert_eq!(reader.read(), read);
+    }
+}
+
+#[test]
+fn the_hole_that_a_writer_leaves_after_a_truncation_is_no_part_of_a_line() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    let mut writer = File::create(reader.path("app.log")).unwrap();
+    writer.write_all("a\n".repeat(300_001).as_bytes()).unwrap();
+    reader.read();
+    writer.set_len(0).and_then(|()| writer.write_all(b"b\n")).unwrap();
+    assert_eq!(reader.read(), "b\n");
+}
+
+#[test]
+fn a_log_that_is_saved_anew_with_more_lines_goes_on_where_it_was() {
+    for restarts in [false, true] {
+        let mut reader = Reader::new(JUST_THE_LOG);
+        reader.append("app.log", "a\n");
+        reader.read();
+        if restarts {
+            reader.restart();
+        }
+        reader.append("draft", "a\nb\n");
+        reader.rename("draft", "app.log");
+        assert_eq!(reader.read(), "b\n");
+    }
+}
+
+#[test]
+fn a_line_over_the_limit_is_cut_and_counts_once() {
+    let mut reader = Reader::new(&format!("{JUST_THE_LOG}\nmax-read-size = '1MiB'"));
+    let [long, too_long] = [1_000_000, 3_500_000].map(|bytes| "x".repeat(bytes));
+    reader.append("app.log", &format!("{long}\n{too_long}"));
+    let lengths: Vec<_> = reader.read().lines().map(str::len).collect();
+    assert_eq!(lengths, [1_000_000, 1 << 20]);
+    reader.append("app.log", "the rest\nnext\n");
+    assert_eq!(reader.read(), "next\n");
+    assert!(matches!(&reader.remedies()[..], [Remedy::Size(why)] if why.contains("max-read-size")));
+}
+
+#[test]
+fn a_deleted_log_is_finished_and_then_let_go() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    reader.append("app.log", "a\n");
+    reader.read();
+    reader.append("app.log", "b\n");
+    fs::remove_file(reader.path("app.log")).unwrap();
+    assert_eq!([reader.read(), reader.read(), reader.read()], ["b\n", "", ""]);
+    assert!(reader.logs.held.lock().is_empty());
+    reader.append("app.log", "c\n");
+    assert_eq!(reader.read(), "c\n");
+}
+
+#[test]
+fn a_guest_that_is_out_of_time_gets_one_batch_and_a_warning() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    let Scope { source, clock, .. } = &*reader.access.scope;
+    // No call has started in this scope, so it has no time left.
+    reader.access.scope = Arc::new(Scope::new(source.clone(), &reader.spec, false, clock.clone()));
+    reader.append("app.log", &"a\n".repeat(1 << 19));
+    let lines = reader.logs.read_lines(&reader.access, "/app.log", &reader.position).unwrap();
+    assert_eq!((lines.bytes.len(), lines.has_more), (256 << 10, false));
+    reader.logs.note_progress("/app.log", &lines);
+    assert!(reader.logs.end_report(true)[0].starts_with("/app.log: 768.0 KiB are left"));
+}
+
+/// Each rotation is followed by a line and a call, as nothing can tell what two rotations have done.
+#[test]
+fn every_line_is_given_once_in_any_order_of_writes_rotations_and_restarts() {
+    for seed in 0..100 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut reader = Reader::new(ITS_ROTATIONS);
+        let mut written = String::from("first\n");
+        reader.append("app.log", &written);
+        let mut read = reader.read();
+        for step in 0..30 {
+            let mut write = |reader: &Reader, padding: usize| {
+                let line = format!("{}{}\n", written.len(), "-".repeat(padding));
+                reader.append("app.log", &line);
+                written += &line;
+            };
+            (0..random.usize(..3)).for_each(|_| write(&reader, random.usize(..3000)));
+            if random.bool() {
+                reader.restart();
+            }
+            match random.u8(..4) {
+                0 => reader.rename("app.log", &format!("app.log.{step}")),
+                1 => reader.copy_and_truncate(&format!("app.log.{step}")),
+                _ => {}
+            }
+            if random.bool() {
+                read += &reader.read();
+            }
+            write(&reader, random.usize(..3000));
+            read += &reader.read();
+        }
+        assert!(read == written, "seed {seed}");
+    }
+}
