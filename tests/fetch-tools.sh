@@ -9,7 +9,8 @@ mkdir -p "$tools/usr/bin"
 cd "$tools"
 
 if (($# == 0)); then
-    set -- prometheus prometheus-node-exporter victoria-metrics docker-registry schemathesis oras cosign
+    set -- prometheus prometheus-node-exporter victoria-metrics docker-registry schemathesis oras cosign \
+        nginx redis-server redis-tools libjemalloc2 liblzf1
 fi
 for package in "$@"; do
     if [[ -x usr/bin/$package || -d usr/share/doc/$package ]]; then

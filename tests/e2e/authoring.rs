@@ -69,6 +69,10 @@ fn a_wrong_export_or_import_says_what_to_change() {
             "source@2.0.0, and not gaugebox:metrics/source@1.0.0; build it against the WIT",
         ),
         (format!("(component {})", exporting("wasi:cli/run@0.3.0")), "gaugebox runs WASI 0.2"),
+        (
+            importing("wasi:clocks/monotonic-clock@0.3.0-rc", "now"),
+            "(componentize-qjs: add --sync)",
+        ),
         (importing("a:b/c", "f"), "imports a:b/c#f, which gaugebox does not offer; import only"),
         (importing("wasi:keyvalue/store@0.2.0", "open"), "of WASI it has the `command` world"),
         (
@@ -93,6 +97,25 @@ fn a_wrong_export_or_import_says_what_to_change() {
     ] {
         assert_contains(&once_table("", wat::parse_str(text).unwrap()), why);
     }
+}
+
+#[test]
+fn once_makes_several_calls_and_feeds_a_file_of_events() {
+    let machine = Machine::with_puppet("[sources.puppet]\nconfig.count = true");
+    let event = r#"{"kind": "a", "fields": {"n": 7}}"#;
+    machine.write("events.json", format!("\u{feff}{event}\r\n{event}\r\n"));
+    let metrics = machine.once(&["puppet", "--calls=3", "--pause=0s", "--events=events.json"]);
+    for (name, value) in [("instance_calls", 3.0), ("calls_total", 3.0), ("events_sum", 14.0)] {
+        assert_eq!(metrics.get(name, &[]), Some(value), "{name}");
+    }
+
+    let feed = ["once", "puppet", "--events=events.json"];
+    machine.write("events.json", r#"{"kind": "error"}"#);
+    let ran = machine.run(&feed);
+    assert_eq!(ran.code, Some(1));
+    assert_contains(&ran.stdout, "the events were refused: ");
+    machine.write("events.json", format!("{event}\n{{"));
+    machine.assert_refused(&feed, "events.json: EOF while parsing an object at line 2");
 }
 
 #[test]
@@ -134,32 +157,4 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }
-}
-
-#[test]
-fn new_names_the_project_and_overwrites_nothing() {
-    let machine = Machine::bare();
-    fs::create_dir(machine.path("my-logcount")).unwrap();
-    assert_eq!(machine.run(&["new", "my-logcount", "--lang=js"]).code, Some(0));
-    let read = |file| fs::read_to_string(machine.path("my-logcount").join(file)).unwrap();
-    assert_contains(&read("plugin.js"), "\"my_logcount_matches_total\"");
-    assert_contains(&read("Makefile"), "\nmy-logcount.wasm:");
-    assert_eq!(read("wit/metrics.wit"), include_str!("../../wit/metrics.wit"));
-
-    machine.write("my-logcount/plugin.js", "mine");
-    machine.write("file", "mine");
-    for (name, why) in [
-        ("my-logcount", "is there already"),
-        ("file", "is there already"),
-        ("../Queue", "not a valid name"),
-        ("9p", "put a letter first"),
-        ("gaugebox-queue", "gaugebox_ is the host's"),
-        ("textfile", "is a built-in"),
-    ] {
-        let ran = machine.run(&["new", name, "--lang=js"]);
-        assert_eq!(ran.code, Some(1));
-        assert_contains(&ran.stderr, why);
-    }
-    assert_eq!(read("plugin.js"), "mine");
-    assert_eq!(fs::read_dir(machine.path("")).unwrap().count(), 2);
 }

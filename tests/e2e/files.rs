@@ -175,7 +175,7 @@ fn wasi_reads_a_file_of_any_size_in_pieces_shows_links_and_changes_nothing() {
             ("wasi-remove", "$HERE/files/log", "read-only"),
             ("wasi-list", "$HERE/files", "[log loop out]"),
             ("wasi-link", "$HERE/files/loop", "a link to ."),
-            ("wasi-link", "$HERE/files/out", "a link to somewhere"),
+            ("wasi-link", "$HERE/files/out", "a link to ../plugins.d"),
             ("wasi-link", "$HERE/files/log", "no link"),
             ("wasi-link", "$HERE/in", "denied"),
         ],

@@ -6,6 +6,11 @@ use support::*;
 
 #[test]
 fn a_request_reaches_only_what_is_granted_however_its_url_is_spelt() {
+    assert_urls_are_confined(&Machine::with_puppet(""));
+}
+
+/// The machine's plugin `puppet` makes the requests.
+pub fn assert_urls_are_confined(machine: &Machine) {
     let granted = Origin::http();
     let other = Origin::http();
     let cases = [
@@ -62,7 +67,7 @@ fn a_request_reaches_only_what_is_granted_however_its_url_is_spelt() {
     let probes: Vec<_> =
         all.iter().map(|(request, result)| ("fetch", &**request, *result)).collect();
     let grants = fill("interval = '1h'\nallow.http = ['http://A/api/', 'POST http://A/write']");
-    let daemon = Machine::with_puppet("").assert_probes("", &grants, &probes);
+    let daemon = machine.assert_probes("", &grants, &probes);
 
     assert_eq!(granted.targets(), cases.map(|case| fill(case.2)));
     assert_eq!(other.seen(), [""; 0]);
@@ -76,17 +81,29 @@ fn the_line_that_a_refusal_offers_allows_the_access_and_shows_everywhere() {
     let by_name = format!("localhost:{}", peer.port());
     let get = format!("GET http://{}/a?key=hunter2", web.address);
     let put = format!("PUT http://{}/b", web.address);
+    let sockets = Machine::bare();
+    let socket = Origin::unix(&sockets.path("odd [name].sock"));
+    let on_socket = format!(
+        "GET unix:{}:/a?key=hunter2",
+        Origin::http_on_unix(&sockets.path("a web.sock")).address
+    );
     for (operation, target, result) in [
         ("fetch", &*get, "200 hello"),
         ("fetch", &put, "200 hello"),
         ("wasi-connect", &peer.address, "pong"),
         ("wasi-connect", &by_name, "pong"),
+        ("connect", &peer.address, "pong"),
+        ("connect", &by_name, "pong"),
+        ("connect", &socket.address, "pong"),
+        ("fetch", &on_socket, "200 hello"),
+        ("lines", "$HERE/gaugebox.log", "a line\n"),
         ("wasi-read", "$HERE/odd [name]", "text"),
         ("wasi-list", "$HERE/plugins.d", "[puppet.wasm]"),
     ] {
         let probes = json!([[operation, target]]);
         let machine = Machine::with_puppet(&format!("sources.puppet.config.probes = {probes}"));
         machine.write("odd [name]", "text");
+        machine.write("gaugebox.log", "a line\n");
         let daemon = machine.start();
         let line = daemon.remedies("puppet").remove(0);
         assert!(!daemon.source("puppet").to_string().contains("hunter2"));
@@ -153,6 +170,8 @@ fn no_grant_reaches_gaugeboxs_own_listener() {
     let urls = hosts.clone().map(|host| format!("http://{host}/healthz"));
     let mut probes: Vec<_> = urls.iter().map(|url| ("fetch", format!("GET {url}"))).collect();
     probes.extend(hosts[..2].iter().map(|host| ("wasi-connect", host.clone())));
+    probes
+        .extend(hosts.iter().flat_map(|host| [("connect", host.clone()), ("peer", host.clone())]));
     machine.configure(&format!(
         "[sources.puppet]\nallow.http = {}\nallow.tcp = {}\nconfig.probes = {}",
         json!(urls),
@@ -170,14 +189,4 @@ fn no_grant_reaches_gaugeboxs_own_listener() {
     }
     assert_eq!(daemon.remedies("puppet"), [""; 0]);
     assert_contains(&daemon.source("puppet")["refused"].to_string(), "gaugebox's own address");
-}
-
-#[test]
-fn a_plugin_that_imports_wasi_http_loads_and_is_pointed_to_send_request() {
-    let machine = Machine::new("");
-    machine.write("plugins.d/imports.wasm", bare::importing_http(false));
-    machine.write("plugins.d/calls.wasm", bare::importing_http(true));
-    let daemon = machine.start();
-    assert_eq!(daemon.source("imports")["status"], "ok");
-    assert_contains(daemon.source("calls")["error"].as_str().unwrap(), "call `send-request`");
 }

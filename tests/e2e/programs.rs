@@ -105,6 +105,13 @@ fn a_program_reaches_what_it_is_granted_and_no_more() {
         ("stat", "/open/text", "true 6 1000"),
         ("list", "/open/many", "301 1 \"sub\""),
         ("link", "/open/link", "text"),
+        ("link", "/open/dangling", "nowhere"),
+        ("read", "/open/dangling", "NotFound"),
+        ("read-no-follow", "/open/text", "abcdef"),
+        ("read-no-follow", "/open/link", "FilesystemLoop"),
+        ("read", "/open/text/below", "NotADirectory"),
+        ("read", "/open/text/", "NotADirectory"),
+        ("stat", "/open/text/", "NotADirectory"),
         ("hold", "/open/text", "64"),
         ("read", "/open/missing", "NotFound"),
         ("read", "/open", "IsADirectory"),
@@ -129,6 +136,7 @@ fn a_program_reaches_what_it_is_granted_and_no_more() {
         machine.write("root/open/many/sub/file", "");
         (0..300).for_each(|n| machine.write(format!("root/open/many/a-long-name-{n}"), ""));
         machine.link("text", "root/open/link");
+        machine.link("nowhere", "root/open/dangling");
         machine.link("../secret", "root/open/escape");
         let text = File::open(machine.path("root/open/text")).unwrap();
         text.set_modified(UNIX_EPOCH + Duration::from_secs(1000)).unwrap();

@@ -142,14 +142,14 @@ fn a_recording_grants_nothing_and_a_damaged_one_says_so() {
     machine.write("plugins.d/puppet.wasm", puppet("2"));
     let ran = machine.run(&["once", "--replay=tape.json"]);
     assert_contains(&ran.stdout, "/proc/loadavg: it is not in the recording");
-    assert_contains(&ran.stdout, "/proc/loadavg: not granted");
+    assert!(!ran.stdout.contains("allow.read"), "{}", ran.stdout);
     assert_contains(&ran.stderr, "recorded with another build");
     assert_contains(&ran.stderr, "puppet gets less `memory`");
 
     for (damaged, why) in [
         (whole[..whole.len() / 2].into(), "give a whole file that `once --record` wrote"),
         ("{}".into(), "give a whole file"),
-        (whole.replace("recording\": 1", "recording\": 2"), "its format is 2"),
+        (whole.replace("recording\": 2", "recording\": 3"), "its format is 3"),
         (whole.replace("5s", "5"), "timeout"),
         (whole.replace("\"name\": \"puppet", "\"name\": \"../a"), "not a valid name"),
     ] {

@@ -1,5 +1,7 @@
 //! What the examples report.
 
+use std::fs;
+
 use rustix::process::Signal;
 
 use crate::toolchains::{Language, machine_with};
@@ -11,7 +13,7 @@ pub fn counts(language: Language) {
         &built.example,
         r#"[sources.it]
            interval = '20ms'
-           allow.read = ['$HERE/*.log']
+           allow.read = ['$HERE/*.log*']
            config = { path = '$HERE/é.log', match = "\"né\" 😀" }
            [sources.ungranted]
            plugin = 'it'
@@ -23,32 +25,57 @@ pub fn counts(language: Language) {
            config.path = 7"#,
     );
     let path = machine.expand("$HERE/é.log");
-    let expect = |daemon: &Daemon, log: &[u8], matches: f64| {
-        machine.write(&path, log);
-        let get = |metrics: &Exposition, name| metrics.get(name, &[("path", &path)]);
-        let is_read =
-            |metrics: &Exposition| get(metrics, "my_log_file_size_bytes") == Some(log.len() as f64);
-        assert_eq!(get(&daemon.wait_for_metrics(is_read), "my_log_matches_total"), Some(matches));
-    };
     let hit = "\"né\" 😀";
-    let mut log =
-        [b"\xff\0", format!("{hit} {hit}\nmiss\n{hit}\nunfinished {hit}").as_bytes()].concat();
+    let append = |text: &str| machine.append("é.log", text);
+    // The same lines each time, so that nothing but the file's identity tells of a rename.
+    let append_hits = |count| append(&format!("{hit}\n").repeat(count));
+    let rename = |to| fs::rename(&path, machine.path(to)).unwrap();
+    let expect = |daemon: &Daemon, matches: f64| {
+        daemon.wait_for_a_call("it");
+        daemon.wait_for_status("it", "ok");
+        let metrics = daemon.metrics();
+        let get = |name| metrics.get(name, &[("path", &path)]);
+        assert_eq!(get("my_log_matches_total"), Some(matches));
+        assert_eq!(get("my_log_file_size_bytes"), Some(fs::metadata(&path).unwrap().len() as f64));
+    };
 
+    machine.append("é.log", b"\xff\0");
+    append(&format!("{hit} {hit}\nmiss\n{hit}\r\nunfinished {hit}"));
     let mut daemon = machine.start();
-    expect(&daemon, &log, 2.0);
-    log.push(b'\n');
-    expect(&daemon, &log, 3.0);
-    expect(&daemon, format!("{hit}\n").as_bytes(), 4.0);
+    expect(&daemon, 2.0);
+    append("\n");
+    expect(&daemon, 3.0);
+    rename("é.log.1");
+    append_hits(10);
+    expect(&daemon, 13.0);
+    rename("é.log.2");
+    append_hits(15);
+    expect(&daemon, 28.0);
+
+    // Each rotation from here on takes away lines that were not yet read.
     daemon.stop(Signal::KILL);
+    append_hits(2);
+    rename("é.log.3");
+    append_hits(20);
+    let mut daemon = machine.start();
+    expect(&daemon, 50.0);
+    daemon.stop(Signal::KILL);
+    append_hits(3);
+    fs::copy(&path, machine.path("é.log.4")).and_then(|_| fs::write(&path, "")).unwrap();
+    append(&format!("again {hit}\n").repeat(47));
     let daemon = machine.start();
-    expect(&daemon, format!("{hit}\nagain {hit}\n").as_bytes(), 5.0);
+    expect(&daemon, 100.0);
+
+    fs::write(&path, "").unwrap();
+    append(&(format!("{:99}\n", "miss").repeat(99) + &format!("{hit:94}\n")).repeat(1700));
+    expect(&daemon, 1800.0);
 
     let source = daemon.wait_for_status("it", "ok");
     assert_eq!(source["plugin"]["version"], "0.1.0");
     let warnings = daemon.wait_for_status("ungranted", "degraded")["warnings"].to_string();
     assert_contains(&warnings, "/var/log/syslog: not granted");
     let default = [("path", "/var/log/syslog")];
-    assert_eq!(daemon.metrics().get("my_log_matches_total", &default), Some(0.0));
+    assert_eq!(daemon.metrics().get("my_log_matches_total", &default), None);
     for (name, key) in [("misspelt", "pth"), ("mistyped", "path")] {
         let error = daemon.wait_for_status(name, "failed")["error"].to_string();
         assert!(error.contains("gaugebox.toml:") && error.contains(key), "{error}");

@@ -1,6 +1,11 @@
 //! Each language's helper, under a probe that does what `config.do` says.
 
+use std::os::unix::fs::MetadataExt;
+
+use rustix::process::Signal;
+
 use crate::toolchains::{Language, machine_with};
+use support::certificates::{authority, demanding_server};
 use support::*;
 
 const TEXT: &str = "a \"quoted\" é\n😀";
@@ -31,7 +36,9 @@ fn own_errors(language: Language) -> &'static [(&'static str, &'static str)] {
             ("no-collect", "needs a `collect` function"),
             ("misspelt-collect", "takes no `colect`"),
             ("early-host", "move this into `start`"),
-            ("async", "cannot be async"),
+            ("reject", "out of cheese (plugin.js:"),
+            ("never", "awaits a promise that can never settle"),
+            ("long-timer", "cannot settle within the timeout"),
             ("throw-object", r#"{"reason":"out of cheese"}"#),
         ],
     }
@@ -42,7 +49,8 @@ fn own_successes(language: Language) -> &'static [&'static str] {
     match language {
         Language::Go => &["odd", "churn", "defaults"],
         Language::Python => &["odd", "tuple"],
-        Language::Rust | Language::Js | Language::C => &["odd"],
+        Language::Js => &["odd", "async", "commonjs"],
+        Language::Rust | Language::C => &["odd"],
     }
 }
 
@@ -118,7 +126,7 @@ fn assert_reports(daemon: &Daemon) {
 }
 
 fn assert_errors(daemon: &Daemon, language: Language) {
-    let place = format!("{}:", language.sources().0);
+    let place = format!("{}:", language.source());
     let common = [
         ("fail", "out of cheese"),
         ("fail", &place),
@@ -131,4 +139,66 @@ fn assert_errors(daemon: &Daemon, language: Language) {
         // A Rust panic cannot be caught in WebAssembly.
         assert!(language == Language::Rust || source["recent_failures"][0]["reason"] != "trap");
     }
+}
+
+pub fn check_system(language: Language) {
+    let Some(built) = language.built() else { return };
+    let sockets = Machine::bare();
+    let servers = [Origin::tcp(), Origin::unix(&sockets.path("a.sock"))];
+    let secure = Origin::https(demanding_server(&authority("ours")));
+    let table = |(name, action, target): (&str, &str, &str)| {
+        format!(
+            "[sources.{name}]\nplugin = 'it'\nlabels.case = '{name}'\ninterval = '200ms'
+             allow = {{ read = ['files/*'], kernel = ['clock'], tcp = ['127.0.0.1:*'], unix = ['{}'] }}
+             config = {{ do = '{action}', target = '{target}' }}\n",
+            servers[1].address
+        )
+    };
+    let cases = [
+        ("part", "part", "$HERE/files/a"),
+        ("link", "link", "$HERE/files/link"),
+        ("tcp", "stream", &servers[0].address),
+        ("unix", "stream", &servers[1].address),
+        ("refused", "stream", "/refused.sock"),
+        ("peer", "peer", &secure.address),
+        ("clock", "clock", ""),
+        ("events", "events", ""),
+    ];
+    let machine = machine_with(&built.probe, &cases.map(table).concat());
+    machine.write("files/a", vec![0xff; 200_000]);
+    machine.link("é/nowhere", "files/link");
+    let mut daemon = machine.start();
+
+    let metrics = daemon.metrics();
+    let inode = machine.path("files/a").metadata().unwrap().ino() as f64;
+    for (case, name, label, value) in [
+        ("part", "probe_bytes", None, 10.0),
+        ("part", "probe_size_bytes", None, 200_000.0),
+        ("part", "probe_inode", None, inode),
+        ("link", "probe_link", Some(("text", "é/nowhere")), 1.0),
+        ("tcp", "probe_reply", Some(("text", "pong")), 1.0),
+        ("unix", "probe_reply", Some(("text", "pong")), 1.0),
+        ("peer", "probe_name", Some(("name", "localhost")), 1.0),
+        ("peer", "probe_not_after", None, 67_090_118_400.0),
+        ("peer", "probe_trusted", None, 0.0),
+    ] {
+        let labels: Vec<_> = label.into_iter().chain([("case", case)]).collect();
+        assert_eq!(metrics.get(name, &labels), Some(value), "{name}: {}", daemon.source(case));
+    }
+    assert!((0.009..=0.011).contains(&metrics.get("probe_tick_seconds", &[]).unwrap()));
+    assert_contains(daemon.source("refused")["error"].as_str().unwrap(), "allow.unix");
+    for server in &servers {
+        wait_for(|| (server.seen().len() >= 3).then_some(()).ok_or("too few calls".into()));
+        assert_eq!(server.connections().opened, 1);
+    }
+
+    let add = r#"{"kind": "add", "fields": {"n": 7}}"#;
+    assert_eq!(daemon.post("events", [add, add].concat()).status, 204);
+    let refusal = daemon.post("events", [add, r#"{"kind": "other"}"#, add].concat());
+    assert_contains(refusal.text(), "event 2 of 3: ");
+    assert_contains(refusal.text(), "out of cheese");
+    daemon.wait_for_a_call("events");
+    assert_eq!(daemon.post("events", add).status, 204);
+    daemon.stop(Signal::KILL);
+    assert_eq!(machine.start().metrics().get("probe_events_total", &[]), Some(21.0));
 }

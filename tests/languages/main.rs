@@ -2,8 +2,11 @@
 
 mod examples;
 mod helpers;
+mod libraries;
 mod memory;
 mod publishing;
+mod released;
+mod services;
 mod toolchains;
 
 use toolchains::Language;
@@ -21,6 +24,17 @@ macro_rules! for_each_language {
             #[test]
             fn the_helper_reaches_the_host_and_makes_errors_readable() {
                 helpers::check($language);
+            }
+
+            #[test]
+            fn the_helper_has_streams_events_and_the_rest_of_the_system() {
+                helpers::check_system($language);
+            }
+
+            #[test]
+            #[ignore = "needs the repository's history, and builds the starter twice more"]
+            fn a_released_project_runs_as_it_was_built_and_after_an_update() {
+                released::check($language);
             }
         }
     )*};

@@ -33,14 +33,34 @@ impl Language {
         format!("{self:?}").to_lowercase()
     }
 
-    /// The author's file, and the probe's.
-    pub fn sources(self) -> (&'static str, &'static str) {
+    /// The author's file.
+    pub fn source(self) -> &'static str {
         match self {
-            Self::Rust => ("src/lib.rs", "tests/guests/probe/src/lib.rs"),
-            Self::Go => ("plugin.go", "tests/languages/probe.go"),
-            Self::Python => ("plugin.py", "tests/languages/probe.py"),
-            Self::Js => ("plugin.js", "tests/languages/probe.js"),
-            Self::C => ("plugin.c", "tests/languages/probe.c"),
+            Self::Rust => "src/lib.rs",
+            Self::Go => "plugin.go",
+            Self::Python => "plugin.py",
+            Self::Js => "plugin.js",
+            Self::C => "plugin.c",
+        }
+    }
+
+    /// Puts the probe in the place of a project's plugin and its test.
+    fn write_probe(self, project: &Path) {
+        let is_test = |file: &fs::DirEntry| {
+            file.path().is_file() && file.file_name().to_string_lossy().contains("test")
+        };
+        for test in fs::read_dir(project).unwrap().flatten().filter(is_test) {
+            fs::remove_file(test.path()).unwrap();
+        }
+        fs::write(project.join("plugin.toml"), "name = 'probe'").unwrap();
+        let (from, to) = match self {
+            Self::Rust => ("tests/guests/probe/src".into(), project.join("src")),
+            _ => (format!("tests/languages/probes/{}", self.name()), project.into()),
+        };
+        for file in fs::read_dir(repository().join(from)).unwrap().flatten() {
+            if file.path().is_file() {
+                fs::copy(file.path(), to.join(file.file_name())).unwrap();
+            }
         }
     }
 
@@ -63,10 +83,12 @@ impl Language {
             run(guide.args([&gaugebox_program(), &self.name(), "my-log"]));
             let project = machine.path(PROJECT);
             let example = fs::read(project.join("my-log.wasm")).unwrap();
-            let (source, probe) = self.sources();
             fs::remove_file(project.join("my-log.wasm")).unwrap();
-            fs::copy(repository().join(probe), project.join(source)).unwrap();
-            fs::write(project.join("plugin.toml"), "name = 'probe'").unwrap();
+            self.write_probe(&project);
+            if self == Self::Go {
+                // Its probe has tests of the helper itself.
+                run(Command::new("make").arg("test").current_dir(&project));
+            }
             Built { example, probe: make(&project, "my-log.wasm") }
         };
         self.is_installed().then(|| BUILT[self as usize].get_or_init(build))
@@ -77,19 +99,33 @@ impl Language {
         static BUILT: [OnceLock<Vec<u8>>; 5] = [const { OnceLock::new() }; 5];
         let build = || {
             let machine = Machine::bare();
-            let example = repository().join(format!("examples/plain-{}", self.name()));
-            for file in fs::read_dir(example).unwrap().map(Result::unwrap) {
-                if file.file_name() != "wc.wasm" {
-                    machine.write(file.file_name(), fs::read(file.path()).unwrap());
-                }
-            }
+            copy_example(&format!("plain-{}", self.name()), &machine.path(""));
             make(&machine.path(""), "wc.wasm")
         };
         self.is_installed().then(|| BUILT[self as usize].get_or_init(build).clone())
     }
 }
 
-fn make(folder: &Path, output: &str) -> Vec<u8> {
+/// Tests and builds `examples/NAME`, in a copy that has the starter whose helper it uses.
+pub fn build_example(name: &str, language: Language) -> Option<Vec<u8>> {
+    language.is_installed().then_some(())?;
+    let machine = Machine::bare();
+    machine.succeed(&["new", &language.name(), "--lang", &language.name()]);
+    copy_example(name, &machine.path(name));
+    run(Command::new("make").arg("test").current_dir(machine.path(name)));
+    Some(make(&machine.path(name), &format!("{name}.wasm")))
+}
+
+fn copy_example(name: &str, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for file in fs::read_dir(repository().join("examples").join(name)).unwrap().flatten() {
+        if file.path().is_file() && file.path().extension() != Some("wasm".as_ref()) {
+            fs::copy(file.path(), to.join(file.file_name())).unwrap();
+        }
+    }
+}
+
+pub fn make(folder: &Path, output: &str) -> Vec<u8> {
     run(Command::new("make").current_dir(folder));
     fs::read(folder.join(output)).unwrap()
 }

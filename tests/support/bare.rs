@@ -9,9 +9,8 @@ pub fn plugin(items: &str, body: &str) -> Vec<u8> {
     let text = include_str!("../guests/bare.wat").replace("ITEMS", items).replace("BODY", body);
     let mut module = wat::parse_str(text).unwrap();
     let mut wit = wit_parser::Resolve::new();
-    wit.push_dir(repository().join("wit")).unwrap();
-    let package = wit.push_str("bare.wit", include_str!("../guests/bare.wit")).unwrap();
-    let world = wit.select_world(&[package], Some("bare")).unwrap();
+    let (package, _) = wit.push_dir(repository().join("wit")).unwrap();
+    let world = wit.select_world(&[package], Some("plugin")).unwrap();
     embed_component_metadata(&mut module, &wit, world, StringEncoding::UTF8).unwrap();
     ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
 }
@@ -57,15 +56,6 @@ pub fn section(id: u8, contents: &[u8]) -> Vec<u8> {
         (contents.len() >> (7 * place)) as u8 & 0x7f | if place < 4 { 0x80 } else { 0 }
     });
     [id].into_iter().chain(length).chain(contents.iter().copied()).collect()
-}
-
-/// Imports `wasi:http`, and calls it or not.
-pub fn importing_http(calls: bool) -> Vec<u8> {
-    let imports = r#"
-        (import "wasi:http/types@0.2.3" "[constructor]fields" (func $new (result i32)))
-        (import "wasi:http/types@0.2.3" "[method]fields.subscribe" (func (param i32) (result i32)))
-        (import "wasi:http/outgoing-handler@0.2.3" "handle" (func $handle (param i32)))"#;
-    plugin(imports, if calls { "(call $handle (call $new))" } else { "" })
 }
 
 /// Small and valid, but each of its locals is live through each of its loops, so that the work of

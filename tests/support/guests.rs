@@ -17,6 +17,9 @@ static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
     build(&["--package=program", "--examples", "--target=wasm32-wasip1", "--target=wasm32-wasip2"])
 });
 
+static FETCHER: LazyLock<PathBuf> =
+    LazyLock::new(|| build(&["--package=fetcher", "--examples", "--target=wasm32-wasip2"]));
+
 fn build(arguments: &[&str]) -> PathBuf {
     let directory = repository().join("target/guests");
     let output = Command::new(env!("CARGO"))
@@ -42,6 +45,11 @@ pub fn guest(name: &str) -> Vec<u8> {
 pub fn programs() -> [Vec<u8>; 2] {
     let path = |wasi| PROGRAMS.join(format!("wasm32-{wasi}/plugin/examples/program.wasm"));
     ["wasip1", "wasip2"].map(|wasi| fs::read(path(wasi)).unwrap())
+}
+
+/// `tests/guests/fetcher`, which uses `wasi:http`.
+pub fn fetcher() -> Vec<u8> {
+    fs::read(FETCHER.join("wasm32-wasip2/plugin/examples/fetcher.wasm")).unwrap()
 }
 
 /// The puppet under another version. The versions `init-fails`, `traps` and `refuses` do as they

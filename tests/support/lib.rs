@@ -19,6 +19,7 @@ pub mod remote_write;
 pub mod replayed;
 mod rogues;
 mod server;
+mod services;
 mod stores;
 pub mod yarn;
 
@@ -29,7 +30,7 @@ pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use file_server::FileServer;
-pub use guests::{guest, programs, puppet, sha256, with_manifest};
+pub use guests::{fetcher, guest, programs, puppet, sha256, with_manifest};
 pub use machine::{Machine, Ran, compile_cache, gaugebox_program};
 pub use mounts::Namespace;
 pub use node_exporter::{
@@ -40,6 +41,7 @@ pub use outside::{promtool_remarks, reference_data, skip, tool};
 pub use registry::Registry;
 pub use rogues::{Rogue, rogues};
 pub use server::{Reply, Server, client, free_address};
+pub use services::{Nginx, Redis, with_its_libraries};
 pub use stores::Store;
 
 /// Only a broken test waits this long. Beside other tests, compiling all the built-ins at the

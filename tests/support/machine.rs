@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -108,6 +109,12 @@ impl Machine {
         let temporary = self.path(".writing");
         fs::write(&temporary, contents).unwrap();
         fs::rename(temporary, path).unwrap();
+    }
+
+    /// Adds to a file in place, as a logger does.
+    pub fn append(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let file = fs::File::options().create(true).append(true).open(self.with_parent(name));
+        file.unwrap().write_all(contents.as_ref()).unwrap();
     }
 
     pub fn link(&self, target: impl AsRef<Path>, name: &str) {

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::net::UnixListener;
+use std::path::Path;
 use std::sync::Arc;
 
 use flate2::Compression;
@@ -15,18 +17,31 @@ pub type Answer = (String, Vec<u8>);
 pub struct Origin {
     pub address: String,
     seen: Arc<Mutex<Vec<String>>>,
+    connections: Arc<Mutex<Connections>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Connections {
+    pub opened: usize,
+    pub closed: usize,
 }
 
 impl Origin {
     /// Answers each line with `pong`.
     pub fn tcp() -> Self {
-        Self::start(|stream, seen| {
-            for line in BufReader::new(&stream).lines() {
-                seen.lock().push(line?);
-                (&stream).write_all(b"pong\n")?;
-            }
-            Ok(())
-        })
+        Self::start(pong)
+    }
+
+    /// The same, on a Unix socket.
+    pub fn unix(path: &Path) -> Self {
+        let listener = bind(path);
+        Self::serve(path.display().to_string(), move || Ok(listener.accept()?.0), pong)
+    }
+
+    pub fn http_on_unix(path: &Path) -> Self {
+        let listener = bind(path);
+        let serve = |stream, seen: &_| converse(stream, seen, reply);
+        Self::serve(path.display().to_string(), move || Ok(listener.accept()?.0), serve)
     }
 
     /// Answers by the last segment of the path, as [`reply`] says.
@@ -51,17 +66,32 @@ impl Origin {
         serve: impl Fn(TcpStream, &Mutex<Vec<String>>) -> io::Result<()> + Clone + Send + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let origin =
-            Self { address: listener.local_addr().unwrap().to_string(), seen: Arc::default() };
-        let seen = origin.seen.clone();
+        let address = listener.local_addr().unwrap().to_string();
+        Self::serve(address, move || Ok(listener.accept()?.0), serve)
+    }
+
+    fn serve<S: Send + 'static>(
+        address: String,
+        accept: impl Fn() -> io::Result<S> + Send + 'static,
+        serve: impl Fn(S, &Mutex<Vec<String>>) -> io::Result<()> + Clone + Send + 'static,
+    ) -> Self {
+        let origin = Self { address, seen: Arc::default(), connections: Arc::default() };
+        let (seen, connections) = (origin.seen.clone(), origin.connections.clone());
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let serve = serve.clone();
-                let seen = seen.clone();
-                std::thread::spawn(move || serve(stream, &seen));
+            for stream in std::iter::repeat_with(accept).flatten() {
+                let (serve, seen, connections) = (serve.clone(), seen.clone(), connections.clone());
+                connections.lock().opened += 1;
+                std::thread::spawn(move || {
+                    let _ = serve(stream, &seen);
+                    connections.lock().closed += 1;
+                });
             }
         });
         origin
+    }
+
+    pub fn connections(&self) -> Connections {
+        *self.connections.lock()
     }
 
     pub fn port(&self) -> &str {
@@ -77,6 +107,20 @@ impl Origin {
     pub fn targets(&self) -> Vec<String> {
         self.seen().iter().map(|request| request.split(" HTTP/").next().unwrap().into()).collect()
     }
+}
+
+fn bind(path: &Path) -> UnixListener {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    UnixListener::bind(path).unwrap()
+}
+
+fn pong(stream: impl Read + Write, seen: &Mutex<Vec<String>>) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
+    while let Some(line) = stream.by_ref().lines().next() {
+        seen.lock().push(line?);
+        stream.get_mut().write_all(b"pong\n")?;
+    }
+    Ok(())
 }
 
 fn converse(

@@ -3,6 +3,7 @@
 mod cgroups;
 mod containers;
 mod cpu;
+mod logs;
 mod node;
 mod scale;
 mod serving;
@@ -15,7 +16,7 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
@@ -24,6 +25,7 @@ const PARTS: [(&str, Part); 8] = [
     ("more-containers", containers::tenfold),
     ("series", scale::series),
     ("sources", scale::sources),
+    ("logs", logs::gigabyte),
 ];
 
 fn main() -> ExitCode {

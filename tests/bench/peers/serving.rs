@@ -1,13 +1,8 @@
 //! How fast readers are served.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
-
-use rustix::process::Signal;
 
 use crate::cpu::collections;
 use crate::node::default_machine;
@@ -19,53 +14,24 @@ const ROUNDS: usize = 7;
 const READS_PER_ROUND: usize = 1000;
 const READ_PAUSE: Duration = Duration::from_millis(1);
 
-/// Debian's settings, without the access log, and without its limit on a connection's requests.
-const NGINX_CONFIG: &str = "
-    daemon off; master_process on; worker_processes auto; pid nginx.pid; error_log stderr notice;
-    events {}
-    http {
-        sendfile on; tcp_nopush on; access_log off; keepalive_requests 1000000000;
-        client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
-        uwsgi_temp_path tmp; scgi_temp_path tmp;
-        server { listen ADDRESS; root site; }
-    }";
-
-/// Its workers would outlive a kill.
-struct Nginx(Server);
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        self.0.stop(Signal::TERM);
-    }
-}
-
 pub fn requests(table: &mut Table) -> Option<()> {
     let wrk = tool("wrk")?;
-    let nginx = tool("nginx")?;
     let machine = default_machine();
-    let address = free_address();
     let daemon = machine.start();
     let text = daemon.get("/metrics").body;
     machine.write("site/metrics", &text);
-    machine.write("nginx.conf", NGINX_CONFIG.replace("ADDRESS", &address));
-    // Under root, its workers run as another user.
-    fs::set_permissions(machine.path(""), Permissions::from_mode(0o755)).unwrap();
-    let mut command = Command::new(nginx);
-    command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(machine.path(""));
-    let nginx = Nginx(Server::start_at(&mut command, &address, "start worker process"));
-    assert_eq!(nginx.0.get("/metrics").body, text);
+    let nginx = Nginx::start(&machine, &free_address())?;
+    assert_eq!(nginx.get("/metrics").body, text);
 
     let (ours, theirs): (Vec<_>, Vec<_>) =
-        (0..ROUNDS).map(|_| (rate(&wrk, &daemon), rate(&wrk, &nginx.0))).unzip();
+        (0..ROUNDS).map(|_| (rate(&wrk, &daemon), rate(&wrk, &nginx))).unzip();
     let what = format!("Requests a second for {} kB", text.len() / 1000);
     table.compare(&what, "", [&ours, &theirs], AtLeast(0.7));
     Some(())
 }
 
 fn rate(wrk: &Path, server: &Server) -> f64 {
-    let libraries = format!("../lib/{}-linux-gnu", std::env::consts::ARCH);
-    let output = Command::new(wrk)
-        .env("LD_LIBRARY_PATH", wrk.with_file_name(libraries))
+    let output = with_its_libraries(wrk)
         .args(["--threads=1", "--connections=16", "--duration=2s"])
         .arg(format!("http://{}/metrics", server.address))
         .output()

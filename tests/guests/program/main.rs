@@ -1,7 +1,9 @@
 //! Built as a preview 1 module and as a WASI 0.2 component.
 
+use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::fd::FromRawFd;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 #[derive(Default, serde::Deserialize)]
@@ -37,9 +39,23 @@ fn main() {
     }
 }
 
+/// Stable Rust cannot say `O_NOFOLLOW` for WASI, so this asks the C library.
+#[allow(unsafe_code)]
+fn open_no_follow(path: &str) -> io::Result<File> {
+    let path = CString::new(path)?;
+    // SAFETY: the path ends in a NUL, and nothing else owns the new descriptor.
+    unsafe {
+        match libc::open(path.as_ptr(), libc::O_RDONLY | libc::O_NOFOLLOW) {
+            -1 => Err(io::Error::last_os_error()),
+            fd => Ok(File::from_raw_fd(fd)),
+        }
+    }
+}
+
 fn probe(operation: &str, target: &str) -> io::Result<String> {
     Ok(match operation {
         "read" => fs::read_to_string(target)?,
+        "read-no-follow" => io::read_to_string(open_no_follow(target)?)?,
         "sum" => fs::read(target)?.into_iter().map(u64::from).sum::<u64>().to_string(),
         "seek" => {
             let mut file = File::open(target)?;

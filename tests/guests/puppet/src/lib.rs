@@ -4,6 +4,7 @@
 mod faults;
 mod probes;
 mod records;
+mod system;
 
 use std::cell::RefCell;
 use std::hint::black_box;
@@ -20,7 +21,11 @@ use serde::{Deserialize, Serialize};
 
 #[allow(unsafe_code, clippy::all, clippy::restriction)]
 mod bindings {
-    wit_bindgen::generate!({ world: "event-plugin", path: "../../../wit" });
+    wit_bindgen::generate!({
+        path: ["../../../wit", "../../../wit/system"],
+        world: "gaugebox:system/system-event-plugin",
+        generate_all,
+    });
     use super::Puppet;
     export!(Puppet);
 }
@@ -40,6 +45,8 @@ struct Script {
     help: Vec<(String, String)>,
     warnings: Vec<String>,
     log: Option<String>,
+    /// It gives this away wherever it can. Tests set it through `secret-files`.
+    blab: Option<String>,
     fault: String,
     init_fault: String,
     /// Report `calls_total`, kept in saved state, and `instance_calls`, which is not.
@@ -132,6 +139,19 @@ impl Puppet {
             let result = probe(operation, path);
             let labels = [source, ("operation", operation), ("path", path), ("result", &result)];
             records.push(single(&labels, "probe", Value::Gauge(1.0)));
+        }
+        if let Some(secret) = script.blab {
+            eprintln!("I know {secret:?}");
+            probe("read", &format!("/{secret}"));
+            script.warnings.push(format!("I know {secret}"));
+            records.push(single(
+                &[source, ("secret", &secret)],
+                "secret_bytes",
+                Value::Gauge(secret.len() as f64),
+            ));
+            if script.fault == "error" {
+                return Err(format!("I know {secret}"));
+            }
         }
         if let Some(text) = script.log {
             eprint!("{text}");

@@ -53,6 +53,7 @@ fn through_host(operation: &str, target: &str) -> Result<String, IoError> {
         }
         "disk" => host::get_disk_usage(target)?.size_bytes.to_string(),
         "page-size" => host::page_size().to_string(),
+        _ if !operation.starts_with("fetch") => crate::system::probe(operation, amount, target)?,
         _ => {
             let timeout_ms = if operation == "fetch-within-ms" { amount as u32 } else { 0 };
             let reply = host::send_request(&request(target, timeout_ms))?;
