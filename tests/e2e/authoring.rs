@@ -73,6 +73,7 @@ fn a_wrong_export_or_import_says_what_to_change() {
             importing("wasi:clocks/monotonic-clock@0.3.0-rc", "now"),
             "(componentize-qjs: add --sync)",
         ),
+        ("(component (core func (canon waitable.join)))".into(), "(componentize-qjs: add --sync)"),
         (importing("a:b/c", "f"), "imports a:b/c#f, which gaugebox does not offer; import only"),
         (importing("wasi:keyvalue/store@0.2.0", "open"), "of WASI it has the `command` world"),
         (

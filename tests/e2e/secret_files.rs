@@ -2,7 +2,7 @@
 
 use support::*;
 
-const SECRET: &str = r#"hunter2 "é" s3cr3t"#;
+const SECRET: &str = r#"hunter2 "é*" s3cr3t"#;
 
 fn secret_bytes(metrics: &Exposition) -> Option<f64> {
     metrics.get("secret_bytes", &[("source", "puppet"), ("secret", "REDACTED")])
@@ -14,10 +14,12 @@ fn a_secret_reaches_the_plugin_and_shows_nowhere_though_the_plugin_gives_it_away
         "[sources.puppet]\nsecret-files.blab = 'password'
          [sources.fails]\nplugin = 'puppet'\nsecret-files.blab = 'password'\nconfig.fault = 'error'
          [sources.traps]\nplugin = 'puppet'\nsecret-files.blab = 'password'\nconfig.fault = 'trap'
+         [sources.long]\nplugin = 'puppet'\nsecret-files.blab = 'token'
          [sources.thief]\nplugin = 'puppet'\nallow.read = ['/**']
          config.probes = [['read', '$HERE/password'], ['lines', '$HERE/password']]",
     );
     machine.write("password", format!("\u{feff}{SECRET}\r\n"));
+    machine.write("token", SECRET.repeat(100));
     let daemon = machine.start();
     assert_eq!(secret_bytes(&daemon.metrics()), Some(SECRET.len() as f64));
     assert_eq!(daemon.source("fails")["error"], "I know REDACTED");

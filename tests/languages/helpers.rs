@@ -202,3 +202,17 @@ pub fn check_system(language: Language) {
     daemon.stop(Signal::KILL);
     assert_eq!(machine.start().metrics().get("probe_events_total", &[]), Some(21.0));
 }
+
+#[test]
+fn a_plugin_that_catches_its_own_error_on_a_line_is_given_no_line_twice() {
+    for built in [Language::Python, Language::Js].into_iter().filter_map(Language::built) {
+        let machine = machine_with(
+            &built.probe,
+            "[sources.it]\nallow.read = ['log']\nconfig = { do = 'bad-line', target = '$HERE/log' }",
+        );
+        machine.write("log", "1\nno number\n3\n");
+        let daemon = machine.start();
+        assert_eq!(daemon.metrics().get("probe_lines", &[]), Some(3.0));
+        assert_eq!(daemon.source("it")["warnings"].as_array().unwrap().len(), 1);
+    }
+}

@@ -32,7 +32,7 @@ fn assert_each_fetches(language: Language, actions: &[&str]) {
             .map(|name| daemon.metrics().get(name, &[("case", action)]));
         assert_eq!(got, [Some(200.0), Some(70_000.0)], "{}", daemon.source(action));
         let refused = daemon.source(&format!("ungranted-{action}"));
-        assert_contains(refused["error"].as_str().unwrap(), "to the source's allow.http");
+        assert_contains(refused["error"].as_str().unwrap(), "allow.http");
     }
     assert!(web.seen().iter().all(|request| request.contains("Bearer s3cr3t-t0k3n")));
 }

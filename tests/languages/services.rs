@@ -40,7 +40,8 @@ fn redis_is_watched_by_tcp_by_socket_and_with_a_password_and_replayed_without_it
     let sources = [("tcp", &addresses[0]), ("unix", &socket), ("locked", &addresses[1])];
     for (name, address) in sources {
         let address = format!("--set=address={address}");
-        machine.succeed(&["install", "redis.wasm", "--name", name, &address, "--yes"]);
+        let shown = machine.succeed(&["install", "redis.wasm", "--name", name, &address, "--yes"]);
+        assert_eq!(shown.contains("BROAD"), name == "unix", "{shown}");
         machine.append(&format!("conf.d/{name}.toml"), format!("labels.by = '{name}'\n"));
     }
     let daemon = machine.start();
@@ -51,7 +52,9 @@ fn redis_is_watched_by_tcp_by_socket_and_with_a_password_and_replayed_without_it
     };
     wait_until("redis_up", [1.0, 1.0, 0.0]);
     machine.append("conf.d/locked.toml", "secret-files.password = 'password'\n");
-    let metrics = wait_until("redis_up", [1.0; 3]);
+    wait_until("redis_up", [1.0; 3]);
+    // During the swap, the old instance had a connection too.
+    let metrics = wait_until("redis_connected_clients", [2.0, 2.0, 1.0]);
     for (source, _) in sources {
         for (name, label, value) in [
             ("redis_db_keys", Some(("db", "db0")), 2.0),
@@ -61,7 +64,6 @@ fn redis_is_watched_by_tcp_by_socket_and_with_a_password_and_replayed_without_it
             ("redis_keyspace_misses_total", None, 1.0),
             ("redis_commands_total", Some(("cmd", "get")), 3.0),
             ("redis_memory_max_bytes", None, f64::from(64 << 20)),
-            ("redis_connected_clients", None, if source == "locked" { 1.0 } else { 2.0 }),
         ] {
             let labels: Vec<_> = label.into_iter().chain([("by", source)]).collect();
             assert_eq!(metrics.get(name, &labels), Some(value), "{name} by {source}");
@@ -76,6 +78,7 @@ fn redis_is_watched_by_tcp_by_socket_and_with_a_password_and_replayed_without_it
     wait_until("redis_up", [0.0; 3]);
     assert_contains(&recorded, "redis_keyspace_hits_total");
     assert_eq!(once(&["--replay=tape.json"]), recorded);
+    assert!(!machine.succeed(&["once", "--replay=tape.json"]).contains("allow"));
     assert!(!machine.read("tape.json").contains("s3same"));
 
     let _open = Redis::start_at(&machine, &addresses[0], "");

@@ -75,15 +75,20 @@ func describe(err error) string {
 
 // redact drops the parts of a URL or an address that may be secret, even if it does not parse.
 func redact(address string) string {
-	if end := strings.IndexAny(address, "?#"); end >= 0 {
-		address = address[:end]
-	}
 	start := 0
 	if scheme, _, found := strings.Cut(address, "://"); found {
 		start = len(scheme + "://")
 	}
-	authority, _, _ := strings.Cut(address[start:], "/")
-	return address[:start] + address[start+strings.LastIndexByte(authority, '@')+1:]
+	rest := address[start:]
+	user := strings.LastIndexByte(rest, '@') + 1
+	if start > 0 && strings.ContainsAny(rest[:user], "/?#") {
+		return "a request" // The @ may end a password that holds one of those.
+	}
+	if end := strings.IndexAny(rest, "?#"); end >= 0 {
+		rest = rest[:end]
+	}
+	authority, _, _ := strings.Cut(rest, "/")
+	return address[:start] + rest[strings.LastIndexByte(authority, '@')+1:]
 }
 
 // valid repairs text, as the host traps on a string that is not UTF-8.

@@ -82,6 +82,10 @@ func toHostRequest(request *http.Request) (raw bindings.HttpRequest, err error) 
 			raw.Headers = append(raw.Headers, Header{Name: valid(name), Value: valid(value)})
 		}
 	}
+	if request.Host != "" && request.Host != url.Host {
+		// The host refuses it and says why, where leaving it out would ask another site.
+		raw.Headers = append(raw.Headers, Header{Name: "Host", Value: valid(request.Host)})
+	}
 	raw.TimeoutMs, err = contextTimeoutMs(request.Context(), redact(raw.Url))
 	return raw, err
 }

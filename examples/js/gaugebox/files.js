@@ -31,6 +31,9 @@ export const LOG_START = Object.freeze({ offset: 0, mark: "" });
 /**
  * Gives each new line of a log to `onLine`, without its line ending, and moves `position` on. It
  * follows rotations, and leaves some bytes unread if half of the call's time is gone.
+ *
+ * The position moves a batch at a time. So if `onLine` throws, it is still given the rest of the
+ * batch, and then that is thrown: a caller who catches it gets no line twice.
  * @param {string} path @param {Position} position Part of the state.
  * @param {(line: string) => void} onLine It cannot be async.
  */
@@ -40,9 +43,17 @@ export function tail(path, position, onLine) {
     const batch = ask(path, () => host.readLines(text(path), start));
     const lines = decode(batch.bytes).split("\n");
     lines.pop(); // Nothing follows the last line feed.
-    for (const line of lines) onLine(line.endsWith("\r") ? line.slice(0, -1) : line);
+    const errors = [];
+    for (const line of lines) {
+      try {
+        onLine(line.endsWith("\r") ? line.slice(0, -1) : line);
+      } catch (error) {
+        if (errors.length === 0) errors.push(error);
+      }
+    }
     position.offset = Number(batch.next.offset);
     position.mark = batch.next.mark;
+    if (errors.length > 0) throw errors[0];
     if (!batch.hasMore) return { sizeBytes: batch.sizeBytes, unreadBytes: batch.unreadBytes };
   }
 }

@@ -30,18 +30,24 @@ class Progress:
 def tail(path: Path, position: Position, on_line: Callable[[str], object]) -> Progress:
     """Gives `on_line` each new whole line of a log, through rotations, and moves `position` on.
 
-    A line has no line ending, and U+FFFD in place of what is not UTF-8. After an error of the
-    host's, `position` is just past the lines that were given. Let an error of `on_line` fail the
-    call, which undoes the state: the lines before it would otherwise be given again.
+    A line has no line ending, and U+FFFD in place of what is not UTF-8. The position moves a
+    batch at a time. So if `on_line` raises, it is still given the rest of the batch, and then that
+    is raised: a caller who catches it gets no line twice.
     """
     name = _name(path)
     while True:
         start = files.Position(to_unsigned("offset", position.offset, 64), to_text(position.mark))
         batch = ask(name, files.read_lines, name, start)
         text = batch.bytes.decode(errors="replace")
+        first_error = None
         for line in text.replace("\r\n", "\n").split("\n")[:-1]:
-            on_line(line)
+            try:
+                on_line(line)
+            except Exception as error:
+                first_error = first_error or error
         position.offset, position.mark = batch.next.offset, batch.next.mark
+        if first_error:
+            raise first_error
         if not batch.has_more:
             return Progress(batch.size_bytes, batch.unread_bytes)
 

@@ -54,11 +54,9 @@ impl SecretConfig {
 
     /// Exporters often label their series with a connection string.
     pub fn hide_in_series(&self, report: &mut RawReport) {
-        if self.in_series.is_empty() {
-            return;
-        }
         let labels = report.records.iter_mut().flat_map(|record| &mut record.labels);
-        for (_, text) in labels.chain(&mut report.help) {
+        let texts = labels.chain(&mut report.help).map(|(_, text)| text);
+        for text in texts.filter(|text| self.in_series.finds_any(text)) {
             *text = self.in_series.redact(text);
         }
     }

@@ -124,8 +124,7 @@ impl Version {
             progress.batches().len(),
         );
         let spec = self.complete_spec().map_err(|why| Failure::new(Reason::Init, why))?;
-        let secrets = self.secrets.iter().flat_map(SecretConfig::secrets);
-        self.context.journal.hide(secrets);
+        self.context.hide(&self.secrets.iter().flat_map(SecretConfig::secrets).collect::<Vec<_>>());
         let (instance, info) = self.plugin.code.start(&self.context, &spec, state).await?;
         self.info = info;
         self.has_started = true;

@@ -87,11 +87,14 @@ impl CredentialSettings {
 }
 
 fn prefix(url: &str) -> Result<Prefix, &'static str> {
+    if !url.starts_with("tls://") {
+        return Prefix::new(url);
+    }
     let of_streams = match Address::parse(url) {
-        Ok(Address::Tcp { host, port, is_tls: true }) => Prefix::of_tls_streams(&host, port),
+        Ok(Address::Tcp { host, port, .. }) => Prefix::of_tls_streams(&host, port),
         _ => None,
     };
-    of_streams.map_or_else(|| Prefix::new(url), Ok)
+    of_streams.ok_or("for streams, expected tls://HOST:PORT")
 }
 
 fn header_name(value: DeValue) -> Result<HeaderName, String> {

@@ -18,7 +18,7 @@ pub use addresses::{Address, TcpGrants};
 use credentials::Credential;
 use expand::PluginConfig;
 use kernel::KernelGrants;
-pub use paths::{PathGrants, literal, normalize, segments};
+pub use paths::{PathGrants, normalize, segments};
 use sockets::SocketGrants;
 use urls::UrlGrants;
 use variables::VariableGrants;

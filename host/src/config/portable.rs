@@ -37,7 +37,7 @@ impl SourceSpec {
         settings.into_iter().map(line).collect()
     }
 
-    /// It has no grants, whatever the lines say.
+    /// It has no grants, whatever the lines say, and needs none.
     pub fn from_portable(name: &str, lines: &[String], config: String) -> Result<Self, Error> {
         super::check_name(name).map_err(Error)?;
         // Its labels were recorded as they were served, and it may come from a stranger.
@@ -47,6 +47,6 @@ impl SourceSpec {
         settings.read(document.parse()?)?;
         settings.distrust();
         let spec = settings.resolve_alone(name)?;
-        Ok(Self { config, ..spec })
+        Ok(Self { config, ignores_requests: true, ..spec })
     }
 }

@@ -22,7 +22,7 @@ pub struct Journal {
     source: String,
     log: Mutex<Log>,
     refusals: Mutex<Vec<Refusal>>,
-    redactor: Mutex<Redactor>,
+    redactor: Redactor,
     cpu_nanos: AtomicU64,
     /// How many events the plugin has taken.
     pub taken_events: AtomicU64,
@@ -90,7 +90,7 @@ impl Journal {
             source: source.into(),
             log: Mutex::new(log),
             refusals: Mutex::default(),
-            redactor: Mutex::default(),
+            redactor: Redactor::default(),
             cpu_nanos: AtomicU64::new(0),
             taken_events: AtomicU64::new(0),
             rejected_posts: AtomicU64::new(0),
@@ -105,13 +105,13 @@ impl Journal {
 
     /// From now on [`Self::redact`] hides these too. Earlier ones stay hidden, as a version that is
     /// being replaced still has them.
-    pub fn hide<'a>(&self, secrets: impl Iterator<Item = &'a str>) {
-        self.redactor.lock().add(secrets);
+    pub fn hide(&self, secrets: &[&str]) {
+        self.redactor.add(secrets);
     }
 
     /// Text from the plugin, as it may be shown. The log and the refusals pass through here.
     pub fn redact(&self, text: &str) -> String {
-        self.redactor.lock().redact(text)
+        self.redactor.redact_to_its_end(text)
     }
 
     /// Takes a line that the plugin printed, unless it prints too much.
@@ -143,10 +143,12 @@ impl Journal {
     }
 
     pub fn refuse(&self, target: &str, mut remedy: Remedy, terms: Terms) {
-        let target = untrusted::line(&self.redact(target));
-        if matches!(&remedy, Remedy::Grant { pattern, .. } if self.redact(pattern) != *pattern) {
+        let holds_a_secret = |text| self.redactor.finds_any(text);
+        if matches!(&remedy, Remedy::Grant { pattern, .. } if holds_a_secret(pattern) || holds_a_secret(target))
+        {
             remedy = Remedy::Never("not granted; it holds a secret, so write its grant yourself");
         }
+        let target = untrusted::line(&self.redact(target));
         let has_terms = |refusal: &Refusal| refusal.terms == terms;
         let mut refusals = self.refusals.lock();
         let is_same = |known: &&mut Refusal| known.is_of(&target, &remedy) && has_terms(known);

@@ -18,7 +18,13 @@ pub enum Fault {
 }
 
 pub fn of_invalid(why: impl std::fmt::Display) -> String {
-    format!("is not valid WebAssembly ({why}); if it was cut short, copy it again")
+    match why.to_string() {
+        // Such a file may import nothing of WASI 0.3, and only the validator's words tell.
+        why if why.contains("component model async") => {
+            of_wasi_0_3("the async functions of WASI 0.3")
+        }
+        why => format!("is not valid WebAssembly ({why}); if it was cut short, copy it again"),
+    }
 }
 
 /// It exports neither `source` nor a program's entry point.

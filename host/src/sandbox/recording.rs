@@ -56,7 +56,7 @@ impl Recorder {
     pub fn take_answers(&self) -> Option<Answers> {
         let mut contents = self.contents.lock();
         let mut answers = std::mem::take(&mut contents.answers);
-        answers.join_reads(self.redactor.as_ref()?);
+        answers.redact_across_reads(self.redactor.as_ref()?);
         (contents.bytes <= MAX_RECORDED_BYTES).then_some(answers)
     }
 

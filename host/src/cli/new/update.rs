@@ -18,7 +18,7 @@ const GO_MODULE: &str = "example.com/plugin";
 
 /// A file that each release's helper has, in one place or the other.
 const MARKS: [(Language, &str); 6] = [
-    (Language::Rust, "sdk/src/lib.rs"),
+    (Language::Rust, "sdk/wit/metrics.wit"),
     (Language::Go, "gaugebox/gaugebox.go"),
     (Language::Python, "gaugebox/__init__.py"),
     (Language::Python, "gaugebox.py"),
@@ -121,7 +121,7 @@ fn read_text(path: &Path) -> anyhow::Result<String> {
 }
 
 /// Returns the folder that it has kept the earlier files in.
-fn replace(folder: &Path, files: &Project, obsolete: &[&str]) -> io::Result<PathBuf> {
+fn replace(folder: &Path, files: &Project, obsolete: &[&str]) -> anyhow::Result<PathBuf> {
     let all_kept = folder.join(KEPT);
     super::write_below(&all_kept, ".gitignore", "*\n")?;
     let mut numbered = (1..u32::MAX).map(|number| all_kept.join(number.to_string()));
@@ -132,10 +132,16 @@ fn replace(folder: &Path, files: &Project, obsolete: &[&str]) -> io::Result<Path
     for path in files.iter().map(|(path, _)| path.as_str()).chain(obsolete.iter().copied()) {
         match fs::read(folder.join(path)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            before => super::write_below(&kept, path, before?)?,
+            before => super::write_below(
+                &kept,
+                path,
+                before.with_context(|| format!("cannot read {path}"))?,
+            )?,
         }
     }
-    files.iter().try_for_each(|(path, text)| super::write_below(folder, path, text))?;
+    for (path, text) in files {
+        super::write_below(folder, path, text).with_context(|| format!("cannot write {path}"))?;
+    }
     obsolete.iter().try_for_each(|path| fs::remove_file(folder.join(path)))?;
     Ok(kept)
 }

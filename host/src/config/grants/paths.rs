@@ -6,7 +6,7 @@ use globset::GlobSet;
 
 use super::expand::expand;
 use super::{Context, Grant};
-use crate::model::text::globs;
+use crate::model::text::globs::{self, literal};
 
 /// Files and directories that hold keys, passwords or processes' memory. `*` is any one name.
 const SECRET_PLACES: [&str; 19] = [
@@ -174,11 +174,6 @@ pub fn normalize(path: &str) -> Result<String, &'static str> {
         normal.push_str(segment);
     }
     Ok(if normal.is_empty() { "/".into() } else { normal })
-}
-
-/// A glob that matches just this text.
-pub fn literal(text: &str) -> String {
-    globset::escape(text).replace('\\', r"\\")
 }
 
 #[cfg(test)]

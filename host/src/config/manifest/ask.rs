@@ -82,6 +82,17 @@ impl Ask {
         Self { words: format!("{}, once that is set", ask.words), broad, ..ask }
     }
 
+    /// Its config value is an address of the kind that another key grants.
+    pub(super) fn of_unfitting_grant(key: &str, pattern: &str) -> Self {
+        let ask = Self::of_grant(key, pattern);
+        let kind = if key == Grants::UNIX { "a path" } else { "a host and a port" };
+        Self {
+            words: format!("{}, only if you change that to {kind}", ask.words),
+            broad: None,
+            ..ask
+        }
+    }
+
     pub(super) fn of_setting(asked: &RequestedSetting) -> Self {
         let value = asked.value.as_str().map_or_else(|| asked.value.to_string(), String::from);
         Self {

@@ -94,6 +94,11 @@ impl Offer {
             .as_deref()
         {
             Ok([]) if is_written => return,
+            Ok([])
+                if expand::expand(&[pattern.into()], &config).is_ok_and(|all| !all.is_empty()) =>
+            {
+                self.optional.push(Ask::of_unfitting_grant(key, pattern));
+            }
             Ok([]) if expand::names(pattern).any(|name| manifest.requires(name)) => {
                 self.unmet.push(Ask::of_unfilled_grant(key, pattern));
             }

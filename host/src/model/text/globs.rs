@@ -65,3 +65,8 @@ fn parse(pattern: &str, star_stops_at_slash: bool) -> Result<Glob, String> {
     let glob = GlobBuilder::new(pattern).literal_separator(star_stops_at_slash).build();
     glob.map_err(|error| format!("`{pattern}` is not a glob: {}", error.kind()))
 }
+
+/// A glob that matches just this text.
+pub fn literal(text: &str) -> String {
+    globset::escape(text).replace('\\', r"\\")
+}

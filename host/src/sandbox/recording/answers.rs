@@ -40,17 +40,20 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// Makes one of the pieces that a stream gave in a row, as a secret may lie across two.
-    pub(super) fn join_reads(&mut self, redactor: &Redactor) {
+    /// A secret may lie across two reads of a stream. Where one does, the reads that came in a row
+    /// are made one, without it. Others stay apart, as they may be of different calls.
+    pub(super) fn redact_across_reads(&mut self, redactor: &Redactor) {
+        let has_bytes =
+            |read: &Result<Blob, _>| read.as_ref().is_ok_and(|blob| !blob.as_bytes().is_empty());
         for reads in self.read_stream.values_mut() {
-            let mut joined: Vec<Result<Vec<u8>, AccessError>> = Vec::new();
-            for read in reads.drain(..) {
-                match (joined.last_mut(), read.map(Blob::into_bytes)) {
-                    (Some(Ok(before)), Ok(more)) if !more.is_empty() => before.extend(more),
-                    (_, read) => joined.push(read),
+            let pieces = Vec::from(std::mem::take(reads));
+            for run in pieces.chunk_by(|a, b| has_bytes(a) && has_bytes(b)) {
+                let joined = run.iter().flatten().map(Blob::as_bytes).collect::<Vec<_>>().concat();
+                match Blob::new(&joined, redactor) {
+                    redacted if redacted.as_bytes() != joined => reads.push_back(Ok(redacted)),
+                    _ => reads.extend(run.iter().cloned()),
                 }
             }
-            reads.extend(joined.into_iter().map(|read| Ok(Blob::new(&read?, redactor))));
         }
     }
 }
@@ -135,6 +138,13 @@ impl Blob {
         text.map_or_else(|error| Self::Binary { hex: error.into_bytes() }, Self::Text)
     }
 
+    fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Binary { hex } => hex,
+        }
+    }
+
     pub fn into_bytes(self) -> Vec<u8> {
         match self {
             Self::Text(text) => text.into(),
@@ -158,5 +168,25 @@ pub fn error_bytes(error: &AccessError) -> usize {
             why.len()
         }
         _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_are_joined_only_to_take_a_secret_out_of_them() {
+        let redactor = Redactor::new(["sesame"]);
+        let kept = |pieces: &[&str]| {
+            let reads = pieces.iter().map(|piece| Ok(Blob::new(piece.as_bytes(), &redactor)));
+            let mut answers = Answers::default();
+            answers.read_stream.insert(String::new(), reads.collect());
+            answers.redact_across_reads(&redactor);
+            let reads = answers.read_stream.into_values().flatten().flatten();
+            reads.map(|read| String::from_utf8(read.into_bytes()).unwrap()).collect::<Vec<_>>()
+        };
+        assert_eq!(kept(&["open se", "sa", "me!", ""]), ["open REDACTED!", ""]);
+        assert_eq!(kept(&["one", "sesame", "two"]), ["one", "REDACTED", "two"]);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use crate::config::{Manifest, SourceSpec};
 use crate::model::text::secret_names::is_secret_name;
-use crate::sys::secrets::{read_secret, read_secret_text};
+use crate::sys::secrets::read_secret;
 
 pub fn all(spec: &SourceSpec, manifest: Option<&Manifest>) -> Vec<String> {
     let mut found = Found::default();
@@ -16,9 +16,6 @@ pub fn all(spec: &SourceSpec, manifest: Option<&Manifest>) -> Vec<String> {
     for header in spec.grants.credentials.iter().filter_map(|credential| credential.header.as_ref())
     {
         found.add_header_value(&read_secret(&header.file).unwrap_or_default());
-    }
-    for file in spec.secret_files.values() {
-        found.add_header_value(&read_secret_text(file).unwrap_or_default());
     }
     for name in &spec.grants.env.names {
         found.search(name, &std::env::var(name).unwrap_or_default().into());

@@ -48,6 +48,14 @@ impl SourceContext {
         })
     }
 
+    /// Keeps these out of the source's log, errors and refusals, and of any recording.
+    pub fn hide(&self, secrets: &[&str]) {
+        self.journal.hide(secrets);
+        if let Some(redactor) = self.recorder.as_ref().and_then(|recorder| recorder.redactor()) {
+            redactor.add(secrets);
+        }
+    }
+
     /// Whether its latest call was into a built-in plugin.
     pub fn runs_builtin(&self) -> bool {
         self.runs_builtin.load(SeqCst)

@@ -118,6 +118,10 @@ func TestErrorsQuoteNoSecrets(t *testing.T) {
 		_, err := host.TryCollect()
 		expectError(t, err, "https://web.test/a: connection refused")
 	}
+	for _, password := range []string{"se/cret", "se#cret", "se?cret"} {
+		_, err := startProbe(t, "get", "https://ann:"+password+"@web.test/").TryCollect()
+		expectError(t, err, "a request: connection refused")
+	}
 }
 
 func TestAClonedTransportPostsThroughTheHost(t *testing.T) {

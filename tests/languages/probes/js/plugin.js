@@ -3,7 +3,7 @@
 import ms from "ms";
 
 import { connect, decode, get, getClockStatus, getPeer, listDir, plugin } from "./gaugebox.js";
-import { readFile, readLink, readPart, stat } from "./gaugebox.js";
+import { readFile, readLink, readPart, stat, tail } from "./gaugebox.js";
 
 let isFirstCall = true;
 let stream;
@@ -50,6 +50,22 @@ const actions = {
       .record()
       .gauge("probe_status", "Status.", status)
       .gauge("probe_bytes", "Bytes.", body.length);
+  },
+
+  "bad-line"({ config, report }) {
+    const position = { offset: 0, mark: "" };
+    let given = 0;
+    for (let attempt = 0; attempt < 2; attempt++) {
+      try {
+        tail(config.target, position, (line) => {
+          given++;
+          JSON.parse(line);
+        });
+      } catch (error) {
+        report.warn(error);
+      }
+    }
+    report.record().gauge("probe_lines", "Lines given.", given);
   },
 
   kinds({ config, report, call }) {

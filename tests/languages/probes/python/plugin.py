@@ -103,6 +103,16 @@ def collect(config, state, report, call):
             record.gauge("probe_timeout_seconds", "Timeout.", call.timeout)
             report.finished_record(text="gone").gauge("probe_last", "Last value.", 1)
             report.warn("just so you know")
+        case "bad-line":
+            position, given = gaugebox.Position(), []
+            for _ in range(2):
+                try:
+                    gaugebox.tail(
+                        config.target, position, lambda line: given.append(line) or int(line)
+                    )
+                except ValueError as error:
+                    report.warn(error)
+            record.gauge("probe_lines", "Lines given.", len(given))
         case "odd":
             do_odd_things(report)
             record.gauge("probe_odd", "Odd.", True)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::root::{Allowed, Root, kernel_tree};
 use crate::config::grants::{self, Grants, PathGrants};
+use crate::model::text::globs;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
 use crate::sandbox::scope::threads::Area;
@@ -143,7 +144,7 @@ impl Access {
     /// Tells the operator, but not the guest, where a link led.
     fn refuse(&self, path: &str, ungranted: &str, purpose: Purpose, is_dir: bool) -> AccessError {
         let key = if purpose == Purpose::DiskUsage { Grants::DISK_USAGE } else { Grants::READ };
-        let mut pattern = grants::literal(ungranted);
+        let mut pattern = globs::literal(ungranted);
         if purpose == Purpose::List {
             pattern = format!("{}/*", pattern.trim_end_matches('/'));
         }

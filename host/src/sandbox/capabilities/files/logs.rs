@@ -6,7 +6,7 @@
 
 mod log_file;
 mod mark;
-mod rotated;
+mod rotations;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +17,7 @@ use bytesize::ByteSize;
 use log_file::{Batch, LogFile};
 use mark::Mark;
 use parking_lot::Mutex;
+use rotations::Rotations;
 
 use super::access::{Access, Purpose};
 use super::root::Allowed;
@@ -65,7 +66,7 @@ impl Logs {
         }
         // The live file is held too, as it may be rotated before the old one is finished.
         for file in live.iter().map(|live| &live.allowed).chain([&file]) {
-            self.hold(&path, file);
+            self.hold(access, &path, file);
         }
 
         let scope = &access.scope;
@@ -91,6 +92,13 @@ impl Logs {
             let live = live.ok_or(AccessError::NotFound)?;
             Ok((live.allowed.clone(), live.read(offset, is_within_line, false, most)?))
         };
+        let live_size = live.map_or(0, |live| live.size);
+        let read_rotated = |file: &LogFile, offset, is_within_line| {
+            let batch = file.read(offset, is_within_line, live_size > 0, most)?;
+            // After any progress the guest is to ask again, as another rotated file may follow.
+            let unread = (batch.unread + live_size).max((batch.end > offset).into());
+            Ok((file.allowed.clone(), Batch { unread, ..batch }))
+        };
         let offset = start.offset;
         let Some(mark) = Mark::parse(&start.mark) else {
             return read_live(
@@ -99,48 +107,64 @@ impl Logs {
             );
         };
 
-        let held = self.find_held(access, path, mark.inode);
+        let rotations = Rotations { access, path, live, held: self.held_files(access, path) };
         if let Some(live) = live
             && live.has_read_part(offset, &mark)?
-            // Editors and rsync put a new file in the old one's place, with the same start.
-            && (live.inode == mark.inode
-                || (offset > 0 && rotated::is_deleted(access, live, held.as_ref(), &mark)))
+            // Tools such as rsync put a new file in the old one's place, with the same start.
+            && (live.inode == mark.inode || (offset > 0 && rotations.is_deleted(&mark)))
         {
-            return read_live(offset, mark.is_within_line);
+            // With nothing read, only a copy tells that it has been filled and truncated since.
+            let may_be_truncated = offset == 0 && live.modified != mark.modified;
+            return match may_be_truncated.then(|| rotations.find_next(None, &mark)).flatten() {
+                Some(copy) => read_rotated(&copy, 0, false),
+                None => read_live(offset, mark.is_within_line),
+            };
         }
 
-        let held = held.filter(|held| held.has_read_part(offset, &mark) == Ok(true));
-        let Some(old) = held.or_else(|| rotated::find(access, path, live, offset, &mark)) else {
-            return read_live(0, false);
-        };
-        // A writer goes on in the renamed file until it is told to open the new one.
-        let live_size = live.map_or(0, |live| live.size);
-        let mut batch = old.read(offset, mark.is_within_line, live_size > 0, most)?;
-        let is_finished = batch.end == offset && batch.unread == 0;
-        if is_finished && (live.is_none() || live_size > 0 || old.is_deleted) {
+        let old = rotations.find_marked(offset, &mark);
+        let mut idle = None;
+        if let Some(old) = &old {
+            let (file, batch) = read_rotated(old, offset, mark.is_within_line)?;
+            if batch.end > offset || batch.unread > live_size {
+                return Ok((file, batch));
+            }
             // Holding a deleted file would keep its space on the disk.
             if !old.is_deleted {
-                self.hold(path, &old.allowed);
+                self.hold(access, path, &file);
+                // A writer goes on in the renamed file until it is told to open the new one.
+                idle = Some((file, batch)).filter(|_| live.is_some() && live_size == 0);
             }
-            return read_live(0, false);
         }
-        batch.unread += live_size;
-        Ok((old.allowed, batch))
+        match (rotations.find_next(old.as_ref(), &mark), idle) {
+            (Some(next), _) => read_rotated(&next, 0, false),
+            (None, Some(idle)) => Ok(idle),
+            (None, None) => read_live(0, false),
+        }
     }
 
-    fn find_held(&self, access: &Access, path: &str, inode: u64) -> Option<LogFile> {
-        let file = self.held.lock().get(&(path.into(), inode))?.file.clone();
-        access.avoid_hung_mounts(file.resolved()).and_then(|()| access.check_again(&file)).ok()?;
-        LogFile::open(file).ok()
+    /// Those that are still granted.
+    fn held_files(&self, access: &Access, path: &str) -> Vec<Arc<Allowed>> {
+        let of_path = (path.to_owned(), 0)..=(path.to_owned(), u64::MAX);
+        let mut files: Vec<_> =
+            self.held.lock().range(of_path).map(|(_, held)| held.file.clone()).collect();
+        files.retain(|file| {
+            access
+                .avoid_hung_mounts(file.resolved())
+                .and_then(|()| access.check_again(file))
+                .is_ok()
+        });
+        files
     }
 
     /// Without a descriptor to spare, a renamed file is still found by its inode.
-    fn hold(&self, path: &str, file: &Arc<Allowed>) {
+    fn hold(&self, access: &Access, path: &str, file: &Arc<Allowed>) {
         let key = (path.into(), file.stat.st_ino);
         let mut held = self.held.lock();
         if let Some(known) = held.get_mut(&key) {
             known.was_used = true;
-        } else if let Some(_place) = descriptors::BUDGET.kept.take(1) {
+        } else if held.len() < access.scope.limits.open_files
+            && let Some(_place) = descriptors::BUDGET.kept.take(1)
+        {
             held.insert(key, Held { file: file.clone(), was_used: true, _place });
         }
     }

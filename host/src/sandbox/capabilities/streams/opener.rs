@@ -6,7 +6,8 @@ use std::time::Duration;
 use url::Host;
 
 use super::connection::Connection;
-use crate::config::grants::{Address, Grants, literal};
+use crate::config::grants::{Address, Grants};
+use crate::model::text::globs::literal;
 use crate::sandbox::capabilities::dialer::{CA_SETTING, Dialer};
 use crate::sandbox::capabilities::tcp::Tcp;
 use crate::sandbox::error::AccessError;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use memchr::{memchr, memrchr};
 use rustix::fs::{SeekFrom, Stat};
@@ -56,6 +57,18 @@ impl LogFile {
     /// Whether it starts with what was read up to `offset`.
     pub fn has_read_part(&self, offset: u64, mark: &Mark) -> Result<bool, AccessError> {
         Ok(self.size >= offset && self.checksum(offset)? == mark.checksum)
+    }
+
+    /// When it was made, in nanoseconds since 1970, if its file system keeps that.
+    pub fn born(&self) -> Option<u64> {
+        let born = self.file.metadata().ok()?.created().ok()?;
+        born.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok()
+    }
+
+    /// Whether one of the two may be a copy of the other.
+    pub fn starts_as(&self, other: &Self) -> bool {
+        let length = self.size.min(other.size).min(CHECKED_BYTES) as usize;
+        length > 0 && read_at(&self.file, 0, length) == read_at(&other.file, 0, length)
     }
 
     fn checksum(&self, offset: u64) -> Result<u32, AccessError> {

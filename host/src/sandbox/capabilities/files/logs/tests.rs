@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use tempfile::TempDir;
 
@@ -46,12 +47,23 @@ impl Reader {
     }
 
     fn rename(&self, from: &str, to: &str) {
+        self.let_time_pass();
         fs::rename(self.path(from), self.path(to)).unwrap();
     }
 
     fn copy_and_truncate(&self, to: &str) {
+        self.let_time_pass();
         fs::copy(self.path("app.log"), self.path(to)).unwrap();
         fs::write(self.path("app.log"), "").unwrap();
+    }
+
+    /// Files' times move only every few milliseconds, and real rotations are further apart.
+    fn let_time_pass(&self) {
+        let start = SystemTime::now();
+        let born = || {
+            tempfile::tempfile_in(self.root.path()).unwrap().metadata().unwrap().created().unwrap()
+        };
+        while born() <= start {}
     }
 
     /// As after a crash, which only the position survives.
@@ -220,36 +232,61 @@ fn a_guest_that_is_out_of_time_gets_one_batch_and_a_warning() {
     assert!(reader.logs.end_report(true)[0].starts_with("/app.log: 768.0 KiB are left"));
 }
 
-/// Each rotation is followed by a line and a call, as nothing can tell what two rotations have done.
+#[test]
+fn a_quiet_log_loses_none_of_the_lines_that_came_just_before_a_rotation() {
+    let mut reader = Reader::new(JUST_THE_LOG);
+    reader.append("app.log", "a\n");
+    reader.read();
+    for (old, line) in [("app.log.1", ""), ("app.log.2", "b\n")] {
+        reader.append("app.log", line);
+        reader.rename("app.log", old);
+        reader.append("app.log", "");
+        assert_eq!([reader.read(), reader.read()], [line, ""]);
+    }
+}
+
+#[test]
+fn no_backup_archive_or_other_log_is_taken_for_a_rotation() {
+    let mut reader = Reader::new("allow.read = ['/*']");
+    reader.append("app.log", "a\n");
+    reader.read();
+    reader.let_time_pass();
+    for (other, text) in
+        [("app.log.7", "a\n"), ("app.log.8", "b\n"), ("app.log.2.gz", "x\n"), ("app-2.log", "y\n")]
+    {
+        reader.append(other, text);
+    }
+    reader.rename("app.log", "app.log.1");
+    reader.append("app.log", "b\nc\n");
+    assert_eq!([reader.read(), reader.read()], ["b\nc\n", ""]);
+}
+
 #[test]
 fn every_line_is_given_once_in_any_order_of_writes_rotations_and_restarts() {
     for seed in 0..100 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut reader = Reader::new(ITS_ROTATIONS);
-        let mut written = String::from("first\n");
-        reader.append("app.log", &written);
+        let mut written = String::new();
+        reader.append("app.log", "");
         let mut read = reader.read();
-        for step in 0..30 {
-            let mut write = |reader: &Reader, padding: usize| {
-                let line = format!("{}{}\n", written.len(), "-".repeat(padding));
-                reader.append("app.log", &line);
-                written += &line;
-            };
-            (0..random.usize(..3)).for_each(|_| write(&reader, random.usize(..3000)));
-            if random.bool() {
-                reader.restart();
+        for step in 0..40 {
+            let old = format!("app.log.{step}");
+            match random.u8(..8) {
+                0 => reader.restart(),
+                1 if seed % 2 == 0 => reader.copy_and_truncate(&old),
+                1 => {
+                    reader.rename("app.log", &old);
+                    reader.append("app.log", "");
+                }
+                2 | 3 => read += &reader.read(),
+                _ => {
+                    let line = format!("{}:{}\n", written.len(), "-".repeat(random.usize(..2000)));
+                    reader.append("app.log", &line);
+                    written += &line;
+                }
             }
-            match random.u8(..4) {
-                0 => reader.rename("app.log", &format!("app.log.{step}")),
-                1 => reader.copy_and_truncate(&format!("app.log.{step}")),
-                _ => {}
-            }
-            if random.bool() {
-                read += &reader.read();
-            }
-            write(&reader, random.usize(..3000));
-            read += &reader.read();
         }
+        read += &reader.read();
         assert!(read == written, "seed {seed}");
     }
 }

@@ -1,0 +1,125 @@
+//! Finds the files that rotations have made of a log.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use rustix::fs::Dir;
+
+use super::log_file::{LogFile, modified};
+use super::mark::Mark;
+use crate::sandbox::capabilities::files::access::{Access, Purpose};
+use crate::sandbox::capabilities::files::root::Allowed;
+use crate::sandbox::capabilities::files::survey::MAX_ENTRIES;
+
+/// Only files that have changed since the mark count, so a real log has a handful.
+const MAX_CANDIDATES: usize = 32;
+
+pub struct Rotations<'a> {
+    pub access: &'a Access,
+    pub path: &'a str,
+    /// The file that is at the path now.
+    pub live: Option<&'a LogFile>,
+    /// Files that have been there. They may be read under any name, or none.
+    pub held: Vec<Arc<Allowed>>,
+}
+
+impl Rotations<'_> {
+    /// The file that the mark was made in, or else the newest copy of that.
+    pub fn find_marked(&self, offset: u64, mark: &Mark) -> Option<LogFile> {
+        let fits = |file: &LogFile| file.has_read_part(offset, mark) == Ok(true);
+        if let Some(held) = self.open_held().find(|held| held.inode == mark.inode && fits(held)) {
+            return Some(held);
+        }
+        // Of `app.log` come `app.log.1`, `app.log-20260101` and `app.1.log`.
+        let (directory, name) = self.place();
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let check = |(other, inode): (String, u64)| {
+            let path = format!("{directory}/{other}");
+            match (inode == mark.inode, other.starts_with(stem)) {
+                // The operator is told of the grant that would have let the log be finished.
+                (true, true) => self.access.check(&path, Purpose::Read).ok(),
+                // With nothing read there is no checksum, and the inode may be another file's now.
+                (true, false) | (false, true) if offset > 0 => self.access.check_quietly(&path),
+                _ => None,
+            }
+        };
+        let candidates = self.open_changed(self.neighbours().filter_map(check), mark).filter(fits);
+        candidates.min_by_key(|file| Reverse((file.inode == mark.inode, file.modified)))
+    }
+
+    /// The first of any files that came between the marked one, `old`, and the live one. A quiet log
+    /// has one when its only lines came just before a rotation.
+    pub fn find_next(&self, old: Option<&LogFile>, mark: &Mark) -> Option<LogFile> {
+        let (directory, name) = self.place();
+        // Nothing vouches for such a file but its name, so that must be the log's with a number.
+        let is_rotation = |other: &str| {
+            let ending =
+                other.strip_prefix(name).and_then(|rest| rest.strip_prefix(['.', '-', '_']));
+            ending.is_some_and(|ending| ending.bytes().all(|byte| b"0123456789.-_".contains(&byte)))
+        };
+        let named = self.neighbours().filter(|(other, _)| is_rotation(other));
+        let granted = named
+            .filter_map(|(other, _)| self.access.check_quietly(&format!("{directory}/{other}")));
+
+        let born_after = old.map_or(Some(mark.modified), LogFile::born)?;
+        let is_a_copy =
+            |file: &LogFile| old.into_iter().chain(self.live).any(|other| file.starts_as(other));
+        let is_between = |file: &LogFile| {
+            file.size > 0
+                && file.modified >= mark.modified
+                && file.born() > Some(born_after)
+                && !is_a_copy(file)
+        };
+        self.open_held()
+            .chain(self.open_changed(granted, mark))
+            .filter(is_between)
+            .min_by_key(LogFile::born)
+    }
+
+    /// Whether the file that the mark was made in has no name any longer, as far as can be told.
+    pub fn is_deleted(&self, mark: &Mark) -> bool {
+        match self.open_held().find(|held| held.inode == mark.inode) {
+            Some(held) => held.is_deleted,
+            None => self.neighbours().all(|(_, inode)| inode != mark.inode),
+        }
+    }
+
+    fn open_held(&self) -> impl Iterator<Item = LogFile> {
+        self.open(self.held.iter().cloned())
+    }
+
+    fn open_changed(
+        &self,
+        files: impl Iterator<Item = Allowed>,
+        mark: &Mark,
+    ) -> impl Iterator<Item = LogFile> {
+        let may_matter = |file: &Allowed| {
+            file.stat.st_ino == mark.inode || modified(&file.stat) >= mark.modified
+        };
+        self.open(files.filter(may_matter).take(MAX_CANDIDATES).map(Arc::new))
+    }
+
+    /// It passes over the live file, under whatever name.
+    fn open(&self, files: impl Iterator<Item = Arc<Allowed>>) -> impl Iterator<Item = LogFile> {
+        let others =
+            files.filter(|file| self.live.is_none_or(|live| live.inode != file.stat.st_ino));
+        others.filter_map(|file| LogFile::open(file).ok())
+    }
+
+    /// The log's directory and its name, after any link.
+    fn place(&self) -> (&str, &str) {
+        let path = self.live.map_or(self.path, |live| live.allowed.resolved());
+        path.rsplit_once('/').unwrap_or_default()
+    }
+
+    /// Each other name in its directory, with the inode. The guest learns none of them.
+    fn neighbours(&self) -> impl Iterator<Item = (String, u64)> {
+        let (directory, name) = self.place();
+        let found = self.access.root.find(&format!("{directory}/"));
+        let listing = found.and_then(|found| Dir::new(found.open_directory()?));
+        let entries = listing.into_iter().flatten().map_while(Result::ok).take(MAX_ENTRIES);
+        let entries =
+            entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.ino()));
+        entries.filter(move |(other, _)| other != name)
+    }
+}
