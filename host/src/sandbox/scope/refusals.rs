@@ -27,8 +27,9 @@ impl Scope {
         if is_granted(&self.configured_grants()) {
             return AccessError::Denied("granted only to the source's new version".into());
         }
-        let why =
-            format!("not granted; add \"{}\" to the source's {key}", untrusted::line(&pattern));
+        // A secret could not be found in it once it is cut short.
+        let shown = untrusted::line(&self.source.journal.redact(&pattern));
+        let why = format!("not granted; add \"{shown}\" to the source's {key}");
         self.record(target, Remedy::Grant { key, pattern });
         AccessError::Denied(why)
     }

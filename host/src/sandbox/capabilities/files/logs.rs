@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use log_file::{Batch, LogFile};
+use log_file::{Batch, LogFile, Start};
 use mark::Mark;
 use parking_lot::Mutex;
 use rotations::Rotations;
@@ -51,7 +51,7 @@ impl Logs {
         &self,
         access: &Access,
         path: &str,
-        start: &Position,
+        position: &Position,
     ) -> Result<Lines, AccessError> {
         let live = match access.check(path, Purpose::Read) {
             Err(AccessError::NotFound) => None,
@@ -59,7 +59,7 @@ impl Logs {
         };
         let path = normalize(path).unwrap_or_default();
         let limit = SizeLimit::of_one(&access.scope.limits);
-        let (file, batch) = self.read_on(access, &path, live.as_ref(), start, limit.bytes())?;
+        let (file, batch) = self.read_on(access, &path, live.as_ref(), position, limit.bytes())?;
         if batch.has_cut_a_line {
             let size = Size::AtLeast(limit.bytes() + 1);
             access.scope.refuse_size(&format!("the end of a line of {path}"), size, limit);
@@ -79,33 +79,37 @@ impl Logs {
         })
     }
 
-    /// Finds the file that `start` is in, and gives it with its next lines.
+    /// Finds the file that `position` is in, and gives it with its next lines.
     fn read_on(
         &self,
         access: &Access,
         path: &str,
         live: Option<&LogFile>,
-        start: &Position,
+        position: &Position,
         most: usize,
     ) -> Result<(Arc<Allowed>, Batch), AccessError> {
-        let read_live = |offset, is_within_line| {
+        let read_live = |start| {
             let live = live.ok_or(AccessError::NotFound)?;
-            Ok((live.allowed.clone(), live.read(offset, is_within_line, false, most)?))
+            Ok((live.allowed.clone(), live.read(start, false, most)?))
         };
         let live_size = live.map_or(0, |live| live.size);
-        let read_rotated = |file: &LogFile, offset, is_within_line| {
-            let batch = file.read(offset, is_within_line, live_size > 0, most)?;
+        let read_rotated = |file: &LogFile, start: Start| {
+            let batch = file.read(start, live_size > 0, most)?;
             // After any progress the guest is to ask again, as another rotated file may follow.
-            let unread = (batch.unread + live_size).max((batch.end > offset).into());
+            let unread = (batch.unread + live_size).max((batch.end > start.offset).into());
             Ok((file.allowed.clone(), Batch { unread, ..batch }))
         };
-        let offset = start.offset;
-        let Some(mark) = Mark::parse(&start.mark) else {
-            return read_live(
-                if live.is_some_and(|live| live.size >= offset) { offset } else { 0 },
-                false,
-            );
+        let offset = position.offset;
+        let Some(mark) = Mark::parse(&position.mark) else {
+            // An offset alone is taken at its word, unless the log is shorter.
+            return read_live(match live.filter(|live| live.size >= offset) {
+                Some(live) => {
+                    Start { offset, checksum: live.checksum(offset)?, is_within_line: false }
+                }
+                None => Start::default(),
+            });
         };
+        let start = Start { offset, checksum: mark.checksum, is_within_line: mark.is_within_line };
 
         let rotations = Rotations { access, path, live, held: self.held_files(access, path) };
         if let Some(live) = live
@@ -116,15 +120,15 @@ impl Logs {
             // With nothing read, only a copy tells that it has been filled and truncated since.
             let may_be_truncated = offset == 0 && live.modified != mark.modified;
             return match may_be_truncated.then(|| rotations.find_next(None, &mark)).flatten() {
-                Some(copy) => read_rotated(&copy, 0, false),
-                None => read_live(offset, mark.is_within_line),
+                Some(copy) => read_rotated(&copy, Start::default()),
+                None => read_live(start),
             };
         }
 
         let old = rotations.find_marked(offset, &mark);
         let mut idle = None;
         if let Some(old) = &old {
-            let (file, batch) = read_rotated(old, offset, mark.is_within_line)?;
+            let (file, batch) = read_rotated(old, start)?;
             if batch.end > offset || batch.unread > live_size {
                 return Ok((file, batch));
             }
@@ -136,9 +140,9 @@ impl Logs {
             }
         }
         match (rotations.find_next(old.as_ref(), &mark), idle) {
-            (Some(next), _) => read_rotated(&next, 0, false),
+            (Some(next), _) => read_rotated(&next, Start::default()),
             (None, Some(idle)) => Ok(idle),
-            (None, None) => read_live(0, false),
+            (None, None) => read_live(Start::default()),
         }
     }
 

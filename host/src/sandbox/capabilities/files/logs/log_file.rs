@@ -26,6 +26,15 @@ pub struct LogFile {
     pub is_deleted: bool,
 }
 
+/// Where to read on. The default is the start of a file.
+#[derive(Clone, Copy, Default)]
+pub struct Start {
+    pub offset: u64,
+    /// That of what comes before.
+    pub checksum: u32,
+    pub is_within_line: bool,
+}
+
 pub struct Batch {
     pub lines: Vec<u8>,
     /// The offset after them.
@@ -71,7 +80,7 @@ impl LogFile {
         length > 0 && read_at(&self.file, 0, length) == read_at(&other.file, 0, length)
     }
 
-    fn checksum(&self, offset: u64) -> Result<u32, AccessError> {
+    pub fn checksum(&self, offset: u64) -> Result<u32, AccessError> {
         let length = offset.min(CHECKED_BYTES);
         let mut checksum = crc32fast::Hasher::new();
         for start in [0, offset - length] {
@@ -82,14 +91,8 @@ impl LogFile {
 
     /// Gives the next whole lines, and cuts one that is over `most` bytes. In a file that
     /// `is_closed`, the last line counts without its line feed.
-    pub fn read(
-        &self,
-        offset: u64,
-        is_within_line: bool,
-        is_closed: bool,
-        most: usize,
-    ) -> Result<Batch, AccessError> {
-        let checksum_before = self.checksum(offset)?;
+    pub fn read(&self, start: Start, is_closed: bool, most: usize) -> Result<Batch, AccessError> {
+        let Start { offset, checksum: checksum_before, is_within_line } = start;
         // After a truncation, a writer that does not append leaves a hole before its next line.
         let start = rustix::fs::seek(&self.file, SeekFrom::Data(offset)).unwrap_or(offset);
         let mut asked = BATCH_BYTES.min(most);
