@@ -72,6 +72,14 @@ impl From<&Event> for events::Event {
     }
 }
 
+pub fn headers_as_text(headers: &hyper::HeaderMap) -> Vec<host::Header> {
+    let headers = headers.iter().map(|(name, value)| host::Header {
+        name: name.to_string(),
+        value: String::from_utf8_lossy(value.as_bytes()).into(),
+    });
+    headers.collect()
+}
+
 impl From<AccessError> for host::IoError {
     fn from(error: AccessError) -> Self {
         match error {

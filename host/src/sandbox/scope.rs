@@ -90,6 +90,20 @@ impl Scope {
         }
     }
 
+    /// Gives up on `work` after `patience`, or as soon as `check` fails.
+    pub async fn while_granted<T>(
+        &self,
+        check: impl Fn() -> Result<(), AccessError>,
+        patience: Duration,
+        work: impl Future<Output = Result<T, AccessError>>,
+    ) -> Result<T, AccessError> {
+        tokio::select! {
+            biased;
+            refusal = self.until_refused(check) => Err(refusal),
+            done = tokio::time::timeout(patience, work) => done.unwrap_or(Err(AccessError::TimedOut)),
+        }
+    }
+
     /// Returns the call's deadline.
     pub fn start_call(&self) -> Instant {
         self.source.runs_builtin.store(self.is_builtin, SeqCst);

@@ -99,10 +99,3 @@ impl Dialer {
         all.filter(|credential| Some(&credential.url) == url.as_ref()).cloned().collect()
     }
 }
-
-pub async fn within<T>(
-    patience: Duration,
-    work: impl Future<Output = Result<T, AccessError>>,
-) -> Result<T, AccessError> {
-    tokio::time::timeout(patience, work).await.unwrap_or(Err(AccessError::TimedOut))
-}

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use request::MAX_HEADER_BYTES;
 use wasmtime::component::LinkerInstance;
 
-use super::dialer::{Dialer, within};
+use super::dialer::Dialer;
 use crate::sandbox::bindings::host::{HttpRequest, HttpResponse, IoError};
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
@@ -37,11 +37,8 @@ impl Http {
     async fn send_live(&self, request: HttpRequest) -> Result<HttpResponse, AccessError> {
         let patience = self.scope.patience_with_server(request.timeout_ms);
         let (destination, request) = request::check(&self.scope, request)?;
-        tokio::select! {
-            biased;
-            refusal = self.scope.until_refused(|| destination.check(&self.scope)) => Err(refusal),
-            reply = within(patience, self.exchange(&destination, request, patience)) => reply,
-        }
+        let exchange = self.exchange(&destination, request, patience);
+        self.scope.while_granted(|| destination.check(&self.scope), patience, exchange).await
     }
 }
 

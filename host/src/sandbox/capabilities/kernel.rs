@@ -21,10 +21,11 @@ pub struct Kernel(pub Arc<Scope>);
 
 impl Kernel {
     fn clock_status(&self) -> Result<ClockStatus, AccessError> {
-        let is_granted = |grants: &Grants| grants.kernel.clock;
-        if !self.0.allows(is_granted) {
-            return Err(self.0.refuse(TARGET, Grants::KERNEL, "clock".into(), is_granted));
-        }
+        self.0.require(
+            Grants::KERNEL,
+            |grants| grants.kernel.clock,
+            || (TARGET.into(), "clock".into()),
+        )?;
         let (state, clock) = adjtimex().map_err(|error| {
             AccessError::Denied(format!("{error}; allow adjtimex in any filter of system calls"))
         })?;

@@ -8,7 +8,7 @@ use url::Host;
 use wasmtime::component::LinkerInstance;
 use x509_parser::extensions::GeneralName;
 
-use super::dialer::{CA_SETTING, Dialer, within};
+use super::dialer::{CA_SETTING, Dialer};
 use super::tcp::Tcp;
 use crate::config::grants::Address;
 use crate::config::grants::credentials::{Credential, tls_files};
@@ -42,11 +42,7 @@ impl Peers {
             false => self.tcp.check_server(&host, port),
         };
         let patience = self.scope.patience_with_server(timeout_ms);
-        tokio::select! {
-            biased;
-            refusal = self.scope.until_refused(check) => Err(refusal),
-            peer = within(patience, self.shake_hands(&host, port, patience)) => peer,
-        }
+        self.scope.while_granted(check, patience, self.shake_hands(&host, port, patience)).await
     }
 
     async fn shake_hands(

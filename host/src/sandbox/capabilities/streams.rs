@@ -14,7 +14,7 @@ use opener::Opener;
 use recorded::Received;
 use wasmtime::component::LinkerInstance;
 
-use super::dialer::{Dialer, within};
+use super::dialer::Dialer;
 use super::tcp::Tcp;
 use crate::sandbox::bindings::host::IoError;
 use crate::sandbox::error::AccessError;
@@ -52,7 +52,8 @@ impl Streams {
         let patience = self.scope.patience_with_server(timeout_ms);
         let mut connection = None;
         let connect = async |address: String| {
-            connection = Some(within(patience, self.opener.open(&address, patience)).await?);
+            let opened = tokio::time::timeout(patience, self.opener.open(&address, patience)).await;
+            connection = Some(opened.map_err(|_| AccessError::TimedOut)??);
             Ok(())
         };
         self.scope.answer(address.clone(), connect).await?;

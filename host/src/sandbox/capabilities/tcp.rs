@@ -26,16 +26,8 @@ impl Tcp {
         host: Host,
     ) -> Result<impl Future<Output = Result<Vec<IpAddr>, AccessError>> + use<>, AccessError> {
         if let Host::Domain(name) = &host {
-            let is_granted = |grants: &Grants| grants.tcp.allow_lookup(name);
-            if !self.scope.allows(is_granted) {
-                let target = format!("looking up {name}");
-                return Err(self.scope.refuse(
-                    &target,
-                    Grants::TCP,
-                    format!("{name}:*"),
-                    is_granted,
-                ));
-            }
+            let describe = || (format!("looking up {name}"), format!("{name}:*"));
+            self.scope.require(Grants::TCP, |grants| grants.tcp.allow_lookup(name), describe)?;
         }
         let addresses = self.addresses.clone();
         Ok(async move { addresses.look_up(host).await })
@@ -43,14 +35,16 @@ impl Tcp {
 
     /// Checks a host as the guest names it, before it is looked up.
     pub(super) fn check_server(&self, host: &Host, port: u16) -> Result<(), AccessError> {
-        let is_granted = |grants: &Grants| grants.tcp.names(host, Some(port));
         match host {
             Host::Ipv4(ip) => self.check_connection((*ip, port).into()),
             Host::Ipv6(ip) => self.check_connection((*ip, port).into()),
-            Host::Domain(_) if self.scope.allows(is_granted) => Ok(()),
             Host::Domain(name) => {
-                let target = format!("{name}:{port}");
-                Err(self.scope.refuse(&target, Grants::TCP, target.clone(), is_granted))
+                let describe = || (format!("{name}:{port}"), format!("{name}:{port}"));
+                self.scope.require(
+                    Grants::TCP,
+                    |grants| grants.tcp.names(host, Some(port)),
+                    describe,
+                )
             }
         }
     }
@@ -60,9 +54,6 @@ impl Tcp {
         self.addresses.refuse_own(peer, &target)?;
         let leads_to = |name: &str, ip| self.addresses.leads_to(name, ip);
         let is_granted = |grants: &Grants| grants.tcp.allow(peer, leads_to);
-        match self.scope.allows(is_granted) {
-            true => Ok(()),
-            false => Err(self.scope.refuse(&target, Grants::TCP, target.clone(), is_granted)),
-        }
+        self.scope.require(Grants::TCP, is_granted, || (target.clone(), target))
     }
 }

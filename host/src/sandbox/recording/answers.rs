@@ -158,7 +158,10 @@ pub fn without_secrets(error: &AccessError, redactor: &Redactor) -> AccessError 
         AccessError::Denied(why) => AccessError::Denied(redactor.redact(why)),
         AccessError::Unreachable(why) => AccessError::Unreachable(redactor.redact(why)),
         AccessError::Other(why) => AccessError::Other(redactor.redact(why)),
-        _ => error.clone(),
+        AccessError::NotFound
+        | AccessError::NotADirectory
+        | AccessError::TooLarge
+        | AccessError::TimedOut => error.clone(),
     }
 }
 
@@ -167,7 +170,10 @@ pub fn error_bytes(error: &AccessError) -> usize {
         AccessError::Denied(why) | AccessError::Unreachable(why) | AccessError::Other(why) => {
             why.len()
         }
-        _ => 0,
+        AccessError::NotFound
+        | AccessError::NotADirectory
+        | AccessError::TooLarge
+        | AccessError::TimedOut => 0,
     }
 }
 

@@ -10,6 +10,21 @@ use crate::sandbox::error::AccessError;
 use crate::sandbox::recording::NOT_RECORDED;
 
 impl Scope {
+    /// Refuses an access unless it `is_granted`. `describe` gives what was asked for, and the
+    /// pattern under `key` that would allow it.
+    pub fn require(
+        &self,
+        key: &'static str,
+        is_granted: impl Fn(&Grants) -> bool,
+        describe: impl FnOnce() -> (String, String),
+    ) -> Result<(), AccessError> {
+        if self.allows(&is_granted) {
+            return Ok(());
+        }
+        let (target, pattern) = describe();
+        Err(self.refuse(&target, key, pattern, is_granted))
+    }
+
     /// Says that `pattern`, under `key`, would allow `target`. An instance that is about to be
     /// replaced is still refused what the config has granted since, which `is_granted` tells, and
     /// the operator has nothing to do about that.

@@ -14,6 +14,7 @@ use wasmtime_wasi_http::{
     WasiHttpView,
 };
 
+use crate::sandbox::bindings::headers_as_text;
 use crate::sandbox::bindings::host::{Header, HttpRequest, HttpResponse};
 use crate::sandbox::capabilities::http::{Http, MAX_HEADER_BYTES};
 use crate::sandbox::error::AccessError;
@@ -103,14 +104,10 @@ impl Sender {
             }
             Error::HttpRequestBodySize(None)
         })?;
-        let headers = head.headers.iter().map(|(name, value)| Header {
-            name: name.to_string(),
-            value: String::from_utf8_lossy(value.as_bytes()).into(),
-        });
         Ok(HttpRequest {
             method: head.method.to_string(),
             url: head.uri.to_string(),
-            headers: headers.collect(),
+            headers: headers_as_text(&head.headers),
             body: body.to_bytes().into(),
             timeout_ms,
         })

@@ -10,7 +10,8 @@ use hyper::body::{Body, Incoming};
 use hyper::header;
 
 use crate::config::grants::credentials::Secrets;
-use crate::sandbox::bindings::host::{Header, HttpResponse};
+use crate::sandbox::bindings::headers_as_text;
+use crate::sandbox::bindings::host::HttpResponse;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Size;
 
@@ -72,11 +73,7 @@ pub async fn read(
         body = decoder.finish().map_err(undecodable)?.bytes;
     }
 
-    let headers = head.headers.iter().map(|(name, value)| Header {
-        name: name.to_string(),
-        value: String::from_utf8_lossy(value.as_bytes()).into(),
-    });
-    Ok(HttpResponse { status: head.status.as_u16(), headers: headers.collect(), body })
+    Ok(HttpResponse { status: head.status.as_u16(), headers: headers_as_text(&head.headers), body })
 }
 
 /// Many small servers end a reply by closing, without telling TLS first.

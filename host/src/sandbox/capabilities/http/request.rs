@@ -52,11 +52,8 @@ pub struct Destination {
 impl Destination {
     pub fn check(&self, scope: &Scope) -> Result<(), AccessError> {
         let Self { url, method, credentials } = self;
-        let is_granted = |grants: &Grants| grants.http.allow(method, url);
-        if !scope.allows(is_granted) {
-            let pattern = urls::pattern(method, url);
-            return Err(scope.refuse(&self.target(), Grants::HTTP, pattern, is_granted));
-        }
+        let describe = || (self.target(), urls::pattern(method, url));
+        scope.require(Grants::HTTP, |grants| grants.http.allow(method, url), describe)?;
         scope.check_credentials(&self.target(), credentials)
     }
 

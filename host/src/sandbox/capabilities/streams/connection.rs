@@ -8,7 +8,6 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::sandbox::capabilities::dialer::within;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
 use crate::sys::connect::Stream;
@@ -91,10 +90,7 @@ impl Connection {
         patience: Duration,
         work: impl Future<Output = io::Result<()>>,
     ) -> Result<(), AccessError> {
-        tokio::select! {
-            biased;
-            refusal = self.scope.until_refused(&*self.check) => Err(refusal),
-            done = within(patience, async { work.await.map_err(AccessError::unreachable) }) => done,
-        }
+        let work = async { work.await.map_err(AccessError::unreachable) };
+        self.scope.while_granted(&*self.check, patience, work).await
     }
 }

@@ -69,9 +69,5 @@ impl Opener {
 }
 
 fn check_socket(scope: &Scope, path: &str) -> Result<(), AccessError> {
-    let is_granted = |grants: &Grants| grants.unix.allow(path);
-    match scope.allows(is_granted) {
-        true => Ok(()),
-        false => Err(scope.refuse(path, Grants::UNIX, literal(path), is_granted)),
-    }
+    scope.require(Grants::UNIX, |grants| grants.unix.allow(path), || (path.into(), literal(path)))
 }
