@@ -153,7 +153,7 @@ GB_CHECK gb_error gb_get_clock_status(gb_clock_status *status);
 typedef struct {
     uint64_t offset;
     // How the host knows the file again after a rotation.
-    char mark[64];
+    char mark[128];
 } gb_position;
 
 typedef struct {

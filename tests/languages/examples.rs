@@ -51,6 +51,9 @@ pub fn counts(language: Language) {
     rename("é.log.2");
     append_hits(15);
     expect(&daemon, 28.0);
+    // This comes from a worker that has not yet opened the new file.
+    machine.append("é.log.2", format!("{hit}\n"));
+    expect(&daemon, 29.0);
 
     // Each rotation from here on takes away lines that were not yet read.
     daemon.stop(Signal::KILL);
@@ -58,17 +61,17 @@ pub fn counts(language: Language) {
     rename("é.log.3");
     append_hits(20);
     let mut daemon = machine.start();
-    expect(&daemon, 50.0);
+    expect(&daemon, 51.0);
     daemon.stop(Signal::KILL);
     append_hits(3);
     fs::copy(&path, machine.path("é.log.4")).and_then(|_| fs::write(&path, "")).unwrap();
     append(&format!("again {hit}\n").repeat(47));
     let daemon = machine.start();
-    expect(&daemon, 100.0);
+    expect(&daemon, 101.0);
 
     fs::write(&path, "").unwrap();
     append(&(format!("{:99}\n", "miss").repeat(99) + &format!("{hit:94}\n")).repeat(1700));
-    expect(&daemon, 1800.0);
+    expect(&daemon, 1801.0);
 
     let source = daemon.wait_for_status("it", "ok");
     assert_eq!(source["plugin"]["version"], "0.1.0");

@@ -172,7 +172,7 @@ typedef struct files_file_part_t {
 typedef struct files_position_t {
   // Start with 0.
   uint64_t   offset;
-  // How the host knows the file again: at most 63 ASCII characters. Start with none.
+  // How the host knows the file again: at most 127 ASCII characters. Start with none.
   wit_string_t   mark;
 } files_position_t;
 
@@ -271,7 +271,7 @@ typedef struct {
 typedef struct tls_peer_t {
   // As the server sent them, with its own first.
   tls_list_certificate_t   certificates;
-  // Why a stream to it would be refused, if it would.
+  // Why it is not trusted, if it is not. The source's `ca-file` for that server counts.
   wit_option_string_t   distrust;
 } tls_peer_t;
 

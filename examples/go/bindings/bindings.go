@@ -276,7 +276,7 @@ type FilePart struct {
 type Position struct {
 	// Start with 0.
 	Offset uint64
-	// How the host knows the file again: at most 63 ASCII characters. Start with none.
+	// How the host knows the file again: at most 127 ASCII characters. Start with none.
 	Mark string
 }
 
@@ -332,6 +332,6 @@ type Certificate struct {
 type Peer struct {
 	// As the server sent them, with its own first.
 	Certificates []Certificate
-	// Why a stream to it would be refused, if it would.
+	// Why it is not trusted, if it is not. The source's `ca-file` for that server counts.
 	Distrust witTypes.Option[string]
 }

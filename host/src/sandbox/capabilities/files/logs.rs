@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use bytesize::ByteSize;
 use log_file::{Batch, LogFile, Start};
-use mark::Mark;
+use mark::{Mark, Previous};
 use parking_lot::Mutex;
 use rotations::Rotations;
 
@@ -59,35 +59,69 @@ impl Logs {
         };
         let path = normalize(path).unwrap_or_default();
         let limit = SizeLimit::of_one(&access.scope.limits);
-        let (file, batch) = self.read_on(access, &path, live.as_ref(), position, limit.bytes())?;
+        let held = self.held_files(access, &path);
+        let rotations = Rotations { access, path: &path, live: live.as_ref(), held };
+        let (next, batch) = self.advance(&rotations, position, limit.bytes())?;
         if batch.has_cut_a_line {
             let size = Size::AtLeast(limit.bytes() + 1);
             access.scope.refuse_size(&format!("the end of a line of {path}"), size, limit);
         }
         // The live file is held too, as it may be rotated before the old one is finished.
-        for file in live.iter().map(|live| &live.allowed).chain([&file]) {
-            self.hold(access, &path, file);
+        if let Some(live) = &live {
+            self.hold(access, &path, &live.allowed);
         }
 
         let scope = &access.scope;
         Ok(Lines {
             bytes: batch.lines,
-            next: Position { offset: batch.end, mark: batch.mark.to_string() },
+            next,
             has_more: batch.unread > 0 && scope.time_left() > scope.limits.timeout / 2,
             size_bytes: live.map_or(0.0, |live| live.size as f64),
             unread_bytes: batch.unread as f64,
         })
     }
 
-    /// Finds the file that `position` is in, and gives it with its next lines.
-    fn read_on(
+    /// Gives the next lines, with the position after them. Late ones in the previous file come first.
+    fn advance(
         &self,
-        access: &Access,
-        path: &str,
-        live: Option<&LogFile>,
+        rotations: &Rotations,
         position: &Position,
         most: usize,
+    ) -> Result<(Position, Batch), AccessError> {
+        let &Rotations { access, path, live, .. } = rotations;
+        let offset = position.offset;
+        let (mark, previous) = mark::parse(&position.mark);
+        let previous = previous.and_then(|left| Some((left, rotations.find_previous(&left)?)));
+        if let (Some(mark), Some((left, file))) = (&mark, &previous) {
+            self.hold(access, path, &file.allowed);
+            let late = file.read(Start::at(left.offset, &left.mark), false, most)?;
+            if late.end > left.offset {
+                let left = Previous { offset: late.end, mark: late.mark };
+                let next = Position { offset, mark: mark::to_text(mark, Some(left)) };
+                // The guest is to ask again, as the marked file has not been looked at.
+                return Ok((next, Batch { unread: late.unread.max(1), ..late }));
+            }
+        }
+
+        let (file, batch) = self.read_on(rotations, offset, mark, most)?;
+        self.hold(access, path, &file);
+        let is_left = |mark: &Mark| {
+            mark.inode != batch.mark.inode && live.is_none_or(|live| live.inode != mark.inode)
+        };
+        let just_left = mark.filter(is_left).map(|mark| Previous { offset, mark });
+        let previous = just_left.or(previous.map(|(left, _)| left));
+        Ok((Position { offset: batch.end, mark: mark::to_text(&batch.mark, previous) }, batch))
+    }
+
+    /// Finds the file that the mark was made in, or the one after it, and gives its next lines.
+    fn read_on(
+        &self,
+        rotations: &Rotations,
+        offset: u64,
+        mark: Option<Mark>,
+        most: usize,
     ) -> Result<(Arc<Allowed>, Batch), AccessError> {
+        let &Rotations { access, path, live, .. } = rotations;
         let read_live = |start| {
             let live = live.ok_or(AccessError::NotFound)?;
             Ok((live.allowed.clone(), live.read(start, false, most)?))
@@ -99,8 +133,7 @@ impl Logs {
             let unread = (batch.unread + live_size).max((batch.end > start.offset).into());
             Ok((file.allowed.clone(), Batch { unread, ..batch }))
         };
-        let offset = position.offset;
-        let Some(mark) = Mark::parse(&position.mark) else {
+        let Some(mark) = mark else {
             // An offset alone is taken at its word, unless the log is shorter.
             return read_live(match live.filter(|live| live.size >= offset) {
                 Some(live) => {
@@ -109,9 +142,8 @@ impl Logs {
                 None => Start::default(),
             });
         };
-        let start = Start { offset, checksum: mark.checksum, is_within_line: mark.is_within_line };
+        let start = Start::at(offset, &mark);
 
-        let rotations = Rotations { access, path, live, held: self.held_files(access, path) };
         if let Some(live) = live
             && live.has_read_part(offset, &mark)?
             // Tools such as rsync put a new file in the old one's place, with the same start.

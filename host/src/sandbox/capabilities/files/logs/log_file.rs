@@ -35,6 +35,12 @@ pub struct Start {
     pub is_within_line: bool,
 }
 
+impl Start {
+    pub fn at(offset: u64, mark: &Mark) -> Self {
+        Self { offset, checksum: mark.checksum, is_within_line: mark.is_within_line }
+    }
+}
+
 pub struct Batch {
     pub lines: Vec<u8>,
     /// The offset after them.

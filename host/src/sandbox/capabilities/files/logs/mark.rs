@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mark {
     /// The device is left out, as its number can change with a reboot.
     pub inode: u64,
@@ -16,7 +16,7 @@ pub struct Mark {
 }
 
 impl Mark {
-    pub fn parse(text: &str) -> Option<Self> {
+    fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.strip_prefix("1:")?.split(':');
         let mut next = || u64::from_str_radix(numbers.next()?, 16).ok();
         Some(Self {
@@ -35,6 +35,30 @@ impl fmt::Display for Mark {
     }
 }
 
+/// Where the file before the marked one was left. A writer that has not yet opened the new file
+/// still adds to that one. In a position's text it follows the mark, after a space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Previous {
+    pub offset: u64,
+    pub mark: Mark,
+}
+
+/// Reads the `mark` of the WIT's `position`.
+pub fn parse(text: &str) -> (Option<Mark>, Option<Previous>) {
+    let mut words = text.split(' ');
+    let mark = words.next().and_then(Mark::parse);
+    let offset = words.next().and_then(|word| u64::from_str_radix(word, 16).ok());
+    let previous = offset.zip(words.next().and_then(Mark::parse));
+    (mark, previous.map(|(offset, mark)| Previous { offset, mark }))
+}
+
+pub fn to_text(mark: &Mark, previous: Option<Previous>) -> String {
+    match previous {
+        None => mark.to_string(),
+        Some(previous) => format!("{mark} {:x} {}", previous.offset, previous.mark),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -44,12 +68,15 @@ mod tests {
         let mark = Mark { inode: 255, checksum: 16, modified: 10, is_within_line: true };
         assert_eq!(mark.to_string(), "1:ff:10:a:1");
         assert_eq!(Mark::parse("1:ff:10:a:1"), Some(mark));
+        let previous = Some(Previous { offset: 17, mark });
+        assert_eq!(to_text(&mark, previous), "1:ff:10:a:1 11 1:ff:10:a:1");
+        assert_eq!(parse("1:ff:10:a:1 11 1:ff:10:a:1"), (Some(mark), previous));
     }
 
     #[test]
     fn the_longest_fits_what_the_wit_promises() {
         let mark =
             Mark { inode: u64::MAX, checksum: u32::MAX, modified: u64::MAX, is_within_line: true };
-        assert!(mark.to_string().len() <= 63);
+        assert!(to_text(&mark, Some(Previous { offset: u64::MAX, mark })).len() <= 127);
     }
 }

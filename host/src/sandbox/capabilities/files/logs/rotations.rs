@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustix::fs::Dir;
 
 use super::log_file::{LogFile, modified};
-use super::mark::Mark;
+use super::mark::{Mark, Previous};
 use crate::sandbox::capabilities::files::access::{Access, Purpose};
 use crate::sandbox::capabilities::files::root::Allowed;
 use crate::sandbox::capabilities::files::survey::MAX_ENTRIES;
@@ -45,6 +45,11 @@ impl Rotations<'_> {
         };
         let candidates = self.open_changed(self.neighbours().filter_map(check), mark).filter(fits);
         candidates.min_by_key(|file| Reverse((file.inode == mark.inode, file.modified)))
+    }
+
+    /// That very file, for as long as it has a name. Nobody writes on in a copy.
+    pub fn find_previous(&self, Previous { offset, mark }: &Previous) -> Option<LogFile> {
+        self.find_marked(*offset, mark).filter(|file| file.inode == mark.inode && !file.is_deleted)
     }
 
     /// The first of any files that came between the marked one, `old`, and the live one. A quiet log

@@ -128,6 +128,28 @@ fn a_writer_is_followed_in_the_renamed_file_until_it_opens_the_new_one() {
 }
 
 #[test]
+fn a_late_writer_is_followed_in_the_renamed_file_beside_the_new_one_until_that_is_deleted() {
+    for (grant, restarts) in [(JUST_THE_LOG, false), (ITS_ROTATIONS, true)] {
+        let mut reader = Reader::new(grant);
+        reader.append("app.log", "a\n");
+        reader.read();
+        reader.rename("app.log", "app.log.1");
+        reader.append("app.log", "b\n");
+        assert_eq!([reader.read(), reader.read(), reader.read()], ["b\n", "", ""]);
+        if restarts {
+            reader.restart();
+        }
+        reader.append("app.log.1", "late\n");
+        reader.append("app.log", "c\n");
+        assert_eq!([reader.read(), reader.read()], ["late\nc\n", ""]);
+
+        fs::remove_file(reader.path("app.log.1")).unwrap();
+        assert_eq!(reader.read(), "");
+        assert_eq!(reader.logs.held.lock().len(), 1);
+    }
+}
+
+#[test]
 fn after_a_restart_a_renamed_log_is_finished_only_if_it_is_granted() {
     let wanted = Remedy::Grant { key: "allow.read", pattern: "/app.log.1".into() };
     for (grant, read, remedies) in
