@@ -97,7 +97,7 @@ impl Assignment {
     }
 
     fn rank(&self) -> Rank {
-        Rank::of(self.is_builtin(), self.spec.has_table)
+        self.spec.rank(self.is_builtin())
     }
 
     pub fn current_grants(&self) -> CurrentGrants {
@@ -120,7 +120,8 @@ impl Plan {
     pub fn new(config: &Config, files: &PluginFiles) -> Result<Self, config::Error> {
         let mut plugins: BTreeMap<&str, &str> = config.sources().collect();
         let named: BTreeSet<&str> = plugins.values().copied().collect();
-        let available = BUILTINS.iter().map(|builtin| builtin.name).chain(files.plugins());
+        let unasked = BUILTINS.iter().filter(|builtin| builtin.wakes_on != WakesOn::Table);
+        let available = unasked.map(|builtin| builtin.name).chain(files.plugins());
         for plugin in available.filter(|plugin| !named.contains(plugin)) {
             plugins.entry(plugin).or_insert(plugin);
         }
@@ -185,7 +186,7 @@ impl Plan {
 
 /// One whose pin does not match is loaded all the same, so that it fails and says why.
 fn is_idle(builtin: &Builtin, spec: &SourceSpec) -> bool {
-    builtin.wakes_on != WakesOn::Start
+    matches!(builtin.wakes_on, WakesOn::Config | WakesOn::ConfigOrEvents)
         && spec.config_values().is_empty()
         && spec.secret_files.is_empty()
         && builtin.sha256().is_some_and(|sha256| spec.pin.allows(sha256))

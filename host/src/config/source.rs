@@ -15,6 +15,8 @@ use super::grants::expand::{self, PluginConfig};
 use super::limits::{LimitSettings, Limits};
 use super::table::Table;
 use super::{Error, Location, Pin, unknown_key, values};
+use crate::model::Rank;
+use crate::model::builtins::WITH_FOREIGN_NAMES;
 use crate::model::journal::Terms;
 use crate::model::report::{Rules, check_label_name};
 use crate::model::text::globs::Globs;
@@ -70,6 +72,17 @@ impl SourceSpec {
     /// What a source runs under where there is no config at all.
     pub fn unconfigured(name: &str) -> Result<Self, Error> {
         Settings::default().resolve_alone(name)
+    }
+
+    /// `is_builtin` is whether its plugin is the built-in one, and not a file of that name.
+    pub fn rank(&self, is_builtin: bool) -> Rank {
+        if is_builtin && !WITH_FOREIGN_NAMES.contains(&&*self.plugin) {
+            Rank::Builtin
+        } else if self.has_table {
+            Rank::Configured
+        } else {
+            Rank::DroppedIn
+        }
     }
 
     pub fn config_values(&self) -> PluginConfig {

@@ -17,6 +17,8 @@ pub enum WakesOn {
     Config,
     /// Saved state counts too, as it holds earlier events.
     ConfigOrEvents,
+    /// Until a table names it, it is not even a source.
+    Table,
 }
 
 macro_rules! builtins {
@@ -39,6 +41,10 @@ pub static BUILTINS: &[Builtin] = builtins! {
     "node-utilization": Start,
     "textfile": Config,
 };
+
+/// The built-ins whose names a target or the config chooses. They rank as files with a table do, so
+/// that they cannot take the names of the others.
+pub const WITH_FOREIGN_NAMES: [&str; 3] = ["json", "logs", "scrape"];
 
 /// The built-in whose metrics are wanted soonest after a start.
 pub const COMPILED_FIRST: &str = "node-utilization";

@@ -5,17 +5,7 @@
 pub enum Rank {
     /// A file in the plugin directory, of which the config says nothing.
     DroppedIn,
-    /// A file whose source has a `[sources.NAME]` table.
+    /// A file whose source has a `[sources.NAME]` table, or a built-in that has no names of its own.
     Configured,
     Builtin,
-}
-
-impl Rank {
-    pub fn of(is_builtin: bool, has_table: bool) -> Self {
-        match (is_builtin, has_table) {
-            (true, _) => Self::Builtin,
-            (false, true) => Self::Configured,
-            (false, false) => Self::DroppedIn,
-        }
-    }
 }

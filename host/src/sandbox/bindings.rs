@@ -15,7 +15,7 @@ wasmtime::component::bindgen!({
 
 pub use self::exports::gaugebox::metrics::{events, source};
 pub use self::gaugebox::metrics::host;
-pub use self::gaugebox::system::{files, kernel, tls};
+pub use self::gaugebox::system::{files, kernel, tasks, tls};
 
 impl From<model::Report> for RawReport {
     fn from(report: model::Report) -> Self {

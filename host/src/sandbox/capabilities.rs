@@ -13,6 +13,7 @@ mod page_size;
 mod peers;
 pub mod state;
 mod streams;
+mod tasks;
 pub mod tcp;
 
 use std::net::SocketAddr;
@@ -28,7 +29,8 @@ use kernel::Kernel;
 use page_size::PageSize;
 use peers::Peers;
 use state::State;
-use streams::Streams;
+use streams::{Opener, Streams};
+use tasks::Tasks;
 use tcp::Tcp;
 use wasmtime::component::Linker;
 
@@ -53,6 +55,7 @@ pub struct Capabilities {
     pub tcp: Arc<Tcp>,
     pub state: State,
     pub http: Http,
+    pub tasks: Tasks,
     streams: Streams,
     peers: Peers,
     kernel: Kernel,
@@ -65,14 +68,18 @@ impl Capabilities {
         let files = Files::new(shared.root.clone(), scope.clone());
         let tcp = Arc::new(Tcp::new(scope.clone(), addresses.clone()));
         let dialer = Arc::new(Dialer::new(scope.clone(), addresses, files.clone()));
+        let http = Http::new(scope.clone(), dialer.clone());
+        let opener = Opener { scope: scope.clone(), dialer: dialer.clone(), tcp: tcp.clone() };
+        let peers = Peers::new(scope.clone(), dialer, tcp.clone());
         Self {
             state: State::new(scope.clone(), saved_state),
-            http: Http::new(scope.clone(), dialer.clone()),
-            streams: Streams::new(scope.clone(), dialer.clone(), tcp.clone()),
-            peers: Peers::new(scope.clone(), dialer, tcp.clone()),
+            tasks: Tasks::new(scope.clone(), http.clone(), opener.clone(), peers.clone()),
+            streams: Streams::new(scope.clone(), opener),
             kernel: Kernel(scope.clone()),
             page_size: PageSize::new(scope),
             files,
+            http,
+            peers,
             tcp,
         }
     }
@@ -90,5 +97,6 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     files::link_system(&mut linker.instance(&system("files"))?, |guest| &mut guest.as_mut().files)?;
     streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;
     peers::link(&mut linker.instance(&system("tls"))?, |guest| &mut guest.as_mut().peers)?;
+    tasks::link(&mut linker.instance(&system("tasks"))?, |guest| &mut guest.as_mut().tasks)?;
     kernel::link(&mut linker.instance(&system("kernel"))?, |guest| &mut guest.as_mut().kernel)
 }

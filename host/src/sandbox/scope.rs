@@ -54,7 +54,7 @@ impl Scope {
             limits: spec.limits,
             clock,
             grants: spec.grants.clone(),
-            rank: Rank::of(is_builtin, spec.has_table),
+            rank: spec.rank(is_builtin),
             terms: spec.terms(),
             is_builtin,
             deadline: Mutex::new(Instant::now()),

@@ -99,7 +99,7 @@ impl Wasi {
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
-        let buffers = Quota::new(SizeLimit::of_wasi_buffers(&scope.limits).bytes());
+        let buffers = Quota::new(SizeLimit::of_buffers(&scope.limits).bytes());
         Self {
             scope: scope.clone(),
             files: capabilities.files.clone(),

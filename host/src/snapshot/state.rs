@@ -169,7 +169,7 @@ impl SourceState {
     }
 
     pub fn rank(&self) -> Rank {
-        Rank::of(self.is_builtin, self.configured.has_table)
+        self.configured.rank(self.is_builtin)
     }
 
     /// `None` unless its plugin takes events.

@@ -22,9 +22,8 @@ impl Quota {
     }
 
     pub fn take(self: &Arc<Self>, amount: usize) -> Option<Lease> {
-        let fitting = |used: usize| used.checked_add(amount).filter(|&sum| sum <= self.limit());
-        self.used.fetch_update(Relaxed, Relaxed, fitting).ok()?;
-        Some(Lease { quota: self.clone(), amount })
+        let mut lease = self.take_regardless(0);
+        lease.grow(amount).then_some(lease)
     }
 
     pub fn take_regardless(self: &Arc<Self>, amount: usize) -> Lease {
@@ -44,6 +43,16 @@ impl Quota {
 impl Lease {
     pub fn amount(&self) -> usize {
         self.amount
+    }
+
+    /// Returns whether the quota had that much more.
+    pub fn grow(&mut self, amount: usize) -> bool {
+        let Quota { used, limit } = &*self.quota;
+        let fitting =
+            |used: usize| used.checked_add(amount).filter(|&sum| sum <= limit.load(Relaxed));
+        let fits = used.fetch_update(Relaxed, Relaxed, fitting).is_ok();
+        self.amount += if fits { amount } else { 0 };
+        fits
     }
 }
 

@@ -19,6 +19,17 @@ pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, 
     humantime::parse_duration(&text).map_err(|_| de::Error::custom(EXPECTED))
 }
 
+/// Reads a list of strings that may be given as its one string, as a manifest's `single = true`
+/// allows, for `#[serde(deserialize_with = "gaugebox_sdk::config::strings")]`.
+pub fn strings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let items = match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Array(items) => items,
+        one => vec![one],
+    };
+    let strings: Option<_> = items.iter().map(|item| item.as_str().map(String::from)).collect();
+    strings.ok_or_else(|| de::Error::custom("expected a string, or a list of strings"))
+}
+
 pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
     // Going through a value drops the line and column, which are those of JSON that the operator
     // never saw.

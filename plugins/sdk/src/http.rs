@@ -60,16 +60,19 @@ impl<'a> Request<'a> {
 
     /// Any status is a response, and no error.
     pub fn send(&self) -> Result<Response, Error> {
+        let response = imports::send_request(self.to_wit());
+        response.map(Response).map_err(|cause| Error::without_secrets(self.url, cause))
+    }
+
+    pub(crate) fn to_wit(&self) -> HttpRequest<'_> {
         let Self { method, url, ref headers, body, timeout_ms } = *self;
-        let response =
-            imports::send_request(HttpRequest { method, url, headers, body, timeout_ms });
-        response.map(Response).map_err(|cause| Error::without_secrets(url, cause))
+        HttpRequest { method, url, headers, body, timeout_ms }
     }
 }
 
 /// A whole reply.
 #[derive(Clone, Debug)]
-pub struct Response(HttpResponse);
+pub struct Response(pub(crate) HttpResponse);
 
 impl Response {
     /// Such as 200.
@@ -89,6 +92,11 @@ impl Response {
     /// The body as it is.
     pub fn body(&self) -> &[u8] {
         &self.0.body
+    }
+
+    /// The body, without a copy.
+    pub fn into_body(self) -> Vec<u8> {
+        self.0.body
     }
 
     /// The body as text. U+FFFD stands in for bytes that are not UTF-8.

@@ -41,6 +41,7 @@ mod report;
 pub mod state;
 pub mod stats;
 pub mod stream;
+pub mod tasks;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 pub mod tls;

@@ -21,6 +21,7 @@ use crate::events::{Event, EventPlugin};
 use crate::host::{ClockStatus, DiskUsage, ErrorKind};
 use crate::instance::Instance;
 use crate::tls::Peer;
+use crate::wit::host::{HeaderResult, HttpResponse};
 use crate::{Plugin, Result};
 
 /// The machine that [`host`](crate::host) sees on this thread.
@@ -76,7 +77,21 @@ impl FakeHost {
 
     /// Sets the reply to requests for exactly this URL. Any other is unreachable.
     pub fn respond(&self, url: &str, status: u16, body: impl AsRef<[u8]>) {
-        let reply = (status, body.as_ref().to_vec());
+        self.respond_with_headers(url, status, &[], body);
+    }
+
+    /// As [`respond`](Self::respond), with these `(name, value)` headers.
+    pub fn respond_with_headers(
+        &self,
+        url: &str,
+        status: u16,
+        headers: &[(&str, &str)],
+        body: impl AsRef<[u8]>,
+    ) {
+        let header =
+            |&(name, value): &(&str, &str)| HeaderResult { name: name.into(), value: value.into() };
+        let headers = headers.iter().map(header).collect();
+        let reply = HttpResponse { status, headers, body: body.as_ref().to_vec() };
         MACHINE.with_borrow_mut(|machine| machine.replies.insert(url.into(), reply));
     }
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use url::Host;
 
-use super::expand::expand_except;
+use super::expand::{expand, expand_except};
 use super::{Context, Grant, OTHER_MACHINE, normalize};
 use crate::sys::client::is_loopback;
 
@@ -43,7 +43,8 @@ pub struct TcpGrants(Vec<(Host, Option<u16>)>);
 impl Grant for TcpGrants {
     fn resolve(patterns: &[String], context: &Context) -> Result<Self, String> {
         let is_socket = |text: &str| Address::socket_path(text).is_some();
-        let patterns = expand_except(patterns, context.config, is_socket)?;
+        let is_for_another = |text: &str| is_socket(text) || has_scheme(text, ["http", "https"]);
+        let patterns = expand_except(expand, patterns, context.config, is_for_another)?;
         if patterns.iter().any(|pattern| is_socket(pattern)) {
             return Err("expected a host and a port; put a socket's path under allow.unix".into());
         }
@@ -69,6 +70,11 @@ impl Grant for TcpGrants {
             (host, _) => (!is_loopback(&host)).then_some(OTHER_MACHINE),
         }
     }
+}
+
+pub(super) fn has_scheme(text: &str, schemes: [&str; 2]) -> bool {
+    let scheme = text.split_once("://").map_or("", |(scheme, _)| scheme);
+    schemes.iter().any(|known| scheme.eq_ignore_ascii_case(known))
 }
 
 fn parse(pattern: &str) -> Option<(Host, Option<u16>)> {
@@ -119,6 +125,15 @@ mod tests {
         let spell = |key| Grants::spell(key, "{config.at}", &context).unwrap();
         assert_eq!(spell(Grants::TCP), ["db:1", "[::1]:2"]);
         assert_eq!(spell(Grants::UNIX), ["/run/a.sock", "/run/b.sock"]);
+    }
+
+    #[test]
+    fn one_list_can_hold_both_urls_and_addresses() {
+        let config = json!({"at": ["tcp://db:1", "HTTPS://web/a?key=k", "tls://db:2"]});
+        let context = Context { config: config.as_object().unwrap(), base: "/".as_ref() };
+        let spell = |key| Grants::spell(key, "{config.at}", &context).unwrap();
+        assert_eq!(spell(Grants::TCP), ["db:1", "db:2"]);
+        assert_eq!(spell(Grants::HTTP), ["https://web/a"]);
     }
 
     #[test]

@@ -15,12 +15,13 @@ pub fn expand(patterns: &[String], config: &PluginConfig) -> Result<Vec<String>,
 
 /// The same for URLs. A grant covers every query, so a value's own, which may be secret, is cut.
 pub fn expand_urls(patterns: &[String], config: &PluginConfig) -> Result<Vec<String>, String> {
-    expand_with(patterns, config, |url| url.split('?').next().unwrap_or(url))
+    expand_with(patterns, config, |url| url.split(['?', '#']).next().unwrap_or(url))
 }
 
-/// Leaves out the config values that are `meant_for_another` key. So one value can be either a TCP
-/// address or a socket's path, and be named under both keys.
+/// Leaves out the config values that are `meant_for_another` key. So one value can be a URL, a TCP
+/// address or a socket's path, and be named under several keys.
 pub fn expand_except(
+    expand: fn(&[String], &PluginConfig) -> Result<Vec<String>, String>,
     patterns: &[String],
     config: &PluginConfig,
     meant_for_another: impl Fn(&str) -> bool,

@@ -1,7 +1,7 @@
 //! Grants of Unix sockets.
 
 use super::addresses::Address;
-use super::expand::expand_except;
+use super::expand::{expand, expand_except};
 use super::{Context, Grant, PathGrants};
 
 /// Globs over the sockets' paths, as for files.
@@ -25,7 +25,7 @@ impl Grant for SocketGrants {
             path if is_tcp(path) => Err("expected a path; put a host and a port under allow.tcp"),
             path => Ok(path.to_owned()),
         };
-        let patterns = expand_except(patterns, context.config, is_tcp)?;
+        let patterns = expand_except(expand, patterns, context.config, is_tcp)?;
         let paths = patterns.iter().map(path).collect::<Result<_, _>>()?;
         PathGrants::from_base(paths, context.base).map(Self)
     }

@@ -9,7 +9,8 @@ use percent_encoding::percent_decode;
 pub use socket::OnSocket;
 use url::{Host, Position, Url};
 
-use super::expand::expand_urls;
+use super::addresses::has_scheme;
+use super::expand::{expand_except, expand_urls};
 use super::{Context, Grant, OTHER_MACHINE};
 use crate::sys::client::is_on_loopback;
 
@@ -20,7 +21,8 @@ pub struct UrlGrants(Vec<(Method, Prefix)>);
 
 impl Grant for UrlGrants {
     fn resolve(patterns: &[String], context: &Context) -> Result<Self, String> {
-        Ok(Self::new(&expand_urls(patterns, context.config)?)?)
+        let is_stream = |text: &str| has_scheme(text, ["tcp", "tls"]);
+        Ok(Self::new(&expand_except(expand_urls, patterns, context.config, is_stream)?)?)
     }
 
     fn patterns(&self) -> Vec<String> {

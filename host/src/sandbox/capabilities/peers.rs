@@ -22,6 +22,7 @@ use crate::sandbox::scope::Scope;
 use crate::sys::connect;
 use crate::sys::tls::Witness;
 
+#[derive(Clone)]
 pub struct Peers {
     scope: Arc<Scope>,
     dialer: Arc<Dialer>,
@@ -33,7 +34,11 @@ impl Peers {
         Self { scope, dialer, tcp }
     }
 
-    async fn get(&self, address: String, timeout_ms: u32) -> Result<Peer, AccessError> {
+    pub(super) async fn get(&self, address: String, timeout_ms: u32) -> Result<Peer, AccessError> {
+        self.scope.answer(address, |address| self.get_live(address, timeout_ms)).await
+    }
+
+    async fn get_live(&self, address: String, timeout_ms: u32) -> Result<Peer, AccessError> {
         let Ok(Address::Tcp { host, port, .. }) = Address::parse(&address) else {
             return Err(self.scope.refuse_for_good("a certificate", "expected HOST:PORT"));
         };
@@ -136,9 +141,7 @@ pub fn link<T: Send>(
 ) -> wasmtime::Result<()> {
     tls.func_wrap_async("get-peer", move |mut store, (address, timeout_ms)| {
         Box::new(async move {
-            let peers = &*get(store.data_mut());
-            let peer = peers.scope.answer(address, |address| peers.get(address, timeout_ms)).await;
-            Ok((peer.map_err(IoError::from),))
+            Ok((get(store.data_mut()).get(address, timeout_ms).await.map_err(IoError::from),))
         })
     })
 }

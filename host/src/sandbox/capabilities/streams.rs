@@ -10,12 +10,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use connection::Connection;
 use foldhash::HashMap;
-use opener::Opener;
+pub(super) use opener::Opener;
 use recorded::Received;
 use wasmtime::component::LinkerInstance;
 
-use super::dialer::Dialer;
-use super::tcp::Tcp;
 use crate::sandbox::bindings::host::IoError;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
@@ -41,23 +39,14 @@ struct Stream {
 }
 
 impl Streams {
-    pub(super) fn new(scope: Arc<Scope>, dialer: Arc<Dialer>, tcp: Arc<Tcp>) -> Self {
-        let opener = Opener { scope: scope.clone(), dialer, tcp };
+    pub(super) fn new(scope: Arc<Scope>, opener: Opener) -> Self {
         Self { scope, opener, open: HashMap::default(), last_id: 0 }
     }
 
     async fn connect(&mut self, address: String, timeout_ms: u32) -> Result<u32, AccessError> {
         let id = self.last_id.checked_add(1).ok_or(AccessError::TooLarge)?;
         let _place = self.scope.take_place(1)?;
-        let patience = self.scope.patience_with_server(timeout_ms);
-        let mut connection = None;
-        let connect = async |address: String| {
-            let opened = tokio::time::timeout(patience, self.opener.open(&address, patience)).await;
-            connection = Some(opened.map_err(|_| AccessError::TimedOut)??);
-            Ok(())
-        };
-        self.scope.answer(address.clone(), connect).await?;
-
+        let connection = self.opener.open(&address, timeout_ms).await?;
         let name = format!("stream {id} to {address}");
         self.open.insert(id, Stream { name, connection, unread: Bytes::new(), writes: 0, _place });
         self.last_id = id;

@@ -29,6 +29,8 @@ pub struct Answers {
     pub connect_and_write: AnswerLog<()>,
     pub read_stream: AnswerLog<Blob>,
     pub get_peer: AnswerLog<tls::Peer>,
+    /// How long each task took. Its answer is in the log of the function that it stands for.
+    pub task_seconds: AnswerLog<f64>,
     pub get_clock_status: AnswerLog<kernel::ClockStatus>,
     pub page_size: u32,
     /// These three times are in nanoseconds.

@@ -51,6 +51,7 @@ pub async fn call<T>(
 
     let guest = store.data_mut();
     guest.wasi.end_call();
+    guest.capabilities.tasks.end_call();
     if matches!(outcome, Ok(Err(_))) {
         guest.capabilities.state.pending = saved_before;
     }

@@ -53,8 +53,9 @@ impl SizeLimit {
         Self([Some(Bound { bytes: limits.state_bytes, key: "max-state-size", share: "" }), None])
     }
 
-    /// The limit on the listings, the read-ahead and the replies that WASI holds at one time.
-    pub fn of_wasi_buffers(limits: &Limits) -> Self {
+    /// The limit on what the host holds for a guest at one time: the requests and replies under
+    /// way, and apart from those, WASI's listings, read-ahead and replies.
+    pub fn of_buffers(limits: &Limits) -> Self {
         Self([Some(half_of_memory(limits)), None])
     }
 

@@ -106,7 +106,7 @@ impl Wasi {
 
     pub(super) fn take_buffer(&self, bytes: usize) -> FsResult<Lease> {
         self.buffers.take(bytes).ok_or_else(|| {
-            let limit = SizeLimit::of_wasi_buffers(&self.scope.limits);
+            let limit = SizeLimit::of_buffers(&self.scope.limits);
             let size = Size::AtLeast(bytes.max(limit.bytes() + 1));
             self.scope.refuse_size("the room for its open listings and files", size, limit);
             ErrorCode::InsufficientMemory.into()

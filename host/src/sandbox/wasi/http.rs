@@ -115,7 +115,7 @@ impl Sender {
 
     fn hand_over(&self, reply: HttpResponse) -> Result<Response<WasiBody>, Error> {
         let _buffer = self.buffers.take(reply.bytes()).ok_or_else(|| {
-            let limit = SizeLimit::of_wasi_buffers(&self.scope.limits);
+            let limit = SizeLimit::of_buffers(&self.scope.limits);
             let size = Size::AtLeast(limit.bytes() + 1);
             self.scope.refuse_size("the room for the replies that it holds", size, limit);
             Error::HttpResponseBodySize(None)

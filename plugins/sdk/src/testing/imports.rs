@@ -10,6 +10,7 @@ use crate::wit::files::{FilePart, Lines, PositionParam, PositionResult};
 use crate::wit::host::{DirEntry, DiskUsage, FileInfo, HttpRequest, HttpResponse, IoError};
 use crate::wit::kernel::ClockStatus;
 use crate::wit::streams::StreamId;
+use crate::wit::tasks::{Answer, FinishedTask, TaskId};
 use crate::wit::tls::Peer;
 
 const BOOT_TIME: Duration = Duration::from_secs(1_800_000_000);
@@ -25,12 +26,14 @@ pub(super) struct Machine {
     last_inode: u64,
     pub failures: BTreeMap<String, ErrorKind>,
     pub disks: BTreeMap<String, DiskUsage>,
-    /// By URL, a status and a body.
-    pub replies: BTreeMap<String, (u16, Vec<u8>)>,
+    pub replies: BTreeMap<String, HttpResponse>,
     /// The streams that servers will accept, in order.
     pub scripts: Vec<Script>,
     pub streams: BTreeMap<StreamId, Script>,
     last_stream: StreamId,
+    /// Each was done as it was started.
+    tasks: BTreeMap<TaskId, Result<Answer, IoError>>,
+    last_task: TaskId,
     pub peers: BTreeMap<String, Peer>,
     pub clock_status: Option<ClockStatus>,
     pub uptime: Duration,
@@ -239,8 +242,7 @@ pub fn get_disk_usage(mount_point: &str) -> Result<DiskUsage, IoError> {
 pub fn send_request(request: HttpRequest) -> Result<HttpResponse, IoError> {
     MACHINE.with_borrow(|machine| {
         machine.check(request.url)?;
-        let (status, body) = machine.replies.get(request.url).cloned().ok_or_else(refused)?;
-        Ok(HttpResponse { status, headers: Vec::new(), body })
+        machine.replies.get(request.url).cloned().ok_or_else(refused)
     })
 }
 
@@ -275,6 +277,34 @@ pub fn get_peer(address: &str, _timeout_ms: u32) -> Result<Peer, IoError> {
         machine.check(address)?;
         machine.peers.get(address).cloned().ok_or_else(refused)
     })
+}
+
+pub fn start_request(request: HttpRequest) -> Result<TaskId, IoError> {
+    keep_task(send_request(request).map(Answer::Response))
+}
+
+pub fn start_connect(address: &str, timeout_ms: u32) -> Result<TaskId, IoError> {
+    keep_task(connect(address, timeout_ms).map(close).map(|()| Answer::Connected))
+}
+
+pub fn start_get_peer(address: &str, timeout_ms: u32) -> Result<TaskId, IoError> {
+    keep_task(get_peer(address, timeout_ms).map(Answer::Peer))
+}
+
+fn keep_task(outcome: Result<Answer, IoError>) -> Result<TaskId, IoError> {
+    MACHINE.with_borrow_mut(|machine| {
+        machine.last_task += 1;
+        machine.tasks.insert(machine.last_task, outcome);
+        Ok(machine.last_task)
+    })
+}
+
+/// The newest comes first, so that a test shows a plugin that counts on their order.
+pub fn wait_for_task(ids: &[TaskId]) -> Option<FinishedTask> {
+    let (id, outcome) = MACHINE.with_borrow_mut(|machine| {
+        ids.iter().rev().find_map(|id| machine.tasks.remove_entry(id))
+    })?;
+    Some(FinishedTask { id, seconds: 0.0, outcome })
 }
 
 pub fn get_clock_status() -> Result<ClockStatus, IoError> {

@@ -19,6 +19,7 @@ use crate::sandbox::capabilities::dialer::CA_SETTING;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::SizeLimit;
 use crate::sys::connect::{self, Stream};
+use crate::sys::quota::Lease;
 
 const MAX_REPLY_HEADERS: usize = 1000;
 
@@ -28,6 +29,7 @@ impl Http {
         destination: &Destination,
         mut request: Request<Full<Bytes>>,
         patience: Duration,
+        room: &mut Lease,
     ) -> Result<HttpResponse, AccessError> {
         let url = &destination.url;
         let origin = &url[..Position::AfterPort];
@@ -39,13 +41,14 @@ impl Http {
         }
         let stream = self.connect(destination, &secrets, patience).await?;
         let limit = SizeLimit::of_one(&self.scope.limits);
-        let response = converse(stream, request, limit.bytes()).await;
+        let response = converse(stream, request, limit.bytes(), room).await;
         let mut response = response.map_err(|error| match error {
             ReplyError::TooLarge(size) => self.scope.refuse_size(
                 &format!("the reply to {}", destination.target()),
                 size,
                 limit,
             ),
+            ReplyError::NoRoom => self.refuse_room(),
             ReplyError::Other(error) => error,
         })?;
 
@@ -85,6 +88,7 @@ async fn converse(
     stream: Box<dyn Stream>,
     request: Request<Full<Bytes>>,
     most_bytes: usize,
+    room: &mut Lease,
 ) -> Result<HttpResponse, ReplyError> {
     let handshake = http1::Builder::new()
         .title_case_headers(true)
@@ -93,11 +97,8 @@ async fn converse(
         .handshake(TokioIo::new(stream));
     let (mut sender, connection) = handshake.await.map_err(AccessError::unreachable)?;
     let reply = async {
-        reply::read(
-            sender.send_request(request).await.map_err(AccessError::unreachable)?,
-            most_bytes,
-        )
-        .await
+        let response = sender.send_request(request).await.map_err(AccessError::unreachable)?;
+        reply::read(response, most_bytes, room).await
     };
     // An error that matters reaches the reply. One in closing, after a whole reply, does not
     // matter.

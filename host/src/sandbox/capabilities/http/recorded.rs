@@ -2,8 +2,13 @@
 
 use crate::model::text::redactor::{REDACTED, Redactor};
 use crate::model::text::secret_names::is_secret_name;
-use crate::sandbox::bindings::host::{Header, HttpResponse};
+use crate::sandbox::bindings::host::{Header, HttpRequest, HttpResponse};
 use crate::sandbox::recording::{Answer, AnswerLog, Answers, Blob, Reply};
+
+/// What a recording calls a request.
+pub fn name(request: &HttpRequest) -> String {
+    format!("{} {}", request.method, request.url)
+}
 
 impl Answer for HttpResponse {
     type Kept = Reply;

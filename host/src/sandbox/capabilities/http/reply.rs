@@ -14,9 +14,12 @@ use crate::sandbox::bindings::headers_as_text;
 use crate::sandbox::bindings::host::HttpResponse;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Size;
+use crate::sys::quota::Lease;
 
 pub enum ReplyError {
     TooLarge(Size),
+    /// It does not fit beside the others that are under way.
+    NoRoom,
     Other(AccessError),
 }
 
@@ -29,6 +32,7 @@ impl From<AccessError> for ReplyError {
 pub async fn read(
     response: Response<Incoming>,
     most_bytes: usize,
+    room: &mut Lease,
 ) -> Result<HttpResponse, ReplyError> {
     let (mut head, mut incoming) = response.into_parts();
     let encoding = head.headers.get(header::CONTENT_ENCODING);
@@ -44,13 +48,18 @@ pub async fn read(
     }
 
     let stated = incoming.size_hint().exact().and_then(|length| usize::try_from(length).ok());
-    let undecodable = |error: io::Error| match error.kind() {
+    let explain = |error: io::Error| match error.kind() {
         io::ErrorKind::FileTooLarge => ReplyError::TooLarge(Size::AtLeast(most_bytes + 1)),
+        io::ErrorKind::OutOfMemory => ReplyError::NoRoom,
         _ => AccessError::Other(format!("the reply is not the gzip that it says it is: {error}"))
             .into(),
     };
-    let mut body = Vec::new();
+    let mut body = Capped { bytes: Vec::new(), most_bytes, room };
     let mut decoder = None;
+    let mut writer: &mut (dyn Write + Send) = &mut body;
+    if is_gzip {
+        writer = decoder.insert(MultiGzDecoder::new(&mut body));
+    }
     let mut received = 0;
     while let Some(frame) = incoming.frame().await {
         if !states_its_end && frame.as_ref().is_err_and(is_unannounced_close) {
@@ -62,18 +71,20 @@ pub async fn read(
             return Err(ReplyError::TooLarge(
                 stated.map_or(Size::AtLeast(received), Size::Exactly),
             ));
-        } else if is_gzip {
-            let fresh = || MultiGzDecoder::new(Capped { bytes: Vec::new(), most_bytes });
-            decoder.get_or_insert_with(fresh).write_all(&piece).map_err(undecodable)?;
-        } else {
-            body.extend_from_slice(&piece);
         }
+        writer.write_all(&piece).map_err(explain)?;
     }
-    if let Some(decoder) = decoder {
-        body = decoder.finish().map_err(undecodable)?.bytes;
+    // The reply to a HEAD names its encoding, and has no body.
+    if let Some(decoder) = decoder.filter(|_| received > 0) {
+        decoder.finish().map_err(explain)?;
     }
 
-    Ok(HttpResponse { status: head.status.as_u16(), headers: headers_as_text(&head.headers), body })
+    let headers = headers_as_text(&head.headers);
+    let header_bytes = headers.iter().map(|header| header.name.len() + header.value.len()).sum();
+    match body.room.grow(header_bytes) {
+        true => Ok(HttpResponse { status: head.status.as_u16(), headers, body: body.bytes }),
+        false => Err(ReplyError::NoRoom),
+    }
 }
 
 /// Many small servers end a reply by closing, without telling TLS first.
@@ -91,16 +102,20 @@ pub fn hide_secrets(reply: &mut HttpResponse, secrets: &Secrets) {
     }
 }
 
-struct Capped {
+struct Capped<'a> {
     bytes: Vec<u8>,
     most_bytes: usize,
+    room: &'a mut Lease,
 }
 
-impl Write for Capped {
+impl Write for Capped<'_> {
     fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        match self.bytes.len() + piece.len() > self.most_bytes {
-            true => Err(io::ErrorKind::FileTooLarge.into()),
-            false => self.bytes.write(piece),
+        if self.bytes.len() + piece.len() > self.most_bytes {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        match self.room.grow(piece.len()) {
+            true => self.bytes.write(piece),
+            false => Err(io::ErrorKind::OutOfMemory.into()),
         }
     }
 

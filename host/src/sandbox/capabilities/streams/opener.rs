@@ -14,6 +14,7 @@ use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
 use crate::sys::connect;
 
+#[derive(Clone)]
 pub struct Opener {
     pub scope: Arc<Scope>,
     pub dialer: Arc<Dialer>,
@@ -21,7 +22,28 @@ pub struct Opener {
 }
 
 impl Opener {
-    pub async fn open(&self, address: &str, patience: Duration) -> Result<Connection, AccessError> {
+    /// A replay makes no connection, and tells only whether one was made.
+    pub async fn open(
+        &self,
+        address: &str,
+        timeout_ms: u32,
+    ) -> Result<Option<Connection>, AccessError> {
+        let patience = self.scope.patience_with_server(timeout_ms);
+        let mut connection = None;
+        let connect = async |_| {
+            let opened = tokio::time::timeout(patience, self.open_live(address, patience)).await;
+            connection = Some(opened.map_err(|_| AccessError::TimedOut)??);
+            Ok(())
+        };
+        self.scope.answer(address.into(), connect).await?;
+        Ok(connection)
+    }
+
+    async fn open_live(
+        &self,
+        address: &str,
+        patience: Duration,
+    ) -> Result<Connection, AccessError> {
         // The text is not shown, as it may be a URL with a password in it.
         match Address::parse(address).map_err(|why| self.scope.refuse_for_good("a stream", why))? {
             Address::Unix(path) => self.open_unix(path).await,
