@@ -171,7 +171,10 @@ impl Config {
 
         // A grant that names a config value can be checked only now that all files are read.
         for (name, plugin) in config.sources() {
-            config.spec(name, Builtin::named(plugin))?;
+            // A file of a built-in's name may mean something else by the same keys.
+            let may_be_a_file =
+                config.pins(plugin) || config.plugin_dir.join(format!("{plugin}.wasm")).exists();
+            config.spec(name, Builtin::named(plugin).filter(|_| !may_be_a_file))?;
         }
         Ok(config)
     }
@@ -252,7 +255,10 @@ impl Config {
     pub fn spec(&self, name: &str, builtin: Option<&Builtin>) -> Result<SourceSpec, Error> {
         let own = self.sources.get(name).cloned().unwrap_or_default();
         let mut settings = self.defaults.clone();
-        if let Some(namesake) = Builtin::named(own.plugin().unwrap_or(name)) {
+        // A file that replaces a source which runs by default is called as that one was.
+        let replaced = Builtin::named(own.plugin().unwrap_or(name))
+            .filter(|namesake| namesake.runs_by_default());
+        if let Some(namesake) = builtin.or(replaced) {
             settings = Manifest::of_builtin(namesake).requests.layer.clone().over(settings);
             if builtin.is_none() {
                 settings.distrust();

@@ -6,6 +6,7 @@ pub mod client;
 pub mod connect;
 pub mod descriptors;
 pub mod disk;
+pub mod kerberos;
 pub mod mappings;
 pub mod memory;
 pub mod program_pages;

@@ -87,6 +87,42 @@ fn a_credential_that_cannot_be_read_sends_nothing_and_check_says_why() {
     assert_contains(&web.seen()[0], &format!("X-Key: k {TOKEN}\r\n"));
 }
 
+#[test]
+fn a_user_and_password_open_real_prometheus_to_a_source_and_a_push() {
+    let Some(prometheus) = tool("prometheus") else { return };
+    let (machine, address) = (Machine::with_puppet(""), free_address());
+    // This is the bcrypt hash of "prometheus", a password that the replies hold by right.
+    machine.write(
+        "web.yml",
+        "basic_auth_users: { me: $2b$04$jqyUiMklsLk2X1lBSaBUbuT.3htocJdhw7SXlweQmzTAyF3hAvLGS }",
+    );
+    machine.write("prometheus.yml", "");
+    let mut command = machine.program(prometheus.to_str().unwrap());
+    command.args(["--config.file=prometheus.yml", "--web.config.file=web.yml"]);
+    command.args(["--storage.tsdb.path=store", "--web.enable-remote-write-receiver"]);
+    let _store = Server::start_at(
+        command.args(["--web.listen-address", &address]),
+        &address,
+        "ready to receive",
+    );
+
+    let query = format!("GET http://{address}/api/v1/label/job/values");
+    let keys = "user = 'me', password-file = 'password'";
+    machine.configure(&format!(
+        "labels.job = 'prometheus'
+         push = [{{ url = 'http://{address}/api/v1/write', interval = '100ms', credentials = [{{ {keys} }}] }}]
+         [sources.puppet]\ninterval = '100ms'\nconfig.probes = [['fetch', '{query}']]
+         allow.http = ['http://{address}']\ncredentials = [{{ url = 'http://{address}', {keys} }}]"
+    ));
+    machine.write("password", "wrong");
+    let daemon = machine.start();
+    assert!(daemon.metrics().probe("fetch", &query).unwrap().starts_with("401"));
+    machine.write("password", "\u{feff}prometheus\r\n");
+    daemon.wait_for_metrics(|metrics| {
+        metrics.probe("fetch", &query).unwrap().contains("[\"prometheus\"]")
+    });
+}
+
 fn serve_tls(authority: &Authority) -> Origin {
     Origin::https(demanding_server(authority))
 }

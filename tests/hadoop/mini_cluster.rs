@@ -200,7 +200,7 @@ fn a_401_says_to_set_the_user_and_that_is_enough() {
     let daemon = machine.start();
     for plugin in PLUGINS {
         let error = daemon.wait_for_status(plugin, "failed")["error"].to_string();
-        for part in ["status 401", "set `config.user`", "Kerberos is not yet supported"] {
+        for part in ["status 401", "set `config.user`"] {
             assert_contains(&error, part);
         }
     }

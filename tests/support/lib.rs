@@ -9,6 +9,7 @@ mod file_server;
 pub mod fleet;
 mod guests;
 pub mod hadoop;
+mod kdc;
 mod machine;
 mod mounts;
 mod node_exporter;
@@ -31,6 +32,7 @@ pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
 pub use file_server::FileServer;
 pub use guests::{fetcher, guest, programs, puppet, sha256, with_manifest};
+pub use kdc::Kdc;
 pub use machine::{Machine, Ran, compile_cache, gaugebox_program};
 pub use mounts::Namespace;
 pub use node_exporter::{

@@ -120,7 +120,7 @@ impl Plan {
     pub fn new(config: &Config, files: &PluginFiles) -> Result<Self, config::Error> {
         let mut plugins: BTreeMap<&str, &str> = config.sources().collect();
         let named: BTreeSet<&str> = plugins.values().copied().collect();
-        let unasked = BUILTINS.iter().filter(|builtin| builtin.wakes_on != WakesOn::Table);
+        let unasked = BUILTINS.iter().filter(|builtin| builtin.runs_by_default());
         let available = unasked.map(|builtin| builtin.name).chain(files.plugins());
         for plugin in available.filter(|plugin| !named.contains(plugin)) {
             plugins.entry(plugin).or_insert(plugin);
@@ -147,8 +147,11 @@ impl Plan {
                 }
                 _ => None,
             };
-            let builtin_spec =
-                builtin.map(|builtin| config.spec(name, Some(builtin))).transpose()?;
+            let builtin_spec = match builtin.map(|builtin| config.spec(name, Some(builtin))) {
+                // The config is the file's, and need not suit the built-in of that name.
+                Some(Err(_)) if file.is_some() => None,
+                spec => spec.transpose()?,
+            };
             let (spec, builtin_spec) = match (file, builtin_spec.map(Arc::new)) {
                 (None, Some(builtin_spec)) => (builtin_spec, None),
                 (_, replaced) => (Arc::new(file_spec), replaced),

@@ -11,6 +11,7 @@ use super::grants::expand::{PluginConfig, expand_urls};
 use super::grants::urls::Prefix;
 use super::table::Table;
 use super::{Error, values};
+use crate::sys::kerberos::{Identity, Login};
 use crate::sys::tls::TlsFiles;
 
 /// Its URL may name config values, and its paths may be relative.
@@ -24,65 +25,140 @@ pub struct CredentialSettings {
 impl CredentialSettings {
     pub fn read(mut table: Table, default_url: Option<&str>) -> Result<Self, Error> {
         let url = table.take("url", values::text)?.or(default_url.map(String::from));
-        let name = table.take("header", header_name)?;
-        let prefix = table.take("value-prefix", value_prefix)?;
-        let [value_file, authorities, chain, key] =
-            ["value-file", "ca-file", "cert-file", "key-file"]
-                .map(|key| table.take(key, |value| values::text(value).map(PathBuf::from)));
-        let value_file = value_file?;
-        let authorities = authorities?;
-        let chain = chain?;
-        let key = key?;
+        let headers =
+            [read_value(&mut table)?, read_basic(&mut table)?, read_kerberos(&mut table)?];
+        let authorities = table.take("ca-file", path)?;
+        let chain = table.take("cert-file", path)?;
+        let key = table.take("key-file", path)?;
         table.finish()?;
 
         let url = url.ok_or_else(|| table.error("add `url`, to say where it is sent"))?;
-        if value_file.is_none() && (name.is_some() || prefix.is_some()) {
-            return Err(table.error("add `value-file`, a file with the header's value"));
+        let headers: Result<Vec<_>, _> = headers.into_iter().flatten().collect();
+        let mut headers = headers.map_err(|why| table.error(why))?;
+        if headers.len() > 1 {
+            return Err(table.error(
+                "it may have one of `value-file`, `password-file` and `keytab-file`; split it",
+            ));
         }
         if chain.is_some() != key.is_some() {
             return Err(table.error("give both `cert-file` and `key-file`; they may be one file"));
         }
-        let header = value_file.map(|file| SecretHeader {
-            name: name.unwrap_or(header::AUTHORIZATION),
-            prefix: prefix.unwrap_or_default(),
-            file,
-        });
         let tls = TlsFiles { authorities, identity: chain.zip(key).map(Into::into) };
-        let settings = Self { url, header, tls };
+        let settings = Self { url, header: headers.pop(), tls };
         if settings.files().next().is_none() {
-            return Err(table.error("add `value-file`, `ca-file`, or `cert-file` and `key-file`"));
+            return Err(table.error(
+                "add `value-file`, `password-file`, `keytab-file`, `ca-file`, or `cert-file` and \
+                 `key-file`",
+            ));
         }
         settings.resolve(&PluginConfig::new(), Path::new("/")).map_err(|why| table.error(&why))?;
         Ok(settings)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.header.iter().map(|header| &header.file).chain(self.tls.paths())
+        self.header.iter().map(SecretHeader::file).chain(self.tls.paths())
     }
 
-    /// Gives one credential for each URL that the table names.
+    /// Gives one credential for each URL that the table names. Of a list in the config, those that
+    /// it cannot be for are passed over, unless that is all of them.
     pub fn resolve(&self, config: &PluginConfig, base: &Path) -> Result<Vec<Credential>, String> {
-        let header = self
-            .header
-            .clone()
-            .map(|header| SecretHeader { file: base.join(&header.file), ..header });
+        let header = self.header.clone().map(|header| from_base(header, base));
         let tls = TlsFiles {
             authorities: self.tls.authorities.as_ref().map(|path| base.join(path)),
             identity: self.tls.identity.clone().map(|paths| paths.map(|path| base.join(path))),
         };
         let credential = |url: &String| {
             let url = prefix(url)?;
-            match url.url().scheme() {
-                "http" | "unix" if tls.paths().next().is_some() => {
-                    Err("certificates are for TLS; start the URL with https://".into())
+            match (url.url().scheme(), &header) {
+                ("http" | "unix", _) if tls.paths().next().is_some() => {
+                    Err("certificates are for TLS; start the URL with https://")
                 }
-                "tls" if header.is_some() => {
-                    Err("a stream has no headers; give its password in `secret-files`".into())
+                ("tls", Some(_)) => {
+                    Err("a stream has no headers; give its password in `secret-files`")
+                }
+                ("unix", Some(SecretHeader::Kerberos(_))) => {
+                    Err("Kerberos needs the server's name; give a URL that has it")
                 }
                 _ => Ok(Credential { url, header: header.clone(), tls: tls.clone() }),
             }
         };
-        expand_urls(std::slice::from_ref(&self.url), config)?.iter().map(credential).collect()
+        let urls = expand_urls(std::slice::from_ref(&self.url), config)?;
+        let fitting: Vec<_> = urls.iter().flat_map(credential).collect();
+        match urls.first().filter(|_| fitting.is_empty()).map(credential) {
+            Some(Err(why)) => Err(why.into()),
+            _ => Ok(fitting),
+        }
+    }
+}
+
+/// `None` if the table has none of a kind's keys. The inner error names one that it lacks, and
+/// waits until a misspelt key has been ruled out.
+type HeaderKeys = Result<Option<Result<SecretHeader, &'static str>>, Error>;
+
+fn read_value(table: &mut Table) -> HeaderKeys {
+    let name = table.take("header", header_name)?;
+    let prefix = table.take("value-prefix", value_prefix)?;
+    Ok(match table.take("value-file", path)? {
+        Some(file) => Some(Ok(SecretHeader::FromFile {
+            name: name.unwrap_or(header::AUTHORIZATION),
+            prefix: prefix.unwrap_or_default(),
+            file,
+        })),
+        None if name.is_none() && prefix.is_none() => None,
+        None => Some(Err("add `value-file`, a file with the header's value")),
+    })
+}
+
+fn read_basic(table: &mut Table) -> HeaderKeys {
+    Ok(match (table.take("user", user)?, table.take("password-file", path)?) {
+        (Some(user), Some(password_file)) => Some(Ok(SecretHeader::Basic { user, password_file })),
+        (None, None) => None,
+        _ => Some(Err("give both `user` and `password-file`")),
+    })
+}
+
+fn read_kerberos(table: &mut Table) -> HeaderKeys {
+    Ok(match (table.take("keytab-file", path)?, table.take("principal", principal)?) {
+        (Some(keytab), principal) => {
+            Some(Ok(SecretHeader::Kerberos(Login::new(Identity { keytab, principal }))))
+        }
+        (None, principal) => principal.map(|_| Err("add `keytab-file`, a keytab with its key")),
+    })
+}
+
+fn from_base(mut header: SecretHeader, base: &Path) -> SecretHeader {
+    let in_full = base.join(header.file());
+    match &mut header {
+        SecretHeader::FromFile { file, .. } | SecretHeader::Basic { password_file: file, .. } => {
+            *file = in_full;
+        }
+        SecretHeader::Kerberos(login) => {
+            *login = Login::new(Identity { keytab: in_full, ..login.identity.clone() });
+        }
+    }
+    header
+}
+
+fn path(value: DeValue) -> Result<PathBuf, String> {
+    values::text(value).map(PathBuf::from)
+}
+
+fn user(value: DeValue) -> Result<String, String> {
+    let is_legal = |text: &String| !text.contains(|c: char| c == ':' || c.is_control());
+    let user = Some(values::text(value)?).filter(is_legal);
+    user.ok_or_else(|| "expected a name with no colon; the password goes in `password-file`".into())
+}
+
+fn principal(value: DeValue) -> Result<String, String> {
+    match values::text(value)? {
+        text if text.contains("/_HOST") => {
+            Err("`_HOST` is not filled in; leave `principal` out, and the keytab's first is used"
+                .into())
+        }
+        text if text.is_empty() || text.contains(char::is_control) => {
+            Err("expected a name such as \"gaugebox@EXAMPLE.ORG\"".into())
+        }
+        text => Ok(text),
     }
 }
 

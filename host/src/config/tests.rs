@@ -95,6 +95,21 @@ fn every_kind_of_bad_value_names_its_key_and_the_fix() {
         ),
         ("sources.a.credentials = [{ url = 'http://h', header = 'A: hunter2' }]", "a name alone"),
         ("sources.a.credentials = [{ url = 'http://h', header = 'A' }]", "add `value-file`"),
+        ("sources.a.credentials = [{ url = 'http://h', user = 'me' }]", "both `user` and"),
+        ("sources.a.credentials = [{ url = 'http://h', user = 'me:hunter2' }]", "no colon"),
+        ("sources.a.credentials = [{ url = 'http://h', principal = 'me' }]", "add `keytab-file`"),
+        (
+            "sources.a.credentials = [{ url = 'http://h', principal = 'a/_HOST' }]",
+            "leave `principal` out",
+        ),
+        (
+            "sources.a.credentials = [{ url = 'http://h', principal = 'me', keytab = 'k' }]",
+            "`keytab-file`?",
+        ),
+        (
+            "sources.a.credentials = [{ url = 'http://h', keytab-file = 'k', value-file = 'v' }]",
+            "split it",
+        ),
         ("sources.a.credentials = [{ url = 'https://h', key-file = 'k' }]", "give both"),
         (
             "sources.a.credentials = [{ url = 'http://h', ca-file = 'c' }]",

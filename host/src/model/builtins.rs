@@ -60,6 +60,10 @@ impl Builtin {
         BUILTINS.iter().find(|builtin| builtin.name == name)
     }
 
+    pub fn runs_by_default(&self) -> bool {
+        self.wakes_on != WakesOn::Table
+    }
+
     /// The hash that its build noted. Hashing would bring into memory bytes that only a compile
     /// needs.
     pub fn sha256(&self) -> Option<&'static str> {

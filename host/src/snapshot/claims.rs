@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Phase, SourceState};
 use crate::model::Rank;
-use crate::model::builtins::names;
+use crate::model::builtins::{Builtin, names};
 use crate::model::report::Family;
 
 pub struct Claims<'a> {
@@ -45,7 +45,9 @@ impl<'a> Claims<'a> {
         // An operator who turns a built-in off and configures a plugin in its place means just
         // that.
         if let Some(builtin) = builtin
-            && (rank == Rank::DroppedIn || self.builtins.contains(&builtin))
+            && (self.builtins.contains(&builtin)
+                || (rank == Rank::DroppedIn
+                    && Builtin::named(builtin).is_some_and(Builtin::runs_by_default)))
             && !source.spec.rules.include.matches(&family.name)
         {
             return Err(format!(

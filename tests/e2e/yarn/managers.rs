@@ -126,23 +126,11 @@ fn the_user_goes_with_every_request_and_into_no_output() {
 }
 
 #[test]
-fn under_kerberos_only_a_path_that_hadoop_can_exempt_is_advised() {
-    let refuse = |daemon: &Replayed, paths: &[&'static str]| {
-        paths
-            .iter()
-            .for_each(|path| daemon.answer(path, "401 No\r\nWWW-Authenticate: Negotiate", ""));
-    };
-    let secured = Replayed::active();
+fn where_only_jmx_is_exempt_from_kerberos_that_is_enough() {
     let exempting = Replayed::active();
-    refuse(&secured, &[INFO, JMX, NODES]);
-    refuse(&exempting, &[INFO, NODES]);
-
-    for daemon in [&secured, &exempting] {
-        let warnings = poll("cluster-utilization", &[&daemon.url]).1;
-        assert_contains(&warnings, "Hadoop cannot exempt this path. Put a gateway such as Knox");
-        assert!(!warnings.contains("whitelist"), "{warnings}");
+    for path in [INFO, NODES] {
+        exempting.answer(path, "401 No\r\nWWW-Authenticate: Negotiate", "");
     }
-    assert_contains(&poll("cluster-rate", &[&secured.url]).1, "Add just `/jmx` to Hadoop's");
     let (metrics, warnings) = poll("cluster-rate", &[&exempting.url]);
     assert_eq!((metrics.get(ASSIGNED, &[]), &*warnings), (Some(2.0), ""));
 }

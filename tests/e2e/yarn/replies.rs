@@ -187,7 +187,7 @@ fn a_reply_that_is_not_hadoops_says_what_to_check() {
         ("307 Temporary Redirect", "<html></html>", "redirects are not followed"),
         ("404 Not Found", "", "check that `config.urls`"),
         ("503 Busy", "", "see the daemon's log"),
-        ("401 No\r\nWWW-Authenticate: Negotiate", "", "Kerberos, which is not yet supported"),
+        ("401 No\r\nWWW-Authenticate: Negotiate", "", "`keytab-file` and `principal`"),
     ] {
         daemon.answer(JMX, head, body);
         daemon.answer(NODES, head, body);

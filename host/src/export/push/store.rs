@@ -56,7 +56,7 @@ pub struct Store {
     secrets: Option<(Arc<PushSettings>, SecretFiles)>,
 }
 
-type SecretFiles = Followed<Result<Arc<Secrets>, String>>;
+type SecretFiles = Followed<Result<Secrets, String>>;
 
 struct Connection {
     client: Client,
@@ -90,7 +90,10 @@ impl Store {
         {
             hide(&login, &mut text);
         }
-        judge(&reply, &text)
+        match secrets.check_reply(reply.status().as_u16(), reply.headers(), &text) {
+            Ok(()) => judge(&reply, &text),
+            Err(why) => Answer::Failed(Failure::new(why)),
+        }
     }
 
     /// Has the next request open a new connection.
@@ -103,8 +106,9 @@ impl Store {
         settings: &Arc<PushSettings>,
         headers: &[(&str, &str)],
         body: Bytes,
-    ) -> Result<(Connection, Arc<Secrets>, Response), String> {
-        let secrets = self.read_secrets(settings).await?;
+    ) -> Result<(Connection, Secrets, Response), String> {
+        let mut secrets = self.read_secrets(settings).await?;
+        secrets.add_token(&settings.url, settings.timeout).await?;
         let explain = |error| explain(error, settings);
         let is_current = |connection: &Connection| {
             connection.settings == *settings && connection.opened.elapsed() < CONNECTION_LIFE
@@ -125,23 +129,21 @@ impl Store {
         for &(name, value) in headers {
             request = request.header(name, value);
         }
-        for header in &secrets.headers {
-            // Unlike `header`, this replaces an earlier value.
-            request = request.headers([header.clone()].into_iter().collect());
-        }
+        // Unlike `header`, this replaces an earlier value.
+        let request = request.headers(secrets.headers.clone());
         let reply = request.send().await.map_err(|error| explain(error.into()))?;
         Ok((connection, secrets, reply))
     }
 
-    async fn read_secrets(&mut self, settings: &Arc<PushSettings>) -> Result<Arc<Secrets>, String> {
+    async fn read_secrets(&mut self, settings: &Arc<PushSettings>) -> Result<Secrets, String> {
         let clients = (settings.url.scheme() == "https").then(|| self.tls.clone());
         if clients.is_none() && settings.credentials.is_empty() {
-            return Ok(Arc::default());
+            return Ok(Secrets::default());
         }
         self.secrets.take_if(|(read_for, _)| read_for != settings);
         let (_, files) = self.secrets.get_or_insert_with(|| {
             let credentials = settings.credentials.clone();
-            let read = move || Secrets::read(&credentials, clients.as_deref()).map(Arc::new);
+            let read = move || Secrets::read(&credentials, clients.as_deref());
             (settings.clone(), Followed::new(read))
         });
         let hung = "the files of its `credentials` do not answer; check the mount that they are on";

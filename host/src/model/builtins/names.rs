@@ -1,14 +1,16 @@
 //! The metric names that belong to the built-in plugins, whether or not they serve them just now.
 //!
-//! A `*` stands where the kernel chooses the rest of a name. `textfile` has no names of its own.
+//! A `*` stands where the kernel chooses the rest of a name. The plugins that are not listed share
+//! their names with whoever else reports the same things.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 /// Each plugin's names, grouped by how they start.
-const NAMES: [(&str, &[(&str, &str)]); 6] = [
+const NAMES: [(&str, &[(&str, &str)]); 7] = [
     ("node-utilization", NODE),
     ("container-usage", CONTAINERS),
+    ("systemd", &[("node_systemd_", "*")]),
     (
         "fs-perf",
         &[("yarn_", "daemon_up resourcemanager_active scheduler_op_* scheduler_ops_total")],

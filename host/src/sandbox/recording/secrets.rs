@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
+use crate::config::grants::credentials::SecretHeader;
 use crate::config::{Manifest, SourceSpec};
 use crate::model::text::secret_names::is_secret_name;
 use crate::sys::secrets::read_secret;
@@ -15,7 +16,9 @@ pub fn all(spec: &SourceSpec, manifest: Option<&Manifest>) -> Vec<String> {
     }
     for header in spec.grants.credentials.iter().filter_map(|credential| credential.header.as_ref())
     {
-        found.add_header_value(&read_secret(&header.file).unwrap_or_default());
+        if !matches!(header, SecretHeader::Kerberos(_)) {
+            found.add_header_value(&read_secret(header.file()).unwrap_or_default());
+        }
     }
     for name in &spec.grants.env.names {
         found.search(name, &std::env::var(name).unwrap_or_default().into());

@@ -7,7 +7,6 @@ use gaugebox_sdk::{Call, host};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::ha;
 use crate::json::{self, Wanted};
 
 /// Why a daemon gave no reading.
@@ -91,7 +90,7 @@ impl Visit<'_> {
                 Err(_) if is_standby_notice(&response) => return Err(Failure::Standby),
                 Err(error) => format!("the reply is not whole JSON ({error}); {CHECK_ADDRESS}"),
             },
-            status => format!("status {status}; {}", self.advice(path, &response)),
+            status => format!("status {status}; {}", self.advice(&response)),
         };
         Err(Failure::Unusable(response.status(), format!("{}{path}: {why}", self.url)))
     }
@@ -102,30 +101,21 @@ impl Visit<'_> {
         Failure::Unusable(200, why)
     }
 
-    fn advice(&self, path: &str, response: &Response) -> &'static str {
+    fn advice(&self, response: &Response) -> &'static str {
         let challenge = response.header("WWW-Authenticate").unwrap_or_default();
         let wants_kerberos = challenge.to_ascii_lowercase().starts_with("negotiate");
         match response.status() {
-            // Hadoop exempts only paths of one segment, and does not start if another is listed.
-            // Where a ResourceManager's state is refused, `/jmx` tells it.
-            401 if wants_kerberos && ["/jmx", ha::INFO].contains(&path) => {
-                "it asks for Kerberos, which is not yet supported. Add just `/jmx` \
-                 to Hadoop's `hadoop.http.authentication.kerberos.endpoint.whitelist`, or go \
-                 through a gateway that takes the source's `credentials`"
-            }
             401 if wants_kerberos => {
-                "it asks for Kerberos, which is not yet supported, and Hadoop cannot exempt this \
-                 path. Put a gateway such as Knox in `config.urls`, and add its `credentials` to \
-                 the source"
+                "it asks for Kerberos. Add `credentials` to the source, with \
+                 `url = \"{config.urls}\"`, `keytab-file` and `principal`"
             }
             401 | 403 if self.user.is_none() => {
-                "set `config.user` to a user that Hadoop knows, or for a gateway add \
-                 `credentials` to the source. Kerberos is not yet supported"
+                "set `config.user` to a user that Hadoop knows. With Kerberos or a gateway, the \
+                 source's `credentials` must be those of a user who may read this"
             }
             401 | 403 => {
                 "`config.user` was not enough. Name a user who may read this, such as one in \
-                 `yarn.admin.acl`, or for a gateway add `credentials` to the source. Kerberos is \
-                 not yet supported"
+                 `yarn.admin.acl`, or for a gateway add `credentials` to the source"
             }
             300..=399 => "redirects are not followed, so put the final address in `config.urls`",
             500.. => "see the daemon's log",

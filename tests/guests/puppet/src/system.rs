@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use crate::bindings::gaugebox::system::{files, kernel, streams, tls};
-use crate::host::IoError;
+use crate::bindings::gaugebox::system::{files, kernel, streams, tasks, tls};
+use crate::host::{HttpRequest, IoError};
 
 thread_local! {
     static HELD_STREAM: Cell<Option<u32>> = const { Cell::new(None) };
@@ -55,8 +55,32 @@ pub fn probe(operation: &str, amount: usize, target: &str) -> Result<String, IoE
         })?,
         "read-closed" => text(&streams::read(on_a_new_stream(target, Ok)?, 1, 0)?),
         "hoard" => (0..1000).map_while(|_| streams::connect(target, 0).ok()).count().to_string(),
+        // It starts `amount` requests, and counts how many end in each way.
+        "overlap" => {
+            let started: Vec<_> = (0..amount).map(|_| start_request(target)).collect();
+            let ids: Vec<_> = started.iter().flatten().copied().collect();
+            let finished = std::iter::from_fn(|| tasks::wait_for_task(&ids));
+            let answered = finished.filter(|task| task.outcome.is_ok()).count();
+            format!("{} started, {answered} answered", ids.len())
+        }
+        "abandon" => {
+            let id = start_request(target)?;
+            // It goes on once the server has the request.
+            while crate::host::send_request(&get(&target.replace("hang", "ready")))?.status != 200 {
+            }
+            format!("started {id}")
+        }
         other => panic!("there is no operation {other}"),
     })
+}
+
+fn get(url: &str) -> HttpRequest {
+    let (headers, body) = Default::default();
+    HttpRequest { method: "GET".into(), url: url.into(), headers, body, timeout_ms: 0 }
+}
+
+fn start_request(url: &str) -> Result<u32, IoError> {
+    tasks::start_request(&get(url))
 }
 
 fn on_a_new_stream<T>(

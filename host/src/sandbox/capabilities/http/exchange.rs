@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::Request;
 use hyper::client::conn::http1;
+use hyper::{Request, Response, header};
 use hyper_util::rt::TokioIo;
 use url::Position;
 
 use super::Http;
 use super::reply::{self, ReplyError};
 use super::request::Destination;
-use crate::config::grants::credentials::Secrets;
+use crate::config::grants::credentials::{Credential, Secrets};
 use crate::config::grants::urls::OnSocket;
 use crate::sandbox::bindings::host::HttpResponse;
 use crate::sandbox::capabilities::dialer::CA_SETTING;
@@ -34,11 +34,10 @@ impl Http {
         let url = &destination.url;
         let origin = &url[..Position::AfterPort];
         let credentials = destination.credentials.clone();
-        let secrets =
+        let mut secrets =
             self.dialer.read_secrets(origin, credentials, url.scheme() == "https").await?;
-        for (name, value) in &secrets.headers {
-            request.headers_mut().insert(name, value.clone());
-        }
+        secrets.add_token(url, patience).await.map_err(AccessError::Other)?;
+        request.headers_mut().extend(secrets.headers.clone());
         let stream = self.connect(destination, &secrets, patience).await?;
         let limit = SizeLimit::of_one(&self.scope.limits);
         let response = converse(stream, request, limit.bytes(), room).await;
@@ -51,17 +50,21 @@ impl Http {
             ReplyError::NoRoom => self.refuse_room(),
             ReplyError::Other(error) => error,
         })?;
+        let checked =
+            secrets.check_reply(response.status().as_u16(), response.headers(), response.body());
+        checked.map_err(AccessError::Other)?;
 
         // A server may answer a credential with a cookie that is as good as it.
-        if destination
-            .credentials
-            .iter()
-            .any(|credential| credential.header.is_some() || credential.tls.identity.is_some())
-        {
-            response.headers.retain(|header| header.name != "set-cookie");
+        let says_who = |credential: &Credential| {
+            credential.header.is_some() || credential.tls.identity.is_some()
+        };
+        if destination.credentials.iter().any(says_who) {
+            response.headers_mut().remove(header::SET_COOKIE);
         }
-        reply::hide_secrets(&mut response, &secrets);
-        Ok(response)
+        if secrets.has_token() {
+            response.headers_mut().remove(header::WWW_AUTHENTICATE);
+        }
+        Ok(reply::without_secrets(response, &secrets))
     }
 
     async fn connect(
@@ -89,7 +92,7 @@ async fn converse(
     request: Request<Full<Bytes>>,
     most_bytes: usize,
     room: &mut Lease,
-) -> Result<HttpResponse, ReplyError> {
+) -> Result<Response<Vec<u8>>, ReplyError> {
     let handshake = http1::Builder::new()
         .title_case_headers(true)
         .max_headers(MAX_REPLY_HEADERS)

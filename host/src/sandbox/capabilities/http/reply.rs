@@ -33,7 +33,7 @@ pub async fn read(
     response: Response<Incoming>,
     most_bytes: usize,
     room: &mut Lease,
-) -> Result<HttpResponse, ReplyError> {
+) -> Result<Response<Vec<u8>>, ReplyError> {
     let (mut head, mut incoming) = response.into_parts();
     let encoding = head.headers.get(header::CONTENT_ENCODING);
     let is_gzip = encoding.is_some_and(|value| {
@@ -79,10 +79,10 @@ pub async fn read(
         decoder.finish().map_err(explain)?;
     }
 
-    let headers = headers_as_text(&head.headers);
-    let header_bytes = headers.iter().map(|header| header.name.len() + header.value.len()).sum();
+    let header_bytes =
+        head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
     match body.room.grow(header_bytes) {
-        true => Ok(HttpResponse { status: head.status.as_u16(), headers, body: body.bytes }),
+        true => Ok(Response::from_parts(head, body.bytes)),
         false => Err(ReplyError::NoRoom),
     }
 }
@@ -93,13 +93,16 @@ fn is_unannounced_close(error: &hyper::Error) -> bool {
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::UnexpectedEof)
 }
 
-pub fn hide_secrets(reply: &mut HttpResponse, secrets: &Secrets) {
-    secrets.hide_in(&mut reply.body);
+pub fn without_secrets(reply: Response<Vec<u8>>, secrets: &Secrets) -> HttpResponse {
+    let (head, mut body) = reply.into_parts();
+    let mut headers = headers_as_text(&head.headers);
+    secrets.hide_in(&mut body);
     for secret in secrets.texts() {
-        for header in &mut reply.headers {
+        for header in &mut headers {
             header.value = header.value.replace(secret, &"*".repeat(secret.len()));
         }
     }
+    HttpResponse { status: head.status.as_u16(), headers, body }
 }
 
 struct Capped<'a> {
