@@ -24,6 +24,10 @@ use crate::sandbox::recording::{Answer, AnswerLog, Answers, Recorder, numbers_al
 use crate::sandbox::scope::Scope;
 use crate::sys::quota::Lease;
 
+/// Beside the tasks' times, a recording has their ids under this name, in the order that the guest
+/// was given them.
+const ORDER: &str = "wait-for-task";
+
 pub struct Tasks {
     scope: Arc<Scope>,
     http: Http,
@@ -35,6 +39,8 @@ pub struct Tasks {
 }
 
 struct Task {
+    /// What a recording calls it.
+    name: String,
     work: AbortOnDropHandle<Done>,
     _place: [Lease; 2],
 }
@@ -103,11 +109,10 @@ impl Tasks {
             let charged =
                 poll_fn(|context| scope.source.journal.charge(|| work.as_mut().poll(context)).0);
             let (outcome, _room) = charged.await;
-            let measured = async |_| Ok(started_at.elapsed().as_secs_f64());
-            let seconds = scope.answer(name, measured).await.unwrap_or_default();
-            Done { seconds, outcome, _room }
+            Done { seconds: started_at.elapsed().as_secs_f64(), outcome, _room }
         };
-        self.started.insert(id, Task { work: AbortOnDropHandle::new(tokio::spawn(timed)), _place });
+        let work = AbortOnDropHandle::new(tokio::spawn(timed));
+        self.started.insert(id, Task { name, work, _place });
         self.last_id = id;
         Ok(id)
     }
@@ -119,9 +124,11 @@ impl Tasks {
         if ids.is_empty() {
             return None;
         }
-        // A replay goes the same way each time.
-        if self.scope.source.recorder.as_deref().is_some_and(Recorder::is_playing) {
-            ids.truncate(1);
+        // A replay keeps the recorded order, so that two tasks of one name each get their own time.
+        let is_playing = self.scope.source.recorder.as_deref().is_some_and(Recorder::is_playing);
+        if is_playing {
+            let recorded = self.replayable(ORDER.into(), 0.0).await as u32;
+            ids = vec![if ids.contains(&recorded) { recorded } else { ids[0] }];
         }
         let first_done = poll_fn(|context| {
             let poll =
@@ -132,12 +139,21 @@ impl Tasks {
             ids.iter().find_map(poll).map_or(Poll::Pending, Poll::Ready)
         });
         let (id, done) = first_done.await;
-        self.started.remove(&id);
+        let Task { name, .. } = self.started.remove(&id)?;
+        if !is_playing {
+            self.replayable(ORDER.into(), id.into()).await;
+        }
         let (seconds, outcome) = match done {
             Ok(done) => (done.seconds, done.outcome),
             Err(fault) => (0.0, Err(AccessError::Other(fault.to_string()))),
         };
+        let seconds = self.replayable(name, seconds).await;
         Some(FinishedTask { id, seconds, outcome: outcome.map_err(IoError::from) })
+    }
+
+    /// Gives `live`, which a recording keeps, or in a replay the number that was kept.
+    async fn replayable(&self, name: String, live: f64) -> f64 {
+        self.scope.answer(name, async |_| Ok(live)).await.unwrap_or_default()
     }
 }
 
