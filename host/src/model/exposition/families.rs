@@ -1,4 +1,4 @@
-//! Gathers lines into families, and buckets and quantiles into distributions.
+//! Gathers lines into families.
 //!
 //! Nothing says which of the two formats a text is in. They differ in what a TYPE line names:
 //! OpenMetrics declares the counter `x_total` as `x`. So a sample with no type of its own takes
@@ -7,8 +7,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::line::{Kind, Line, Sample, number};
-use super::{Distribution, Error, Family, Labels, Name, Value, excerpt};
+use super::distributions::{Distributions, Shape};
+use super::line::{Kind, Line, Sample};
+use super::{Error, Family, Name, Value, excerpt};
 
 #[derive(Default)]
 pub struct Families<'a> {
@@ -32,20 +33,11 @@ struct Draft<'a> {
     kind: Option<Kind>,
     /// Whether it has declared a counter `NAME_total`.
     has_total: bool,
-    /// Each histogram or summary has its index among the family's series.
-    distributions: HashMap<Labels<'a>, (usize, Pieces)>,
-}
-
-#[derive(Default)]
-struct Pieces {
-    count: Option<f64>,
-    sum: Option<f64>,
-    /// The count of the `+Inf` bucket.
-    all: Option<f64>,
-    points: Vec<(f64, f64)>,
+    distributions: Distributions<'a>,
 }
 
 impl<'a> Families<'a> {
+    /// After an error it is as if the line that the error names had not been there.
     pub fn add(&mut self, parsed: Line<'a>, line: usize) -> Result<(), Error> {
         match parsed {
             Line::Nothing => {}
@@ -59,31 +51,45 @@ impl<'a> Families<'a> {
             }
             Line::Type(name, kind) => self.declare(&name, kind, line)?,
             Line::Sample(sample) => {
-                if let Some(namesake) = self.namesake.take() {
-                    self.settle(namesake, &sample.name)?;
-                }
+                let namesake = self.namesake.take();
+                let settled = namesake.map_or(Ok(()), |known| self.settle(known, &sample.name));
                 self.second_help = None;
-                if let Some(index) = self.family_of(&sample.name) {
-                    self.drafts[index].add(sample).map_err(|why| Error { line, why })?;
-                }
+                let draft = self.family_of(&sample.name);
+                let added = draft.map_or(Ok(()), |index| self.drafts[index].add(sample));
+                settled.and(added.map_err(|why| Error { line, why }))?;
             }
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Vec<Family<'a>>, Error> {
-        if let Some(namesake) = self.namesake {
-            return Err(namesake.error);
-        }
+    /// Fails if a line still waits for one that would have explained it.
+    pub fn check_end(&mut self) -> Result<(), Error> {
+        self.namesake.take().map_or(Ok(()), |namesake| Err(namesake.error))
+    }
+
+    /// A distribution gets 0 for a sum or a count that it lacks.
+    pub fn finish(self) -> Vec<Family<'a>> {
         let families = self.drafts.into_iter().map(Draft::finish);
-        Ok(families.filter(|family| !family.series.is_empty()).collect())
+        families.filter(|family| !family.series.is_empty()).collect()
+    }
+
+    /// Makes up no value: where a distribution lacks one, its family is given as untyped samples.
+    pub fn finish_exactly(mut self) -> Vec<Family<'a>> {
+        let mut loose = Vec::new();
+        for draft in self.drafts.iter_mut().filter(|draft| !draft.distributions.are_whole()) {
+            let distributions = std::mem::take(&mut draft.distributions);
+            loose.extend(distributions.into_samples(&draft.family, draft.shape()));
+        }
+        let mut families = self.finish();
+        families.append(&mut loose);
+        families
     }
 
     /// Starts a draft if the name has none.
     fn index(&mut self, name: &Name<'a>) -> usize {
         *self.by_name.entry(name.clone()).or_insert_with(|| {
             let family = Family { name: name.clone(), help: Cow::default(), series: Vec::new() };
-            let distributions = HashMap::new();
+            let distributions = Distributions::default();
             self.drafts.push(Draft { family, kind: None, has_total: false, distributions });
             self.drafts.len() - 1
         })
@@ -167,70 +173,25 @@ impl<'a> Families<'a> {
 
 impl<'a> Draft<'a> {
     fn add(&mut self, sample: Sample<'a>) -> Result<(), String> {
+        let name = &self.family.name;
         let value = match self.kind.get_or_insert(Kind::Untyped) {
             Kind::Counter => Value::Counter(sample.value),
             Kind::Gauge | Kind::Info | Kind::GaugeHistogram => Value::Gauge(sample.value),
             Kind::Untyped => Value::Untyped(sample.value),
-            Kind::Histogram => return self.add_piece(sample, "_bucket", "le"),
-            Kind::Summary => return self.add_piece(sample, "", "quantile"),
+            Kind::Histogram => return self.distributions.add(name, Shape::Histogram, sample),
+            Kind::Summary => return self.distributions.add(name, Shape::Summary, sample),
         };
         self.family.series.push((sample.labels, value));
         Ok(())
     }
 
-    /// A point is a bucket or a quantile: a sample with this suffix, placed by this label.
-    fn add_piece(&mut self, sample: Sample<'a>, suffix: &str, label: &str) -> Result<(), String> {
-        let Sample { name, mut labels, value } = sample;
-        let place = labels.iter().position(|(name, _)| name == label);
-        let place = place.map(|index| number(&labels.remove(index).1)).transpose()?;
-        let next = self.distributions.len();
-        let (_, pieces) = self.distributions.entry(labels).or_insert((next, Pieces::default()));
-        let total = match (&name[self.family.name.len()..], place) {
-            ("_sum", None) => &mut pieces.sum,
-            ("_count", None) => &mut pieces.count,
-            ("_bucket", Some(f64::INFINITY)) => &mut pieces.all,
-            (found, Some(place)) if found == suffix => {
-                pieces.points.push((place, value));
-                return Ok(());
-            }
-            _ => {
-                return Err(format!(
-                    "{} does not fit its type; write NAME{suffix}{{{label}=\"…\"}}, and NAME_sum \
-                     and NAME_count without that label",
-                    excerpt(&name)
-                ));
-            }
-        };
-        let fault = match (total.replace(value), pieces.count.zip(pieces.all)) {
-            (Some(_), _) => "is repeated with the same labels; give it once",
-            (_, Some((count, all))) if count != all && !count.is_nan() => {
-                "makes the count differ from the +Inf bucket; give both the same value"
-            }
-            _ => return Ok(()),
-        };
-        Err(format!("{} {fault}", excerpt(&name)))
+    fn shape(&self) -> Shape {
+        if self.kind == Some(Kind::Histogram) { Shape::Histogram } else { Shape::Summary }
     }
 
     fn finish(mut self) -> Family<'a> {
-        let mut in_order = Vec::new();
-        in_order.resize_with(self.distributions.len(), || None);
-        for (labels, (index, pieces)) in self.distributions {
-            in_order[index] = Some((labels, pieces.finish(self.kind == Some(Kind::Histogram))));
-        }
-        self.family.series.extend(in_order.into_iter().flatten());
+        let shape = self.shape();
+        self.family.series.extend(self.distributions.into_series(shape));
         self.family
-    }
-}
-
-impl Pieces {
-    fn finish(self, is_histogram: bool) -> Value {
-        let Self { count, sum, all, mut points } = self;
-        points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let sum = sum.unwrap_or(0.0);
-        if !is_histogram {
-            return Value::Summary(Distribution { count: count.unwrap_or(0.0), sum, points });
-        }
-        let count = count.or(all).or(points.last().map(|&(_, count)| count)).unwrap_or(0.0);
-        Value::Histogram(Distribution { count, sum, points })
     }
 }

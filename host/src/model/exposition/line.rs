@@ -31,13 +31,20 @@ pub enum Kind {
     GaugeHistogram,
 }
 
-pub fn parse(line: &str) -> Result<Line<'_>, String> {
+/// What becomes of a sample that has a timestamp. No report can hold one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timestamps {
+    Refused,
+    Ignored,
+}
+
+pub fn parse(line: &str, timestamps: Timestamps) -> Result<Line<'_>, String> {
     // Files that were joined may each bring a byte-order mark.
     let line = line.trim_start_matches('\u{feff}').trim_matches(BLANKS);
     match line.strip_prefix('#') {
         Some(text) => comment(Rest(text)),
         None if line.is_empty() => Ok(Line::Nothing),
-        None => sample(Rest(line)).map(Line::Sample),
+        None => sample(Rest(line), timestamps).map(Line::Sample),
     }
 }
 
@@ -79,7 +86,7 @@ fn comment(mut rest: Rest<'_>) -> Result<Line<'_>, String> {
     Ok(Line::Type(name, kind))
 }
 
-fn sample(mut rest: Rest<'_>) -> Result<Sample<'_>, String> {
+fn sample(mut rest: Rest<'_>, timestamps: Timestamps) -> Result<Sample<'_>, String> {
     let mut name = match rest.up_to(&[' ', '\t', '{']) {
         "" => None,
         bare => Some(check_name(bare, "metric")?),
@@ -92,11 +99,14 @@ fn sample(mut rest: Rest<'_>) -> Result<Sample<'_>, String> {
     };
     match without_exemplar(rest.0).trim_matches(BLANKS) {
         "" => Ok(Sample { name, labels, value }),
-        more if more.parse().is_ok_and(f64::is_finite) => Err(format!(
+        more if !more.parse().is_ok_and(f64::is_finite) => {
+            Err(format!("{} follows the value; remove it", excerpt(more)))
+        }
+        _ if timestamps == Timestamps::Ignored => Ok(Sample { name, labels, value }),
+        _ => Err(format!(
             "{} has a timestamp after its value, and those are not served; remove it",
             excerpt(&name)
         )),
-        more => Err(format!("{} follows the value; remove it", excerpt(more))),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads Prometheus's text format 0.0.4 and OpenMetrics 1.0, as scripts write them.
+//! Reads Prometheus's text format 0.0.4 and OpenMetrics 1.0, as scripts and servers write them.
 //!
 //! These files are also the crate `plugins/lib/exposition`, which plugins depend on. So they use
 //! `std` alone, and no path starts at `crate`.
@@ -6,13 +6,17 @@
 //! Only syntax is judged here. The host finds repeated series, negative counters and the like in
 //! any report.
 
+mod distributions;
 mod families;
 mod line;
+#[allow(dead_code, reason = "only plugins read servers' pages")]
+pub mod page;
 
 use std::borrow::Cow;
 use std::fmt;
 
 use families::Families;
+use line::Timestamps;
 
 /// What to say of a bad line that holds a NUL, as quoting it would help nobody.
 const NUL: &str = "this is UTF-16 without a byte-order mark, or not text; write UTF-8";
@@ -71,10 +75,11 @@ pub fn parse(text: &str) -> Result<Vec<Family<'_>>, Error> {
     let mut families = Families::default();
     for (text, line) in lines(text).zip(1..) {
         let why = |why| if text.contains('\0') { NUL.into() } else { why };
-        let parsed = line::parse(text).map_err(|fault| Error { line, why: why(fault) })?;
-        families.add(parsed, line)?;
+        let parsed = line::parse(text, Timestamps::Refused);
+        families.add(parsed.map_err(|fault| Error { line, why: why(fault) })?, line)?;
     }
-    families.finish()
+    families.check_end()?;
+    Ok(families.finish())
 }
 
 /// About how much memory the text takes once it is parsed and made into a report. Short lines take
