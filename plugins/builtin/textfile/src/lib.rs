@@ -8,7 +8,7 @@ mod room;
 
 use config::Config;
 use descriptions::Descriptions;
-use exposition::{Family, Value};
+use exposition::Family;
 use gaugebox_sdk::{Call, Plugin, Report, Result, host};
 use repeats::Repeats;
 use room::Room;
@@ -109,18 +109,7 @@ fn too_large(path: &str) -> String {
 fn add_family(Family { name, series, .. }: &Family, report: &mut Report) {
     for (labels, value) in series {
         let labels: Vec<_> = labels.iter().map(|(name, value)| (&**name, &**value)).collect();
-        let mut record = report.record(&labels);
-        match value {
-            Value::Counter(value) => record.counter(name, "", *value),
-            Value::Gauge(value) => record.gauge(name, "", *value),
-            Value::Untyped(value) => record.untyped(name, "", *value),
-            Value::Histogram(histogram) => {
-                record.buckets(name, "", histogram.count, histogram.sum, &histogram.points)
-            }
-            Value::Summary(summary) => {
-                record.summary(name, "", summary.count, summary.sum, &summary.points)
-            }
-        };
+        relay::add(report, name, &labels, value);
     }
 }
 

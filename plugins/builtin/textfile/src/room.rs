@@ -1,6 +1,6 @@
 //! Keeps a runaway script's file from taking the whole source past `max-series` or `memory`.
 
-use exposition::{Family, Value};
+use exposition::Family;
 
 /// With the default `max-series`, this leaves the default `memory` a margin.
 const BYTES_A_SERIES: usize = 800;
@@ -24,12 +24,6 @@ impl Room {
     }
 
     pub fn after_series(self, families: &[Family]) -> Option<Self> {
-        let served = |(_, value): &(_, Value)| match value {
-            Value::Counter(_) | Value::Gauge(_) | Value::Untyped(_) => 1,
-            Value::Histogram(histogram) => histogram.points.len() + 3,
-            Value::Summary(summary) => summary.points.len() + 2,
-        };
-        let series = families.iter().flat_map(|family| &family.series).map(served).sum();
-        Some(Self { series: self.series.checked_sub(series)?, ..self })
+        Some(Self { series: self.series.checked_sub(relay::count_series(families))?, ..self })
     }
 }

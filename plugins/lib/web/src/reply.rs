@@ -1,5 +1,6 @@
 //! Says what came, where a reply is not what a plugin asked for.
 
+use gaugebox_sdk::host::{Error, ErrorKind};
 use gaugebox_sdk::http::Response;
 
 const SEARCHED_BYTES: usize = 64 << 10;
@@ -28,6 +29,16 @@ pub fn explain_status(response: &Response) -> String {
         _ => &format!(", with {}", describe_body(response)),
     };
     format!("status {}{advice}", response.status())
+}
+
+/// Why no reply came, to follow a target's name. The error's own text starts with the URL.
+pub fn explain_error(error: &Error) -> String {
+    let text = error.to_string();
+    let cause = text.split_once(": ").map_or(&*text, |(_url, cause)| cause);
+    match error.kind() {
+        ErrorKind::TimedOut => format!("{cause}; if it is only slow, raise the source's `timeout`"),
+        _ => cause.into(),
+    }
 }
 
 /// Such as `a web page titled "Sign in"`. It quotes no more, as a body may hold secrets.

@@ -29,6 +29,12 @@ impl Target {
     pub fn is_http(&self) -> bool {
         matches!(&*self.scheme(), "http" | "https" | "unix")
     }
+
+    /// Whether it holds a user or a password, which its name would show.
+    pub fn has_login(&self) -> bool {
+        let after_scheme = self.url.split_once("://").map_or("", |(_, rest)| rest);
+        after_scheme.split(['/', '?']).next().is_some_and(|server| server.contains('@'))
+    }
 }
 
 /// One or more, each with a name of its own.
