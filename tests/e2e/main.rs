@@ -2,6 +2,7 @@
 
 mod access;
 mod authoring;
+mod blackbox;
 mod commands;
 mod compatibility;
 mod compiling;
@@ -33,6 +34,7 @@ mod redelivery;
 mod refusals;
 mod reload;
 mod rogues;
+mod scrape;
 mod search;
 mod secret_files;
 mod server;

@@ -44,6 +44,17 @@ pub fn demanding_server(authority: &Authority) -> ServerConfig {
     config.with_single_cert(vec![certificate.der().clone()], key.into()).unwrap()
 }
 
+/// A server for `localhost`, whose certificate is valid until this year begins.
+pub fn server_until(authority: &Authority, year: i32) -> ServerConfig {
+    let mut params = CertificateParams::new(["localhost".into()]).unwrap();
+    params.not_after = rcgen::date_time_ymd(year, 1, 1);
+    let key = KeyPair::generate().unwrap();
+    let chain = vec![params.signed_by(&key, authority).unwrap().der().clone()];
+    let config = ServerConfig::builder_with_provider(default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    config.with_single_cert(chain, key.into()).unwrap()
+}
+
 /// A client that trusts one authority, and may have a certificate from one.
 pub fn client(trusted: &Authority, issuer: Option<&Authority>) -> ClientConfig {
     let config = ClientConfig::builder_with_provider(default_provider().into());

@@ -36,7 +36,7 @@ pub use mounts::Namespace;
 pub use node_exporter::{
     CORE_COLLECTORS, FURTHER_COLLECTORS, node_exporter, node_exporter_command,
 };
-pub use origin::Origin;
+pub use origin::{Origin, application_page};
 pub use outside::{promtool_remarks, reference_data, skip, tool};
 pub use registry::Registry;
 pub use rogues::{Rogue, rogues};

@@ -54,6 +54,24 @@ impl Origin {
         Self::start(move |stream, seen| converse(stream, seen, &reply))
     }
 
+    /// Answers `/N` with the page of that index.
+    pub fn pages(pages: Vec<impl Into<Vec<u8>>>) -> Self {
+        let pages: Arc<[Vec<u8>]> = pages.into_iter().map(Into::into).collect();
+        Self::answering(move |request| {
+            let index: usize = request.split([' ', '/']).nth(2)?.parse().ok()?;
+            Some(("200 OK".into(), pages.get(index)?.clone()))
+        })
+    }
+
+    /// Answers any request with just these bytes, and closes.
+    pub fn verbatim(answer: &'static str) -> Self {
+        Self::start(move |mut stream, _| {
+            let mut head = BufReader::new(&stream).lines().map_while(Result::ok);
+            head.find(String::is_empty);
+            stream.write_all(answer.as_bytes())
+        })
+    }
+
     pub fn https(config: ServerConfig) -> Self {
         let config = Arc::new(config);
         Self::start(move |stream, seen| {
@@ -94,6 +112,11 @@ impl Origin {
         *self.connections.lock()
     }
 
+    /// Its URL with plain HTTP, for a path without the first slash.
+    pub fn url(&self, path: impl std::fmt::Display) -> String {
+        format!("http://{}/{path}", self.address)
+    }
+
     pub fn port(&self) -> &str {
         self.address.rsplit(':').next().unwrap()
     }
@@ -107,6 +130,23 @@ impl Origin {
     pub fn targets(&self) -> Vec<String> {
         self.seen().iter().map(|request| request.split(" HTTP/").next().unwrap().into()).collect()
     }
+}
+
+/// An application's page with so many series, each with five labels and a label set of its own.
+pub fn application_page(series: usize) -> String {
+    let line = |n: usize| {
+        let name = format!("shop_step{}_requests_total", n / 500);
+        let head = format!("# HELP {name} Requests that were answered.\n# TYPE {name} counter\n");
+        format!(
+            "{}{name}{{code=\"{}\",handler=\"/api/v1/orders/{n}\",method=\"POST\",\
+             region=\"eu-central-1\",upstream=\"orders-7d9f8c6b5-{:05}\"}} {}\n",
+            if n.is_multiple_of(500) { &head } else { "" },
+            200 + n % 5,
+            n % 97,
+            n * 31,
+        )
+    };
+    (0..series).map(line).collect()
 }
 
 fn bind(path: &Path) -> UnixListener {

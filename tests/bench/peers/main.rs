@@ -1,11 +1,13 @@
 //! What gaugebox costs, beside its peers in the same run: `cargo bench --bench peers [PART...]`.
 
+mod blackbox;
 mod cgroups;
 mod containers;
 mod cpu;
 mod logs;
 mod node;
 mod scale;
+mod scrape;
 mod serving;
 mod table;
 
@@ -16,7 +18,7 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 11] = [
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
@@ -26,6 +28,8 @@ const PARTS: [(&str, Part); 9] = [
     ("series", scale::series),
     ("sources", scale::sources),
     ("logs", logs::gigabyte),
+    ("scrape", scrape::series),
+    ("blackbox", blackbox::with_hanging_targets),
 ];
 
 fn main() -> ExitCode {
