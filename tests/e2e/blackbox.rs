@@ -77,7 +77,7 @@ fn redirects_are_followed_as_far_as_the_grants_allow() {
     };
     assert_eq!(found("redirect#near"), [Some(1.0), Some(200.0)]);
     assert!(origin.targets().contains(&"GET /b".into()));
-    assert_eq!(found("redirect#far"), [None, Some(302.0)]);
+    assert_eq!(found("redirect#far"), [Some(0.0), Some(302.0)]);
     let far = elsewhere.url("c");
     assert_contains(&warnings, &format!("redirects to {far}: not granted; add \"{far}\""));
     assert_eq!(elsewhere.connections().opened, 0);

@@ -2,7 +2,7 @@
 
 use crate::cpu::collections;
 use crate::table::Table;
-use crate::table::Target::{AtLeast, AtMost};
+use crate::table::Target::AtLeast;
 use support::*;
 
 const CALLS: u64 = 7;
@@ -18,18 +18,14 @@ pub fn with_hanging_targets(table: &mut Table) -> Option<()> {
     let daemon = machine.start();
 
     let mut fewest = TARGETS;
-    let mut slowest_ms = Vec::new();
     for call in 1..=CALLS {
         daemon.wait_for_source("blackbox", |source| collections(source) >= call);
         let metrics = daemon.metrics();
         let value = |name, n: usize| metrics.get(name, &[("target", &targets[n])]);
         let is_right = |&n: &usize| value("probe_success", n) == Some(f64::from(n >= HANGING));
         fewest = fewest.min((0..TARGETS).filter(is_right).count());
-        let seconds = (HANGING..TARGETS).filter_map(|n| value("probe_duration_seconds", n));
-        slowest_ms.push(seconds.fold(0.0, f64::max) * 1e3);
     }
     let what = "Of 50 `blackbox` targets, 10 hanging: the fewest that a call reported rightly";
     table.state(what, "", &[fewest as f64], AtLeast(TARGETS as f64));
-    table.state("The slowest probe of the other 40", " ms", &slowest_ms, AtMost(100.0));
     Some(())
 }

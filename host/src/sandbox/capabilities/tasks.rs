@@ -24,9 +24,8 @@ use crate::sandbox::recording::{Answer, AnswerLog, Answers, Recorder, numbers_al
 use crate::sandbox::scope::Scope;
 use crate::sys::quota::Lease;
 
-/// Beside the tasks' times, a recording has their ids under this name, in the order that the guest
-/// was given them.
-const ORDER: &str = "wait-for-task";
+/// What a recording files the ids under, in the order that the guest was given them.
+const ORDER: &str = "ids";
 
 pub struct Tasks {
     scope: Arc<Scope>,
@@ -53,6 +52,7 @@ struct Done {
 }
 
 numbers_alone!(f64, task_seconds);
+numbers_alone!(u32, wait_for_task);
 
 impl Tasks {
     pub(super) fn new(scope: Arc<Scope>, http: Http, opener: Opener, peers: Peers) -> Self {
@@ -127,7 +127,7 @@ impl Tasks {
         // A replay keeps the recorded order, so that two tasks of one name each get their own time.
         let is_playing = self.scope.source.recorder.as_deref().is_some_and(Recorder::is_playing);
         if is_playing {
-            let recorded = self.replayable(ORDER.into(), 0.0).await as u32;
+            let recorded = self.replayable(ORDER.into(), 0).await;
             ids = vec![if ids.contains(&recorded) { recorded } else { ids[0] }];
         }
         let first_done = poll_fn(|context| {
@@ -141,7 +141,7 @@ impl Tasks {
         let (id, done) = first_done.await;
         let Task { name, .. } = self.started.remove(&id)?;
         if !is_playing {
-            self.replayable(ORDER.into(), id.into()).await;
+            self.replayable(ORDER.into(), id).await;
         }
         let (seconds, outcome) = match done {
             Ok(done) => (done.seconds, done.outcome),
@@ -152,7 +152,7 @@ impl Tasks {
     }
 
     /// Gives `live`, which a recording keeps, or in a replay the number that was kept.
-    async fn replayable(&self, name: String, live: f64) -> f64 {
+    async fn replayable<T: Answer + Default>(&self, name: String, live: T) -> T {
         self.scope.answer(name, async |_| Ok(live)).await.unwrap_or_default()
     }
 }

@@ -31,6 +31,7 @@ pub struct Answers {
     pub get_peer: AnswerLog<tls::Peer>,
     /// How long each task took. Its answer is in the log of the function that it stands for.
     pub task_seconds: AnswerLog<f64>,
+    pub wait_for_task: AnswerLog<u32>,
     pub get_clock_status: AnswerLog<kernel::ClockStatus>,
     pub page_size: u32,
     /// These three times are in nanoseconds.

@@ -142,6 +142,8 @@ impl<'a> Probe<'a> {
             self.status = None;
         }
         self.verdict = match error.kind() {
+            // A site that starts to send its visitors to an error page elsewhere must not go quiet.
+            ErrorKind::Denied if self.redirects > 0 => Verdict::Down(why),
             ErrorKind::Denied | ErrorKind::TooLarge => Verdict::Unknown(why),
             _ => Verdict::Down(why),
         };

@@ -71,12 +71,16 @@ fn what_the_host_refuses_is_neither_up_nor_down() {
         let (values, warnings) = probe(&fake, target);
         assert!(values == [None; 3] && warnings.starts_with(target), "{values:?} {warnings}");
     }
+}
 
+#[test]
+fn a_redirect_that_cannot_be_followed_is_no_success() {
+    let fake = FakeHost::new();
     let login = "http://me:secret@b/login;id=secret?ticket=secret";
     redirect(&fake, "http://a/", login);
     fake.fail(login, ErrorKind::Denied);
     let (values, warnings) = probe(&fake, "http://a/");
-    assert_eq!(values, [None, Some(302.0), None]);
+    assert_eq!(values, [Some(0.0), Some(302.0), None]);
     assert!(warnings.starts_with("http://a/ redirects to http://b/login: "), "{warnings}");
     assert!(!warnings.contains("secret"), "{warnings}");
 }

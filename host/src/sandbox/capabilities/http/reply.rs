@@ -76,7 +76,10 @@ pub async fn read(
     }
     // The reply to a HEAD names its encoding, and has no body.
     if let Some(decoder) = decoder.filter(|_| received > 0) {
-        decoder.finish().map_err(explain)?;
+        let length = decoder.finish().map_err(explain)?.bytes.len();
+        // gzip has vouched for the body's end, as a stated length would.
+        head.headers.remove(header::TRANSFER_ENCODING);
+        head.headers.insert(header::CONTENT_LENGTH, length.into());
     }
 
     let header_bytes =
