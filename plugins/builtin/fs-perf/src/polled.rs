@@ -47,20 +47,7 @@ fn read(visit: &Visit) -> Result<Vec<Stat>, Failure> {
     Ok(stats)
 }
 
-/// `UpdateThreadRun` gives `update_thread_run`, and `NodeHBInterval` gives `node_hb_interval`.
 pub fn op_name(attribute: &str) -> String {
     // The FairScheduler's name for what is `NodeUpdate` elsewhere.
-    if attribute == "NodeUpdateCall" {
-        return "node_update".into();
-    }
-    let letters: Vec<char> = attribute.chars().collect();
-    let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
-    let mut name = String::new();
-    for (at, letter) in letters.iter().enumerate() {
-        if at > 0 && letter.is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)) {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
+    yarn::snake_case(if attribute == "NodeUpdateCall" { "NodeUpdate" } else { attribute })
 }

@@ -22,9 +22,8 @@ impl BeanName {
 
     /// The keys must be the same, in any order: beans for a user or a child queue have more, and
     /// repeat the root queue's counts.
-    fn matches(self, name: &str) -> bool {
-        let Some(keys) = name.strip_prefix("Hadoop:") else { return false };
-        let theirs = || keys.split(',').filter(|key| !key.starts_with("service="));
+    fn matches(self, keys: &str) -> bool {
+        let theirs = || keys.split(',');
         let ours = || self.0.split(',');
         theirs().count() == ours().count() && ours().all(|key| theirs().any(|other| other == key))
     }
@@ -35,10 +34,38 @@ impl BeanName {
     }
 }
 
+/// `Hadoop:service=NameNode,name=JvmMetrics` gives `name=JvmMetrics`.
+fn keys(name: &str) -> Option<String> {
+    let keys = name.strip_prefix("Hadoop:")?.split(',');
+    Some(keys.filter(|key| !key.starts_with("service=")).collect::<Vec<_>>().join(","))
+}
+
 /// A bean's attributes.
 pub struct Bean(pub(crate) Value);
 
+impl From<Value> for Bean {
+    fn from(attributes: Value) -> Self {
+        Self(attributes)
+    }
+}
+
 impl Bean {
+    /// The beans of a reply from `/jmx`, each with the keys of its name but for `service`.
+    pub fn all_of(visit: &Visit, mut reply: Value) -> Result<Vec<(String, Self)>, Failure> {
+        // Hadoop's own errors come with status 200.
+        let beans = match reply.get_mut("beans").map(Value::take) {
+            Some(Value::Array(beans)) => beans,
+            Some(lone) => vec![lone],
+            None => return Err(visit.unexpected("/jmx", "`beans`")),
+        };
+        let named = |bean: Value| Some((keys(bean["name"].as_str()?)?, Self(bean)));
+        Ok(beans.into_iter().filter_map(named).collect())
+    }
+
+    pub fn text(&self, attribute: &str) -> Option<&str> {
+        self.0[attribute].as_str()
+    }
+
     pub fn amount(&self, attribute: &str) -> Option<f64> {
         json::amount(&self.0[attribute])
     }
@@ -55,11 +82,8 @@ impl Bean {
 
 impl Visit<'_> {
     pub fn bean(&self, name: BeanName) -> Result<Option<Bean>, Failure> {
-        let reply = self.get(&name.target(), |_| true)?;
-        // Hadoop's own errors come with status 200.
-        let beans = reply.get("beans").ok_or_else(|| self.unexpected("/jmx", "`beans`"))?;
-        let is_it = |bean: &&Value| bean["name"].as_str().is_some_and(|text| name.matches(text));
-        Ok(json::items(beans).iter().find(is_it).cloned().map(Bean))
+        let beans = Bean::all_of(self, self.get(&name.target(), |_| true)?)?;
+        Ok(beans.into_iter().find(|(keys, _)| name.matches(keys)).map(|(_, bean)| bean))
     }
 }
 
@@ -69,7 +93,7 @@ mod tests {
 
     #[test]
     fn keys_match_exactly_in_any_order_and_under_any_service() {
-        let matches = |keys| ROOT_QUEUE.matches(&format!("Hadoop:{keys}"));
+        let matches = |name| ROOT_QUEUE.matches(&keys(&format!("Hadoop:{name}")).unwrap());
         assert!(matches("service=ResourceManager,name=QueueMetrics,q0=root"));
         assert!(matches("q0=root,name=QueueMetrics,service=NodeManager"));
         for other in [

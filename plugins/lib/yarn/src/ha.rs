@@ -3,7 +3,8 @@
 
 use crate::{Failure, Visit, beans, json};
 
-pub(crate) const INFO: &str = "/ws/v1/cluster/info";
+/// Where a ResourceManager tells its state and its version, even as a standby.
+pub const INFO: &str = "/ws/v1/cluster/info";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Standing {

@@ -1,5 +1,4 @@
-//! What the YARN plugins share: polling Hadoop's daemons, reading their replies, and checking
-//! events.
+//! What the Hadoop plugins share: polling the daemons, reading their replies, and checking events.
 
 pub mod beans;
 mod clock;
@@ -17,12 +16,13 @@ mod urls;
 mod visit;
 
 pub use clock::Clock;
+pub use ha::INFO;
 pub use health::Health;
 pub use node_manager::NodeManager;
 pub use resource_managers::ResourceManagers;
-pub use stats::{FreshMeans, Stat};
-pub use urls::Urls;
-pub use visit::{Failure, Visit};
+pub use stats::{FreshMeans, Stat, snake_case};
+pub use urls::{Daemons, Urls};
+pub use visit::{Deadlines, Failure, Visit};
 
 /// For how many seconds `/jmx` repeats a bean, unless `hadoop-metrics2.properties` sets a period.
 pub const CACHE_SECONDS: u64 = 10;

@@ -19,7 +19,7 @@ impl NodeManager {
         urls: Option<Urls>,
         user: Option<String>,
     ) -> Result<Option<Self>> {
-        match Daemons::new(urls, user)? {
+        match Daemons::if_any(urls, user)? {
             Some(daemons) if daemons.urls.len() > 1 => {
                 Err("config.urls: give one NodeManager, and a source to each other one".into())
             }

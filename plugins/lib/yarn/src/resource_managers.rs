@@ -23,7 +23,7 @@ impl ResourceManagers {
         urls: Option<Urls>,
         user: Option<String>,
     ) -> Result<Option<Self>> {
-        Ok(Daemons::new(urls, user)?.map(|daemons| Self { plugin, daemons }))
+        Ok(Daemons::if_any(urls, user)?.map(|daemons| Self { plugin, daemons }))
     }
 
     /// Has `read` visit the active one. It is an error only if none answers.

@@ -41,6 +41,20 @@ impl Bean {
     }
 }
 
+/// `UpdateThreadRun` gives `update_thread_run`, and `NodeHBInterval` gives `node_hb_interval`.
+pub fn snake_case(attribute: &str) -> String {
+    let letters: Vec<char> = attribute.chars().collect();
+    let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
+    let mut name = String::new();
+    for (at, letter) in letters.iter().enumerate() {
+        if at > 0 && letter.is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)) {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
+}
+
 /// Withholds the mean of an interval in which nothing was done. Hadoop gives 0 for it, or before
 /// 3.4 the mean of the last busy interval.
 #[derive(Default)]

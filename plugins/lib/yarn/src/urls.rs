@@ -24,9 +24,6 @@ impl<'de> Deserialize<'de> for Urls {
 
 impl Urls {
     fn check(listed: &[Value]) -> Result<Self, &'static str> {
-        if listed.is_empty() {
-            return Err("the list is empty; add a daemon, or remove the key to take events");
-        }
         let mut urls = Vec::new();
         for url in listed {
             let url = url.as_str().ok_or(EXPECTED)?.trim_end_matches('/');
@@ -50,16 +47,30 @@ impl Urls {
 }
 
 /// The daemons that a source polls.
-pub(crate) struct Daemons {
+pub struct Daemons {
     pub urls: Vec<String>,
     user: Option<String>,
 }
 
 impl Daemons {
-    pub fn new(urls: Option<Urls>, user: Option<String>) -> Result<Option<Self>> {
-        match (urls, user.filter(|user| !user.is_empty())) {
-            (None, Some(_)) => Err(config::is_for_polling("user")),
-            (urls, user) => Ok(urls.map(|Urls(urls)| Self { urls, user })),
+    pub fn new(Urls(urls): Urls, user: Option<String>) -> Result<Self> {
+        if urls.is_empty() {
+            return Err("config.urls: the list is empty; add a daemon".into());
+        }
+        Ok(Self { urls, user: user.filter(|user| !user.is_empty()) })
+    }
+
+    /// For a plugin that takes events if it has no `urls`.
+    pub(crate) fn if_any(urls: Option<Urls>, user: Option<String>) -> Result<Option<Self>> {
+        match urls {
+            Some(urls) => match Self::new(urls, user) {
+                Ok(daemons) => Ok(Some(daemons)),
+                Err(empty) => Err(format!("{empty}, or remove the key to take events").into()),
+            },
+            None if user.is_some_and(|user| !user.is_empty()) => {
+                Err(config::is_for_polling("user"))
+            }
+            None => Ok(None),
         }
     }
 
@@ -88,7 +99,6 @@ mod tests {
     #[test]
     fn a_bad_list_says_what_to_change() {
         for (json, advice) in [
-            ("[]", "remove the key"),
             ("[7]", "such as"),
             (r#"["rm1:8088"]"#, "such as"),
             (r#"["ftp://rm1"]"#, "such as"),
@@ -101,5 +111,7 @@ mod tests {
             let error = serde_json::from_str::<Urls>(json).unwrap_err().to_string();
             assert!(error.contains(advice), "{json}: {error}");
         }
+        let error = Daemons::if_any(Some(Urls(Vec::new())), None).err().unwrap().to_string();
+        assert!(error.contains("is empty; add a daemon, or remove the key"), "{error}");
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use gaugebox_sdk::http::{Request, Response};
+use gaugebox_sdk::tasks::Tasks;
 use gaugebox_sdk::{Call, host};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -25,7 +26,7 @@ pub enum Failure {
 
 impl Failure {
     /// What to tell the operator of the daemon at `url`.
-    pub(crate) fn explain(self, url: &str) -> String {
+    pub fn explain(self, url: &str) -> String {
         match self {
             Self::Silent(why) | Self::Unusable(_, why) => why,
             Self::Standby => format!("{url}: it sends readers elsewhere; {CHECK_ADDRESS}"),
@@ -36,7 +37,7 @@ impl Failure {
 
 /// By when the daemon to read must be found, and read, on the monotonic clock. The rest of the
 /// call is for making the report.
-pub(crate) struct Deadlines {
+pub struct Deadlines {
     pub find: f64,
     pub read: f64,
 }
@@ -50,6 +51,7 @@ impl Deadlines {
 }
 
 /// The requests that are made to one daemon, within a share of the call's time.
+#[derive(Clone)]
 pub struct Visit<'a> {
     pub(crate) url: &'a str,
     pub(crate) user: Option<&'a str>,
@@ -71,26 +73,53 @@ impl Visit<'_> {
 
     /// Fetches a path, with any query, and keeps the `wanted` keys of its JSON.
     pub fn get(&self, target: &str, wanted: Wanted) -> Result<Value, Failure> {
-        let (path, query) = target.split_once('?').unzip();
-        let path = path.unwrap_or(target);
+        self.read(target, self.with_request(target, |request| request.send()), wanted)
+    }
+
+    /// Starts what [`get`](Self::get) does, beside other tasks. Give the reply to
+    /// [`read`](Self::read).
+    pub fn start<'t, T>(
+        &self,
+        target: &str,
+        tasks: &mut Tasks<'t, T>,
+        then: impl FnOnce(Result<Response, host::Error>) -> T + 't,
+    ) {
+        self.with_request(target, |request| tasks.send(request, then));
+    }
+
+    fn with_request<T>(&self, target: &str, send: impl FnOnce(&Request) -> T) -> T {
         let mut url = [self.url, target].concat();
         if let Some(user) = self.user {
-            let separator = if query.is_some() { '&' } else { '?' };
+            let separator = if target.contains('?') { '&' } else { '?' };
             url += &format!("{separator}user.name={}", utf8_percent_encode(user, NON_ALPHANUMERIC));
         }
         let time_left = (self.deadline - host::monotonic_seconds()).max(0.0);
         let request = Request::get(&url).header("Accept", "application/json");
-        let response = request.timeout(Duration::from_secs_f64(time_left)).send();
-        let response = response.map_err(|error| Failure::Silent(error.to_string()))?;
+        send(&request.timeout(Duration::from_secs_f64(time_left)))
+    }
 
+    pub fn read(
+        &self,
+        target: &str,
+        response: Result<Response, host::Error>,
+        wanted: Wanted,
+    ) -> Result<Value, Failure> {
+        let path = target.split_once('?').map_or(target, |(path, _query)| path);
+        let response = response.map_err(|error| Failure::Silent(error.to_string()))?;
         let why = match response.status() {
             // A standby redirects in plain text, and a gateway with a page.
             307 if !response.body().starts_with(b"<") => return Err(Failure::Standby),
             200 => match json::parse(response.body(), wanted) {
                 Ok(value) => return Ok(value),
                 Err(_) if is_standby_notice(&response) => return Err(Failure::Standby),
-                Err(error) => format!("the reply is not whole JSON ({error}); {CHECK_ADDRESS}"),
+                Err(error) => {
+                    let what = web::reply::web_page(&response).unwrap_or(error.to_string());
+                    format!("the reply is not whole JSON ({what}); {CHECK_ADDRESS}")
+                }
             },
+            300..=399 if response.header("Location").is_some() => {
+                web::reply::explain_status(&response)
+            }
             status => format!("status {status}; {}", self.advice(path, &response)),
         };
         Err(Failure::Unusable(response.status(), format!("{}{path}: {why}", self.url)))
