@@ -2,6 +2,7 @@
 
 pub mod events;
 mod examples;
+mod jmx;
 mod managers;
 mod replies;
 

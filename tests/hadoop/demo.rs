@@ -37,6 +37,7 @@ fn the_demo_shows_every_plugin_and_removes_its_files() {
         "yarn_scheduler_op_mean_seconds",
         "yarn_localized_bytes_hit_ratio",
         RATE,
+        "hadoop_yarn_queue_containers",
         "yarn_cluster_utilization_pmem_bytes",
         "node_utilization_pmem_bytes",
         "container_finished_timestamp_seconds",

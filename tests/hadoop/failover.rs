@@ -25,6 +25,7 @@ fn a_failover_gives_no_spike_and_no_doubled_series_and_a_hung_manager_hides_no_o
     }
     wait_for_value(&daemon, ASSIGNED, |total| total == 3.0);
     wait_for_value(&daemon, RATE, |rate| rate == 0.0);
+    jmx::check_pair(&cluster, &daemon, [&first, &second], 3.0);
 
     cluster.command("failover");
     wait_for_active(&daemon, &second);
@@ -42,6 +43,7 @@ fn a_failover_gives_no_spike_and_no_doubled_series_and_a_hung_manager_hides_no_o
             && metrics.get("yarn_scheduler_ops_total", &[("op", "node_update")]).is_some()
             && (total, rate) == (Some(4.0), Some(0.0))
     });
+    jmx::check_pair(&cluster, &daemon, [&second, &first], 1.0);
 
     // A stopped process accepts connections, and never answers. It is first in `urls`, and a new
     // gaugebox knows nothing of either.
@@ -58,6 +60,7 @@ fn a_failover_gives_no_spike_and_no_doubled_series_and_a_hung_manager_hides_no_o
         // A call that outlasted the default timeout would fail the source, and serve none of that.
         let warnings = daemon.wait_for_status("fs-perf", "degraded")["warnings"].to_string();
         assert_contains(&warnings, &format!("{first}/ws/v1/cluster/info: no answer in time"));
+        jmx::check_hung(&cluster, daemon, &first);
     }
 
     cluster.signal_manager(0, Signal::CONT);

@@ -3,15 +3,17 @@
 
 mod demo;
 mod failover;
+mod jmx;
 mod mini_cluster;
 
 use support::hadoop::Cluster;
 use support::yarn::{ASSIGNED, PLUGINS, RATE};
 use support::*;
 
-/// Has every YARN plugin poll the cluster. `each` goes into all their tables.
+/// Has every Hadoop plugin poll the cluster. `each` goes into all their tables.
 fn config(cluster: &Cluster, each: &str) -> String {
-    let Cluster { managers, node_manager, .. } = cluster;
+    let Cluster { managers, node_manager, hdfs, .. } = cluster;
+    let daemons: Vec<_> = managers.iter().chain([node_manager]).chain(hdfs).collect();
     format!(
         "defaults.interval = '500ms'
         [sources.fs-perf]
@@ -26,6 +28,9 @@ fn config(cluster: &Cluster, each: &str) -> String {
         {each}
         [sources.localization]
         config.urls = ['{node_manager}']
+        {each}
+        [sources.hadoop-jmx]
+        config.urls = {daemons:?}
         {each}
         "
     )

@@ -67,13 +67,15 @@ fn two_containers_are_followed_from_their_assignment_to_their_end() {
     check_localization(&cluster, &daemon, &ids);
     check_scheduler(&cluster, &daemon, "FSOpDurations", "NodeUpdateCall", 1e3);
     check_utilization(&cluster, &daemon);
+    jmx::check_two_containers(&mut cluster, &daemon);
     if let Some(promtool) = tool("promtool") {
-        let served = daemon.get("/metrics?metric=yarn_*");
+        let served = daemon.get("/metrics?metric=yarn_*&metric=hadoop_*");
         assert_eq!(promtool_remarks(&promtool, served.text()), "");
     }
     for id in &ids {
         check_container(&mut cluster, &daemon, id);
     }
+    jmx::check_two_killed(&cluster, &daemon);
 }
 
 fn check_localization(cluster: &Cluster, daemon: &Daemon, ids: &[String; 2]) {
@@ -178,8 +180,8 @@ fn check_container(cluster: &mut Cluster, daemon: &Daemon, id: &str) {
 }
 
 #[test]
-fn the_capacity_schedulers_operations_are_counted_and_timed() {
-    let Some(mut cluster) = Cluster::start(&["--capacity"]) else { return };
+fn the_capacity_scheduler_is_timed_and_hdfs_is_followed_through_the_loss_of_a_data_node() {
+    let Some(mut cluster) = Cluster::start(&["--capacity", "--hdfs"]) else { return };
     let machine = Machine::new(&config(&cluster, "timeout = '30s'"));
     let daemon = machine.start();
     for _ in 0..3 {
@@ -190,6 +192,8 @@ fn the_capacity_schedulers_operations_are_counted_and_timed() {
         .wait_for_metrics(|metrics| metrics.get("yarn_scheduler_ops_total", &commits) == Some(3.0));
     wait_for_value(&daemon, ASSIGNED, |total| total == 3.0);
     check_scheduler(&cluster, &daemon, "CapacitySchedulerMetrics", "NodeUpdate", 1e9);
+    jmx::check_capacity_queue(&cluster, &daemon);
+    jmx::check_hdfs(&mut cluster, &daemon);
 }
 
 #[test]
@@ -204,8 +208,10 @@ fn a_401_says_to_set_the_user_and_that_is_enough() {
             assert_contains(&error, part);
         }
     }
+    let warnings = daemon.wait_for_status("hadoop-jmx", "degraded")["warnings"].to_string();
+    assert_contains(&warnings, "set `config.user`");
     machine.configure(&config(&cluster, "timeout = '30s'\nconfig.user = 'monitor'"));
-    for plugin in PLUGINS {
+    for plugin in PLUGINS.into_iter().chain(["hadoop-jmx"]) {
         daemon.wait_for_status(plugin, "ok");
     }
 }

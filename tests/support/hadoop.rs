@@ -1,4 +1,4 @@
-//! The real YARN cluster of `tests/yarn`.
+//! The real Hadoop cluster of `tests/yarn`.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
@@ -21,6 +21,8 @@ pub struct Cluster {
     pub managers: Vec<String>,
     pub node_manager: String,
     pub local_dir: String,
+    /// With `--hdfs`, the URLs of the NameNode and the DataNode.
+    pub hdfs: Vec<String>,
     manager_pids: Vec<Pid>,
 }
 
@@ -54,6 +56,7 @@ impl Cluster {
             managers: Vec::new(),
             node_manager: String::new(),
             local_dir: String::new(),
+            hdfs: Vec::new(),
             manager_pids: Vec::new(),
         };
         let greeting = cluster.reply();
@@ -63,6 +66,7 @@ impl Cluster {
         cluster.local_dir = fields[2].into();
         let pid = |text: &str| Pid::from_raw(text.parse().unwrap()).unwrap();
         cluster.manager_pids = fields[3].split_whitespace().map(pid).collect();
+        cluster.hdfs = fields[4].split_whitespace().map(String::from).collect();
         Some(cluster)
     }
 

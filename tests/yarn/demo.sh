@@ -44,6 +44,7 @@ cluster-utilization.config.urls = $managers
 # This cluster's /jmx caches for less time than Hadoop's default.
 cluster-rate.config = { urls = $managers, cache-period = "1s" }
 localization.config.urls = ["${reply[1]}"]
+hadoop-jmx.config.urls = $managers
 container-usage.config.yarn-local-dirs = ["${reply[2]}"]
 END
 "$gaugebox" run --listen "$listen" --data-dir data 3<&- 4>&- &

@@ -4,7 +4,7 @@
   <groupId>gaugebox</groupId>
   <artifactId>yarn-cluster</artifactId>
   <version>0</version>
-  <description>A real YARN cluster on loopback, for gaugebox's tests</description>
+  <description>A real YARN and HDFS cluster on loopback, for gaugebox's tests</description>
 
   <properties>
     <!-- Built from the client jars of 3.4.2, a ResourceManager answers 404 to /ws/v1/cluster. -->
@@ -39,6 +39,11 @@
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter-api</artifactId>
       <version>5.13.3</version>
+    </dependency>
+    <dependency>
+      <groupId>org.mockito</groupId>
+      <artifactId>mockito-core</artifactId>
+      <version>4.11.0</version>
     </dependency>
     <dependency>
       <groupId>jakarta.xml.bind</groupId>

@@ -41,6 +41,11 @@ fn the_configs_give_every_metric_that_the_alerts_use() {
 }
 
 #[test]
+fn the_config_for_all_daemons_passes_the_check() {
+    Machine::new(&example("daemons.toml")).succeed(&["check"]);
+}
+
+#[test]
 fn the_alerts_pass_their_tests() {
     let Some(promtool) = tool("promtool") else { return };
     let tests = repository().join("examples/yarn/alerts-test.yml");

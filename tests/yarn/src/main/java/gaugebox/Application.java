@@ -73,6 +73,16 @@ final class Application {
     node.start();
   }
 
+  /** Submits an application that stays pending, as its master needs the whole node. */
+  static String submitTooLarge(YarnClient client, String queue) throws IOException, YarnException {
+    ApplicationSubmissionContext submission =
+        client.createApplication().getApplicationSubmissionContext();
+    submission.setQueue(queue);
+    submission.setResource(Resource.newInstance(4096, 1));
+    submission.setAMContainerSpec(Records.newRecord(ContainerLaunchContext.class));
+    return client.submitApplication(submission).toString();
+  }
+
   /** Starts a container, which first runs the given shell command. Returns its id. */
   String launch(String first) throws IOException, YarnException, InterruptedException {
     Container container = allocate();

@@ -17,12 +17,14 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
  * Runs a YARN cluster on loopback, in the working directory, until standard input ends.
  *
  * <p>The arguments are {@code --capacity} for the CapacityScheduler, {@code --ha} for two
- * ResourceManagers, and any Hadoop settings as {@code KEY=VALUE}.
+ * ResourceManagers, {@code --hdfs} for HDFS too, and any Hadoop settings as {@code KEY=VALUE}.
  *
  * <p>Once it is up it prints one line, with tabs between: the ResourceManagers' URLs, the
- * NodeManager's URL, its local directory, and with {@code --ha} the ResourceManagers' pids. Then it
- * answers each command with one line: {@code launch [SHELL COMMAND]}, {@code stop CONTAINER} and
- * {@code failover}.
+ * NodeManager's URL, its local directory, with {@code --ha} the ResourceManagers' pids, and with
+ * {@code --hdfs} the URLs of the NameNode and the DataNode. Then it answers each command with one
+ * line: {@code launch [SHELL COMMAND]}, {@code stop CONTAINER}, {@code submit QUEUE} and {@code
+ * failover}, and for HDFS {@code write PATH BYTES REPLICAS}, {@code stop-datanode} and {@code
+ * checkpoint}.
  */
 public final class Main {
   private static final String SCHEDULERS =
@@ -31,10 +33,13 @@ public final class Main {
   private final Path directory = Path.of("").toAbsolutePath();
   private final YarnClient client = YarnClient.createYarnClient();
   private final Cluster cluster;
+  private final Hdfs hdfs;
   private Application application;
 
   private Main(List<String> arguments) throws Exception {
     Configuration configuration = configure(arguments);
+    // With a copy, as it would make itself YARN's default file system.
+    hdfs = arguments.contains("--hdfs") ? new Hdfs(new Configuration(configuration)) : null;
     cluster =
         arguments.contains("--ha")
             ? new HaCluster(configuration, directory)
@@ -89,8 +94,9 @@ public final class Main {
       String[] setting = argument.split("=", 2);
       if (setting.length == 2) {
         configuration.set(setting[0], setting[1]);
-      } else if (!List.of("--capacity", "--ha").contains(argument)) {
-        throw new IllegalArgumentException(argument + ": give --capacity, --ha or KEY=VALUE");
+      } else if (!List.of("--capacity", "--ha", "--hdfs").contains(argument)) {
+        throw new IllegalArgumentException(
+            argument + ": give --capacity, --ha, --hdfs or KEY=VALUE");
       }
     }
     return configuration;
@@ -103,7 +109,8 @@ public final class Main {
             cluster.managers().stream().map(it -> "http://" + it).collect(Collectors.joining(" ")),
             "http://" + awaitNode().getHttpAddress(),
             cluster.localDir(),
-            cluster.managerPids().stream().map(String::valueOf).collect(Collectors.joining(" "))));
+            cluster.managerPids().stream().map(String::valueOf).collect(Collectors.joining(" ")),
+            hdfs == null ? "" : hdfs.urls()));
     while (true) {
       String[] words = (commands.take() + " ").split(" ", 2);
       System.out.println(obey(words[0], words[1].strip()));
@@ -120,14 +127,26 @@ public final class Main {
       case "stop":
         application.stop(argument);
         return "stopped";
+      case "submit":
+        return Application.submitTooLarge(client, argument);
       case "failover":
         cluster.failOver();
         // The other ResourceManager knows nothing of it.
         application = null;
         awaitNode();
         return "failed over";
+      case "write":
+        String[] words = argument.split(" ");
+        hdfs.write(words[0], Integer.parseInt(words[1]), Short.parseShort(words[2]));
+        return "written";
+      case "stop-datanode":
+        hdfs.stopDataNode();
+        return "stopped";
+      case "checkpoint":
+        hdfs.checkpoint();
+        return "saved";
       default:
-        throw new IllegalArgumentException(command + ": give launch, stop or failover");
+        throw new IllegalArgumentException(command + ": Main.java lists the commands");
     }
   }
 
