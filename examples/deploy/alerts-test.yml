@@ -213,3 +213,76 @@ tests:
       - expr: count_over_time(ALERTS[140m])
         eval_time: 205m
         exp_samples: []
+
+  - name: a failover, a busy heap, short waits and DataNodes out of service raise nothing
+    interval: 1m
+    input_series:
+      - { series: 'hadoop_daemon_up{job="h",daemon="a"}', values: 1x9 0 0 1x30 }
+      - { series: 'hadoop_ha_state{job="h",daemon="a",kind="namenode",state="active"}', values: 1x9 stale _ 0x30 }
+      - { series: 'hadoop_ha_state{job="h",daemon="b",kind="namenode",state="active"}', values: 0x10 1x31 }
+      - series: hadoop_jvm_heap_used_bytes{job="h",daemon="b"}
+        values: 95x7 30 95x7 30 95x7 30 95x7 30 95x7
+      - { series: 'hadoop_jvm_heap_max_bytes{job="h",daemon="b"}', values: 100x42 }
+      - { series: 'hadoop_hdfs_missing_blocks{job="h",daemon="b"}', values: _x11 0x31 }
+      - { series: 'hadoop_hdfs_datanodes{job="h",state="live"}', values: 50x42 }
+      - { series: 'hadoop_hdfs_datanodes{job="h",state="dead"}', values: 3x42 }
+      - { series: 'hadoop_hdfs_decommissioned_datanodes{job="h",state="dead"}', values: 2x42 }
+      - { series: 'hadoop_hdfs_maintenance_datanodes{job="h",state="dead"}', values: 1x42 }
+      - { series: 'hadoop_yarn_queue_applications{job="h",queue="root",state="pending"}', values: 5x20 0 5x20 }
+      - { series: 'hadoop_yarn_queue_applications{job="h",queue="root",state="running"}', values: 5x42 }
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[40m])
+        eval_time: 40m
+        exp_samples: []
+
+  - name: Hadoop daemons in trouble
+    interval: 1m
+    input_series:
+      - { series: 'hadoop_daemon_up{job="h",instance="m1",daemon="a"}', values: 1 0x20 }
+      - { series: 'hadoop_ha_state{job="h",daemon="a",kind="namenode",state="active"}', values: 1 stale }
+      - { series: 'hadoop_ha_state{job="h",daemon="b",kind="resourcemanager",state="active"}', values: 1x20 }
+      - { series: 'hadoop_jvm_heap_used_bytes{job="h",instance="m1",daemon="b"}', values: 95x20 }
+      - { series: 'hadoop_jvm_heap_max_bytes{job="h",instance="m1",daemon="b"}', values: 100x20 }
+    alert_rule_test:
+      - alertname: HadoopDaemonDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { job: h, instance: m1, daemon: a, severity: warning }
+            exp_annotations: { summary: m1 cannot read a; gaugebox status says why }
+      - alertname: HadoopNoActiveDaemon
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { job: h, kind: namenode, severity: critical }
+            exp_annotations: { summary: No namenode is active }
+      - alertname: HadoopHeapFull
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { job: h, instance: m1, daemon: b, severity: warning }
+            exp_annotations: { summary: "The heap of b, seen from m1, stays 95% full" }
+
+  - name: a cluster in trouble raises each alert once, through a failover and from two gaugeboxes
+    interval: 1m
+    input_series:
+      - { series: 'hadoop_hdfs_missing_blocks{job="h",instance="1",daemon="a"}', values: 4x9 stale }
+      - { series: 'hadoop_hdfs_missing_blocks{job="h",instance="1",daemon="b"}', values: _x10 4x30 }
+      - { series: 'hadoop_hdfs_missing_blocks{job="h",instance="2",daemon="b"}', values: _x10 4x30 }
+      - { series: 'hadoop_hdfs_datanodes{job="h",state="dead"}', values: 3x40 }
+      - { series: 'hadoop_hdfs_decommissioned_datanodes{job="h",state="dead"}', values: 1x40 }
+      - { series: 'hadoop_yarn_queue_applications{job="h",queue="root",state="pending"}', values: 7x40 }
+      - { series: 'hadoop_yarn_queue_applications{job="h",queue="root.a",state="pending"}', values: 7x40 }
+    alert_rule_test:
+      - alertname: HdfsBlocksMissing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { job: h, severity: critical }
+            exp_annotations: { summary: 4 blocks cannot be read; hdfs fsck names their files }
+      - alertname: HdfsDataNodesDead
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: h, severity: warning }
+            exp_annotations: { summary: 2 DataNodes are dead }
+      - alertname: YarnApplicationsPending
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { job: h, severity: warning }
+            exp_annotations: { summary: "Applications have been pending for half an hour, and 7 are now" }

@@ -1,4 +1,5 @@
-# Prometheus alerts for gaugebox's own health, whether it is scraped or pushes.
+# Prometheus alerts for gaugebox's own health, whether it is scraped or pushes, and for the Hadoop
+# daemons that it polls.
 # Check a change with: promtool test rules alerts-test.yml
 groups:
   - name: gaugebox
@@ -125,3 +126,64 @@ groups:
         annotations:
           summary: >-
             {{ $labels.instance }} dropped samples for {{ $labels.push }}: {{ $labels.reason }}
+
+  # For the plugin hadoop-jmx. Each `job` is taken for one cluster. Only an active NameNode or
+  # ResourceManager has the cluster's series, and `max` lets an alert run on through a failover.
+  - name: hadoop
+    rules:
+      # With `instance`, as each machine may know its own daemons as localhost.
+      - alert: HadoopDaemonDown
+        expr: hadoop_daemon_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read {{ $labels.daemon }}; gaugebox status says why"
+
+      # The cluster's series are then gone, and its other alerts silent. Daemons that are down tell
+      # no kind, so this goes by the kinds of the last day.
+      - alert: HadoopNoActiveDaemon
+        expr: |
+          group by (job, kind) (last_over_time(hadoop_ha_state{state="active"}[1d]))
+          unless on (job, kind) hadoop_ha_state{state="active"} == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "No {{ $labels.kind }} is active"
+
+      # A healthy heap fills up too, but each collection empties it again.
+      - alert: HadoopHeapFull
+        expr: min_over_time(hadoop_jvm_heap_used_bytes[5m]) / hadoop_jvm_heap_max_bytes > 0.9
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            The heap of {{ $labels.daemon }}, seen from {{ $labels.instance }},
+            stays {{ $value | humanizePercentage }} full
+
+      - alert: HdfsBlocksMissing
+        expr: max by (job) (hadoop_hdfs_missing_blocks) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} blocks cannot be read; hdfs fsck names their files"
+
+      # Those that were taken out of service do not count. Old versions have no maintenance.
+      - alert: HdfsDataNodesDead
+        expr: |
+          max by (job) (
+            hadoop_hdfs_datanodes{state="dead"}
+            - (hadoop_hdfs_decommissioned_datanodes or 0 * hadoop_hdfs_datanodes)
+            - (hadoop_hdfs_maintenance_datanodes or 0 * hadoop_hdfs_datanodes)
+          ) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} DataNodes are dead"
+
+      # The root queue counts those of all others. Raise the 0 where a backlog is usual.
+      - alert: YarnApplicationsPending
+        expr: max by (job) (hadoop_yarn_queue_applications{queue="root",state="pending"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "Applications have been pending for half an hour, and {{ $value }} are now"

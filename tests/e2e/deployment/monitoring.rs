@@ -30,14 +30,18 @@ fs-perf.config.urls = ["$YARN", "$STORE"]
 cluster-rate.config.urls = ["$YARN"]
 cluster-utilization.config.urls = ["$YARN"]
 localization.config.urls = ["$YARN"]
+hadoop-jmx.config.urls = ["$YARN"]
 posted = { plugin = "fs-perf", labels = { input = "events" } }
 stuck = { plugin = "localization", interval = "100ms", timeout = "1s", config.urls = ["$HUNG"] }
 "#;
 
-/// Sets the counters of the machine, its one container and the scheduler, for those queries that
-/// find nothing while they stand still.
+/// Sets the counters of the machine, its one container and Hadoop, for those queries that find
+/// nothing while they stand still.
 fn advance(machine: &Machine, yarn: &Replayed, step: u32) {
-    let beans = captured_beans(&["fair-scheduler.json", "queues.json", "node-manager.json"]);
+    let of_yarn = ["fair-scheduler.json", "queues.json", "cluster.json", "node-manager.json"];
+    let beans = captured_beans(&[&of_yarn[..], &["name-node.json", "data-node.json"]].concat());
+    let beans =
+        replaced(&beans, "RpcQueueTimeNumOps\" : ", &format!("RpcQueueTimeNumOps\" : 1{step}"));
     yarn.set(JMX, replaced(&beans, "CallNumOps\" : 412", &format!("CallNumOps\" : {step}")));
     machine.write("root/proc/stat", format!("cpu {step} 0 0 0 0 0 0\ncpu0 {step} 0 0 0 0 0 0\n"));
     let cpu = format!("usage_usec {step}\nnr_periods {step}\nnr_throttled 1\nthrottled_usec 5\n");
