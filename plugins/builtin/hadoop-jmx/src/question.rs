@@ -78,7 +78,7 @@ impl Question {
             questions.extend([RM_INFO, CLUSTER_INFO]);
         }
         if reading.manager_state() == Some("active") {
-            let levels = reading.queues().map(|(depth, _)| depth + 1).max().unwrap_or(0);
+            let levels = reading.queues().map(|(path, _)| path.len()).max().unwrap_or(0);
             questions.extend((0..=levels).map(Self::Queues));
         }
         if reading.version.is_none() {

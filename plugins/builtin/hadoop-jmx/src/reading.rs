@@ -66,12 +66,12 @@ impl Reading {
         self.first("FSDatasetState")
     }
 
-    /// Each queue, with how many levels it is below the root. A user's bean, which repeats a part
-    /// of a queue's numbers, has a key that is no level.
-    pub fn queues(&self) -> impl Iterator<Item = (usize, &Bean)> {
+    /// Each queue with its path, which is in keys such as `q0=root,q1=default`. A user's bean,
+    /// which repeats a part of a queue's numbers, has a key that is no level.
+    pub fn queues(&self) -> impl Iterator<Item = (Vec<&str>, &Bean)> {
         self.starting("QueueMetrics,").filter_map(|(keys, bean)| {
-            let is_queue = keys.split(',').all(|key| key.starts_with('q'));
-            is_queue.then(|| (keys.matches(',').count(), bean))
+            let path = keys.split(',').map(|key| Some(key.strip_prefix('q')?.split_once('=')?.1));
+            Some((path.collect::<Option<_>>()?, bean))
         })
     }
 }

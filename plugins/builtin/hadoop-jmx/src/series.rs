@@ -118,10 +118,8 @@ impl<'a> Series<'a> {
         }
         self.add(CLUSTER, self.reading.beans.get("ClusterMetrics"), &[]);
         self.add(ROOT_QUEUE, self.reading.beans.get("QueueMetrics,q0=root"), &[]);
-        for (_, bean) in self.reading.queues() {
-            if let Some(queue) = bean.text("tag.Queue") {
-                self.add(QUEUE, Some(bean), &[("queue", queue)]);
-            }
+        for (path, bean) in self.reading.queues() {
+            self.add(QUEUE, Some(bean), &[("queue", &path.join("."))]);
         }
     }
 
