@@ -41,6 +41,7 @@ mod state;
 mod streams;
 mod swaps;
 mod system;
+mod systemd;
 mod textfile;
 mod tls;
 mod wasi_http;

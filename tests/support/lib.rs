@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod bare;
+mod bus;
 pub mod certificates;
 mod cgroups;
 mod daemon;
@@ -26,6 +27,7 @@ pub mod yarn;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use bus::{Bus, Systemd};
 pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
 pub use exposition::{Exposition, Labels};
