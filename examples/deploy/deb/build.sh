@@ -88,13 +88,13 @@ Architecture: $architecture
 Maintainer: $maintainer
 Installed-Size: $(du -sk --apparent-size "$tree" | cut -f1)
 Depends: adduser, ${libraries#shlibs:Depends=}
-Recommends: ca-certificates
+Recommends: ca-certificates, default-dbus-system-bus | dbus-system-bus | dbus
 Section: net
 Priority: optional
 Description: metrics agent whose sources are sandboxed WebAssembly plugins
  It calls each plugin on a schedule, and serves or pushes the metrics to
- Prometheus. Built-in plugins report the machine, its containers and Hadoop
- YARN.
+ Prometheus. Built-in plugins report the machine, its units, its containers
+ and Hadoop YARN.
 END
 
 mkdir -p "$output"

@@ -1,4 +1,5 @@
-//! The Debian package and its unit. No systemd runs, so the tests start the service in its place.
+//! The Debian package and its unit. No systemd manages the system that it is installed on, so the
+//! tests start the service in its place.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -102,7 +103,8 @@ fn assert_the_unit_allows(trace: &str) {
 
 #[test]
 fn the_package_installs_runs_upgrades_and_purges() {
-    if ["dpkg-shlibdeps", "systemd-analyze", "strace"].iter().any(|name| tool(name).is_none()) {
+    let tools = ["dpkg-shlibdeps", "systemd-analyze", "strace", "dbus-daemon"];
+    if tools.iter().any(|name| tool(name).is_none()) {
         return;
     }
     let machine = Machine::bare();
@@ -136,13 +138,24 @@ fn the_package_installs_runs_upgrades_and_purges() {
     assert_eq!(system.run(verify), "");
 
     system.run(
-        "printf 'listen = \"127.0.0.1:0\"\ndefaults.timeout = \"60s\"' \
+        "printf 'listen = \"127.0.0.1:0\"\ndefaults.timeout = \"60s\"\n\
+         sources.systemd.interval = \"1s\"' \
          > /etc/gaugebox/conf.d/test.toml",
     );
+    system.run("mkdir /run/dbus /srv/test/dbus; mount --bind /srv/test/dbus /run/dbus");
     let mut daemon = start_service(&system, "strace -DDf -o /run/trace");
     let user = system.run(&format!("stat -c %U {}", daemon.proc("status")));
     assert_eq!(user, "gaugebox\n");
+    // On a machine without a bus, only that source fails, until there is one.
+    assert_contains(&daemon.source("systemd").to_string(), "there is no system bus");
+    // The bus runs inside the system, as it admits only the users that it can look up.
+    let dbus = system.command(r#"cd /run/dbus; exec dbus-daemon "$0" "$@""#);
+    let bus = Bus::start_by(dbus, &machine.path("dbus/system_bus_socket"));
+    let Some(_systemd) = Systemd::start_on(bus) else { return };
+    daemon.wait_for_status("systemd", "ok");
     let metrics = daemon.metrics();
+    let failed = [("name", "backup.service"), ("state", "failed"), ("type", "oneshot")];
+    assert_eq!(metrics.get("node_systemd_unit_state", &failed), Some(1.0));
     assert!(metrics.get("node_memory_MemTotal_bytes", &[]) > Some(0.0));
     assert!(metrics.get("node_filesystem_size_bytes", &[("mountpoint", "/")]) > Some(0.0));
     assert_eq!(metrics.get("node_filesystem_readonly", &[("mountpoint", "/")]), Some(0.0));
