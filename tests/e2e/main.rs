@@ -44,6 +44,7 @@ mod state;
 mod streams;
 mod swaps;
 mod system;
+mod systemd;
 mod tasks;
 mod textfile;
 mod tls;
