@@ -15,6 +15,7 @@ mod http;
 mod hung_mounts;
 mod idle;
 mod install;
+mod json;
 mod life;
 mod limits;
 mod manifests;

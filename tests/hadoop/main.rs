@@ -3,6 +3,7 @@
 
 mod demo;
 mod failover;
+mod json;
 mod mini_cluster;
 
 use support::hadoop::Cluster;

@@ -67,6 +67,7 @@ fn two_containers_are_followed_from_their_assignment_to_their_end() {
     check_localization(&cluster, &daemon, &ids);
     check_scheduler(&cluster, &daemon, "FSOpDurations", "NodeUpdateCall", 1e3);
     check_utilization(&cluster, &daemon);
+    json::check_rest_api(&cluster);
     if let Some(promtool) = tool("promtool") {
         let served = daemon.get("/metrics?metric=yarn_*");
         assert_eq!(promtool_remarks(&promtool, served.text()), "");
