@@ -113,6 +113,15 @@ GB_CHECK gb_error gb_get(const char *url, const char *const *headers, gb_respons
 GB_CHECK gb_error gb_request(const char *method, const char *url, const char *const *headers,
                              const void *body, size_t body_size, gb_response *response);
 
+// A request that is under way. Start several and then wait for each, and together they take only as
+// long as the slowest. Like all else that the helper gives, it lasts until the call ends.
+typedef struct gb_pending gb_pending;
+gb_pending *gb_start_get(const char *url, const char *const *headers);
+gb_pending *gb_start_request(const char *method, const char *url, const char *const *headers,
+                             const void *body, size_t body_size);
+// Gives what gb_request would have, and the same each time.
+GB_CHECK gb_error gb_wait(gb_pending *pending, gb_response *response);
+
 typedef struct {
     // Fewer than were asked for only at the end of the file.
     gb_bytes bytes;

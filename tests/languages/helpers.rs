@@ -1,6 +1,7 @@
 //! Each language's helper, under a probe that does what `config.do` says.
 
 use std::os::unix::fs::MetadataExt;
+use std::sync::{Arc, Barrier};
 
 use rustix::process::Signal;
 
@@ -68,6 +69,9 @@ pub fn check(language: Language) {
     cases.extend(["fail", "fail-init", "fail-once"].map(|name| (name, name, "")));
     cases.extend(own_errors(language).iter().map(|&(name, _)| (name, name, "")));
     cases.extend(own_successes(language).iter().map(|&name| (name, name, "$HERE/files/a")));
+    if language == Language::Js {
+        cases.extend([("crowd", "crowd", &*url), ("no-grant", "failed-fetch", "$HERE/a.sock")]);
+    }
     let table = |(name, action, target): &(&str, &str, &str)| {
         format!(
             "[sources.{name}]\nplugin = 'it'\nlabels.case = '{name}'\ninterval = '{}'
@@ -92,7 +96,37 @@ pub fn check(language: Language) {
     }
     if language == Language::Rust {
         assert_contains(&machine.run(&["once", "fail"]).stdout, "my_log::run_out_of_cheese");
+    } else {
+        assert_requests_overlap(&built.probe);
     }
+    if language == Language::Js {
+        // That is more requests at once than the default `max-open-files`.
+        assert_eq!(daemon.metrics().get("probe_crowd", &[]), Some(1.0));
+        assert_contains(daemon.source("no-grant")["error"].as_str().unwrap(), "(plugin.js:");
+    }
+}
+
+fn assert_requests_overlap(probe: &[u8]) {
+    // It answers neither request until both have come, each with the status that it names.
+    let both = Arc::new(Barrier::new(2));
+    let web = Origin::answering(move |request| {
+        let status = request.strip_prefix("GET /open/")?.get(..3)?;
+        both.wait();
+        Some((format!("{status} As Asked"), status.into()))
+    });
+    let base = format!("http://{}", web.address);
+    let config = format!(
+        "[sources.it]\ninterval = '1h'\nallow.http = ['{base}/open']
+         config = {{ do = 'overlap', target = '{base}' }}"
+    );
+    let machine = machine_with(probe, &config);
+    let daemon = machine.start();
+    let source = daemon.source("it");
+    for status in ["200", "404"] {
+        let labels = [("path", &*format!("/open/{status}")), ("body", status)];
+        assert_eq!(daemon.metrics().get("probe_status", &labels), status.parse().ok(), "{source}");
+    }
+    assert_contains(&source["warnings"].to_string(), &format!("{base}/closed: "));
 }
 
 fn assert_reports(daemon: &Daemon) {

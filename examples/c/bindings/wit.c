@@ -64,6 +64,20 @@ extern void __wasm_import_streams_close(int32_t);
 __attribute__((__import_module__("gaugebox:system/tls@1.0.0"), __import_name__("get-peer")))
 extern void __wasm_import_tls_get_peer(uint8_t *, size_t, int32_t, uint8_t *);
 
+// Imported Functions from `gaugebox:system/tasks@1.0.0`
+
+__attribute__((__import_module__("gaugebox:system/tasks@1.0.0"), __import_name__("start-request")))
+extern void __wasm_import_tasks_start_request(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/tasks@1.0.0"), __import_name__("start-connect")))
+extern void __wasm_import_tasks_start_connect(uint8_t *, size_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/tasks@1.0.0"), __import_name__("start-get-peer")))
+extern void __wasm_import_tasks_start_get_peer(uint8_t *, size_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/tasks@1.0.0"), __import_name__("wait-for-task")))
+extern void __wasm_import_tasks_wait_for_task(uint8_t *, size_t, uint8_t *);
+
 // Imported Functions from `gaugebox:system/kernel@1.0.0`
 
 __attribute__((__import_module__("gaugebox:system/kernel@1.0.0"), __import_name__("get-clock-status")))
@@ -505,6 +519,70 @@ void tls_result_peer_io_error_free(tls_result_peer_io_error_t *ptr) {
     tls_peer_free(&ptr->val.ok);
   } else {
     tls_io_error_free(&ptr->val.err);
+  }
+}
+
+void tasks_io_error_free(tasks_io_error_t *ptr) {
+  host_io_error_free(ptr);
+}
+
+void tasks_http_request_free(tasks_http_request_t *ptr) {
+  host_http_request_free(ptr);
+}
+
+void tasks_http_response_free(tasks_http_response_t *ptr) {
+  host_http_response_free(ptr);
+}
+
+void tasks_peer_free(tasks_peer_t *ptr) {
+  tls_peer_free(ptr);
+}
+
+void tasks_answer_free(tasks_answer_t *ptr) {
+  switch ((int32_t) ptr->tag) {
+    case 0: {
+      tasks_http_response_free(&ptr->val.response);
+      break;
+    }
+    case 2: {
+      tasks_peer_free(&ptr->val.peer);
+      break;
+    }
+  }
+}
+
+void tasks_result_answer_io_error_free(tasks_result_answer_io_error_t *ptr) {
+  if (!ptr->is_err) {
+    tasks_answer_free(&ptr->val.ok);
+  } else {
+    tasks_io_error_free(&ptr->val.err);
+  }
+}
+
+void tasks_finished_task_free(tasks_finished_task_t *ptr) {
+  tasks_result_answer_io_error_free(&ptr->outcome);
+}
+
+void tasks_result_task_id_io_error_free(tasks_result_task_id_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    tasks_io_error_free(&ptr->val.err);
+  }
+}
+
+void tasks_list_task_id_free(tasks_list_task_id_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    tasks_task_id_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+    }
+    free(list_ptr);
+  }
+}
+
+void tasks_option_finished_task_free(tasks_option_finished_task_t *ptr) {
+  if (ptr->is_some) {
+    tasks_finished_task_free(&ptr->val);
   }
 }
 
@@ -1373,6 +1451,265 @@ bool tls_get_peer(wit_string_t *address, uint32_t timeout_ms, tls_peer_t *ret, t
     *err = result.val.err;
     return 0;
   }
+}
+
+bool tasks_start_request(tasks_http_request_t *request, tasks_task_id_t *ret, tasks_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_tasks_start_request((uint8_t *) ((*request).method).ptr, ((*request).method).len, (uint8_t *) ((*request).url).ptr, ((*request).url).len, (uint8_t *) ((*request).headers).ptr, ((*request).headers).len, (uint8_t *) ((*request).body).ptr, ((*request).body).len, (int32_t) ((*request).timeout_ms), ptr);
+  tasks_result_task_id_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (uint32_t) (*((int32_t*) (ptr + sizeof(void*))));
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool tasks_start_connect(wit_string_t *address, uint32_t timeout_ms, tasks_task_id_t *ret, tasks_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_tasks_start_connect((uint8_t *) (*address).ptr, (*address).len, (int32_t) (timeout_ms), ptr);
+  tasks_result_task_id_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (uint32_t) (*((int32_t*) (ptr + sizeof(void*))));
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool tasks_start_get_peer(wit_string_t *address, uint32_t timeout_ms, tasks_task_id_t *ret, tasks_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_tasks_start_get_peer((uint8_t *) (*address).ptr, (*address).len, (int32_t) (timeout_ms), ptr);
+  tasks_result_task_id_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (uint32_t) (*((int32_t*) (ptr + sizeof(void*))));
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
+}
+
+bool tasks_wait_for_task(tasks_list_task_id_t *ids, tasks_finished_task_t *ret) {
+  __attribute__((__aligned__(8)))
+  uint8_t ret_area[(32+6*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_tasks_wait_for_task((uint8_t *) (*ids).ptr, (*ids).len, ptr);
+  tasks_option_finished_task_t option1;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      option1.is_some = false;
+      break;
+    }
+    case 1: {
+      option1.is_some = true;
+      tasks_result_answer_io_error_t result;
+      switch ((int32_t) *((uint8_t*) (ptr + 24))) {
+        case 0: {
+          result.is_err = false;
+          tasks_answer_t variant;
+          variant.tag = (int32_t) *((uint8_t*) (ptr + (24+1*sizeof(void*))));
+          switch ((int32_t) variant.tag) {
+            case 0: {
+              variant.val.response = (host_http_response_t) {
+                (uint16_t) (uint16_t) ((int32_t) *((uint16_t*) (ptr + (24+2*sizeof(void*))))),
+                (host_list_header_t) (host_list_header_t) { (host_header_t*)(*((uint8_t **) (ptr + (24+3*sizeof(void*))))), (*((size_t*) (ptr + (24+4*sizeof(void*))))) },
+                (wit_list_u8_t) (wit_list_u8_t) { (uint8_t*)(*((uint8_t **) (ptr + (24+5*sizeof(void*))))), (*((size_t*) (ptr + (24+6*sizeof(void*))))) },
+              };
+              break;
+            }
+            case 1: {
+              break;
+            }
+            case 2: {
+              wit_option_string_t option;
+              switch ((int32_t) *((uint8_t*) (ptr + (24+4*sizeof(void*))))) {
+                case 0: {
+                  option.is_some = false;
+                  break;
+                }
+                case 1: {
+                  option.is_some = true;
+                  option.val = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (24+5*sizeof(void*))))), (*((size_t*) (ptr + (24+6*sizeof(void*))))) };
+                  break;
+                }
+              }
+              variant.val.peer = (tls_peer_t) {
+                (tls_list_certificate_t) (tls_list_certificate_t) { (tls_certificate_t*)(*((uint8_t **) (ptr + (24+2*sizeof(void*))))), (*((size_t*) (ptr + (24+3*sizeof(void*))))) },
+                (wit_option_string_t) option,
+              };
+              break;
+            }
+          }
+
+          result.val.ok = variant;
+          break;
+        }
+        case 1: {
+          result.is_err = true;
+          host_io_error_t variant0;
+          variant0.tag = (int32_t) *((uint8_t*) (ptr + (24+1*sizeof(void*))));
+          switch ((int32_t) variant0.tag) {
+            case 0: {
+              break;
+            }
+            case 1: {
+              variant0.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (24+2*sizeof(void*))))), (*((size_t*) (ptr + (24+3*sizeof(void*))))) };
+              break;
+            }
+            case 2: {
+              break;
+            }
+            case 3: {
+              break;
+            }
+            case 4: {
+              variant0.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (24+2*sizeof(void*))))), (*((size_t*) (ptr + (24+3*sizeof(void*))))) };
+              break;
+            }
+            case 5: {
+              variant0.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (24+2*sizeof(void*))))), (*((size_t*) (ptr + (24+3*sizeof(void*))))) };
+              break;
+            }
+          }
+
+          result.val.err = variant0;
+          break;
+        }
+      }
+
+      option1.val = (tasks_finished_task_t) {
+        (tasks_task_id_t) (uint32_t) (*((int32_t*) (ptr + 8))),
+        (double) *((double*) (ptr + 16)),
+        (tasks_result_answer_io_error_t) result,
+      };
+      break;
+    }
+  }
+  *ret = option1.val;
+  return option1.is_some;
 }
 
 bool kernel_get_clock_status(kernel_clock_status_t *ret, kernel_io_error_t *err) {

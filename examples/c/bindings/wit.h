@@ -283,6 +283,63 @@ typedef struct {
   } val;
 } tls_result_peer_io_error_t;
 
+typedef host_io_error_t tasks_io_error_t;
+
+typedef host_http_request_t tasks_http_request_t;
+
+typedef host_http_response_t tasks_http_response_t;
+
+typedef tls_peer_t tasks_peer_t;
+
+// No instance gets the same one twice.
+typedef uint32_t tasks_task_id_t;
+
+// Each case is for one of the three ways to start a task.
+typedef struct tasks_answer_t {
+  uint8_t tag;
+  union {
+    tasks_http_response_t     response;
+    tasks_peer_t     peer;
+  } val;
+} tasks_answer_t;
+
+#define TASKS_ANSWER_RESPONSE 0
+#define TASKS_ANSWER_CONNECTED 1
+#define TASKS_ANSWER_PEER 2
+
+typedef struct {
+  bool is_err;
+  union {
+    tasks_answer_t ok;
+    tasks_io_error_t err;
+  } val;
+} tasks_result_answer_io_error_t;
+
+typedef struct tasks_finished_task_t {
+  tasks_task_id_t   id;
+  // How long it took, however much later it was waited for.
+  double   seconds;
+  tasks_result_answer_io_error_t   outcome;
+} tasks_finished_task_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    tasks_task_id_t ok;
+    tasks_io_error_t err;
+  } val;
+} tasks_result_task_id_io_error_t;
+
+typedef struct {
+  tasks_task_id_t *ptr;
+  size_t len;
+} tasks_list_task_id_t;
+
+typedef struct {
+  bool is_some;
+  tasks_finished_task_t val;
+} tasks_option_finished_task_t;
+
 typedef host_io_error_t kernel_io_error_t;
 
 // What adjtimex(2) tells, in base units.
@@ -532,6 +589,17 @@ extern void streams_close(streams_stream_id_t id);
 // server in `allow.http`.
 extern bool tls_get_peer(wit_string_t *address, uint32_t timeout_ms, tls_peer_t *ret, tls_io_error_t *err);
 
+// Imported Functions from `gaugebox:system/tasks@1.0.0`
+// As `send-request`. These three fail only if the plugin has too much under way.
+extern bool tasks_start_request(tasks_http_request_t *request, tasks_task_id_t *ret, tasks_io_error_t *err);
+// As `connect`, and then `close`.
+extern bool tasks_start_connect(wit_string_t *address, uint32_t timeout_ms, tasks_task_id_t *ret, tasks_io_error_t *err);
+// As `get-peer`.
+extern bool tasks_start_get_peer(wit_string_t *address, uint32_t timeout_ms, tasks_task_id_t *ret, tasks_io_error_t *err);
+// Gives one of these tasks, as soon as any has finished. It gives none if all have been given
+// before.
+extern bool tasks_wait_for_task(tasks_list_task_id_t *ids, tasks_finished_task_t *ret);
+
 // Imported Functions from `gaugebox:system/kernel@1.0.0`
 // Needs `allow.kernel = ["clock"]`.
 extern bool kernel_get_clock_status(kernel_clock_status_t *ret, kernel_io_error_t *err);
@@ -614,6 +682,26 @@ void wit_option_string_free(wit_option_string_t *ptr);
 void tls_peer_free(tls_peer_t *ptr);
 
 void tls_result_peer_io_error_free(tls_result_peer_io_error_t *ptr);
+
+void tasks_io_error_free(tasks_io_error_t *ptr);
+
+void tasks_http_request_free(tasks_http_request_t *ptr);
+
+void tasks_http_response_free(tasks_http_response_t *ptr);
+
+void tasks_peer_free(tasks_peer_t *ptr);
+
+void tasks_answer_free(tasks_answer_t *ptr);
+
+void tasks_result_answer_io_error_free(tasks_result_answer_io_error_t *ptr);
+
+void tasks_finished_task_free(tasks_finished_task_t *ptr);
+
+void tasks_result_task_id_io_error_free(tasks_result_task_id_io_error_t *ptr);
+
+void tasks_list_task_id_free(tasks_list_task_id_t *ptr);
+
+void tasks_option_finished_task_free(tasks_option_finished_task_t *ptr);
 
 void kernel_io_error_free(kernel_io_error_t *ptr);
 

@@ -319,6 +319,55 @@ type ClockStatus struct {
 // No instance gets the same one twice.
 type StreamId = uint32
 
+// No instance gets the same one twice.
+type TaskId = uint32
+
+const (
+	AnswerResponse  uint8 = 0
+	AnswerConnected uint8 = 1
+	AnswerPeer      uint8 = 2
+)
+
+// Each case is for one of the three ways to start a task.
+type Answer struct {
+	tag   uint8
+	value any
+}
+
+func (self Answer) Tag() uint8 {
+	return self.tag
+}
+
+func (self Answer) Response() HttpResponse {
+	if self.tag != AnswerResponse {
+		panic("tag mismatch")
+	}
+	return self.value.(HttpResponse)
+}
+func (self Answer) Peer() Peer {
+	if self.tag != AnswerPeer {
+		panic("tag mismatch")
+	}
+	return self.value.(Peer)
+}
+
+func MakeAnswerResponse(value HttpResponse) Answer {
+	return Answer{AnswerResponse, value}
+}
+func MakeAnswerConnected() Answer {
+	return Answer{AnswerConnected, nil}
+}
+func MakeAnswerPeer(value Peer) Answer {
+	return Answer{AnswerPeer, value}
+}
+
+type FinishedTask struct {
+	Id uint32
+	// How long it took, however much later it was waited for.
+	Seconds float64
+	Outcome witTypes.Result[Answer, IoError]
+}
+
 type Certificate struct {
 	Subject string
 	Issuer  string

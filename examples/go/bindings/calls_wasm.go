@@ -951,6 +951,343 @@ func Close(id uint32) {
 
 }
 
+//go:wasmimport gaugebox:system/tasks@1.0.0 start-request
+func wasm_import_start_request(arg0 uintptr, arg1 uint32, arg2 uintptr, arg3 uint32, arg4 uintptr, arg5 uint32, arg6 uintptr, arg7 uint32, arg8 int32, arg9 uintptr)
+
+func StartRequest(request HttpRequest) witTypes.Result[uint32, IoError] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (4 * 4), 4))
+	utf8 := unsafe.Pointer(unsafe.StringData((request).Method))
+	pinner.Pin(utf8)
+	utf80 := unsafe.Pointer(unsafe.StringData((request).Url))
+	pinner.Pin(utf80)
+	slice := (request).Headers
+	length := uint32(len(slice))
+	result := witRuntime.Allocate(pinner, uintptr(length*(4*4)), 4)
+	for index, element := range slice {
+		base := unsafe.Add(result, index*(4*4))
+		utf81 := unsafe.Pointer(unsafe.StringData((element).Name))
+		pinner.Pin(utf81)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len((element).Name)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf81)))
+		utf82 := unsafe.Pointer(unsafe.StringData((element).Value))
+		pinner.Pin(utf82)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))) = uint32(uint32(len((element).Value)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4))) = uint32(uintptr(uintptr(utf82)))
+
+	}
+
+	data := unsafe.Pointer(unsafe.SliceData((request).Body))
+	pinner.Pin(data)
+	wasm_import_start_request(uintptr(utf8), uint32(len((request).Method)), uintptr(utf80), uint32(len((request).Url)), uintptr(result), length, uintptr(data), uint32(len((request).Body)), int32((request).TimeoutMs), returnArea)
+	var result5 witTypes.Result[uint32, IoError]
+	switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0))) {
+	case 0:
+
+		result5 = witTypes.Ok[uint32, IoError](uint32(*(*int32)(unsafe.Add(unsafe.Pointer(returnArea), 4))))
+	case 1:
+		var variant IoError
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))) {
+		case 0:
+
+			variant = MakeIoErrorNotFound()
+
+		case 1:
+			value := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorDenied(value)
+
+		case 2:
+
+			variant = MakeIoErrorTooLarge()
+
+		case 3:
+
+			variant = MakeIoErrorTimedOut()
+
+		case 4:
+			value3 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorUnreachable(value3)
+
+		case 5:
+			value4 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorOther(value4)
+
+		default:
+			panic("unreachable")
+		}
+
+		result5 = witTypes.Err[uint32, IoError](variant)
+	default:
+		panic("unreachable")
+	}
+	result6 := result5
+	return result6
+
+}
+
+//go:wasmimport gaugebox:system/tasks@1.0.0 start-connect
+func wasm_import_start_connect(arg0 uintptr, arg1 uint32, arg2 int32, arg3 uintptr)
+
+func StartConnect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (4 * 4), 4))
+	utf8 := unsafe.Pointer(unsafe.StringData(address))
+	pinner.Pin(utf8)
+	wasm_import_start_connect(uintptr(utf8), uint32(len(address)), int32(timeoutMs), returnArea)
+	var result witTypes.Result[uint32, IoError]
+	switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0))) {
+	case 0:
+
+		result = witTypes.Ok[uint32, IoError](uint32(*(*int32)(unsafe.Add(unsafe.Pointer(returnArea), 4))))
+	case 1:
+		var variant IoError
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))) {
+		case 0:
+
+			variant = MakeIoErrorNotFound()
+
+		case 1:
+			value := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorDenied(value)
+
+		case 2:
+
+			variant = MakeIoErrorTooLarge()
+
+		case 3:
+
+			variant = MakeIoErrorTimedOut()
+
+		case 4:
+			value0 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorUnreachable(value0)
+
+		case 5:
+			value1 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorOther(value1)
+
+		default:
+			panic("unreachable")
+		}
+
+		result = witTypes.Err[uint32, IoError](variant)
+	default:
+		panic("unreachable")
+	}
+	result2 := result
+	return result2
+
+}
+
+//go:wasmimport gaugebox:system/tasks@1.0.0 start-get-peer
+func wasm_import_start_get_peer(arg0 uintptr, arg1 uint32, arg2 int32, arg3 uintptr)
+
+func StartGetPeer(address string, timeoutMs uint32) witTypes.Result[uint32, IoError] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (4 * 4), 4))
+	utf8 := unsafe.Pointer(unsafe.StringData(address))
+	pinner.Pin(utf8)
+	wasm_import_start_get_peer(uintptr(utf8), uint32(len(address)), int32(timeoutMs), returnArea)
+	var result witTypes.Result[uint32, IoError]
+	switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0))) {
+	case 0:
+
+		result = witTypes.Ok[uint32, IoError](uint32(*(*int32)(unsafe.Add(unsafe.Pointer(returnArea), 4))))
+	case 1:
+		var variant IoError
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))) {
+		case 0:
+
+			variant = MakeIoErrorNotFound()
+
+		case 1:
+			value := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorDenied(value)
+
+		case 2:
+
+			variant = MakeIoErrorTooLarge()
+
+		case 3:
+
+			variant = MakeIoErrorTimedOut()
+
+		case 4:
+			value0 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorUnreachable(value0)
+
+		case 5:
+			value1 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorOther(value1)
+
+		default:
+			panic("unreachable")
+		}
+
+		result = witTypes.Err[uint32, IoError](variant)
+	default:
+		panic("unreachable")
+	}
+	result2 := result
+	return result2
+
+}
+
+//go:wasmimport gaugebox:system/tasks@1.0.0 wait-for-task
+func wasm_import_wait_for_task(arg0 uintptr, arg1 uint32, arg2 uintptr)
+
+func WaitForTask(ids []uint32) witTypes.Option[FinishedTask] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (32 + 6*4), 8))
+	slice := ids
+	length := uint32(len(slice))
+	result := witRuntime.Allocate(pinner, uintptr(length*4), 4)
+	for index, element := range slice {
+		base := unsafe.Add(result, index*4)
+		*(*int32)(unsafe.Add(unsafe.Pointer(base), 0)) = int32(element)
+
+	}
+
+	wasm_import_wait_for_task(uintptr(result), length, returnArea)
+	var option14 witTypes.Option[FinishedTask]
+	switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0))) {
+	case 0:
+
+		option14 = witTypes.None[FinishedTask]()
+	case 1:
+		var result13 witTypes.Result[Answer, IoError]
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 24))) {
+		case 0:
+			var variant Answer
+			switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 1*4)))) {
+			case 0:
+				result1 := make([]Header, 0, *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 4*4))))
+				for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 4*4)))); index++ {
+					base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 3*4))))), index*(4*4))
+					value := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)))
+					value0 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))))
+
+					result1 = append(result1, Header{Name: value, Value: value0})
+				}
+
+				value2 := unsafe.Slice((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 5*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 6*4))))
+
+				variant = MakeAnswerResponse(HttpResponse{Status: uint16(uint16(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 2*4))))), Headers: result1, Body: value2})
+
+			case 1:
+
+				variant = MakeAnswerConnected()
+
+			case 2:
+				result7 := make([]Certificate, 0, *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 3*4))))
+				for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 3*4)))); index++ {
+					base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 2*4))))), index*(16+6*4))
+					value3 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)))
+					value4 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))))
+					result6 := make([]string, 0, *(*uint32)(unsafe.Add(unsafe.Pointer(base), (5 * 4))))
+					for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (5 * 4)))); index++ {
+						base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (4 * 4))))), index*(2*4))
+						value5 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)))
+
+						result6 = append(result6, value5)
+					}
+
+					result7 = append(result7, Certificate{Subject: value3, Issuer: value4, Names: result6, NotBefore: *(*float64)(unsafe.Add(unsafe.Pointer(base), (6 * 4))), NotAfter: *(*float64)(unsafe.Add(unsafe.Pointer(base), (8 + 6*4)))})
+				}
+
+				var option witTypes.Option[string]
+				switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 4*4)))) {
+				case 0:
+
+					option = witTypes.None[string]()
+				case 1:
+					value8 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 5*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 6*4))))
+
+					option = witTypes.Some[string](value8)
+				default:
+					panic("unreachable")
+				}
+
+				variant = MakeAnswerPeer(Peer{Certificates: result7, Distrust: option})
+
+			default:
+				panic("unreachable")
+			}
+
+			result13 = witTypes.Ok[Answer, IoError](variant)
+		case 1:
+			var variant12 IoError
+			switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 1*4)))) {
+			case 0:
+
+				variant12 = MakeIoErrorNotFound()
+
+			case 1:
+				value9 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 2*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 3*4))))
+
+				variant12 = MakeIoErrorDenied(value9)
+
+			case 2:
+
+				variant12 = MakeIoErrorTooLarge()
+
+			case 3:
+
+				variant12 = MakeIoErrorTimedOut()
+
+			case 4:
+				value10 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 2*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 3*4))))
+
+				variant12 = MakeIoErrorUnreachable(value10)
+
+			case 5:
+				value11 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 2*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (24 + 3*4))))
+
+				variant12 = MakeIoErrorOther(value11)
+
+			default:
+				panic("unreachable")
+			}
+
+			result13 = witTypes.Err[Answer, IoError](variant12)
+		default:
+			panic("unreachable")
+		}
+
+		option14 = witTypes.Some[FinishedTask](FinishedTask{Id: uint32(*(*int32)(unsafe.Add(unsafe.Pointer(returnArea), 8))), Seconds: *(*float64)(unsafe.Add(unsafe.Pointer(returnArea), 16)), Outcome: result13})
+	default:
+		panic("unreachable")
+	}
+	result15 := option14
+	return result15
+
+}
+
 //go:wasmimport gaugebox:system/tls@1.0.0 get-peer
 func wasm_import_get_peer(arg0 uintptr, arg1 uint32, arg2 int32, arg3 uintptr)
 

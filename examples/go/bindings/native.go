@@ -25,6 +25,10 @@ var Host interface {
 	Write(id uint32, bytes []uint8, timeoutMs uint32) witTypes.Result[witTypes.Unit, IoError]
 	FinishWriting(id uint32)
 	Close(id uint32)
+	StartRequest(request HttpRequest) witTypes.Result[uint32, IoError]
+	StartConnect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError]
+	StartGetPeer(address string, timeoutMs uint32) witTypes.Result[uint32, IoError]
+	WaitForTask(ids []uint32) witTypes.Option[FinishedTask]
 	GetPeer(address string, timeoutMs uint32) witTypes.Result[Peer, IoError]
 }
 
@@ -94,6 +98,22 @@ func FinishWriting(id uint32) {
 
 func Close(id uint32) {
 	Host.Close(id)
+}
+
+func StartRequest(request HttpRequest) witTypes.Result[uint32, IoError] {
+	return Host.StartRequest(request)
+}
+
+func StartConnect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError] {
+	return Host.StartConnect(address, timeoutMs)
+}
+
+func StartGetPeer(address string, timeoutMs uint32) witTypes.Result[uint32, IoError] {
+	return Host.StartGetPeer(address, timeoutMs)
+}
+
+func WaitForTask(ids []uint32) witTypes.Option[FinishedTask] {
+	return Host.WaitForTask(ids)
 }
 
 func GetPeer(address string, timeoutMs uint32) witTypes.Result[Peer, IoError] {

@@ -1,8 +1,8 @@
 // The web's fetch. Each hop is a request of its own, so the host checks each against the grants.
 
 import { HostError, withoutSecrets } from "./host.js";
-import { send } from "./http.js";
 import { Request, Response } from "./messages.js";
+import { start } from "./tasks.js";
 import { text, u32 } from "./values.js";
 
 const MOST_REDIRECTS = 20;
@@ -12,19 +12,32 @@ const BODY_HEADERS = ["content-encoding", "content-language", "content-length", 
 /** Stands for the server of `unix:/SOCKET:/PATH` while that is parsed. */
 const SOCKET_ORIGIN = "http://localhost";
 
-/**
- * It has no await, so an error's stack still holds the caller's line.
- * @param {string | URL | Request} input @param {RequestInit} [init]
- */
+/** @param {string | URL | Request} input @param {RequestInit} [init] */
 export async function fetch(input, init) {
-  const request = new Request(input, init);
+  // After an await, an error's own stack no longer holds the caller's line.
+  const { stack = "" } = new Error();
+  try {
+    return await follow(new Request(input, init));
+  } catch (error) {
+    if (error instanceof Error)
+      Reflect.set(
+        error,
+        "stack",
+        stack.replace(/^Error/, () => `${error}`),
+      );
+    throw error;
+  }
+}
+
+/** Sends a request, and another for each redirect. @param {Request} request */
+async function follow(request) {
   const { headers, redirect, signal } = request;
   let method = request.method;
   let body = Request.contentOf(request);
   let target = Target.parse(request.url);
 
   for (let redirects = 0; ; redirects++) {
-    const response = exchange(method, target.href, headers, body, signal);
+    const response = await exchange(method, target.href, headers, body, signal);
     const { status } = response;
     const location = REDIRECT_STATUSES.includes(status) ? response.headers.get("location") : null;
     if (location === null || redirect === "manual") {
@@ -48,19 +61,20 @@ export async function fetch(input, init) {
  * @param {string} method @param {string} url @param {Headers} headers
  * @param {Uint8Array | null} body @param {AbortSignal & { deadline?: number }} signal
  */
-function exchange(method, url, headers, body, signal) {
+async function exchange(method, url, headers, body, signal) {
   signal.throwIfAborted();
   // No timer can fire while the host waits, so the host is told the signal's deadline.
   const leftMs = (signal.deadline ?? Infinity) - performance.now();
   const hasDeadline = leftMs < Infinity;
   try {
-    const reply = send({
+    const reply = await start({
       method,
       url,
       headers: [...headers].map(([name, value]) => ({ name: text(name), value: text(value) })),
       body: body ?? new Uint8Array(),
       timeoutMs: hasDeadline ? u32("a timeout", Math.max(leftMs, 1)) : 0,
     });
+    signal.throwIfAborted();
     const response = new Response(reply.body, { status: reply.status });
     for (const { name, value } of reply.headers) response.headers.append(name, value);
     return response;

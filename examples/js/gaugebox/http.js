@@ -10,17 +10,16 @@ import { bytesOf, namesAndValues, text } from "./values.js";
  * @param {string} method @param {string} url @param {Table} headers
  * @param {string | Uint8Array} body
  */
-export const request = (method, url, headers = {}, body = "") =>
-  send({
+export function request(method, url, headers = {}, body = "") {
+  const message = {
     method: text(method),
     url: text(url),
     headers: namesAndValues(headers),
     body: bytesOf("a body", body),
     timeoutMs: 0,
-  });
+  };
+  return ask(withoutSecrets(message.url), () => host.sendRequest(message));
+}
 
 /** @param {string} url @param {Table} headers */
 export const get = (url, headers = {}) => request("GET", url, headers);
-
-/** @param {import("./wit.js").HttpRequest} message */
-export const send = (message) => ask(withoutSecrets(message.url), () => host.sendRequest(message));

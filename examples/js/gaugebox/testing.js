@@ -4,6 +4,7 @@ import { fetch } from "./fetch.js";
 import { attach } from "./host.js";
 import { Request, Response } from "./messages.js";
 import { Instance } from "./plugin.js";
+import { hooks, settleNext } from "./tasks.js";
 import { FakeImports } from "./testing/imports.js";
 import { decode } from "./utf8.js";
 import { bytesOf, namesAndValues, tableOf } from "./values.js";
@@ -13,6 +14,7 @@ import { bytesOf, namesAndValues, tableOf } from "./values.js";
 /** @typedef {string | Uint8Array} Content */
 
 Object.assign(globalThis, { fetch, Request, Response });
+hooks.afterStart = () => void Promise.resolve().then(settleNext);
 
 /** One is in use at a time, so tests in a file must not run concurrently. */
 export class FakeHost {

@@ -55,6 +55,10 @@ export type Peer = {
   distrust: string | null;
 };
 
+export type Answer =
+  { tag: "response"; val: HttpResponse } | { tag: "connected" } | { tag: "peer"; val: Peer };
+export type FinishedTask = { id: number; seconds: number; outcome: Result<Answer> };
+
 export type ClockStatus = {
   isSynchronized: boolean;
   status: number;
@@ -98,4 +102,9 @@ export interface Imports {
 
   getPeer(address: string, timeoutMs: number): Peer;
   getClockStatus(): ClockStatus;
+
+  startRequest(request: HttpRequest): number;
+  startConnect(address: string, timeoutMs: number): number;
+  startGetPeer(address: string, timeoutMs: number): number;
+  waitForTask(ids: number[]): FinishedTask | null;
 }

@@ -9,7 +9,7 @@ raise `gaugebox.Err`, and stop the instance if an argument has the wrong type.
 
 from .files import Position, Progress, list_dir, read_file, read_link, read_part, stat, tail
 from .kernel import get_clock_status
-from .network import Stream, connect, get, get_peer, request
+from .network import Pending, Stream, connect, get, get_peer, request, start_get, start_request
 from .report import Record, Report
 from .source import Call, Empty, Event, plugin
 from .wit import Err, host
@@ -19,6 +19,7 @@ __all__ = [
     "Empty",
     "Err",
     "Event",
+    "Pending",
     "Position",
     "Progress",
     "Record",
@@ -35,6 +36,8 @@ __all__ = [
     "read_link",
     "read_part",
     "request",
+    "start_get",
+    "start_request",
     "stat",
     "tail",
 ]

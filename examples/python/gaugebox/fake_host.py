@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from .wit import Err, Ok, files, host, kernel, tls
+from .wit import Err, Ok, files, host, kernel, tasks, tls
 
 T = TypeVar("T")
 
@@ -53,6 +54,7 @@ class Imports:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
+        self._tasks: dict[int, tasks.FinishedTask] = {}
 
     def read_files(self, paths: list[str]) -> list[Ok[bytes] | Err[host.IoError]]:
         return _each(paths, lambda path: self._file(path).content)
@@ -130,6 +132,22 @@ class Imports:
     def get_peer(self, address: str, timeout_ms: int) -> tls.Peer:
         return self._reach(self._machine.peers, address)
 
+    def start_request(self, request: host.HttpRequest) -> int:
+        return self._start(lambda: tasks.Answer_Response(self.send_request(request)))
+
+    def start_connect(self, address: str, timeout_ms: int) -> int:
+        def connect_and_close() -> tasks.Answer:
+            self.close(self.connect(address, timeout_ms))
+            return tasks.Answer_Connected()
+
+        return self._start(connect_and_close)
+
+    def start_get_peer(self, address: str, timeout_ms: int) -> int:
+        return self._start(lambda: tasks.Answer_Peer(self.get_peer(address, timeout_ms)))
+
+    def wait_for_task(self, ids: list[int]) -> tasks.FinishedTask | None:
+        return next((self._tasks.pop(each) for each in ids if each in self._tasks), None)
+
     def get_clock_status(self) -> kernel.ClockStatus:
         if self._machine.clock is None:
             raise Err(host.IoError_Denied("not granted"))
@@ -140,6 +158,12 @@ class Imports:
 
     def save_state(self, state: bytes) -> None:
         self._machine.saved_state = state
+
+    def _start(self, work: Callable[[], tasks.Answer]) -> int:
+        """A fake task is finished as soon as it starts."""
+        task_id = next(_ids)
+        self._tasks[task_id] = tasks.FinishedTask(task_id, 0, _attempt(work))
+        return task_id
 
     def _stat(self, path: str) -> host.FileInfo:
         if path not in self._machine.files:
@@ -175,10 +199,11 @@ class Imports:
 
 
 def _each(paths: list[str], function: Callable[[str], T]) -> list[Ok[T] | Err[host.IoError]]:
-    results: list[Ok[T] | Err[host.IoError]] = []
-    for path in paths:
-        try:
-            results.append(Ok(function(path)))
-        except Err as error:
-            results.append(error)
-    return results
+    return [_attempt(functools.partial(function, path)) for path in paths]
+
+
+def _attempt(work: Callable[[], T]) -> Ok[T] | Err[host.IoError]:
+    try:
+        return Ok(work())
+    except Err as error:
+        return error

@@ -70,6 +70,12 @@ streams = Interface()
 tls = Interface(
     Certificate="subject issuer names not_before not_after", Peer="certificates distrust"
 )
+tasks = Interface(
+    Answer_Response="value",
+    Answer_Connected="",
+    Answer_Peer="value",
+    FinishedTask="id seconds outcome",
+)
 kernel = Interface(
     ClockStatus="""
         is_synchronized status offset_seconds frequency_ratio max_error_seconds

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .errors import ask, without_secrets
+from .errors import ask, unwrap, without_secrets
 from .values import to_bytes, to_milliseconds, to_text, to_unsigned
-from .wit import host, streams, tls
+from .wit import Err, Ok, host, streams, tasks, tls
 
 READ_SIZE = 65536
 
@@ -19,16 +19,68 @@ def request(
     timeout: float | None = None,
 ) -> host.HttpResponse:
     """Gives `status`, `headers` (each a `name` and a `value`) and `body`, whatever the status."""
-    url = to_text(url)
-    pairs = [host.Header(to_text(name), to_text(value)) for name, value in (headers or {}).items()]
-    asked = host.HttpRequest(to_text(method), url, pairs, to_bytes(body), to_milliseconds(timeout))
-    return ask(without_secrets(url), host.send_request, asked)
+    asked = _to_request(method, url, headers, body, timeout)
+    return ask(without_secrets(asked.url), host.send_request, asked)
 
 
 def get(
     url: str, headers: Mapping[str, str] | None = None, timeout: float | None = None
 ) -> host.HttpResponse:
     return request("GET", url, headers, timeout=timeout)
+
+
+def start_request(
+    method: str,
+    url: str,
+    headers: Mapping[str, str] | None = None,
+    body: bytes | str = b"",
+    timeout: float | None = None,
+) -> Pending:
+    """Is like `request`, but returns at once.
+
+    Start several and then ask for each `result`, and together they take as long as the slowest.
+    """
+    return Pending(_to_request(method, url, headers, body, timeout))
+
+
+def start_get(
+    url: str, headers: Mapping[str, str] | None = None, timeout: float | None = None
+) -> Pending:
+    return start_request("GET", url, headers, timeout=timeout)
+
+
+class Pending:
+    """A request that is under way. It ends with the call."""
+
+    def __init__(self, asked: host.HttpRequest) -> None:
+        self._subject = without_secrets(asked.url)
+        self._outcome: Ok[tasks.Answer] | Err[host.IoError] | None = None
+        try:
+            self._id = tasks.start_request(asked)
+        except Err as error:
+            self._outcome = error
+
+    def result(self) -> host.HttpResponse:
+        """Waits, and gives or raises what `request` would have, the same each time."""
+        if self._outcome is None:
+            if (finished := tasks.wait_for_task([self._id])) is None:
+                raise OSError(f"{self._subject}: the request ended with an earlier call")
+            self._outcome = finished.outcome
+        answer = unwrap(self._subject, self._outcome)
+        assert isinstance(answer, tasks.Answer_Response)
+        return answer.value
+
+
+def _to_request(
+    method: str,
+    url: str,
+    headers: Mapping[str, str] | None,
+    body: bytes | str,
+    timeout: float | None,
+) -> host.HttpRequest:
+    pairs = [host.Header(to_text(name), to_text(value)) for name, value in (headers or {}).items()]
+    timeout_ms = to_milliseconds(timeout)
+    return host.HttpRequest(to_text(method), to_text(url), pairs, to_bytes(body), timeout_ms)
 
 
 def get_peer(address: str, timeout: float | None = None) -> tls.Peer:

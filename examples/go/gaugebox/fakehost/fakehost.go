@@ -7,6 +7,7 @@ package fakehost
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"example.com/plugin/bindings"
@@ -41,6 +42,10 @@ type Host struct {
 	// mutex guards streams and Requests, which client libraries reach from several goroutines.
 	mutex   sync.Mutex
 	streams []*stream
+
+	// tasks maps an id to a bindings.FinishedTask that is not yet waited for.
+	tasks    sync.Map
+	lastTask atomic.Uint32
 }
 
 // These are for [Host.Faults].

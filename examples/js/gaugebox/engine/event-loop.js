@@ -1,4 +1,4 @@
-// Runs promise jobs and timers within a call.
+// Runs promise jobs, requests and timers within a call.
 //
 // The engine's own job queue cannot be run from a synchronous export. So the build turns async
 // functions into generators, and core-js gives them a Promise that queues its jobs here.
@@ -6,6 +6,7 @@
 import { subscribeDuration } from "wasi:clocks/monotonic-clock@0.2.12";
 
 import { hasHost } from "../host.js";
+import { settleNext } from "../tasks.js";
 import { log } from "./console.js";
 
 /** @typedef {(...values: unknown[]) => void} Callback */
@@ -69,6 +70,9 @@ export function runToEnd(handler, promise, timeoutMs) {
   uncaught = [];
   runJobs();
   while (!outcome) {
+    // The host cannot wait for a request and a timer at once, so only timers that are due go first.
+    runDueTimers();
+    if (outcome || runNextReply()) continue;
     const due = [...timers.values()].reduce((first, { due }) => Math.min(first, due), Infinity);
     if (due >= deadline) {
       // A callback that threw is the likely reason why the promise was left hanging.
@@ -77,11 +81,19 @@ export function runToEnd(handler, promise, timeoutMs) {
       throw new Error(`${handler} awaits a promise that ${when}`);
     }
     sleepUntil(due);
-    runDueTimers();
   }
   // Without this, a handler that never waits would leave timers to pile up.
   runDueTimers();
+  // The host would cut off a request that nothing awaits.
+  while (runNextReply());
   return outcome();
+}
+
+/** False if no request is under way. */
+function runNextReply() {
+  const isSettled = settleNext();
+  runJobs();
+  return isSettled;
 }
 
 function runJobs() {

@@ -41,6 +41,8 @@ export class FakeImports {
   faults = new Map();
   /** @type {Uint8Array | null} */
   state = null;
+  /** A task's id is its index, until it is waited for. @type {(wit.FinishedTask | null)[]} */
+  #tasks = [];
 
   /** @param {string[]} paths */
   readFiles = (paths) => eachResult(paths, (path) => this.#file(path).bytes.slice());
@@ -142,6 +144,34 @@ export class FakeImports {
 
   getClockStatus = () => this.#found("clock", this.clockStatus);
 
+  /** @param {wit.HttpRequest} request */
+  startRequest = (request) =>
+    this.#start(() => ({ tag: "response", val: this.sendRequest(request) }));
+
+  /** @param {string} address */
+  startConnect = (address) =>
+    this.#start(() => {
+      this.close(this.connect(address));
+      return { tag: "connected" };
+    });
+
+  /** @param {string} address */
+  startGetPeer = (address) => this.#start(() => ({ tag: "peer", val: this.getPeer(address) }));
+
+  /** @param {number[]} ids */
+  waitForTask(ids) {
+    const task = ids.map((id) => this.#tasks[id]).find(Boolean) ?? null;
+    if (task) this.#tasks[task.id] = null;
+    return task;
+  }
+
+  /** A fake task is finished as soon as it starts. @param {() => wit.Answer} work */
+  #start(work) {
+    const id = this.#tasks.length;
+    this.#tasks.push({ id, seconds: 0, outcome: attempt(work) });
+    return id;
+  }
+
   /** @param {string} path */
   #file(path) {
     return this.#found(path, this.files.get(path));
@@ -176,16 +206,14 @@ export class FakeImports {
 /** @param {string} path */
 const asFolder = (path) => path.replace(/\/?$/, "/");
 
-/**
- * @template T @param {string[]} paths @param {(path: string) => T} read
- * @returns {wit.Result<T>[]}
- */
-function eachResult(paths, read) {
-  return paths.map((path) => {
-    try {
-      return { tag: "ok", val: read(path) };
-    } catch (/** @type {any} */ error) {
-      return { tag: "err", val: error.payload };
-    }
-  });
+/** @template T @param {string[]} paths @param {(path: string) => T} read */
+const eachResult = (paths, read) => paths.map((path) => attempt(() => read(path)));
+
+/** @template T @param {() => T} work @returns {wit.Result<T>} */
+function attempt(work) {
+  try {
+    return { tag: "ok", val: work() };
+  } catch (/** @type {any} */ error) {
+    return { tag: "err", val: error.payload };
+  }
 }

@@ -42,9 +42,10 @@ pub const GO_HELPER: Files = files!("examples/go" as "":
     "gaugebox.mk", "gaugebox/config.go", "gaugebox/dial.go", "gaugebox/entry.go",
     "gaugebox/errors.go", "gaugebox/events/events.go", "gaugebox/fakehost/fakehost.go",
     "gaugebox/fakehost/files.go", "gaugebox/fakehost/network.go", "gaugebox/fakehost/report.go",
-    "gaugebox/files.go", "gaugebox/gaugebox.go", "gaugebox/gc_native.go", "gaugebox/gc_wasm.go",
-    "gaugebox/internal/event/event.go", "gaugebox/report.go", "gaugebox/request.go",
-    "gaugebox/state.go", "gaugebox/system.go", "gaugebox/transport.go",
+    "gaugebox/fakehost/tasks.go", "gaugebox/files.go", "gaugebox/gaugebox.go",
+    "gaugebox/gc_native.go", "gaugebox/gc_wasm.go", "gaugebox/internal/event/event.go",
+    "gaugebox/report.go", "gaugebox/request.go", "gaugebox/state.go", "gaugebox/system.go",
+    "gaugebox/transport.go",
 );
 
 pub const PYTHON: Files = files!("examples/python" as "":
@@ -72,7 +73,7 @@ pub const JS_HELPER: Files = files!("examples/js" as "":
     "gaugebox/engine/polyfills.js", "gaugebox/engine/stack.js", "gaugebox/engine/world.wit",
     "gaugebox/fetch.js", "gaugebox/files.js", "gaugebox/host.js", "gaugebox/http.js",
     "gaugebox/json.js", "gaugebox/messages.js", "gaugebox/package.json", "gaugebox/plugin.js",
-    "gaugebox/report.js", "gaugebox/streams.js", "gaugebox/testing.js",
+    "gaugebox/report.js", "gaugebox/streams.js", "gaugebox/tasks.js", "gaugebox/testing.js",
     "gaugebox/testing/imports.js", "gaugebox/utf8.js", "gaugebox/values.js", "gaugebox/wit.d.ts",
 );
 
@@ -86,6 +87,6 @@ pub const C_HELPER: Files = files!("examples/c" as "":
     "gaugebox/source.c", "gaugebox/state.c", "gaugebox/streams.c", "gaugebox/tail.c",
     "gaugebox/testing.h", "gaugebox/testing/calls.c", "gaugebox/testing/fake.h",
     "gaugebox/testing/files.c", "gaugebox/testing/machine.c", "gaugebox/testing/network.c",
-    "gaugebox/testing/resources.c", "gaugebox/testing/runner.c", "gaugebox/testing/values.c",
-    "gaugebox/text.c", "gaugebox/tls.c",
+    "gaugebox/testing/resources.c", "gaugebox/testing/runner.c", "gaugebox/testing/tasks.c",
+    "gaugebox/testing/values.c", "gaugebox/text.c", "gaugebox/tls.c",
 );

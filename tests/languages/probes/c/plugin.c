@@ -60,6 +60,25 @@ static gb_error get(void) {
     return NULL;
 }
 
+static gb_error overlap(void) {
+    const char *paths[] = {"/open/200", "/open/404", "/closed"};
+    gb_pending *pending[3];
+    for (int i = 0; i < 3; i++) {
+        pending[i] = gb_start_get(gb_format("%s%s", target, paths[i]), NULL);
+    }
+    for (int i = 0; i < 3; i++) {
+        gb_response response;
+        gb_error error = gb_wait(pending[i], &response);
+        if (error) {
+            gb_warn("%s", error);
+            continue;
+        }
+        gb_record *record = gb_add_record("path", paths[i], "body", response.body.data);
+        gb_gauge(record, "probe_status", "Status.", response.status);
+    }
+    return NULL;
+}
+
 static gb_error kinds(void) {
     printf("hello from the probe\n");
     gb_record *record = gb_add_record("text", target);
@@ -164,6 +183,7 @@ static gb_error collect(void) {
     if (is("read")) return read_target();
     if (is("list")) return list();
     if (is("get")) return get();
+    if (is("overlap")) return overlap();
     if (is("kinds")) return kinds();
     if (is("odd")) return odd();
     if (is("settings")) return settings();

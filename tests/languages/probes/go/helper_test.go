@@ -140,3 +140,15 @@ func TestAClonedTransportPostsThroughTheHost(t *testing.T) {
 		t.Errorf("the request is %v", sent)
 	}
 }
+
+func TestEachStartedRequestGetsItsOwnAnswer(t *testing.T) {
+	fakehost.New(t).Replies["http://a/"] = gaugebox.Response{Status: 204}
+	up, down := gaugebox.StartGet("http://a/", nil), gaugebox.StartGet("http://b/?key=k", nil)
+	_, err := down.Wait()
+	expectError(t, err, "http://b/: connection refused")
+	for range 2 {
+		if response, err := up.Wait(); response.Status != 204 {
+			t.Errorf("got %v and %v", response, err)
+		}
+	}
+}

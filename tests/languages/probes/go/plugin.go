@@ -103,6 +103,8 @@ func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.R
 		record := report.Record(nil)
 		record.Gauge("probe_status", "Status.", float64(response.Status))
 		record.Gauge("probe_bytes", "Length.", float64(len(response.Body)))
+	case "overlap":
+		overlap(config.Target, report)
 	case "library":
 		return fetch(http.Get, config.Target, report)
 	case "cloned-transport":
@@ -273,3 +275,18 @@ func init() {
 }
 
 func main() {}
+
+func overlap(base string, report *gaugebox.Report) {
+	pending := map[string]gaugebox.Pending{}
+	for _, path := range []string{"/open/200", "/open/404", "/closed"} {
+		pending[path] = gaugebox.StartGet(base+path, nil)
+	}
+	for path, request := range pending {
+		if response, err := request.Wait(); err != nil {
+			report.Warn(err.Error())
+		} else {
+			labels := gaugebox.Labels{"path": path, "body": string(response.Body)}
+			report.Record(labels).Gauge("probe_status", "Status.", float64(response.Status))
+		}
+	}
+}

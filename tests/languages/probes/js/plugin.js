@@ -149,6 +149,29 @@ const actions = {
       .gauge("probe_bytes", "Bytes.", body.length);
   },
 
+  async overlap({ config, report }) {
+    async function ask(path) {
+      const response = await fetch(config.target + path);
+      const labels = { path, body: await response.text() };
+      report.record(labels).gauge("probe_status", "Status.", response.status);
+    }
+    const paths = ["/open/200", "/open/404", "/closed"];
+    await Promise.all(paths.map((path) => ask(path).catch((error) => report.warn(error))));
+  },
+
+  async crowd({ config, report }) {
+    const responses = await Promise.all(Array.from({ length: 70 }, () => fetch(config.target)));
+    report.record().gauge(
+      "probe_crowd",
+      "All came.",
+      responses.every(({ ok }) => ok),
+    );
+  },
+
+  async "failed-fetch"({ config }) {
+    await fetch(`unix:${config.target}:/`);
+  },
+
   commonjs({ report }) {
     report.record().gauge("probe_commonjs", "CommonJS.", ms("2m") === 120_000);
   },

@@ -66,6 +66,15 @@ def collect(config, state, report, call):
             response = gaugebox.get(config.target, {"Accept": "text/plain"})
             record.gauge("probe_status", "Status.", response.status)
             record.gauge("probe_bytes", "Bytes.", len(response.body))
+        case "overlap":
+            paths = ["/open/200", "/open/404", "/closed"]
+            pending = {path: gaugebox.start_get(config.target + path) for path in paths}
+            for path, request in pending.items():
+                try:
+                    record = report.record(path=path, body=request.result().body.decode())
+                    record.gauge("probe_status", "Status.", request.result().status)
+                except OSError as error:
+                    report.warn(error)
         case "library":
             response = requests.get(config.target, timeout=3)
             record.gauge("probe_status", "Status.", response.status_code)
