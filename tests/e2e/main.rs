@@ -16,6 +16,7 @@ mod http;
 mod hung_mounts;
 mod idle;
 mod install;
+mod json;
 mod kerberos;
 mod life;
 mod limits;

@@ -4,6 +4,7 @@
 mod demo;
 mod failover;
 mod jmx;
+mod json;
 mod kerberos;
 mod mini_cluster;
 
