@@ -66,6 +66,35 @@ pub fn tail(
     }
 }
 
+/// Some lines of a log, as [`read_batch`] gives them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Batch {
+    /// Whole lines, each with its line feed. There may be none, and they need not be UTF-8.
+    pub bytes: Vec<u8>,
+    /// The position after them.
+    pub next: Position,
+    /// False at the end of the log, and once half of the call's time is gone.
+    pub has_more: bool,
+    /// The size of the file that is at the path now.
+    pub size_bytes: f64,
+    /// What is left after them. It is 0 once no whole line is.
+    pub unread_bytes: f64,
+}
+
+/// Takes one step of [`tail`], for a plugin that shares its time among several logs.
+pub fn read_batch(path: &str, position: &Position) -> Result<Batch, Error> {
+    let start = PositionParam { offset: position.offset, mark: &position.mark };
+    let lines = imports::read_lines(path, start).map_err(|cause| Error::new(path, cause))?;
+    Ok(Batch {
+        bytes: lines.bytes,
+        next: Position { offset: lines.next.offset, mark: lines.next.mark },
+        has_more: lines.has_more,
+        size_bytes: lines.size_bytes,
+        unread_bytes: lines.unread_bytes,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -82,6 +111,15 @@ mod tests {
     fn only_the_line_ending_is_taken_off() {
         FakeHost::new().write("/log", b" a\rb \r\n\n\xff\nunfinished");
         assert_eq!(new_lines(&mut Position::default()), [" a\rb ", "", "\u{fffd}"]);
+    }
+
+    #[test]
+    fn a_batch_says_where_the_next_starts() {
+        FakeHost::new().write("/log", "line\n".repeat(1001));
+        let first = read_batch("/log", &Position::default()).unwrap();
+        assert_eq!((first.bytes.len(), first.has_more, first.unread_bytes), (5000, true, 5.0));
+        let last = read_batch("/log", &first.next).unwrap();
+        assert_eq!((&*last.bytes, last.has_more), (&b"line\n"[..], false));
     }
 
     #[test]
