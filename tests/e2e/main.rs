@@ -17,6 +17,7 @@ mod idle;
 mod install;
 mod life;
 mod limits;
+mod logs;
 mod manifests;
 mod merging;
 mod network;

@@ -10,12 +10,12 @@ use rustix::process::Signal;
 
 use super::{Machine, Ran, Server, free_address, tool};
 
-/// Debian's settings, without the access log, and without its limit on a connection's requests.
+/// Debian's settings, without its limit on a connection's requests.
 const NGINX_CONFIG: &str = "
     daemon off; master_process on; worker_processes auto; pid nginx.pid; error_log stderr notice;
     events {}
     http {
-        sendfile on; tcp_nopush on; access_log off; keepalive_requests 1000000000;
+        sendfile on; tcp_nopush on; access_log LOG; keepalive_requests 1000000000;
         client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
         uwsgi_temp_path tmp; scgi_temp_path tmp;
         server { listen ADDRESS; root site; location = /stub_status { stub_status; } }
@@ -34,8 +34,16 @@ pub struct Nginx(Server);
 
 impl Nginx {
     pub fn start(machine: &Machine, address: &str) -> Option<Self> {
+        Self::start_logging(machine, address, "off")
+    }
+
+    /// With an access log, at this path in the machine.
+    pub fn start_logging(machine: &Machine, address: &str, access_log: &str) -> Option<Self> {
         let mut command = Command::new(tool("nginx")?);
-        machine.write("nginx.conf", NGINX_CONFIG.replace("ADDRESS", address));
+        machine.write(
+            "nginx.conf",
+            NGINX_CONFIG.replace("ADDRESS", address).replace("LOG", access_log),
+        );
         // Under root, its workers run as another user.
         fs::set_permissions(machine.path(""), Permissions::from_mode(0o755)).unwrap();
         command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(machine.path(""));
