@@ -1,5 +1,6 @@
 //! What gaugebox costs, beside its peers in the same run: `cargo bench --bench peers [PART...]`.
 
+mod access_log;
 mod cgroups;
 mod containers;
 mod cpu;
@@ -16,7 +17,7 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 10] = [
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
@@ -26,6 +27,7 @@ const PARTS: [(&str, Part); 9] = [
     ("series", scale::series),
     ("sources", scale::sources),
     ("logs", logs::gigabyte),
+    ("access-log", access_log::lines),
 ];
 
 fn main() -> ExitCode {
