@@ -20,6 +20,7 @@ mod json;
 mod kerberos;
 mod life;
 mod limits;
+mod logs;
 mod manifests;
 mod merging;
 mod network;

@@ -1,5 +1,6 @@
 //! What gaugebox costs, beside its peers in the same run: `cargo bench --bench peers [PART...]`.
 
+mod access_log;
 mod blackbox;
 mod cgroups;
 mod containers;
@@ -18,7 +19,7 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 11] = [
+const PARTS: [(&str, Part); 12] = [
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
@@ -30,6 +31,7 @@ const PARTS: [(&str, Part); 11] = [
     ("logs", logs::gigabyte),
     ("scrape", scrape::series),
     ("blackbox", blackbox::with_hanging_targets),
+    ("access-log", access_log::lines),
 ];
 
 fn main() -> ExitCode {
