@@ -18,7 +18,7 @@ fingerprint() {
     {
         find wit plugins host/src/model/exposition -type f \( -name '*.rs' -o -name '*.toml' -o -name '*.wit' -o -name '*.sh' \) \
             -not -name tests.rs -not -path '*/tests/*' -print0 | sort -z | xargs -0 sha256sum
-        sed -n -E '/^\[profile\.(release|plugin)\]/,/^$/p' Cargo.toml
+        sed -n -E '/^\[profile\.(release|plugin|plugin\.package)\]/,/^$/p' Cargo.toml
         cargo tree --locked --quiet --color never "${packages[@]}" --target "$target" \
             --edges normal --prefix none | cut -d' ' -f1,2 | sort -u
     } | sha256sum | sed 's/-$/sources/'

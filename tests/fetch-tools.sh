@@ -12,7 +12,7 @@ if (($# == 0)); then
     set -- prometheus prometheus-node-exporter victoria-metrics docker-registry schemathesis oras cosign \
         nginx redis-server redis-tools libjemalloc2 liblzf1 \
         krb5-kdc krb5-admin-server libkdb5-10 libkadm5srv-mit12 libgssrpc4 libverto1 libverto-libev1 \
-        libev4 libfaketime
+        libev4 libfaketime logrotate libpopt0 wrk libluajit-5.1-2
 fi
 for package in "$@"; do
     if [[ -x usr/bin/$package || -d usr/share/doc/$package ]]; then

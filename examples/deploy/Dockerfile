@@ -6,6 +6,10 @@ RUN cargo build --release --locked && mkdir -p /empty/gaugebox
 
 # The same Debian release as above, for its C library.
 FROM debian:bookworm-slim
+# For credentials with a keytab.
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install -y --no-install-recommends libgssapi-krb5-2 \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/target/release/gaugebox /usr/bin/gaugebox
 COPY --from=build --chown=65532:65532 /empty/gaugebox /var/lib/gaugebox

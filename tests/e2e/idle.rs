@@ -82,3 +82,34 @@ fn config_wakes_it_and_without_that_it_is_unloaded_again() {
     daemon.wait_for_source("textfile", |source| source["idle"].is_string());
     assert_eq!((daemon.metrics().get("backup_age_seconds", &[]), is_mapped()), (None, false));
 }
+
+#[test]
+fn a_built_in_that_needs_a_table_is_no_source_without_one() {
+    let daemon = Machine::new("").start();
+    for name in ["blackbox", "hadoop-jmx", "json", "logs", "scrape", "systemd"] {
+        assert!(daemon.source(name).is_null(), "{name}");
+    }
+}
+
+#[test]
+fn a_file_that_has_the_name_of_such_a_built_in_keeps_its_own_config_and_limits() {
+    let web = Origin::tcp();
+    let config = format!(
+        "defaults.max-open-files = 3
+[sources.blackbox]
+allow.tcp = ['{0}']
+         config.probes = [['hoard', '{0}']]",
+        web.address
+    );
+    let machine = Machine::new(&config);
+    machine.write("plugins.d/blackbox.wasm", puppet("1"));
+    let served = machine.succeed(&["once", "--format=prometheus"]);
+    assert_eq!(Exposition::parse(&served).probe("hoard", &web.address), Some("3"));
+
+    // The built-in's grants could not be made of this, but it is for the file to judge.
+    machine.configure(&format!(
+        "{config}
+config.targets = 7"
+    ));
+    assert_contains(&machine.run(&["check"]).stdout, "unknown field `targets`");
+}

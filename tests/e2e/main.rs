@@ -7,6 +7,7 @@ mod commands;
 mod compatibility;
 mod compiling;
 mod containers;
+mod cookbook;
 mod crashes;
 mod credentials;
 mod deployment;

@@ -192,3 +192,9 @@ pub fn check_hung(cluster: &Cluster, daemon: &Daemon, hung: &str) {
     let warnings = daemon.source("hadoop-jmx")["warnings"].to_string();
     assert_contains(&warnings, &format!("{hung}/jmx: no answer in time"));
 }
+
+pub fn follow_the_cookbook(cluster: &Cluster) {
+    let address = [("http://namenode:9870", &*cluster.hdfs[0])];
+    let metrics = cookbook::machine("A NameNode, or any Hadoop daemon", &address).once(&[]);
+    assert_eq!(get(&metrics, &cluster.hdfs[0], "hdfs_datanodes state=live"), Some(1.0));
+}

@@ -194,6 +194,7 @@ fn the_capacity_scheduler_is_timed_and_hdfs_is_followed_through_the_loss_of_a_da
     wait_for_value(&daemon, ASSIGNED, |total| total == 3.0);
     check_scheduler(&cluster, &daemon, "CapacitySchedulerMetrics", "NodeUpdate", 1e9);
     jmx::check_capacity_queue(&cluster, &daemon);
+    jmx::follow_the_cookbook(&cluster);
     jmx::check_hdfs(&mut cluster, &daemon);
 }
 

@@ -84,6 +84,15 @@ fn redis_is_watched_by_tcp_by_socket_and_with_a_password_and_replayed_without_it
     let _open = Redis::start_at(&machine, &addresses[0], "");
     let _locked = Redis::start_at(&elsewhere, &addresses[1], PASSWORD);
     wait_until("redis_keyspace_hits_total", [0.0; 3]);
+    follow_the_cookbook(&wasm, &addresses[1]);
+}
+
+fn follow_the_cookbook(wasm: &[u8], address: &str) {
+    let machine = machine_with_file("redis", wasm);
+    cookbook::install(&machine, "Redis", &[("127.0.0.1:6379", address)]);
+    machine.append("conf.d/redis.toml", cookbook::block("Redis", "toml", &[]));
+    machine.write("redis.password", PASSWORD);
+    assert_eq!(machine.once(&[]).get("redis_up", &[]), Some(1.0));
 }
 
 #[test]
@@ -93,8 +102,7 @@ fn nginx_is_watched_through_a_restart() {
     let site = Machine::bare();
     let address = free_address();
     let Some(nginx) = Nginx::start(&site, &address) else { return };
-    let url = format!("--set=url=http://{address}/stub_status");
-    machine.succeed(&["install", "nginx.wasm", &url, "--yes"]);
+    cookbook::install(&machine, "nginx", &[("127.0.0.1:8080", &address)]);
 
     // These requests share one connection, which stays open. The first was the wait for the start.
     (0..5).for_each(|_| drop(nginx.get("/stub_status")));

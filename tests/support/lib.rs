@@ -4,6 +4,7 @@ pub mod bare;
 mod bus;
 pub mod certificates;
 mod cgroups;
+pub mod cookbook;
 mod daemon;
 mod exposition;
 mod file_server;

@@ -89,6 +89,7 @@ Maintainer: $maintainer
 Installed-Size: $(du -sk --apparent-size "$tree" | cut -f1)
 Depends: adduser, ${libraries#shlibs:Depends=}
 Recommends: ca-certificates, default-dbus-system-bus | dbus-system-bus | dbus
+Suggests: libgssapi-krb5-2
 Section: net
 Priority: optional
 Description: metrics agent whose sources are sandboxed WebAssembly plugins

@@ -56,10 +56,9 @@ pub fn tail(
     mut on_line: impl FnMut(&str),
 ) -> Result<Log, Error> {
     loop {
-        let start = PositionParam { offset: position.offset, mark: &position.mark };
-        let batch = imports::read_lines(path, start).map_err(|cause| Error::new(path, cause))?;
+        let batch = read_batch(path, position)?;
         into_text(batch.bytes).lines().for_each(&mut on_line);
-        *position = Position { offset: batch.next.offset, mark: batch.next.mark };
+        *position = batch.next;
         if !batch.has_more {
             return Ok(Log { size_bytes: batch.size_bytes, unread_bytes: batch.unread_bytes });
         }

@@ -159,6 +159,7 @@ impl ConfigKey {
             (Kind::String, _) => "a string, in quotes",
             (Kind::Number, _) => "a number, without quotes",
             (Kind::Boolean, _) => "true or false",
+            (Kind::List, Json::Object(_)) => "a list, whose tables each have double brackets",
             (Kind::List, _) => "a list, such as [\"…\"]",
             (Kind::Table, _) => "a table, such as { a = 1 }",
         };

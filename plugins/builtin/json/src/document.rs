@@ -46,28 +46,24 @@ impl Fault {
 
 pub fn parse(body: Vec<u8>, budget: &mut Budget) -> Result<Value, Fault> {
     budget.scale_to_reply(body.len());
-    let (text, parsed_bytes) = mend(&decode(body)?)?;
+    let (text, parsed_bytes) = mend(&decode(&body)?)?;
+    drop(body);
     if !budget.take_for_document(text.len(), parsed_bytes) {
         return Err(Fault::TooLarge);
     }
     serde_json::from_str(&text).map_err(Fault::Syntax)
 }
 
-/// Windows PowerShell writes UTF-16, with a byte order mark.
-fn decode(body: Vec<u8>) -> Result<String, Fault> {
-    if let Some(bytes) = body.strip_prefix(b"\xff\xfe") {
-        let units = bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair));
-        return char::decode_utf16(units).collect::<Result<_, _>>().map_err(|_| Fault::NotText);
+fn decode(body: &[u8]) -> Result<Cow<'_, str>, Fault> {
+    let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(body);
+    match has_bad_bytes && text.matches('\u{fffd}').nth(MAX_BAD_BYTES).is_some() {
+        true => Err(Fault::NotText),
+        false => Ok(text),
     }
-    String::from_utf8(body).or_else(|error| match error.as_bytes() {
-        bytes if bytes.utf8_chunks().nth(MAX_BAD_BYTES).is_some() => Err(Fault::NotText),
-        bytes => Ok(String::from_utf8_lossy(bytes).into()),
-    })
 }
 
 /// Gives strict JSON, and how many bytes its values will take.
-fn mend(text: &str) -> Result<(String, usize), Fault> {
-    let mut rest = text.trim_start_matches('\u{feff}');
+fn mend(mut rest: &str) -> Result<(String, usize), Fault> {
     // `NaN,` grows the most, to `null,`.
     let mut mended = String::with_capacity(rest.len() + rest.len() / 4 + 1);
     let mut weight = Weight::default();

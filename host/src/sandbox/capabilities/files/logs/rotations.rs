@@ -30,12 +30,14 @@ impl Rotations<'_> {
         if let Some(held) = self.open_held().find(|held| held.inode == mark.inode && fits(held)) {
             return Some(held);
         }
-        // Of `app.log` come `app.log.1`, `app.log-20260101` and `app.1.log`.
         let (directory, name) = self.place();
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
         let check = |(other, inode): (String, u64)| {
             let path = format!("{directory}/{other}");
-            match (inode == mark.inode, other.starts_with(stem)) {
+            let is_marked = inode == mark.inode;
+            let is_named_so =
+                if is_marked { other.starts_with(stem) } else { may_name_a_copy(name, &other) };
+            match (is_marked, is_named_so) {
                 // The operator is told of the grant that would have let the log be finished.
                 (true, true) => self.access.check(&path, Purpose::Read).ok(),
                 // With nothing read there is no checksum, and the inode may be another file's now.
@@ -127,4 +129,12 @@ impl Rotations<'_> {
             entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.ino()));
         entries.filter(move |(other, _)| other != name)
     }
+}
+
+/// Of `app.log` come `app.log.1`, `app.log.old`, `app.1.log` and `app-20260101.log`. But `app2.log`
+/// and `app-errors.log` are other logs, though they may well start with the same lines.
+fn may_name_a_copy(log: &str, other: &str) -> bool {
+    let after = |start| other.strip_prefix(start)?.strip_prefix(['.', '-', '_']);
+    let stem = log.rsplit_once('.').map_or(log, |(stem, _)| stem);
+    after(log).is_some() || after(stem).is_some_and(|rest| rest.starts_with(char::is_numeric))
 }

@@ -268,6 +268,16 @@ fn a_quiet_log_loses_none_of_the_lines_that_came_just_before_a_rotation() {
 }
 
 #[test]
+fn another_log_with_the_same_first_lines_is_not_taken_for_a_copy() {
+    let mut reader = Reader::new("allow.read = ['/*']");
+    reader.append("app.log", "started\n");
+    reader.read();
+    reader.append("app2.log", "started\nanother's\n");
+    std::fs::write(reader.path("app.log"), "new\n").unwrap();
+    assert_eq!(reader.read(), "new\n");
+}
+
+#[test]
 fn no_backup_archive_or_other_log_is_taken_for_a_rotation() {
     let mut reader = Reader::new("allow.read = ['/*']");
     reader.append("app.log", "a\n");
