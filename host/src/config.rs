@@ -264,7 +264,18 @@ impl Config {
                 settings.distrust();
             }
         }
-        let spec = own.over(settings).resolve(name, &self.labels, &self.location);
+        let is_unknown = |key: &&str| {
+            builtin.is_some_and(|builtin| Manifest::of_builtin(builtin).config_key(key).is_none())
+        };
+        let unknown = own.grants.keys_in_credentials().find(is_unknown).map(String::from);
+        let spec = match unknown {
+            Some(key) => Err(format!(
+                "credentials: `url` names config.{key}, which the plugin does not have; \
+                 `gaugebox inspect {}` lists its keys",
+                own.plugin().unwrap_or(name)
+            )),
+            None => own.over(settings).resolve(name, &self.labels, &self.location),
+        };
         spec.map_err(|why| Error(format!("{}: sources.{name}.{why}", self.location)))
     }
 }

@@ -73,7 +73,9 @@ impl MergedSource {
         let state = &self.state;
         let has_empty_report = state.live.as_ref().is_some_and(|live| live.report.size.series == 0);
         let is_idle = state.phase == Phase::Idle || has_empty_report;
-        state.idle_hint().filter(|_| is_idle && state.finished.is_empty())
+        state
+            .idle_hint()
+            .filter(|_| is_idle && state.finished.is_empty() && self.warnings.is_empty())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use support::certificates::{authority, server_until};
+use support::certificates::{authority, self_signed_server, server_until};
 use support::*;
 
 const SUCCESS: &str = "probe_success";
@@ -60,6 +60,31 @@ fn it_agrees_with_openssl_on_a_valid_an_expired_and_an_untrusted_certificate() {
         }
     }
     assert_eq!(promtool_remarks(&promtool, &metrics.text), "");
+}
+
+#[test]
+fn it_agrees_with_openssl_on_self_signed_certificates() {
+    let Some(openssl) = tool("openssl") else { return };
+    let stranger = self_signed_server("localhost", 2090).1;
+    for (name, year, is_listed, why) in [
+        ("localhost", 2090, true, ""),
+        ("localhost", 2020, true, "expired"),
+        ("other", 2090, true, "not valid for name"),
+        ("localhost", 2090, false, "self-signed, name it in a `ca-file`"),
+    ] {
+        let (settings, pem) = self_signed_server(name, year);
+        let origin = Origin::https(settings);
+        let server = format!("localhost:{}", origin.port());
+        let more =
+            "timeout = '60s'\ncredentials = [{ url = '{config.targets}', ca-file = 'ca.pem' }]";
+        let machine = Machine::new(&config(&[format!("https://{server}/")], more));
+        machine.write("ca.pem", if is_listed { &pem } else { &stranger });
+        let (metrics, warnings) = collect(&machine);
+        let (is_trusted, expiry) = ask_openssl(&openssl, &machine, &server);
+        let found = [SUCCESS, EXPIRY].map(|name| metrics.get(name, &[]));
+        assert_eq!((found, is_trusted), ([Some(is_trusted.into()), Some(expiry)], why.is_empty()));
+        assert_contains(&warnings, why);
+    }
 }
 
 #[test]

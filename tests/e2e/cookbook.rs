@@ -23,6 +23,15 @@ fn every_recipe_is_run_by_some_test_and_the_readme_has_the_first() {
 }
 
 #[test]
+fn the_recipes_can_stand_in_one_file() {
+    let page = fs::read_to_string(repository().join("docs/cookbook.md")).unwrap();
+    let blocks = page.split("```toml\n").filter_map(|rest| Some(rest.split_once("```")?.0));
+    let config: String = blocks.filter(|block| block.starts_with("[sources.")).collect();
+    let listed = Machine::new(&config).succeed(&["plugins"]);
+    assert_contains(&listed, "admin,scrape");
+}
+
+#[test]
 fn a_site_a_port_and_a_certificate() {
     let (authority, port) = (authority("system"), Origin::tcp());
     let secure = Origin::https(server_until(&authority, 2090));

@@ -85,8 +85,10 @@ fn config_wakes_it_and_without_that_it_is_unloaded_again() {
 
 #[test]
 fn a_built_in_that_needs_a_table_is_no_source_without_one() {
-    let daemon = Machine::new("").start();
+    let machine = Machine::new("");
+    let daemon = machine.start();
     for name in ["blackbox", "hadoop-jmx", "json", "logs", "scrape", "systemd"] {
+        machine.assert_refused(&["once", name], &format!("has a `[sources.{name}]` table"));
         assert!(daemon.source(name).is_null(), "{name}");
     }
 }

@@ -116,6 +116,29 @@ fn each_failure_of_a_login_names_its_cause_and_sends_nothing() {
 }
 
 #[test]
+fn a_host_that_waits_for_a_silent_kdc_holds_up_none_that_has_its_ticket() {
+    let Some(mut realm) = Realm::start() else { return };
+    realm.kdc.let_tickets_last_a_day();
+    // The KDC knows no service at the first, and so is asked for it at each call.
+    let port = realm.web.port();
+    let urls = ["127.0.0.1", "localhost"].map(|host| format!("http://{host}:{port}/"));
+    realm.machine.configure(&format!(
+        "[sources.blackbox]\ninterval = '100ms'\nconfig.targets = {urls:?}
+         credentials = [{{ url = '{{config.targets}}', {} }}]",
+        Kdc::KEYS
+    ));
+    let daemon = realm.kdc.launch(&realm.machine);
+    let is_up =
+        |metrics: &Exposition| metrics.get("probe_success", &[("target", &urls[1])]) == Some(1.0);
+    daemon.wait_for_metrics(is_up);
+    let _silent = realm.kdc.fall_silent();
+    daemon.wait_for_source("blackbox", |source| {
+        source["warnings"].to_string().contains("answered in time")
+    });
+    assert!(is_up(&daemon.metrics()));
+}
+
+#[test]
 fn a_push_gets_a_token_too_and_says_when_that_is_refused() {
     let Some(realm) = Realm::start() else { return };
     let store = FaultyStore::new("401 Unauthorized");

@@ -105,6 +105,14 @@ fn nginx_s_access_log_gives_wrk_s_count_through_logrotate_and_a_kill() {
     daemon.stop(Signal::KILL);
     rotate(&reopen);
     sent += responses(load) + responses(start_wrk(&wrk, &machine, &nginx));
+    let mut daemon = machine.start();
+    assert_settles(&daemon, "nginx_requests_total", sent);
+
+    daemon.stop(Signal::KILL);
+    sent += responses(start_wrk(&wrk, &machine, &nginx));
+    rotate(&format!("nodelaycompress\n{reopen}"));
+    assert!(!machine.path("log/access.log.1").exists());
+    sent += responses(start_wrk(&wrk, &machine, &nginx));
     let daemon = machine.start();
     assert_settles(&daemon, "nginx_requests_total", sent);
 
@@ -114,7 +122,7 @@ fn nginx_s_access_log_gives_wrk_s_count_through_logrotate_and_a_kill() {
     let metrics = assert_settles(&daemon, "nginx_requests_total", sent);
     let path = machine.expand("$HERE/log/access.log");
     let labels = [("path", &*path), ("method", "GET"), ("status", "200")];
-    assert_eq!(metrics.get("nginx_requests_total", &labels), Some(f64::from(4 * REQUESTS)));
+    assert_eq!(metrics.get("nginx_requests_total", &labels), Some(f64::from(6 * REQUESTS)));
     assert_eq!(metrics.get("nginx_response_bytes_sum", &[]), Some(f64::from(5 * sent)));
     assert_eq!(metrics.get(LINES_READ, &[]), Some(sent.into()));
     assert_eq!(promtool_remarks(&promtool, &metrics.text), "");

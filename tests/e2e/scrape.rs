@@ -122,6 +122,8 @@ fn a_target_cannot_take_the_host_s_or_the_node_s_names() {
     let source = daemon.source("scrape").to_string();
     assert_contains(&source, "the prefix gaugebox_ is the host's");
     assert_contains(&source, "belongs to the built-in plugin node-utilization");
+    let alone = machine.run(&["once", "scrape", "--format=prometheus"]);
+    assert_eq!(Exposition::parse(&alone.stdout).lines("node_"), [""; 0]);
 }
 
 #[test]

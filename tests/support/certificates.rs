@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::CertificateDer;
 use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
@@ -50,6 +51,21 @@ pub fn server_until(authority: &Authority, year: i32) -> ServerConfig {
     params.not_after = rcgen::date_time_ymd(year, 1, 1);
     let key = KeyPair::generate().unwrap();
     let chain = vec![params.signed_by(&key, authority).unwrap().der().clone()];
+    server_showing(chain, key)
+}
+
+/// The same, signed by itself and marked as an authority, as `openssl req -x509` makes one. It comes
+/// with its PEM.
+pub fn self_signed_server(name: &str, year: i32) -> (ServerConfig, String) {
+    let mut params = CertificateParams::new([name.into()]).unwrap();
+    params.not_after = rcgen::date_time_ymd(year, 1, 1);
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let key = KeyPair::generate().unwrap();
+    let certificate = params.self_signed(&key).unwrap();
+    (server_showing(vec![certificate.der().clone()], key), certificate.pem())
+}
+
+fn server_showing(chain: Vec<CertificateDer<'static>>, key: KeyPair) -> ServerConfig {
     let config = ServerConfig::builder_with_provider(default_provider().into());
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     config.with_single_cert(chain, key.into()).unwrap()

@@ -67,6 +67,16 @@ impl Kdc {
         self.files.write("krb5.conf", self.files.expand(&lines.join("\n")));
     }
 
+    pub fn let_tickets_last_a_day(&mut self) {
+        let short = format!("max_life = {}s", Self::TICKET_SECONDS);
+        self.files
+            .write("krb5.conf", self.files.read("krb5.conf").replace(&short, "max_life = 1d"));
+        for principal in ["krbtgt/TEST.INVALID", "gaugebox", "HTTP/localhost"] {
+            self.admin(&format!("modprinc -maxlife 1d {principal}"));
+        }
+        self.restart();
+    }
+
     pub fn admin(&self, query: &str) {
         Ran::of(self.program("kadmin.local").args(query.split(' '))).success();
     }

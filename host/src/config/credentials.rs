@@ -7,7 +7,7 @@ use toml::de::DeValue;
 
 use super::grants::Address;
 use super::grants::credentials::{Credential, SecretHeader};
-use super::grants::expand::{PluginConfig, expand_urls};
+use super::grants::expand::{self, PluginConfig, expand_urls};
 use super::grants::urls::Prefix;
 use super::table::Table;
 use super::{Error, values};
@@ -59,35 +59,43 @@ impl CredentialSettings {
         self.header.iter().map(SecretHeader::file).chain(self.tls.paths())
     }
 
-    /// Gives one credential for each URL that the table names. Of a list in the config, those that
-    /// it cannot be for are passed over, unless that is all of them.
+    pub fn config_keys(&self) -> impl Iterator<Item = &str> {
+        expand::names(&self.url)
+    }
+
+    /// Gives a credential for each URL that the table names, with the parts that fit that URL. A part
+    /// that fits none is an error.
     pub fn resolve(&self, config: &PluginConfig, base: &Path) -> Result<Vec<Credential>, String> {
         let header = self.header.clone().map(|header| from_base(header, base));
         let tls = TlsFiles {
             authorities: self.tls.authorities.as_ref().map(|path| base.join(path)),
             identity: self.tls.identity.clone().map(|paths| paths.map(|path| base.join(path))),
         };
+        let urls = expand_urls(std::slice::from_ref(&self.url), config)?;
+        // A list that is also named by `allow.tcp` may have such addresses.
+        let urls = urls.iter().filter(|url| **url == self.url || !url.starts_with("tcp://"));
         let credential = |url: &String| {
             let url = prefix(url)?;
-            match (url.url().scheme(), &header) {
-                ("http" | "unix", _) if tls.paths().next().is_some() => {
-                    Err("certificates are for TLS; start the URL with https://")
-                }
-                ("tls", Some(_)) => {
-                    Err("a stream has no headers; give its password in `secret-files`")
-                }
-                ("unix", Some(SecretHeader::Kerberos(_))) => {
-                    Err("Kerberos needs the server's name; give a URL that has it")
-                }
-                _ => Ok(Credential { url, header: header.clone(), tls: tls.clone() }),
-            }
+            let takes_header = match url.url().scheme() {
+                "unix" => !matches!(header, Some(SecretHeader::Kerberos(_))),
+                scheme => scheme != "tls",
+            };
+            let is_tls = matches!(url.url().scheme(), "https" | "tls");
+            let tls = if is_tls { tls.clone() } else { TlsFiles::default() };
+            Ok(Credential { url, header: header.clone().filter(|_| takes_header), tls })
         };
-        let urls = expand_urls(std::slice::from_ref(&self.url), config)?;
-        let fitting: Vec<_> = urls.iter().flat_map(credential).collect();
-        match urls.first().filter(|_| fitting.is_empty()).map(credential) {
-            Some(Err(why)) => Err(why.into()),
-            _ => Ok(fitting),
-        }
+        let credentials: Vec<_> = urls.map(credential).collect::<Result<_, &str>>()?;
+        let why = match credentials.first().map(|first| first.url.url().scheme()) {
+            Some(_) if credentials.iter().all(|one| one.tls != tls) => {
+                "certificates are for TLS; start the URL with https://"
+            }
+            Some(scheme) if credentials.iter().all(|one| one.header != header) => match scheme {
+                "tls" => "a stream has no headers; give its password in `secret-files`",
+                _ => "Kerberos needs the server's name; give a URL that has it",
+            },
+            _ => return Ok(credentials),
+        };
+        Err(why.into())
     }
 }
 
@@ -181,4 +189,29 @@ fn header_name(value: DeValue) -> Result<HeaderName, String> {
 fn value_prefix(value: DeValue) -> Result<String, String> {
     let prefix = Some(values::text(value)?).filter(|text| HeaderValue::try_from(text).is_ok());
     prefix.ok_or_else(|| "expected one line of text, such as \"Bearer \"".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::config::SourceSpec;
+
+    #[test]
+    fn each_url_of_a_list_gets_the_parts_that_fit_it() {
+        let spec = SourceSpec::from_lines(
+            "a",
+            "config.at = ['http://a/', 'https://b/', 'tcp://c:1', 'tls://d:1']
+             credentials = [{ url = '{config.at}', value-file = 'token', ca-file = 'ca' }]",
+        );
+        let parts = spec.grants.credentials.iter().map(|credential| {
+            (
+                credential.url.url().scheme(),
+                credential.header.is_some(),
+                credential.tls.authorities.is_some(),
+            )
+        });
+        assert_eq!(
+            Vec::from_iter(parts),
+            [("http", true, false), ("https", true, true), ("tls", false, true)]
+        );
+    }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value as Json;
+
 use super::credentials::CredentialSettings;
 use super::grants::expand::{PluginConfig, names};
 use super::grants::{Context, Grants};
@@ -59,6 +61,11 @@ impl GrantSettings {
         Grants::KEYS.iter().map(written).collect()
     }
 
+    /// The config keys that the credentials' URLs name.
+    pub fn keys_in_credentials(&self) -> impl Iterator<Item = &str> {
+        self.credentials.iter().flatten().flat_map(CredentialSettings::config_keys)
+    }
+
     pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.credentials.iter().flatten().flat_map(CredentialSettings::files)
     }
@@ -82,8 +89,18 @@ impl GrantSettings {
 /// The operator may have written only a config value, and a built-in's manifest the grant.
 fn place_of_fault(key: &str, patterns: &[String], context: &Context) -> String {
     let is_bad = |pattern: &&String| Grants::spell(key, pattern, context).is_err();
-    match patterns.iter().find(is_bad).and_then(|pattern| names(pattern).next()) {
-        Some(name) => format!("{key}, made from config.{name}"),
-        None => key.into(),
+    let Some((pattern, name)) =
+        patterns.iter().find(is_bad).and_then(|pattern| Some((pattern, names(pattern).next()?)))
+    else {
+        return key.into();
+    };
+    let is_bad_alone = |item: &Json| {
+        let config = PluginConfig::from_iter([(name.into(), item.clone())]);
+        Grants::spell(key, pattern, &Context { config: &config, ..*context }).is_err()
+    };
+    let items = context.config.get(name).and_then(Json::as_array);
+    match items.and_then(|items| items.iter().position(is_bad_alone)) {
+        Some(index) => format!("{key}, made from config.{name}[{index}]"),
+        None => format!("{key}, made from config.{name}"),
     }
 }

@@ -41,6 +41,11 @@ impl Document {
             // The line itself is not quoted: it may hold a secret, and errors reach the log.
             let why = match lookalikes::find_in_syntax(&self.text, &self.line_at(span.start)) {
                 Some(character) => format!("the line has {character}"),
+                None if error.message().contains("escape") => {
+                    "a backslash starts no known escape; to keep it as it is, as a regular \
+                     expression needs, put it in single quotes"
+                        .into()
+                }
                 None => error.message().into(),
             };
             self.error(span, &format!("not valid TOML: {why}"))

@@ -95,6 +95,15 @@ fn every_kind_of_bad_value_names_its_key_and_the_fix() {
         ),
         ("sources.a.credentials = [{ url = 'http://h', header = 'A: hunter2' }]", "a name alone"),
         ("sources.a.credentials = [{ url = 'http://h', header = 'A' }]", "add `value-file`"),
+        (
+            "sources.scrape.credentials = [{ url = '{config.url}', value-file = 't' }]",
+            "config.url, which the plugin does not",
+        ),
+        (
+            "sources.blackbox.config.targets = ['tcp://a:1', 'db:5432']",
+            "config.targets[1]: expected a URL",
+        ),
+        ("a = \"\\d+\"", "put it in single quotes"),
         ("sources.a.credentials = [{ url = 'http://h', user = 'me' }]", "both `user` and"),
         ("sources.a.credentials = [{ url = 'http://h', user = 'me:hunter2' }]", "no colon"),
         ("sources.a.credentials = [{ url = 'http://h', principal = 'me' }]", "add `keytab-file`"),
@@ -104,7 +113,7 @@ fn every_kind_of_bad_value_names_its_key_and_the_fix() {
         ),
         (
             "sources.a.credentials = [{ url = 'http://h', principal = 'me', keytab = 'k' }]",
-            "`keytab-file`?",
+            "key is `keytab-file`",
         ),
         (
             "sources.a.credentials = [{ url = 'http://h', keytab-file = 'k', value-file = 'v' }]",

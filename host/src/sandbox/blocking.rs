@@ -155,10 +155,10 @@ async fn attempt<T: Send + 'static>(
     batch: &mut Batch<T>,
     call: Arc<dyn Call<T>>,
 ) {
-    let threads = &scope.source.threads;
-    let mut permit = threads.running.try_acquire().ok();
+    let running = if mounts.is_some() { &scope.source.threads.running } else { &scope.lookups };
+    let mut permit = running.try_acquire().ok();
     if permit.is_none() {
-        let waited = timeout(scope.time_left() / 2, threads.running.acquire()).await;
+        let waited = timeout(scope.time_left() / 2, running.acquire()).await;
         permit = waited.ok().and_then(Result::ok);
     }
     let Some(_permit) = permit else {
@@ -207,7 +207,7 @@ fn work<T>(
         let result = if length > MAX_PATH_BYTES {
             let why = format!("it has {length} bytes, and the limit is {MAX_PATH_BYTES}");
             Err(scope.refuse_as_too_large("a path", why))
-        } else if scope.source.threads.would_stick(&path, find_mount) {
+        } else if scope.source.threads.would_stick(&path, &scope.limits, find_mount) {
             Err(AccessError::TimedOut)
         } else {
             call(&path)

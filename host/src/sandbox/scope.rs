@@ -15,6 +15,7 @@ pub use sizes::{Size, SizeLimit};
 pub use source_context::{CurrentGrants, SourceContext};
 use threads::Area;
 pub use ticker::Ticker;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::error::AccessError;
@@ -40,6 +41,8 @@ pub struct Scope {
     /// When the call under way must end.
     deadline: Mutex<Instant>,
     open_files: Arc<Quota>,
+    /// A permit for each thread that works on a name.
+    pub lookups: Semaphore,
 }
 
 impl Scope {
@@ -59,6 +62,7 @@ impl Scope {
             is_builtin,
             deadline: Mutex::new(Instant::now()),
             open_files: Quota::new(spec.limits.open_files),
+            lookups: Semaphore::new(threads::most_lookups(&spec.limits)),
         }
     }
 
@@ -124,6 +128,8 @@ impl Scope {
     /// so that even hundreds of those leave the guest time to go on.
     pub fn patience(&self, area: Area) -> Duration {
         let given_up = self.source.threads.count_stuck_since(self.call_started_at(), area);
+        // Lookups that overlap are given up on all at once, and have not used up the call's time.
+        let given_up = if area == Area::Network { given_up.min(3) } else { given_up };
         self.time_left() / PATIENCE_DIVISOR / (1 + given_up as u32)
     }
 

@@ -42,12 +42,11 @@ impl<'a> Claims<'a> {
         }
         let table = source.name();
         let builtin = family.names().find_map(|name| names::owner_of(&name));
-        // An operator who turns a built-in off and configures a plugin in its place means just
-        // that.
+        // An operator who turns a built-in off and configures a file in its place means just that.
+        let is_chosen = rank == Rank::Configured && !source.is_builtin;
         if let Some(builtin) = builtin
             && (self.builtins.contains(&builtin)
-                || (rank == Rank::DroppedIn
-                    && Builtin::named(builtin).is_some_and(Builtin::runs_by_default)))
+                || (!is_chosen && Builtin::named(builtin).is_some_and(Builtin::runs_by_default)))
             && !source.spec.rules.include.matches(&family.name)
         {
             return Err(format!(

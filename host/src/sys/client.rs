@@ -1,14 +1,15 @@
 //! The HTTP client for the host's own requests. Plugins' requests do not come here.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{Client, redirect};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use url::{Host, Url};
 
 use super::connect::causes;
-use super::tls::{HandshakeFault, TlsFiles};
+use super::tls::{HandshakeFault, TlsFiles, Trust};
 
 pub const USER_AGENT: &str = concat!("gaugebox/", env!("CARGO_PKG_VERSION"));
 
@@ -71,7 +72,7 @@ pub fn new(
         // The proxy itself may speak TLS.
         None if is_proxied => TlsFiles::default().client(),
         // Reading the system's authorities would cost memory, and none is needed.
-        None => TlsFiles::default().client_trusting(RootCertStore::empty().into()),
+        None => TlsFiles::default().client_trusting(Arc::new(Trust::nobody())),
     };
     let builder = Client::builder()
         .tls_backend_preconfigured(tls.map_err(Error::Other)?)

@@ -1,7 +1,7 @@
 //! Kerberos for HTTP, by SPNEGO, from a keytab. It needs no `kinit`, and writes no ticket to disk.
 //!
-//! The library's calls block for as long as a KDC is silent. So they run on other threads, of which
-//! a login holds few, and nobody waits for them past their own patience.
+//! The library's calls block for as long as a KDC is silent. So they run on other threads, one for
+//! the login and one for each host, and nobody waits for them past their own patience.
 
 mod faults;
 mod gssapi;
@@ -22,7 +22,7 @@ use super::disk::followed::{Followed, HUNG_AFTER};
 
 /// A login that failed is not tried again for this long, however many requests there are.
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
-/// A server that goes on refusing tickets causes a new login no more often than this.
+/// Tickets that go on being refused cause a new login no more often than this.
 const SHORTEST_USE: Duration = Duration::from_secs(30);
 
 /// It logs in at first use, and again before its tickets expire.
@@ -42,7 +42,7 @@ struct State {
 
 #[derive(Clone)]
 struct Session {
-    tickets: Arc<tokio::sync::Mutex<Tickets>>,
+    tickets: Arc<Tickets>,
     began: Instant,
     /// These two are ages.
     renew_after: Duration,
@@ -67,11 +67,9 @@ impl Login {
 
     /// The token for one request to `host`, in Base64.
     pub async fn token(&self, host: &str, patience: Duration) -> Result<String, String> {
-        let host = host.to_owned();
         let work = async {
-            let mut tickets = self.session(patience).await?.tickets.lock_owned().await;
-            let made = tokio::task::spawn_blocking(move || tickets.token(&host)).await;
-            made.map_err(|fault| fault.to_string())?.map(|token| BASE64_STANDARD.encode(token))
+            let token = self.session(patience).await?.tickets.token(host.into()).await;
+            token.map(|token| BASE64_STANDARD.encode(token)).inspect_err(|_| self.renew_soon())
         };
         tokio::time::timeout(patience, work).await.unwrap_or_else(|_| Err(faults::of_silence()))
     }
@@ -79,11 +77,15 @@ impl Login {
     /// The error says why the server did not take the token.
     pub fn check_reply(&self, status: u16, headers: &HeaderMap, body: &[u8]) -> Result<(), String> {
         let Some(why) = faults::of_reply(status, headers, body) else { return Ok(()) };
-        // The server may have got a new key, which only a new ticket is for.
+        self.renew_soon();
+        Err(why)
+    }
+
+    /// The KDC or a server may have got a new key, or the clock may have jumped.
+    fn renew_soon(&self) {
         if let Some(session) = &mut self.state.lock().session {
             session.renew_after = session.renew_after.min(SHORTEST_USE);
         }
-        Err(why)
     }
 
     /// Tickets that are still good stay in use while they are renewed, and if that fails.
@@ -111,7 +113,7 @@ fn attempt(identity: &Identity, state: &Mutex<State>) -> Result<Session, String>
         _ => {}
     }
     let session = identity.log_in().map(|(tickets, lifetime)| Session {
-        tickets: Arc::new(tickets.into()),
+        tickets: Arc::new(tickets),
         began: Instant::now(),
         renew_after: lifetime / 2,
         // The library counts in whole seconds.

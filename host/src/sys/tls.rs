@@ -1,8 +1,8 @@
 //! TLS, for the connections that the host makes and for those that it takes.
 
 mod client;
-mod pinned;
 mod server;
+mod trust;
 mod witness;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 pub use server::Server;
+pub use trust::Trust;
 pub use witness::Witness;
 
 use crate::model::text::encoding;

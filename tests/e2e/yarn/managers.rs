@@ -139,7 +139,7 @@ fn where_only_jmx_is_exempt_from_kerberos_that_is_enough() {
 fn a_bad_config_names_the_key_and_the_fix() {
     for (setting, expected) in [
         ("fs-perf.config.url = 'http://rm'", "the nearest valid key is `urls`"),
-        ("fs-perf.config.urls = ['rm1:8088']", "made from config.urls: expected a URL such as"),
+        ("fs-perf.config.urls = ['rm1:8088']", "made from config.urls[0]: expected a URL such as"),
         ("fs-perf.config.user = 'me'", "config.user: it is for polling; set `urls` too"),
         ("cluster-rate.config.urls = []", "config.urls: the list is empty"),
         ("cluster-rate.config.cache-period = '0s'", "config.cache-period: must be longer"),

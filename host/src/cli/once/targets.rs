@@ -7,6 +7,7 @@ use anyhow::{Context, bail};
 
 use crate::collect::{Plan, PluginFiles};
 use crate::config::{Config, SourceSpec};
+use crate::model::builtins::Builtin;
 use crate::plugin::Origin;
 use crate::sys::disk::Stamp;
 
@@ -93,6 +94,12 @@ impl Targets {
     ) -> anyhow::Result<Option<String>> {
         let known: Vec<&str> = specs.clone().map(|spec| &*spec.name).collect();
         if let Some(unknown) = self.names.iter().find(|name| !known.contains(&name.as_str())) {
+            if Builtin::named(unknown).is_some_and(|builtin| !builtin.runs_by_default()) {
+                bail!(
+                    "`{unknown}` runs only once the config has a `[sources.{unknown}]` table; \
+                     `gaugebox inspect {unknown}` shows one"
+                );
+            }
             let known = known.join(", ");
             bail!("there is no source `{unknown}`; name a .wasm file, or one of: {known}");
         }

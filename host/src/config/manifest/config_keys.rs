@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::sentence;
+use super::settings::SETTINGS;
 use crate::config::grants::expand::PluginConfig;
 use crate::config::table::Table;
 use crate::config::{Error, SourceSpec, unknown_key, values};
@@ -83,10 +84,11 @@ impl ConfigKeys {
     pub fn check_value(&self, name: &str, value: &Json, prefix: &str) -> Result<(), String> {
         let Some(key) = self.0.get(name) else {
             let valid: Vec<_> = self.0.keys().cloned().collect();
-            return Err(format!(
-                "unknown key `{prefix}{name}`; {}",
-                unknown_key::nearest(name, &valid)
-            ));
+            let advice = match SETTINGS.iter().any(|setting| setting.key == name) {
+                true => "it is a key of the source itself, so move it out of `config`".into(),
+                false => unknown_key::nearest(name, &valid),
+            };
+            return Err(format!("unknown key `{prefix}{name}`; {advice}"));
         };
         key.check(value).map_err(|why| format!("{prefix}{name}: {why}"))
     }

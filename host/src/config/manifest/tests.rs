@@ -51,7 +51,8 @@ fn each_built_in_has_a_whole_manifest_of_this_version() {
         let manifest = Manifest::of_builtin(builtin);
         assert_eq!(manifest.version.as_deref(), Some(env!("CARGO_PKG_VERSION")));
         assert!(manifest.description.is_some() && manifest.config.is_some(), "{}", builtin.name);
-        assert!(manifest.idle.is_some() || builtin.name == "node-utilization", "{}", builtin.name);
+        let may_be_idle = builtin.runs_by_default() && builtin.name != "node-utilization";
+        assert!(manifest.idle.is_some() || !may_be_idle, "{}", builtin.name);
         assert_eq!(manifest.passed_over, [""; 0]);
     }
 }

@@ -45,6 +45,6 @@ fn parse_line(bytes: &[u8]) -> Result<Line<'_>, String> {
     if bytes.len() > MAX_LINE_BYTES {
         return Err(format!("it is over {} KiB; shorten it", MAX_LINE_BYTES >> 10));
     }
-    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8; write that")?;
+    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8; write it as UTF-8")?;
     line::parse(text, Timestamps::Ignored)
 }

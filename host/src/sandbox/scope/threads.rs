@@ -7,10 +7,12 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use crate::config::Limits;
 use crate::config::grants::segments;
 
-/// How many threads a source may be waiting for at once.
+/// How many threads a source may be waiting for at once, for files.
 const MAX_RUNNING: usize = 32;
+const MAX_LOOKUPS: usize = 512;
 /// With this many left behind in one area, a mount there that has one gets no other.
 const MAX_STUCK: usize = 32;
 /// A source has the mounts probed at most this often.
@@ -39,6 +41,12 @@ impl Area {
             _ => Self::Files,
         }
     }
+}
+
+/// How many threads an instance may have for names. One that may have many servers gets more, so
+/// that a zone whose name servers hang costs it no other.
+pub fn most_lookups(limits: &Limits) -> usize {
+    (limits.open_files / 2).clamp(MAX_RUNNING, MAX_LOOKUPS)
 }
 
 pub struct Threads {
@@ -81,7 +89,12 @@ impl Threads {
     }
 
     /// Whether a call on this path would most likely leave one more thread behind.
-    pub fn would_stick(&self, path: &str, find_mount: impl FnOnce() -> Option<MountId>) -> bool {
+    pub fn would_stick(
+        &self,
+        path: &str,
+        limits: &Limits,
+        find_mount: impl FnOnce() -> Option<MountId>,
+    ) -> bool {
         let area = Area::of(path);
         if !self.has_stuck_in(area) {
             return false;
@@ -89,7 +102,8 @@ impl Threads {
         let mount = find_mount();
         let stuck = self.stuck.lock();
         let in_area = || stuck.iter().filter(|call| call.area == area);
-        let is_full = in_area().count() >= MAX_STUCK;
+        let is_full = in_area().count()
+            >= if area == Area::Network { most_lookups(limits) } else { MAX_STUCK };
         let mut on_mount = in_area().filter(|call| call.mount == mount);
         on_mount.any(|call| is_full || segments(&call.path).eq(segments(path)))
     }

@@ -40,7 +40,7 @@ pub fn not_a_keytab(identity: &Identity) -> String {
 }
 
 pub fn of_silence() -> String {
-    format!("Kerberos: no KDC answered in time; {CHECK_KDC}")
+    format!("Kerberos: no KDC, or no name server, answered in time; {CHECK_KDC}")
 }
 
 pub fn of_login(identity: &Identity, error: &Error) -> String {

@@ -2,16 +2,19 @@
 
 use std::error::Error;
 use std::io;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::{InvalidDnsNameError, ServerName};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
 use url::Host;
 
 use super::TlsFiles;
+use super::trust::{Trust, is_an_authority};
 use crate::sys::disk::Stamp;
 
 /// Read when first needed, so that a host that makes no such connection pays nothing.
@@ -23,21 +26,33 @@ static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
 
 impl TlsFiles {
     pub fn client(&self) -> Result<ClientConfig, String> {
-        self.client_trusting(self.roots()?)
+        self.client_trusting(Arc::new(self.trust()?))
     }
 
-    pub(super) fn roots(&self) -> Result<Arc<RootCertStore>, String> {
+    /// Trusts the server whose `cert-file` this is, and no other.
+    pub fn client_pinned_to(&self, chain: &Path) -> Result<ClientConfig, String> {
+        self.client_trusting(Arc::new(Trust::Pinned(super::certificates(chain)?.swap_remove(0))))
+    }
+
+    pub(super) fn trust(&self) -> Result<Trust, String> {
         Ok(match &self.authorities {
-            None => SYSTEM_ROOTS.clone(),
-            Some(path) => super::authorities(path)?.into(),
+            None => Trust::Authorities { roots: SYSTEM_ROOTS.clone(), listed: Vec::new() },
+            Some(path) => Trust::Authorities {
+                roots: super::authorities(path)?.into(),
+                listed: super::certificates(path)?,
+            },
         })
     }
 
-    pub fn client_trusting(&self, roots: Arc<RootCertStore>) -> Result<ClientConfig, String> {
+    pub fn client_trusting(
+        &self,
+        trust: Arc<dyn ServerCertVerifier>,
+    ) -> Result<ClientConfig, String> {
         let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
-            .with_root_certificates(roots);
+            .dangerous()
+            .with_custom_certificate_verifier(trust);
         Ok(match &self.identity {
             None => builder.with_no_client_auth(),
             Some(files) => builder.with_client_cert_resolver(Arc::new(super::identity(files)?)),
@@ -120,14 +135,10 @@ impl HandshakeFault {
                 "TLS failed: it shows another certificate than the config's `cert-file`; run \
                  `gaugebox check`, or name its authority in {ca_setting}"
             ),
-            CertificateError::Other(other)
-                if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
-            {
-                format!(
-                    "TLS failed: {error}; the server needs a certificate that is not marked as an \
-                     authority's"
-                )
-            }
+            _ if is_an_authority(error) => format!(
+                "TLS failed: the server shows an authority's certificate as its own; if that is \
+                 self-signed, name it in {ca_setting}"
+            ),
             _ => format!("TLS failed: {error}"),
         }
     }

@@ -38,6 +38,9 @@ impl Expression {
         if text.ends_with('\n') {
             return Err("it ends in a line feed, which no line holds; write it on one line".into());
         }
+        if text.contains('\u{8}') {
+            return Err(r"in double quotes, \b is a backspace; put it in single quotes".into());
+        }
         let parsed = ParserBuilder::new().nest_limit(MAX_NESTING).build().parse(text);
         let hir = parsed.map_err(|error| explain(&error))?;
         let parts = parts(&hir);

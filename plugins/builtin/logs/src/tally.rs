@@ -27,6 +27,9 @@ pub struct History {
     /// When a label was last cut, and a label set last over the cap, in seconds since 1970.
     cut_at: Option<f64>,
     overflowed_at: Option<f64>,
+    /// When a `value` was last there, and could not be counted.
+    #[serde(default)]
+    bad_value_at: Option<f64>,
 }
 
 #[derive(Clone, Copy, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -40,7 +43,13 @@ enum Outcome {
 
 impl History {
     pub fn new(definition: Definition) -> Self {
-        Self { definition, best: Outcome::NoLine, cut_at: None, overflowed_at: None }
+        Self {
+            definition,
+            best: Outcome::NoLine,
+            cut_at: None,
+            overflowed_at: None,
+            bad_value_at: None,
+        }
     }
 }
 
@@ -138,14 +147,21 @@ impl Counter<'_> {
         Outcome::Counted
     }
 
-    fn number(&self, line: &str, end: usize) -> Option<f64> {
+    fn number(&mut self, line: &str, end: usize) -> Option<f64> {
         let Some(group) = self.metric.value_group else { return Some(1.0) };
         // A number that runs into the cut of a long line may have more digits.
         let span = self.metric.expression.group(group);
         let span = span.filter(|span| span.end < end || end == line.len())?;
-        let number: f64 = line.get(span.range())?.trim().parse().ok()?;
+        // That is how nginx and Apache write that they have none.
+        let text =
+            line.get(span.range()).map(str::trim).filter(|text| !matches!(*text, "" | "-"))?;
         let may_be_negative = self.metric.definition.kind != Kind::Counter;
-        (number.is_finite() && (may_be_negative || number >= 0.0)).then_some(number)
+        let is_usable = |number: &f64| number.is_finite() && (may_be_negative || *number >= 0.0);
+        let number = text.parse().ok().filter(is_usable);
+        if number.is_none() {
+            self.history.bad_value_at = Some(self.now);
+        }
+        number
     }
 
     fn write_key(&mut self, line: &str) {
@@ -180,6 +196,10 @@ impl Counter<'_> {
         let uncounted = match self.history.best {
             Outcome::NoMatch => Some("`match` has matched none of the lines read so far"),
             Outcome::NoNumber => Some("lines match, but `value` was a usable number in none"),
+            Outcome::Counted if self.history.bad_value_at.is_some_and(|at| is_recent(&at)) => Some(
+                "some lines were left out, as `value` was no usable number; make its group match \
+                 the number alone",
+            ),
             Outcome::NoLine | Outcome::Counted => None,
         };
         let cut = self.history.cut_at.filter(is_recent).map(|_| {

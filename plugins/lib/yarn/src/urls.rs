@@ -31,7 +31,10 @@ impl Urls {
             if !["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) {
                 return Err(EXPECTED);
             }
-            if rest.contains(['?', '#']) {
+            if rest.contains('#') || rest.ends_with(".html") {
+                return Err("that is a page of a daemon; give only http://HOST:PORT");
+            }
+            if rest.contains('?') {
                 return Err("an address can have no query; to send `user.name`, set `user`");
             }
             if rest.ends_with("/jmx") || rest.contains("/ws/v1") {
@@ -104,6 +107,7 @@ mod tests {
             (r#"["ftp://rm1"]"#, "such as"),
             (r#"["http://"]"#, "such as"),
             (r#"["http://rm1?user.name=me"]"#, "set `user`"),
+            (r#"["http://nn1/dfshealth.html#tab-overview"]"#, "give only"),
             (r#"["http://rm1/jmx/"]"#, "leave out /jmx"),
             (r#"["http://rm1/ws/v1/cluster/nodes"]"#, "leave out /jmx"),
             (r#"["http://rm1", "http://rm1/"]"#, "twice"),

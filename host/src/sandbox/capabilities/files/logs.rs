@@ -9,6 +9,7 @@ mod mark;
 mod rotations;
 #[cfg(test)]
 mod tests;
+mod unzipped;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use log_file::{Batch, LogFile, Start};
 use mark::{Mark, Previous};
 use parking_lot::Mutex;
 use rotations::Rotations;
+use unzipped::Unzipped;
 
 use super::access::{Access, Purpose};
 use super::root::Allowed;
@@ -38,6 +40,7 @@ pub struct Logs {
     held: Mutex<BTreeMap<(String, u64), Held>>,
     /// How many bytes of each log were left when the call's time ran out.
     behind: Mutex<BTreeMap<String, f64>>,
+    unzipped: Unzipped,
 }
 
 struct Held {
@@ -158,8 +161,9 @@ impl Logs {
         }
 
         let old = rotations.find_marked(offset, &mark);
+        let zipped = old.is_none().then(|| rotations.find_zipped(offset, &mark, &self.unzipped));
         let mut idle = None;
-        if let Some(old) = &old {
+        if let Some(old) = old.as_ref().or(zipped.flatten().as_ref()) {
             let (file, batch) = read_rotated(old, start)?;
             if batch.end > offset || batch.unread > live_size {
                 return Ok((file, batch));
@@ -219,6 +223,7 @@ impl Logs {
     pub fn end_report(&self, scheduled: bool) -> Vec<String> {
         if scheduled {
             self.held.lock().retain(|_, held| std::mem::take(&mut held.was_used));
+            self.unzipped.forget_unused();
         }
         let warn = |(path, bytes): (String, f64)| {
             let unread = ByteSize(bytes as u64);

@@ -15,11 +15,11 @@ use crate::sandbox::error::AccessError;
 /// A guest's memory grows by a few times this, and never shrinks.
 const BATCH_BYTES: usize = 256 << 10;
 /// The checksum covers this much at each end of what was read. Saved marks depend on it.
-const CHECKED_BYTES: u64 = 1024;
+pub const CHECKED_BYTES: u64 = 1024;
 
 pub struct LogFile {
     pub allowed: Arc<Allowed>,
-    file: File,
+    pub file: File,
     pub inode: u64,
     pub size: u64,
     pub modified: u64,

@@ -7,12 +7,15 @@ use rustix::fs::Dir;
 
 use super::log_file::{LogFile, modified};
 use super::mark::{Mark, Previous};
+use super::unzipped::Unzipped;
 use crate::sandbox::capabilities::files::access::{Access, Purpose};
 use crate::sandbox::capabilities::files::root::Allowed;
 use crate::sandbox::capabilities::files::survey::MAX_ENTRIES;
 
 /// Only files that have changed since the mark count, so a real log has a handful.
 const MAX_CANDIDATES: usize = 32;
+/// The marked file is the oldest that is no older than the mark, but for a tie.
+const MAX_ZIPPED_CANDIDATES: usize = 2;
 
 pub struct Rotations<'a> {
     pub access: &'a Access,
@@ -47,6 +50,28 @@ impl Rotations<'_> {
         };
         let candidates = self.open_changed(self.neighbours().filter_map(check), mark).filter(fits);
         candidates.min_by_key(|file| Reverse((file.inode == mark.inode, file.modified)))
+    }
+
+    /// The same, where that has been compressed.
+    pub fn find_zipped(&self, offset: u64, mark: &Mark, unzipped: &Unzipped) -> Option<LogFile> {
+        let (directory, name) = self.place();
+        let is_named_so = |other: &str| {
+            other
+                .strip_suffix(".gz")
+                .is_some_and(|plain| plain == name || may_name_a_copy(name, plain))
+        };
+        // With nothing read there is no checksum to know it by.
+        let named = self.neighbours().filter(|(other, _)| offset > 0 && is_named_so(other));
+        let granted = named
+            .filter_map(|(other, _)| self.access.check_quietly(&format!("{directory}/{other}")));
+        // Compressors give it the log's own time, which some cut to the second.
+        let is_recent =
+            |file: &Allowed| modified(&file.stat).saturating_add(1_000_000_000) > mark.modified;
+        let mut recent: Vec<_> = granted.filter(is_recent).collect();
+        recent.sort_by_key(|file| (file.stat.st_ino != mark.inode, modified(&file.stat)));
+        let logs = recent.into_iter().take(MAX_ZIPPED_CANDIDATES);
+        logs.filter_map(|file| unzipped.open(Arc::new(file), offset))
+            .find(|file| file.has_read_part(offset, mark) == Ok(true))
     }
 
     /// That very file, for as long as it has a name. Nobody writes on in a copy.

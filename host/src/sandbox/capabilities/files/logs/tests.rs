@@ -268,6 +268,33 @@ fn a_quiet_log_loses_none_of_the_lines_that_came_just_before_a_rotation() {
 }
 
 #[test]
+fn a_log_that_was_compressed_at_once_is_finished_however_much_is_left() {
+    for (is_copied, read, unread) in [(true, 1, 2), (false, 500, 0), (true, 300, 1_000_000)] {
+        let mut reader = Reader::new("allow.read = ['/app.log', '/app.log[.-]*']");
+        let lines =
+            |range: std::ops::Range<u32>| String::from_iter(range.map(|n| format!("line {n}\n")));
+        reader.append("app.log", &lines(0..read));
+        reader.read();
+        reader.append("app.log", &lines(read..read + unread));
+        match is_copied {
+            true => reader.copy_and_truncate("app.log.1"),
+            false => reader.rename("app.log", "app.log.1"),
+        }
+        let plain = reader.path("app.log.1");
+        let zipped = std::fs::File::create(reader.path("app.log.1.gz")).unwrap();
+        let mut zipper = flate2::write::GzEncoder::new(zipped, flate2::Compression::fast());
+        std::io::copy(&mut std::fs::File::open(&plain).unwrap(), &mut zipper).unwrap();
+        zipper.finish().unwrap();
+        std::fs::remove_file(plain).unwrap();
+        reader.restart();
+
+        reader.append("app.log", "new\n");
+        assert!(reader.read() == lines(read..read + unread) + "new\n", "{read} and {unread}");
+        assert_eq!(reader.read(), "");
+    }
+}
+
+#[test]
 fn another_log_with_the_same_first_lines_is_not_taken_for_a_copy() {
     let mut reader = Reader::new("allow.read = ['/*']");
     reader.append("app.log", "started\n");
