@@ -33,12 +33,18 @@ macro_rules! builtins {
 }
 
 pub static BUILTINS: &[Builtin] = builtins! {
+    "blackbox": Table,
     "cluster-rate": ConfigOrEvents,
     "cluster-utilization": ConfigOrEvents,
     "container-usage": Start,
     "fs-perf": ConfigOrEvents,
+    "hadoop-jmx": Table,
+    "json": Table,
     "localization": ConfigOrEvents,
+    "logs": Table,
     "node-utilization": Start,
+    "scrape": Table,
+    "systemd": Table,
     "textfile": Config,
 };
 

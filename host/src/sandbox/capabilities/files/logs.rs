@@ -198,6 +198,10 @@ impl Logs {
 
     /// Without a descriptor to spare, a renamed file is still found by its inode.
     fn hold(&self, access: &Access, path: &str, file: &Arc<Allowed>) {
+        // Whatever is held is read as text.
+        if file.resolved().ends_with(".gz") {
+            return;
+        }
         let key = (path.into(), file.stat.st_ino);
         let mut held = self.held.lock();
         if let Some(known) = held.get_mut(&key) {

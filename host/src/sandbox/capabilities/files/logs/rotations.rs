@@ -70,7 +70,8 @@ impl Rotations<'_> {
         let mut recent: Vec<_> = granted.filter(is_recent).collect();
         recent.sort_by_key(|file| (file.stat.st_ino != mark.inode, modified(&file.stat)));
         let logs = recent.into_iter().take(MAX_ZIPPED_CANDIDATES);
-        logs.filter_map(|file| unzipped.open(Arc::new(file), offset))
+        // The mark keeps its time, as the next file may have been made before this one's last line.
+        logs.filter_map(|file| unzipped.open(Arc::new(file), offset, mark.modified))
             .find(|file| file.has_read_part(offset, mark) == Ok(true))
     }
 

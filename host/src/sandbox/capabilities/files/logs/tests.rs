@@ -280,11 +280,13 @@ fn a_log_that_was_compressed_at_once_is_finished_however_much_is_left() {
             true => reader.copy_and_truncate("app.log.1"),
             false => reader.rename("app.log", "app.log.1"),
         }
+        reader.let_time_pass();
         let plain = reader.path("app.log.1");
         let zipped = std::fs::File::create(reader.path("app.log.1.gz")).unwrap();
         let mut zipper = flate2::write::GzEncoder::new(zipped, flate2::Compression::fast());
         std::io::copy(&mut std::fs::File::open(&plain).unwrap(), &mut zipper).unwrap();
-        zipper.finish().unwrap();
+        let modified = std::fs::metadata(&plain).unwrap().modified().unwrap();
+        zipper.finish().unwrap().set_modified(modified).unwrap();
         std::fs::remove_file(plain).unwrap();
         reader.restart();
 

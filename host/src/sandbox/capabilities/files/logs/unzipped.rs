@@ -15,7 +15,7 @@ use memchr::memrchr;
 use parking_lot::Mutex;
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use super::log_file::{CHECKED_BYTES, LogFile, modified};
+use super::log_file::{CHECKED_BYTES, LogFile};
 use crate::sandbox::capabilities::files::part::open_regular;
 use crate::sandbox::capabilities::files::root::Allowed;
 
@@ -45,7 +45,7 @@ struct Text {
 
 impl Unzipped {
     /// The log that `zipped` holds, as far as it takes to know it again at `offset` and read on.
-    pub fn open(&self, zipped: Arc<Allowed>, offset: u64) -> Option<LogFile> {
+    pub fn open(&self, zipped: Arc<Allowed>, offset: u64, modified: u64) -> Option<LogFile> {
         let of = (zipped.stat.st_ino, zipped.stat.st_size);
         let serves = |part: &Part| {
             let reaches = |text: &Text| text.is_last || offset < text.end;
@@ -66,7 +66,7 @@ impl Unzipped {
             file: file.try_clone().ok()?,
             inode: zipped.stat.st_ino,
             size: *end,
-            modified: modified(&zipped.stat),
+            modified,
             // Nobody writes on in it.
             is_deleted: true,
             allowed: zipped,
