@@ -3,7 +3,6 @@
 mod probe;
 #[cfg(test)]
 mod tests;
-mod urls;
 
 use gaugebox_sdk::tasks::Tasks;
 use gaugebox_sdk::{Call, Plugin, Report, Result};

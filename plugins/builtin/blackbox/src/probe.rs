@@ -6,9 +6,7 @@ use gaugebox_sdk::Report;
 use gaugebox_sdk::host::{Error, ErrorKind};
 use gaugebox_sdk::http::{Request, Response};
 use gaugebox_sdk::tls::Peer;
-use web::{Target, reply};
-
-use crate::urls;
+use web::{Target, reply, urls};
 
 const MAX_REDIRECTS: usize = 10;
 

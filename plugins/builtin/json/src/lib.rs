@@ -15,7 +15,7 @@ mod tests;
 
 use gaugebox_sdk::http::Request;
 use gaugebox_sdk::{Call, Plugin, Report, Result};
-use web::{Target, reply};
+use web::{Target, reply, urls};
 
 use budget::Budget;
 use config::Config;
@@ -40,8 +40,11 @@ impl Plugin for Json {
 
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
         let mut budget = Budget::new(call.timeout);
-        let response =
-            Request::get(&self.target.url).header("Accept", "application/json").send()?;
+        let get = |url: &str| Request::get(url).header("Accept", "application/json").send();
+        let mut response = get(&self.target.url)?;
+        if let Some(url) = urls::redirect_within(&self.target.url, &response) {
+            response = get(&url)?;
+        }
         let status = response.status();
         let about_target = |why: String| format!("{}: {why}", self.target.name);
         let bad_status = about_target(reply::explain_status(&response));

@@ -45,8 +45,9 @@ pub fn assign(
     begin_in: impl Fn(&str) -> Begin,
 ) -> Vec<Place> {
     let mut owned = BTreeSet::new();
+    let followed = readers.iter().map(|reader| reader.path.clone()).collect();
     for reader in readers.iter_mut() {
-        recognise(reader, survey, now, &mut owned);
+        recognise(reader, survey, &followed, now, &mut owned);
     }
     let mut owners = Owners { readers, survey, owned, now };
     let mut places: Vec<_> = (0..owners.readers.len()).map(|index| owners.place(index)).collect();
@@ -62,17 +63,28 @@ pub fn assign(
     places
 }
 
-/// Finds the reader's files again, and forgets those that are gone.
-fn recognise(reader: &mut Reader, survey: &Survey, now: f64, owned: &mut BTreeSet<FileId>) {
+/// Finds the reader's files again, and forgets those that are gone. `followed` has every reader's
+/// path.
+fn recognise(
+    reader: &mut Reader,
+    survey: &Survey,
+    followed: &BTreeSet<String>,
+    now: f64,
+    owned: &mut BTreeSet<FileId>,
+) {
     let Reader { path, label, current, former, .. } = reader;
     let live = survey.files.get(path);
     let is_sure = survey.is_complete_around(path);
-    let mut is_kept = |known: &mut Fingerprint, may_have_any_name: bool| {
+    let mut is_kept = |known: &mut Fingerprint, is_current: bool| {
         // A device's number can change with a reboot.
-        let in_place = live.filter(|file| file.id.1 == known.id.1);
-        // An empty file is like any other that has been given its inode.
-        let is_plausible =
-            |name: &str| !known.is_empty() || may_have_any_name || names::is_related(label, name);
+        let in_place = live.filter(|file| is_current && file.id.1 == known.id.1);
+        // A rotation deletes the oldest file, and gives its inode to a new log, which may start with
+        // the same lines. And an empty file is like any other that has been given its inode.
+        let is_plausible = |name: &str| {
+            let is_a_new_log = !is_current && followed.contains(name);
+            let is_known = !known.is_empty() || (is_current && live.is_none());
+            names::is_related(label, name) || (is_known && !is_a_new_log)
+        };
         let moved = || survey.find(known.id).filter(|(name, _)| is_plausible(name));
         let found = in_place.or_else(|| Some(moved()?.1)).filter(|file| known.is_start_of(file));
         let Some(file) = found else {
@@ -84,7 +96,7 @@ fn recognise(reader: &mut Reader, survey: &Survey, now: f64, owned: &mut BTreeSe
         known.update(file);
         owned.insert(file.id)
     };
-    current.take_if(|known| !is_kept(known, live.is_none()));
+    current.take_if(|known| !is_kept(known, true));
     former.retain_mut(|known| is_kept(known, false));
 }
 

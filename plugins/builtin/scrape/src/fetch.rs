@@ -5,7 +5,7 @@ use std::time::Duration;
 use gaugebox_sdk::host::{Error, ErrorKind};
 use gaugebox_sdk::http::{Request, Response};
 use gaugebox_sdk::tasks::Tasks;
-use web::{Target, reply};
+use web::{Target, reply, urls};
 
 use crate::Fault;
 
@@ -18,17 +18,38 @@ pub fn all(
     targets: &[Target],
     timeout: Duration,
 ) -> impl Iterator<Item = (usize, Result<Response, Fault>)> {
-    let seconds = timeout.as_secs_f64().to_string();
     let mut tasks = Tasks::new();
     for (index, target) in targets.iter().enumerate() {
-        let request = Request::get(&target.url)
-            .header("Accept", ACCEPT)
-            // Exporters that ask another server give up by this, and still answer in time.
-            .header("X-Prometheus-Scrape-Timeout-Seconds", &seconds)
-            .timeout(timeout);
-        tasks.send(&request, move |reply| (index, check(reply)));
+        start(&target.url, timeout, (index, false), &mut tasks);
     }
-    tasks.map(|(answer, _took)| answer)
+    std::iter::from_fn(move || {
+        loop {
+            let (((index, is_redirected), reply), took) = tasks.next()?;
+            let first = reply.as_ref().ok().filter(|_| !is_redirected);
+            match first.and_then(|reply| urls::redirect_within(&targets[index].url, reply)) {
+                Some(url) => start(&url, timeout.saturating_sub(took), (index, true), &mut tasks),
+                None => return Some((index, check(reply))),
+            }
+        }
+    })
+}
+
+/// A target's index, and whether it has redirected once already.
+type Asked = (usize, bool);
+
+fn start(
+    url: &str,
+    timeout: Duration,
+    asked: Asked,
+    tasks: &mut Tasks<(Asked, Result<Response, Error>)>,
+) {
+    let seconds = timeout.as_secs_f64().to_string();
+    let request = Request::get(url)
+        .header("Accept", ACCEPT)
+        // Exporters that ask another server give up by this, and still answer in time.
+        .header("X-Prometheus-Scrape-Timeout-Seconds", &seconds)
+        .timeout(timeout);
+    tasks.send(&request, move |reply| (asked, reply));
 }
 
 pub fn not_metrics(found: &str) -> String {

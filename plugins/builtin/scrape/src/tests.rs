@@ -121,3 +121,18 @@ fn a_url_that_is_wrong_fails_with_its_key_and_is_not_quoted() {
         assert!(!error.contains("secret"), "{error}");
     }
 }
+
+#[test]
+fn one_redirect_is_followed_if_it_stays_below_the_target() {
+    let fake = FakeHost::new();
+    let redirect = |url, to| fake.respond_with_headers(url, 307, &[("location", to)], "");
+    redirect(A, "/metrics/");
+    fake.respond("http://a/metrics/", 200, "depth 7\n");
+    fake.respond("http://b.example/", 200, "depth 8\n");
+    for elsewhere in ["http://b.example/", B] {
+        redirect(B, elsewhere);
+        let collected = collect(&fake, "");
+        assert_eq!(of_both(&collected, "depth"), [Some(7.0), None]);
+        assert_warns(&collected, "http://b/: status 307, a redirect to");
+    }
+}

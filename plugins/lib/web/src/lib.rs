@@ -1,6 +1,8 @@
-//! What the plugins share that read web servers: their targets, and words for a reply of no use.
+//! What the plugins share that read web servers: their targets and redirects, and words for a reply
+//! of no use.
 
 pub mod reply;
 mod target;
+pub mod urls;
 
 pub use target::{Target, Targets};

@@ -54,3 +54,13 @@ fn a_page_reads_the_same_however_it_is_encoded() {
     let latin1 = collect(metric, b"{\"k\": \"caf\xe9\", \"n\": 1}");
     assert_eq!(latin1.value("m", &[("k", "caf\u{fffd}")]), Some(1.0));
 }
+
+#[test]
+fn a_redirect_that_only_adds_a_slash_is_followed() {
+    let fake = FakeHost::new();
+    fake.respond_with_headers(URL, 301, &[("location", "/health/")], "");
+    fake.respond("http://app/health/", 200, "7");
+    let config = json!({"url": URL, "metrics": [{"name": "m", "value": "$"}]});
+    let collected = fake.start::<Json>(&config.to_string()).unwrap().collect().unwrap();
+    assert_eq!(collected.value("m", &[]), Some(7.0));
+}

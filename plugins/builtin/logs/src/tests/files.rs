@@ -74,6 +74,28 @@ fn a_rotated_file_that_the_glob_names_is_not_read_again() {
 }
 
 #[test]
+fn a_new_log_is_read_though_it_has_a_deleted_one_s_inode_and_first_lines() {
+    for new_log in [LOG, "/log/other.log"] {
+        let fake = FakeHost::new();
+        let mut logs = start(&fake, r#""/log/*""#, ERRORS);
+        fake.write("/log/other.log", "");
+        fake.write(LOG, "started\n");
+        logs.collect().unwrap();
+        fake.rename(LOG, "/log/app.log.1");
+        fake.write(LOG, "second\n");
+        assert_lines(&mut logs, &[(LOG, 2), ("/log/other.log", 0)]);
+
+        // The fake host gives no inode twice, but a move and a write come to the same.
+        fake.rename("/log/app.log.1", "/spare");
+        fake.rename(new_log, &format!("{new_log}.1"));
+        fake.rename("/spare", new_log);
+        fake.write(new_log, "started\nmore\n");
+        let other = if new_log == LOG { 0 } else { 2 };
+        assert_lines(&mut logs, &[(LOG, 4 - other), ("/log/other.log", other)]);
+    }
+}
+
+#[test]
 fn a_copy_is_known_though_the_truncation_was_seen_first() {
     let fake = FakeHost::new();
     let mut logs = start(&fake, ALL, ERRORS);

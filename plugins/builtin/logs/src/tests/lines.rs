@@ -31,7 +31,8 @@ fn a_value_that_is_no_usable_number_costs_only_its_line() {
     let collected = collect(&metrics, "n=2\nn=-\nn=0.5\nn=-1\nn=NaN\nn=inf\nn=1e999\n");
     let values = ["counter", "gauge", "histogram_count", "histogram_sum"];
     assert_eq!(values.map(|name| collected.value(name, &[]).unwrap()), [2.5, -1.0, 3.0, 1.5]);
-    assert_warns(&collected, "some lines were left out");
+    let warnings = collected.warnings().iter();
+    assert_eq!(warnings.filter(|warning| warning.contains("some lines were left out")).count(), 3);
     assert!(collect(&metrics, "n=2\nn=-\n").warnings().is_empty());
 
     let collected = collect(&with_value("counter"), "n=1e308\nn=1e308\n");

@@ -77,7 +77,10 @@ impl Rotations<'_> {
 
     /// That very file, for as long as it has a name. Nobody writes on in a copy.
     pub fn find_previous(&self, Previous { offset, mark }: &Previous) -> Option<LogFile> {
-        self.find_marked(*offset, mark).filter(|file| file.inode == mark.inode && !file.is_deleted)
+        // One that was made since then has only been given its inode.
+        let is_the_same =
+            |file: &LogFile| file.inode == mark.inode && file.born() <= Some(mark.modified);
+        self.find_marked(*offset, mark).filter(|file| is_the_same(file) && !file.is_deleted)
     }
 
     /// The first of any files that came between the marked one, `old`, and the live one. A quiet log

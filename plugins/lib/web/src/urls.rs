@@ -1,7 +1,9 @@
-//! The little that a probe must know of URLs. The host parses each in full, and resolves its `..`,
-//! so the plugin does without a parser that would double its size.
+//! The little that a plugin must know of URLs. The host parses each in full, and resolves its `..`,
+//! so a plugin does without a parser that would double its size.
 
-use web::Target;
+use gaugebox_sdk::http::Response;
+
+use crate::Target;
 
 /// The URL that a `Location` leads to from `base`, unless it is of another scheme than HTTP's.
 pub fn follow(base: &str, location: &str) -> Option<String> {
@@ -20,6 +22,15 @@ pub fn follow(base: &str, location: &str) -> Option<String> {
         }
     };
     matches!(&*Target::new(&url).scheme(), "http" | "https").then_some(url)
+}
+
+/// Where a redirect leads, if that is granted along with `url`: to it or below it, as from `/metrics`
+/// to `/metrics/`.
+pub fn redirect_within(url: &str, reply: &Response) -> Option<String> {
+    let is_redirect = matches!(reply.status(), 301..=303 | 307 | 308);
+    let next = follow(url, reply.header("Location").filter(|_| is_redirect)?)?;
+    let below = next.strip_prefix(before(url, &['?']).trim_end_matches('/'))?;
+    (before(below, &['/', '?']).is_empty() && !below.contains("/..")).then_some(next)
 }
 
 /// The `HOST:PORT` of a URL that is reached through TLS.
