@@ -93,8 +93,8 @@ impl Logs {
     ) -> Result<(Position, Batch), AccessError> {
         let &Rotations { access, path, live, .. } = rotations;
         let offset = position.offset;
-        let (mark, previous) = mark::parse(&position.mark);
-        let previous = previous.and_then(|left| Some((left, rotations.find_previous(&left)?)));
+        let (mark, saved) = mark::parse(&position.mark);
+        let previous = saved.and_then(|left| Some((left, rotations.find_previous(&left)?)));
         if let (Some(mark), Some((left, file))) = (&mark, &previous) {
             self.hold(access, path, &file.allowed);
             let late = file.read(Start::at(left.offset, &left.mark), false, most)?;
@@ -106,13 +106,14 @@ impl Logs {
             }
         }
 
-        let (file, batch) = self.read_on(rotations, offset, mark, most)?;
+        let (file, batch) = self.read_on(rotations, offset, mark, saved, most)?;
         self.hold(access, path, &file);
         let is_left = |mark: &Mark| {
             mark.inode != batch.mark.inode && live.is_none_or(|live| live.inode != mark.inode)
         };
         let just_left = mark.filter(is_left).map(|mark| Previous { offset, mark });
-        let previous = just_left.or(previous.map(|(left, _)| left));
+        // Until something is read, it is needed to tell its compressed copy from the next one.
+        let previous = just_left.or(saved.filter(|_| previous.is_some() || batch.end == 0));
         Ok((Position { offset: batch.end, mark: mark::to_text(&batch.mark, previous) }, batch))
     }
 
@@ -122,6 +123,7 @@ impl Logs {
         rotations: &Rotations,
         offset: u64,
         mark: Option<Mark>,
+        previous: Option<Previous>,
         most: usize,
     ) -> Result<(Arc<Allowed>, Batch), AccessError> {
         let &Rotations { access, path, live, .. } = rotations;
@@ -146,6 +148,10 @@ impl Logs {
             });
         };
         let start = Start::at(offset, &mark);
+        let find_zipped = || match offset {
+            0 => rotations.find_zipped_unread(&mark, previous, &self.unzipped),
+            _ => rotations.find_zipped(offset, &mark, &self.unzipped),
+        };
 
         if let Some(live) = live
             && live.has_read_part(offset, &mark)?
@@ -154,14 +160,15 @@ impl Logs {
         {
             // With nothing read, only a copy tells that it has been filled and truncated since.
             let may_be_truncated = offset == 0 && live.modified != mark.modified;
-            return match may_be_truncated.then(|| rotations.find_next(None, &mark)).flatten() {
+            let find_copy = || find_zipped().or_else(|| rotations.find_next(None, &mark));
+            return match may_be_truncated.then(find_copy).flatten() {
                 Some(copy) => read_rotated(&copy, Start::default()),
                 None => read_live(start),
             };
         }
 
         let old = rotations.find_marked(offset, &mark);
-        let zipped = old.is_none().then(|| rotations.find_zipped(offset, &mark, &self.unzipped));
+        let zipped = old.is_none().then(find_zipped);
         let mut idle = None;
         if let Some(old) = old.as_ref().or(zipped.flatten().as_ref()) {
             let (file, batch) = read_rotated(old, start)?;

@@ -54,16 +54,12 @@ impl Rotations<'_> {
 
     /// The same, where that has been compressed.
     pub fn find_zipped(&self, offset: u64, mark: &Mark, unzipped: &Unzipped) -> Option<LogFile> {
-        let (directory, name) = self.place();
-        let is_named_so = |other: &str| {
+        let (_, name) = self.place();
+        let granted = self.granted(|other| {
             other
                 .strip_suffix(".gz")
                 .is_some_and(|plain| plain == name || may_name_a_copy(name, plain))
-        };
-        // With nothing read there is no checksum to know it by.
-        let named = self.neighbours().filter(|(other, _)| offset > 0 && is_named_so(other));
-        let granted = named
-            .filter_map(|(other, _)| self.access.check_quietly(&format!("{directory}/{other}")));
+        });
         // Compressors give it the log's own time, which some cut to the second.
         let is_recent =
             |file: &Allowed| modified(&file.stat).saturating_add(1_000_000_000) > mark.modified;
@@ -73,6 +69,35 @@ impl Rotations<'_> {
         // The mark keeps its time, as the next file may have been made before this one's last line.
         logs.filter_map(|file| unzipped.open(Arc::new(file), offset, mark.modified))
             .find(|file| file.has_read_part(offset, mark) == Ok(true))
+    }
+
+    /// The same, where nothing had been read, so that only its name and its times vouch for it.
+    pub fn find_zipped_unread(
+        &self,
+        mark: &Mark,
+        previous: Option<Previous>,
+        unzipped: &Unzipped,
+    ) -> Option<LogFile> {
+        let (_, name) = self.place();
+        let granted = self.granted(|other| {
+            other.strip_suffix(".gz").is_some_and(|plain| names_a_rotation(name, plain))
+        });
+        // Only a time from before the file was made is the log's own, and tells when that was written.
+        let is_written_since =
+            |file: &LogFile| file.modified > mark.modified && Some(file.modified) < file.born();
+        // A late writer may have added to the file before, which has been read.
+        let is_previous = |file: &LogFile| {
+            previous.filter(|left| left.offset > 0).is_some_and(|Previous { offset, mark }| {
+                let text = unzipped.open(file.allowed.clone(), offset, mark.modified);
+                text.is_some_and(|text| text.has_read_part(offset, &mark) == Ok(true))
+            })
+        };
+        let mut recent: Vec<_> =
+            self.open_changed(granted, mark).filter(is_written_since).collect();
+        recent.sort_by_key(|file| file.modified);
+        let first =
+            recent.into_iter().take(MAX_ZIPPED_CANDIDATES).find(|file| !is_previous(file))?;
+        unzipped.open(first.allowed, 0, mark.modified).filter(|file| file.size > 0)
     }
 
     /// That very file, for as long as it has a name. Nobody writes on in a copy.
@@ -86,17 +111,8 @@ impl Rotations<'_> {
     /// The first of any files that came between the marked one, `old`, and the live one. A quiet log
     /// has one when its only lines came just before a rotation.
     pub fn find_next(&self, old: Option<&LogFile>, mark: &Mark) -> Option<LogFile> {
-        let (directory, name) = self.place();
-        // Nothing vouches for such a file but its name, so that must be the log's with a number.
-        let is_rotation = |other: &str| {
-            let ending =
-                other.strip_prefix(name).and_then(|rest| rest.strip_prefix(['.', '-', '_']));
-            ending.is_some_and(|ending| ending.bytes().all(|byte| b"0123456789.-_".contains(&byte)))
-        };
-        let named = self.neighbours().filter(|(other, _)| is_rotation(other));
-        let granted = named
-            .filter_map(|(other, _)| self.access.check_quietly(&format!("{directory}/{other}")));
-
+        let (_, name) = self.place();
+        let granted = self.granted(|other| names_a_rotation(name, other));
         let born_after = old.map_or(Some(mark.modified), LogFile::born)?;
         let is_a_copy =
             |file: &LogFile| old.into_iter().chain(self.live).any(|other| file.starts_as(other));
@@ -148,6 +164,15 @@ impl Rotations<'_> {
         path.rsplit_once('/').unwrap_or_default()
     }
 
+    /// The other files in its directory that have such a name, and may be read.
+    fn granted(&self, is_named_so: impl Fn(&str) -> bool) -> impl Iterator<Item = Allowed> {
+        let (directory, _) = self.place();
+        let named = self.neighbours().filter(move |(other, _)| is_named_so(other));
+        named.filter_map(move |(other, _)| {
+            self.access.check_quietly(&format!("{directory}/{other}"))
+        })
+    }
+
     /// Each other name in its directory, with the inode. The guest learns none of them.
     fn neighbours(&self) -> impl Iterator<Item = (String, u64)> {
         let (directory, name) = self.place();
@@ -166,4 +191,10 @@ fn may_name_a_copy(log: &str, other: &str) -> bool {
     let after = |start| other.strip_prefix(start)?.strip_prefix(['.', '-', '_']);
     let stem = log.rsplit_once('.').map_or(log, |(stem, _)| stem);
     after(log).is_some() || after(stem).is_some_and(|rest| rest.starts_with(char::is_numeric))
+}
+
+/// Where no checksum vouches for a file, its name must be the log's with a number or a date.
+fn names_a_rotation(log: &str, other: &str) -> bool {
+    let ending = other.strip_prefix(log).and_then(|rest| rest.strip_prefix(['.', '-', '_']));
+    ending.is_some_and(|ending| ending.bytes().all(|byte| b"0123456789.-_".contains(&byte)))
 }

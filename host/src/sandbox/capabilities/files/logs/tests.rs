@@ -57,6 +57,18 @@ impl Reader {
         fs::write(self.path("app.log"), "").unwrap();
     }
 
+    /// As `gzip` does, which keeps the file's time.
+    fn compress(&self, name: &str) {
+        self.let_time_pass();
+        let plain = self.path(name);
+        let zipped = File::create(self.path(&format!("{name}.gz"))).unwrap();
+        let mut zipper = flate2::write::GzEncoder::new(zipped, flate2::Compression::fast());
+        std::io::copy(&mut File::open(&plain).unwrap(), &mut zipper).unwrap();
+        let modified = fs::metadata(&plain).unwrap().modified().unwrap();
+        zipper.finish().unwrap().set_modified(modified).unwrap();
+        fs::remove_file(plain).unwrap();
+    }
+
     /// Files' times move only every few milliseconds, and real rotations are further apart.
     fn let_time_pass(&self) {
         let start = SystemTime::now();
@@ -269,30 +281,53 @@ fn a_quiet_log_loses_none_of_the_lines_that_came_just_before_a_rotation() {
 
 #[test]
 fn a_log_that_was_compressed_at_once_is_finished_however_much_is_left() {
-    for (is_copied, read, unread) in [(true, 1, 2), (false, 500, 0), (true, 300, 1_000_000)] {
+    let cases =
+        [(true, 1, 2), (false, 500, 0), (true, 300, 1_000_000), (true, 0, 2), (false, 0, 2)];
+    for (is_copied, read, unread) in cases {
         let mut reader = Reader::new("allow.read = ['/app.log', '/app.log[.-]*']");
         let lines =
             |range: std::ops::Range<u32>| String::from_iter(range.map(|n| format!("line {n}\n")));
         reader.append("app.log", &lines(0..read));
         reader.read();
+        reader.let_time_pass();
         reader.append("app.log", &lines(read..read + unread));
         match is_copied {
             true => reader.copy_and_truncate("app.log.1"),
             false => reader.rename("app.log", "app.log.1"),
         }
-        reader.let_time_pass();
-        let plain = reader.path("app.log.1");
-        let zipped = std::fs::File::create(reader.path("app.log.1.gz")).unwrap();
-        let mut zipper = flate2::write::GzEncoder::new(zipped, flate2::Compression::fast());
-        std::io::copy(&mut std::fs::File::open(&plain).unwrap(), &mut zipper).unwrap();
-        let modified = std::fs::metadata(&plain).unwrap().modified().unwrap();
-        zipper.finish().unwrap().set_modified(modified).unwrap();
-        std::fs::remove_file(plain).unwrap();
+        reader.compress("app.log.1");
         reader.restart();
 
         reader.append("app.log", "new\n");
         assert!(reader.read() == lines(read..read + unread) + "new\n", "{read} and {unread}");
         assert_eq!(reader.read(), "");
+    }
+}
+
+#[test]
+fn a_compressed_log_is_not_read_again_for_the_empty_one_after_it() {
+    for is_rotated_again in [false, true] {
+        let mut reader = Reader::new(ITS_ROTATIONS);
+        reader.append("app.log", "a\n");
+        reader.read();
+        reader.rename("app.log", "app.log.1");
+        reader.append("app.log", "");
+        reader.let_time_pass();
+        reader.append("app.log.1", "late\n");
+        reader.compress("app.log.1");
+        assert_eq!([reader.read(), reader.read(), reader.read()], ["late\n", "", ""]);
+
+        reader.append("app.log", "b\n");
+        if is_rotated_again {
+            reader.rename("app.log.1.gz", "app.log.2.gz");
+            reader.rename("app.log", "app.log.1");
+            reader.append("app.log", "");
+            reader.compress("app.log.1");
+        }
+        reader.restart();
+        assert_eq!([reader.read(), reader.read()], ["b\n", ""]);
+        reader.append("app.log", "c\n");
+        assert_eq!(reader.read(), "c\n");
     }
 }
 
