@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use log_file::{Batch, LogFile, Start};
+use log_file::{Batch, LogFile, Start, modified};
 use mark::{Mark, Previous};
 use parking_lot::Mutex;
 use rotations::Rotations;
@@ -112,7 +112,8 @@ impl Logs {
             mark.inode != batch.mark.inode && live.is_none_or(|live| live.inode != mark.inode)
         };
         let just_left = mark.filter(is_left).map(|mark| Previous { offset, mark });
-        // Until something is read, it is needed to tell its compressed copy from the next one.
+        // While the log is empty, the previous file is remembered even if it is gone, so that its
+        // compressed copy is not taken for new lines.
         let previous = just_left.or(saved.filter(|_| previous.is_some() || batch.end == 0));
         Ok((Position { offset: batch.end, mark: mark::to_text(&batch.mark, previous) }, batch))
     }
@@ -148,10 +149,8 @@ impl Logs {
             });
         };
         let start = Start::at(offset, &mark);
-        let find_zipped = || match offset {
-            0 => rotations.find_zipped_unread(&mark, previous, &self.unzipped),
-            _ => rotations.find_zipped(offset, &mark, &self.unzipped),
-        };
+        let next_zipped =
+            |old, after| rotations.find_next_zipped(old, after, previous, &self.unzipped);
 
         if let Some(live) = live
             && live.has_read_part(offset, &mark)?
@@ -160,7 +159,8 @@ impl Logs {
         {
             // With nothing read, only a copy tells that it has been filled and truncated since.
             let may_be_truncated = offset == 0 && live.modified != mark.modified;
-            let find_copy = || find_zipped().or_else(|| rotations.find_next(None, &mark));
+            let find_copy =
+                || next_zipped(None, mark.modified).or_else(|| rotations.find_next(None, &mark));
             return match may_be_truncated.then(find_copy).flatten() {
                 Some(copy) => read_rotated(&copy, Start::default()),
                 None => read_live(start),
@@ -168,9 +168,11 @@ impl Logs {
         }
 
         let old = rotations.find_marked(offset, &mark);
-        let zipped = old.is_none().then(find_zipped);
+        let zipped =
+            old.is_none().then(|| rotations.find_zipped(offset, &mark, &self.unzipped)).flatten();
+        let finished = old.as_ref().or(zipped.as_ref());
         let mut idle = None;
-        if let Some(old) = old.as_ref().or(zipped.flatten().as_ref()) {
+        if let Some(old) = finished {
             let (file, batch) = read_rotated(old, start)?;
             if batch.end > offset || batch.unread > live_size {
                 return Ok((file, batch));
@@ -182,7 +184,14 @@ impl Logs {
                 idle = Some((file, batch)).filter(|_| live.is_some() && live_size == 0);
             }
         }
-        match (rotations.find_next(old.as_ref(), &mark), idle) {
+        // When the last line that has been read was written, if that is known.
+        let read_until = match finished {
+            Some(old) => Some(old.modified.max(modified(&old.allowed.stat))),
+            None => (offset == 0).then_some(mark.modified),
+        };
+        // Of several rotated files, it is the older that are compressed.
+        let next = read_until.and_then(|after| next_zipped(finished, after));
+        match (next.or_else(|| rotations.find_next(old.as_ref(), &mark)), idle) {
             (Some(next), _) => read_rotated(&next, Start::default()),
             (None, Some(idle)) => Ok(idle),
             (None, None) => read_live(Start::default()),

@@ -74,6 +74,11 @@ impl LogFile {
         Ok(self.size >= offset && self.checksum(offset)? == mark.checksum)
     }
 
+    /// A file that was made after the mark is another one, which has been given the freed inode.
+    pub fn is_marked_by(&self, mark: &Mark) -> bool {
+        self.inode == mark.inode && self.born() <= Some(mark.modified)
+    }
+
     /// When it was made, in nanoseconds since 1970, if its file system keeps that.
     pub fn born(&self) -> Option<u64> {
         let born = self.file.metadata().ok()?.created().ok()?;

@@ -29,7 +29,10 @@ pub struct Rotations<'a> {
 impl Rotations<'_> {
     /// The file that the mark was made in, or else the newest copy of that.
     pub fn find_marked(&self, offset: u64, mark: &Mark) -> Option<LogFile> {
-        let fits = |file: &LogFile| file.has_read_part(offset, mark) == Ok(true);
+        let fits = |file: &LogFile| match offset {
+            0 => file.is_marked_by(mark),
+            _ => file.has_read_part(offset, mark) == Ok(true),
+        };
         if let Some(held) = self.open_held().find(|held| held.inode == mark.inode && fits(held)) {
             return Some(held);
         }
@@ -55,11 +58,10 @@ impl Rotations<'_> {
     /// The same, where that has been compressed.
     pub fn find_zipped(&self, offset: u64, mark: &Mark, unzipped: &Unzipped) -> Option<LogFile> {
         let (_, name) = self.place();
-        let granted = self.granted(|other| {
-            other
-                .strip_suffix(".gz")
-                .is_some_and(|plain| plain == name || may_name_a_copy(name, plain))
-        });
+        let is_named_so = |plain: &str| plain == name || may_name_a_copy(name, plain);
+        // With nothing read there is no checksum to know it by.
+        let granted =
+            self.granted(|other| offset > 0 && other.strip_suffix(".gz").is_some_and(is_named_so));
         // Compressors give it the log's own time, which some cut to the second.
         let is_recent =
             |file: &Allowed| modified(&file.stat).saturating_add(1_000_000_000) > mark.modified;
@@ -71,41 +73,9 @@ impl Rotations<'_> {
             .find(|file| file.has_read_part(offset, mark) == Ok(true))
     }
 
-    /// The same, where nothing had been read, so that only its name and its times vouch for it.
-    pub fn find_zipped_unread(
-        &self,
-        mark: &Mark,
-        previous: Option<Previous>,
-        unzipped: &Unzipped,
-    ) -> Option<LogFile> {
-        let (_, name) = self.place();
-        let granted = self.granted(|other| {
-            other.strip_suffix(".gz").is_some_and(|plain| names_a_rotation(name, plain))
-        });
-        // Only a time from before the file was made is the log's own, and tells when that was written.
-        let is_written_since =
-            |file: &LogFile| file.modified > mark.modified && Some(file.modified) < file.born();
-        // A late writer may have added to the file before, which has been read.
-        let is_previous = |file: &LogFile| {
-            previous.filter(|left| left.offset > 0).is_some_and(|Previous { offset, mark }| {
-                let text = unzipped.open(file.allowed.clone(), offset, mark.modified);
-                text.is_some_and(|text| text.has_read_part(offset, &mark) == Ok(true))
-            })
-        };
-        let mut recent: Vec<_> =
-            self.open_changed(granted, mark).filter(is_written_since).collect();
-        recent.sort_by_key(|file| file.modified);
-        let first =
-            recent.into_iter().take(MAX_ZIPPED_CANDIDATES).find(|file| !is_previous(file))?;
-        unzipped.open(first.allowed, 0, mark.modified).filter(|file| file.size > 0)
-    }
-
     /// That very file, for as long as it has a name. Nobody writes on in a copy.
     pub fn find_previous(&self, Previous { offset, mark }: &Previous) -> Option<LogFile> {
-        // One that was made since then has only been given its inode.
-        let is_the_same =
-            |file: &LogFile| file.inode == mark.inode && file.born() <= Some(mark.modified);
-        self.find_marked(*offset, mark).filter(|file| is_the_same(file) && !file.is_deleted)
+        self.find_marked(*offset, mark).filter(|file| file.is_marked_by(mark) && !file.is_deleted)
     }
 
     /// The first of any files that came between the marked one, `old`, and the live one. A quiet log
@@ -114,18 +84,46 @@ impl Rotations<'_> {
         let (_, name) = self.place();
         let granted = self.granted(|other| names_a_rotation(name, other));
         let born_after = old.map_or(Some(mark.modified), LogFile::born)?;
-        let is_a_copy =
-            |file: &LogFile| old.into_iter().chain(self.live).any(|other| file.starts_as(other));
         let is_between = |file: &LogFile| {
             file.size > 0
                 && file.modified >= mark.modified
                 && file.born() > Some(born_after)
-                && !is_a_copy(file)
+                && !self.is_a_copy(file, old)
         };
         self.open_held()
             .chain(self.open_changed(granted, mark))
             .filter(is_between)
             .min_by_key(LogFile::born)
+    }
+
+    /// The same among compressed files: the first whose last line was written `after` that time.
+    pub fn find_next_zipped(
+        &self,
+        old: Option<&LogFile>,
+        after: u64,
+        previous: Option<Previous>,
+        unzipped: &Unzipped,
+    ) -> Option<LogFile> {
+        let (_, name) = self.place();
+        let granted = self.granted(|other| {
+            other.strip_suffix(".gz").is_some_and(|plain| names_a_rotation(name, plain))
+        });
+        let mut later: Vec<_> = granted.filter(|file| modified(&file.stat) > after).collect();
+        later.sort_by_key(|file| modified(&file.stat));
+        // gzip and logrotate give the file the time of the log's last line. Other compressors leave
+        // the time at which they ran, which does not tell whether its lines have been read.
+        let has_the_logs_time = |file: &LogFile| Some(file.modified) < file.born();
+        // A late writer gives the previous file a later time too, though that has been read.
+        let is_previous = |file: &LogFile| {
+            previous.filter(|left| left.offset > 0).is_some_and(|Previous { offset, mark }| {
+                let text = unzipped.open(file.allowed.clone(), offset, mark.modified);
+                text.is_some_and(|text| text.has_read_part(offset, &mark) == Ok(true))
+            })
+        };
+        self.open(later.into_iter().take(MAX_CANDIDATES).map(Arc::new))
+            .filter(|file| has_the_logs_time(file) && !is_previous(file))
+            .filter_map(|file| unzipped.open(file.allowed, 0, after))
+            .find(|text| text.size > 0 && !self.is_a_copy(text, old))
     }
 
     /// Whether the file that the mark was made in has no name any longer, as far as can be told.
@@ -134,6 +132,10 @@ impl Rotations<'_> {
             Some(held) => held.is_deleted,
             None => self.neighbours().all(|(_, inode)| inode != mark.inode),
         }
+    }
+
+    fn is_a_copy(&self, file: &LogFile, old: Option<&LogFile>) -> bool {
+        old.into_iter().chain(self.live).any(|other| file.starts_as(other))
     }
 
     fn open_held(&self) -> impl Iterator<Item = LogFile> {

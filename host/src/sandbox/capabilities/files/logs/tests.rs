@@ -305,6 +305,44 @@ fn a_log_that_was_compressed_at_once_is_finished_however_much_is_left() {
 }
 
 #[test]
+fn logs_that_were_compressed_one_after_another_are_each_read_once() {
+    for (is_copied, first) in [(false, "a\n"), (true, "a\n"), (false, ""), (true, "")] {
+        let mut reader = Reader::new(ITS_ROTATIONS);
+        reader.append("app.log", first);
+        reader.read();
+        reader.restart();
+        for (day, lines) in ["b\n", "c\n", "", "d\n", "e\n"].into_iter().enumerate() {
+            reader.let_time_pass();
+            reader.append("app.log", lines);
+            let rotated = format!("app.log-{day}");
+            match is_copied {
+                true => reader.copy_and_truncate(&rotated),
+                false => reader.rename("app.log", &rotated),
+            }
+            // The newest is left as it is, as with `delaycompress`.
+            if day < 4 {
+                reader.compress(&rotated);
+            }
+        }
+        reader.append("app.log", "f\n");
+        assert_eq!([reader.read(), reader.read()], ["b\nc\nd\ne\nf\n", ""], "{is_copied} {first}");
+    }
+}
+
+#[test]
+fn a_compressed_backup_is_not_taken_for_the_next_log() {
+    let mut reader = Reader::new(ITS_ROTATIONS);
+    reader.append("app.log", "a\n");
+    reader.read();
+    reader.let_time_pass();
+    fs::copy(reader.path("app.log"), reader.path("app.log.20260101")).unwrap();
+    reader.compress("app.log.20260101");
+    reader.rename("app.log", "app.log.1");
+    reader.append("app.log", "b\n");
+    assert_eq!([reader.read(), reader.read()], ["b\n", ""]);
+}
+
+#[test]
 fn a_compressed_log_is_not_read_again_for_the_empty_one_after_it() {
     for is_rotated_again in [false, true] {
         let mut reader = Reader::new(ITS_ROTATIONS);
