@@ -116,9 +116,9 @@ impl<'a> Probe<'a> {
     /// Gives no verdict for a redirect that is to be followed, and moves on to its URL.
     fn judge(&mut self, reply: &Response) -> Option<Verdict> {
         self.status = Some(reply.status());
-        let location = match (reply.status(), reply.header("Location")) {
+        let location = match (reply.status(), urls::location(reply)) {
             (200..=299, _) => return Some(Verdict::Up),
-            (301..=303 | 307 | 308, Some(location)) => location,
+            (_, Some(location)) => location,
             _ => return Some(Verdict::Down(reply::explain_status(reply))),
         };
         let why = match urls::follow(&self.url, location) {

@@ -5,6 +5,11 @@ use gaugebox_sdk::http::Response;
 
 use crate::Target;
 
+/// The `Location` of a reply that is a redirect.
+pub fn location(reply: &Response) -> Option<&str> {
+    reply.header("Location").filter(|_| matches!(reply.status(), 301..=303 | 307 | 308))
+}
+
 /// The URL that a `Location` leads to from `base`, unless it is of another scheme than HTTP's.
 pub fn follow(base: &str, location: &str) -> Option<String> {
     let location = before(location.trim(), &['#']);
@@ -27,8 +32,7 @@ pub fn follow(base: &str, location: &str) -> Option<String> {
 /// Where a redirect leads, if that is granted along with `url`: to it or below it, as from `/metrics`
 /// to `/metrics/`.
 pub fn redirect_within(url: &str, reply: &Response) -> Option<String> {
-    let is_redirect = matches!(reply.status(), 301..=303 | 307 | 308);
-    let next = follow(url, reply.header("Location").filter(|_| is_redirect)?)?;
+    let next = follow(url, location(reply)?)?;
     let below = next.strip_prefix(before(url, &['?']).trim_end_matches('/'))?;
     (before(below, &['/', '?']).is_empty() && !below.contains("/..")).then_some(next)
 }
