@@ -177,11 +177,17 @@ const actions = {
   },
 
   async async({ report }) {
-    const steps = [];
-    const timers = [20, 0].map((delayMs) => pause(delayMs).then(() => steps.push(delayMs)));
-    clearTimeout(setTimeout(() => steps.push("cleared")));
-    queueMicrotask(() => steps.push("job"));
-    await Promise.all(timers);
+    let steps, setUpMs;
+    // On a busy machine the first timer can be due before the second is set, which shows nothing.
+    do {
+      steps = [];
+      const start = performance.now();
+      const timers = [20, 0].map((delayMs) => pause(delayMs).then(() => steps.push(delayMs)));
+      setUpMs = performance.now() - start;
+      clearTimeout(setTimeout(() => steps.push("cleared")));
+      queueMicrotask(() => steps.push("job"));
+      await Promise.all(timers);
+    } while (setUpMs >= 20);
     async function* urls() {
       yield new URL("../b?c=d e", "http://localhost/a/a");
     }
