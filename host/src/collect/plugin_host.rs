@@ -15,7 +15,7 @@ use crate::model::events::{Event, Verdict};
 use crate::model::report::RawReport;
 use crate::model::{Failure, PluginInfo};
 use crate::plugin::{self, LoadError, Loader, Origin};
-use crate::sandbox::{self, OffLimits, Sandbox, SourceContext};
+use crate::sandbox::{self, OffLimits, Sandbox, SourceContext, SourceWatch};
 use crate::sys::disk::data_dir;
 
 #[async_trait]
@@ -92,7 +92,11 @@ impl PluginHost for WasmHost {
             sha256: plugin.sha256.clone(),
             manifest: plugin.manifest.clone(),
             takes_events: plugin.takes_events(),
-            code: Box::new(WasmCode { sandbox: self.sandbox.clone(), plugin }),
+            code: Box::new(WasmCode {
+                sandbox: self.sandbox.clone(),
+                plugin,
+                _watch: self.sandbox.watch_of(&spec.name),
+            }),
         })
     }
 }
@@ -100,6 +104,7 @@ impl PluginHost for WasmHost {
 struct WasmCode {
     sandbox: Sandbox,
     plugin: Arc<plugin::Plugin>,
+    _watch: Arc<SourceWatch>,
 }
 
 #[async_trait]

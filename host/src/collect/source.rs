@@ -73,6 +73,8 @@ enum Task {
     Refresh,
     /// Collect early, as only that frees room for more events.
     CommitBacklog,
+    /// A directory has appeared that the plugin wants to see while it is there.
+    CallEarly,
     TakeEvents(Delivery),
     /// An idle built-in has got its first event.
     Wake,
@@ -133,7 +135,7 @@ impl Source {
                 Task::MeetDeadline => self.meet_deadline().await,
                 // Often the call that the reader wanted has just ended.
                 Task::Refresh if !self.publisher.state.is_stale_at(Instant::now()) => continue,
-                Task::Refresh | Task::CommitBacklog => self.collect(false).await,
+                Task::Refresh | Task::CommitBacklog | Task::CallEarly => self.collect(false).await,
                 Task::Wake => self.start_loading(),
                 Task::TakeEvents(delivery) => {
                     let has_changed = self.take_events(delivery).await;
@@ -170,9 +172,8 @@ impl Source {
         let (running, load) = self.lifecycle.running_and_load();
         let progress = &self.stored.progress;
         let bisection = progress.bisection().filter(|_| running.is_some());
-        let is_backlog_high = running.as_ref().is_some_and(|running| {
-            running.version.has_instance() && progress.bytes_since_call() >= self.inbox.commit_at()
-        });
+        let has_instance = running.as_ref().is_some_and(|running| running.version.has_instance());
+        let is_backlog_high = has_instance && progress.bytes_since_call() >= self.inbox.commit_at();
         tokio::task::coop::consume_budget().await;
         tokio::select! {
             biased;
@@ -190,6 +191,7 @@ impl Source {
             Some(()) = async { sleep_until(deadline?).await; Some(()) } => Task::MeetDeadline,
             () = self.inbox.refresh_wanted.notified() => Task::Refresh,
             () = std::future::ready(()), if is_backlog_high => Task::CommitBacklog,
+            () = self.context.early_call.notified(), if has_instance => Task::CallEarly,
             delivery = self.inbox.next(), if takes_events => Task::TakeEvents(delivery),
             () = self.inbox.wait_for_a_batch(), if is_idle => Task::Wake,
         }

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use addresses::{Addresses, Listener};
 use bytes::Bytes;
 use dialer::Dialer;
-use files::{Files, Root};
+use files::{AllWatches, Files, Root, Watches};
 use http::Http;
 use kernel::Kernel;
 use page_size::PageSize;
@@ -39,13 +39,18 @@ use super::scope::Scope;
 /// What the capabilities of all instances share.
 pub struct Shared {
     pub root: Arc<Root>,
+    pub watches: AllWatches,
     listener: Arc<Listener>,
 }
 
 impl Shared {
     /// Guests see `root` as `/`, and never reach `listener`.
     pub fn new(root: &Path, listener: Vec<SocketAddr>) -> anyhow::Result<Self> {
-        Ok(Self { root: Arc::new(Root::open(root)?), listener: Arc::new(Listener(listener)) })
+        Ok(Self {
+            root: Arc::new(Root::open(root)?),
+            watches: AllWatches::default(),
+            listener: Arc::new(Listener(listener)),
+        })
     }
 }
 
@@ -56,6 +61,7 @@ pub struct Capabilities {
     pub state: State,
     pub http: Http,
     pub tasks: Tasks,
+    pub watches: Watches,
     streams: Streams,
     peers: Peers,
     kernel: Kernel,
@@ -75,6 +81,7 @@ impl Capabilities {
             state: State::new(scope.clone(), saved_state),
             tasks: Tasks::new(scope.clone(), http.clone(), opener.clone(), peers.clone()),
             streams: Streams::new(scope.clone(), opener),
+            watches: Watches::new(files.clone(), shared.watches.of(&scope.source.name)),
             kernel: Kernel(scope.clone()),
             page_size: PageSize::new(scope),
             files,
@@ -94,7 +101,9 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     state::link(&mut host, |guest| &mut guest.as_mut().state)?;
 
     let system = |name| format!("gaugebox:system/{name}@1.0.0");
-    files::link_system(&mut linker.instance(&system("files"))?, |guest| &mut guest.as_mut().files)?;
+    let mut system_files = linker.instance(&system("files"))?;
+    files::link_system(&mut system_files, |guest| &mut guest.as_mut().files)?;
+    files::link_watches(&mut system_files, |guest| &mut guest.as_mut().watches)?;
     streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;
     peers::link(&mut linker.instance(&system("tls"))?, |guest| &mut guest.as_mut().peers)?;
     tasks::link(&mut linker.instance(&system("tasks"))?, |guest| &mut guest.as_mut().tasks)?;

@@ -11,7 +11,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub(super) use answers::numbers_alone;
-pub use answers::{Answer, AnswerLog, Answers, Blob, KeptLines, KeptPart, Reply};
+pub use answers::{
+    Answer, AnswerLog, Answers, Blob, KeptDirectory, KeptLines, KeptPart, KeptReading, Reply,
+};
 use parking_lot::Mutex;
 pub use secrets::holds_a_secret;
 

@@ -20,7 +20,7 @@ pub use program::Command;
 pub use typed::Typed;
 use wasmtime::Engine;
 
-use super::capabilities::{self, files::OffLimits};
+use super::capabilities::{self, files::OffLimits, files::SourceWatch};
 use super::scope::Ticker;
 use crate::config::Config;
 
@@ -56,6 +56,11 @@ impl Sandbox {
     /// Instances that are over a lower limit are evicted at once.
     pub fn set_memory_limit(&self, bytes: usize) {
         self.memory.set_limit(bytes);
+    }
+
+    /// A source's watch on directories goes on through traps and swaps for as long as this is held.
+    pub fn watch_of(&self, source: &str) -> Arc<SourceWatch> {
+        self.capabilities.watches.of(source)
     }
 
     /// Replaces the set of the host's own files, which no grant opens.

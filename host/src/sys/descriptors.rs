@@ -9,12 +9,16 @@ use crate::sys::quota::Quota;
 
 /// Each kept file costs 4 to 5 KiB of kernel memory.
 const MAX_KEPT: usize = 16_384;
-/// Kept files leave this many descriptors for everything else.
+/// Two for each of 10,000 containers fit.
+const MAX_SIGNALS: usize = 32_768;
+/// Kept files and signals leave this many descriptors for everything else.
 const SPARE: usize = 2048;
 
 pub struct Budget {
     /// Kernel files that stay open between calls.
     pub kept: Arc<Quota>,
+    /// Kernel files whose changes a watch waits for.
+    pub signals: Arc<Quota>,
     /// What guests hold open through WASI.
     pub guests: Arc<Quota>,
     pub connections: usize,
@@ -26,7 +30,14 @@ pub static BUDGET: LazyLock<Budget> = LazyLock::new(|| {
     // If it cannot be raised, the shares are smaller.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let all = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |all| all as usize);
-    let kept = MAX_KEPT.min(all - SPARE.min(all / 4 * 3));
-    let share = (all - kept) / 8 * 3;
-    Budget { kept: Quota::new(kept), guests: Quota::new(share), connections: share }
+    let room = all - SPARE.min(all / 4 * 3);
+    let signals = MAX_SIGNALS.min(room / 4);
+    let kept = MAX_KEPT.min(room - signals);
+    let share = (all - kept - signals) / 8 * 3;
+    Budget {
+        kept: Quota::new(kept),
+        signals: Quota::new(signals),
+        guests: Quota::new(share),
+        connections: share,
+    }
 });

@@ -45,6 +45,7 @@ pub mod tasks;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 pub mod tls;
+pub mod watch;
 
 use std::time::Duration;
 

@@ -8,6 +8,7 @@
 mod collected;
 pub(crate) mod imports;
 mod script;
+mod watch;
 
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -65,6 +66,12 @@ impl FakeHost {
     /// Removes a file, or a directory with all that is in it.
     pub fn remove(&self, path: &str) {
         MACHINE.with_borrow_mut(|machine| machine.remove(path));
+    }
+
+    /// Has the plugin's [watch](crate::watch) read this directory now, as when it appears or one of its
+    /// signals changes.
+    pub fn signal(&self, directory: &str) {
+        MACHINE.with_borrow_mut(|machine| machine.signal(directory));
     }
 
     /// Makes every access to a path, URL or address fail, or, given `None`, work again.

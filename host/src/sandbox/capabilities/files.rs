@@ -14,6 +14,7 @@ mod recorded;
 mod root;
 mod socket;
 mod survey;
+mod watches;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -29,6 +30,7 @@ pub use open::{OpenFile, Opened};
 pub use root::{Root, own_link};
 use rustix::fs::{FileType, Stat};
 pub use socket::Socket;
+pub use watches::{AllWatches, SourceWatch, Watches, link_watches};
 
 use crate::sandbox::bindings::files::{FilePart, Lines, Position};
 use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};

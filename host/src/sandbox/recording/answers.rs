@@ -25,6 +25,7 @@ pub struct Answers {
     pub read_part: AnswerLog<KeptPart>,
     pub read_lines: AnswerLog<KeptLines>,
     pub read_links: AnswerLog<String>,
+    pub watch_directories: AnswerLog<Vec<KeptDirectory>>,
     /// What is written to a stream is not kept, only whether that worked.
     pub connect_and_write: AnswerLog<()>,
     pub read_stream: AnswerLog<Blob>,
@@ -133,6 +134,22 @@ pub struct KeptLines {
     pub has_more: bool,
     pub size_bytes: f64,
     pub unread_bytes: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KeptDirectory {
+    pub path: String,
+    pub inode: u64,
+    pub appeared_at: Option<f64>,
+    pub removed_at: f64,
+    pub readings: Vec<KeptReading>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KeptReading {
+    pub file: String,
+    pub bytes: Blob,
+    pub read_at: f64,
 }
 
 impl Blob {

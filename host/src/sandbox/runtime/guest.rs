@@ -45,6 +45,7 @@ impl Guest {
     ) -> (RawReport, Option<Bytes>) {
         let files = &self.capabilities.files;
         report.warnings.extend(files.logs.end_report(scheduled));
+        report.warnings.extend(self.capabilities.watches.end_report());
         for warning in &mut report.warnings {
             *warning = self.scope.source.journal.redact(warning);
         }

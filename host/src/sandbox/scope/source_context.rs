@@ -13,9 +13,12 @@ use crate::sandbox::recording::Recorder;
 
 /// It outlives instances, so that a plugin cannot escape a limit by crashing and starting again.
 pub struct SourceContext {
+    pub(in crate::sandbox) name: String,
     pub journal: Arc<Journal>,
     /// Only `once` records or replays.
     pub recorder: Option<Arc<Recorder>>,
+    /// The plugin's watch asks here for an extra call.
+    pub early_call: Notify,
     pub(in crate::sandbox) threads: Arc<Threads>,
     pub(super) grants: RwLock<CurrentGrants>,
     /// How often the grants have changed.
@@ -37,7 +40,9 @@ pub struct CurrentGrants {
 impl SourceContext {
     pub fn new(name: &str, grants: CurrentGrants, recorder: Option<Arc<Recorder>>) -> Arc<Self> {
         Arc::new(Self {
+            name: name.into(),
             recorder,
+            early_call: Notify::new(),
             journal: Arc::new(Journal::new(name)),
             threads: Arc::default(),
             grants: RwLock::new(grants),

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::script::Script;
+use super::watch::FakeWatch;
 use crate::host::ErrorKind;
-use crate::wit::files::{FilePart, Lines, PositionParam, PositionResult};
+use crate::wit::files::{FilePart, Lines, PositionParam, PositionResult, RemovedDirectory, Watch};
 use crate::wit::host::{DirEntry, DiskUsage, FileInfo, HttpRequest, HttpResponse, IoError};
 use crate::wit::kernel::ClockStatus;
 use crate::wit::streams::StreamId;
@@ -36,6 +37,7 @@ pub(super) struct Machine {
     last_task: TaskId,
     pub peers: BTreeMap<String, Peer>,
     pub clock_status: Option<ClockStatus>,
+    watch: FakeWatch,
     pub uptime: Duration,
     pub state: Option<Vec<u8>>,
 }
@@ -88,6 +90,16 @@ impl Machine {
     pub fn remove(&mut self, path: &str) {
         let inside = format!("{path}/");
         self.nodes.retain(|other, _| other != path && !other.starts_with(&inside));
+        let now = (BOOT_TIME + self.uptime).as_secs_f64();
+        self.watch.notice_removals(now, |path| self.nodes.contains_key(path));
+    }
+
+    pub fn signal(&mut self, directory: &str) {
+        let inode = self.nodes.get(directory).expect("a directory that signals is there").inode;
+        let now = (BOOT_TIME + self.uptime).as_secs_f64();
+        let mut watch = std::mem::take(&mut self.watch);
+        watch.signal(directory, inode, now, |path| self.read(path).ok());
+        self.watch = watch;
     }
 
     fn put(&mut self, path: &str, contents: Contents) {
@@ -219,6 +231,13 @@ pub fn read_lines(path: &str, start: PositionParam) -> Result<Lines, IoError> {
 
 pub fn read_links(paths: &[&str]) -> Vec<Result<String, IoError>> {
     MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.read_link(path)).collect())
+}
+
+pub fn watch_directories(watch: Watch) -> Result<Vec<RemovedDirectory>, IoError> {
+    MACHINE.with_borrow_mut(|machine| {
+        machine.find(watch.root)?;
+        Ok(machine.watch.set(watch, |path| Some(machine.nodes.get(path)?.inode)))
+    })
 }
 
 pub fn stat_files(paths: &[&str]) -> Vec<Result<FileInfo, IoError>> {

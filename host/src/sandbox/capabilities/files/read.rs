@@ -58,7 +58,7 @@ fn refuse(access: &Access, path: &str, size: Size) -> AccessError {
 
 /// The inner error is the size of a file that is over `most`. A kernel file has no true size, and
 /// as a rule a short read is not its end.
-fn read_up_to(
+pub fn read_up_to(
     file: &OwnedFd,
     is_one_piece: bool,
     most: usize,

@@ -1,10 +1,11 @@
 //! How the answers about files are kept in a recording.
 
 use crate::model::text::redactor::Redactor;
-use crate::sandbox::bindings::files::{FilePart, Lines};
+use crate::sandbox::bindings::files::{FilePart, LastReading, Lines, RemovedDirectory};
 use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};
 use crate::sandbox::recording::{
-    Answer, AnswerLog, Answers, Blob, KeptLines, KeptPart, numbers_alone,
+    Answer, AnswerLog, Answers, Blob, KeptDirectory, KeptLines, KeptPart, KeptReading,
+    numbers_alone,
 };
 
 impl Answer for Vec<u8> {
@@ -87,6 +88,50 @@ impl Answer for Lines {
 
     fn bytes(&self) -> usize {
         self.bytes.len() + self.next.mark.len()
+    }
+}
+
+impl Answer for Vec<RemovedDirectory> {
+    type Kept = Vec<KeptDirectory>;
+    const REPEATS: bool = false;
+
+    fn log(answers: &mut Answers) -> &mut AnswerLog<Self::Kept> {
+        &mut answers.watch_directories
+    }
+
+    fn keep(&self, redactor: &Redactor) -> Self::Kept {
+        let reading = |reading: &LastReading| KeptReading {
+            file: redactor.redact(&reading.file),
+            bytes: Blob::new(&reading.bytes, redactor),
+            read_at: reading.read_at,
+        };
+        let directory = |removed: &RemovedDirectory| KeptDirectory {
+            path: redactor.redact(&removed.path),
+            inode: removed.inode,
+            appeared_at: removed.appeared_at,
+            removed_at: removed.removed_at,
+            readings: removed.readings.iter().map(reading).collect(),
+        };
+        self.iter().map(directory).collect()
+    }
+
+    fn restore(kept: Self::Kept) -> Self {
+        let reading = |KeptReading { file, bytes, read_at }| LastReading {
+            file,
+            bytes: bytes.into_bytes(),
+            read_at,
+        };
+        let directory = |KeptDirectory { path, inode, appeared_at, removed_at, readings }| {
+            let readings = readings.into_iter().map(reading).collect();
+            RemovedDirectory { path, inode, appeared_at, removed_at, readings }
+        };
+        kept.into_iter().map(directory).collect()
+    }
+
+    fn bytes(&self) -> usize {
+        let readings = self.iter().flat_map(|removed| &removed.readings);
+        self.iter().map(|removed| size_of_val(removed) + removed.path.len()).sum::<usize>()
+            + readings.map(|reading| reading.file.len() + reading.bytes.len()).sum::<usize>()
     }
 }
 

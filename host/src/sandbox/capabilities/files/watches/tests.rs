@@ -1,0 +1,1 @@
+//! Tests of a watch on ordinary directories. Those on real cgroups are end to end.
