@@ -59,15 +59,19 @@ const NODE: &[(&str, &str)] = &[
 
 #[rustfmt::skip]
 const CONTAINERS: &[(&str, &str)] = &[
-    ("container_", "blkio_device_usage_total finished_timestamp_seconds last_seen oom_events_total \
-        parent_oom_events_total processes threads threads_max pressure_*"),
+    ("container_", "blkio_device_usage_total finished_timestamp_seconds finished_exact last_seen \
+        oom_events_total parent_oom_events_total processes start_time_seconds threads threads_max \
+        pressure_*"),
     ("container_cpu_", "usage_seconds_total user_seconds_total system_seconds_total cfs_*"),
     ("container_fs_", "reads_total writes_total reads_bytes_total writes_bytes_total"),
     ("container_memory_", "cache failcnt mapped_file rss swap events_* usage_bytes max_usage_bytes \
-        working_set_bytes virtual_bytes window_* observed_*"),
+        working_set_bytes virtual_bytes window_* observed_* kernel_usage failures_total \
+        total_active_file_bytes total_inactive_file_bytes file_dirty_bytes file_writeback_bytes \
+        anon_hugepages_bytes pgscan_total pgsteal_total workingset_refault_*"),
     ("container_network_", "receive_* transmit_*"),
     ("container_spec_", "cpu_* memory_*"),
     ("containers_utilization_", "cpu_cores pmem_bytes vmem_bytes"),
+    ("machine_", "cpu_cores memory_bytes swap_bytes"),
 ];
 
 struct Owner {
@@ -96,7 +100,7 @@ pub fn names_of(plugin: &str) -> impl Iterator<Item = String> {
 pub fn owner_of(name: &str) -> Option<&'static str> {
     use std::ops::Bound::{Included, Unbounded};
     // Most hosts never need the table, and so never build it.
-    if !["node_", "container", "yarn_"].iter().any(|start| name.starts_with(start)) {
+    if !["node_", "container", "machine_", "yarn_"].iter().any(|start| name.starts_with(start)) {
         return None;
     }
     let (nearest, owner) = OWNERS.range::<str, _>((Unbounded, Included(name))).next_back()?;

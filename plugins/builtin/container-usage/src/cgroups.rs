@@ -4,8 +4,11 @@ mod block_io;
 mod files;
 mod find;
 mod layout;
+mod memory_stat;
 mod read;
+mod watch;
 
 pub use find::{Group, Inodes, confirm_gone, find};
 pub use layout::{Hierarchy, Layout};
-pub use read::{Reading, read};
+pub use read::{Reading, read, read_root};
+pub use watch::{Removed, watch};

@@ -1,5 +1,7 @@
 //! Tells from a cgroup's path whether it is a container, and whose.
 
+use std::collections::BTreeMap;
+
 use gaugebox_sdk::Result;
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
@@ -56,6 +58,9 @@ pub struct Identity {
     pub container: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub application: String,
+    /// Those of its own labels that the operator has chosen, under the names that are served.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
 }
 
 impl Identity {
@@ -70,6 +75,7 @@ impl Identity {
             namespace: String::new(),
             container: String::new(),
             application: String::new(),
+            labels: BTreeMap::new(),
         }
     }
 
@@ -77,19 +83,23 @@ impl Identity {
         self.runtime == Runtime::Systemd
     }
 
-    pub fn labels<'a>(&'a self, id: &'a str) -> Vec<(&'static str, &'a str)> {
+    pub fn labels<'a>(&'a self, id: &'a str) -> Vec<(&'a str, &'a str)> {
+        // Queries written for cAdvisor tell containers from other groups by `image!=""`.
+        let image =
+            if self.image.is_empty() && !self.is_service() { "unknown" } else { &self.image };
         let mut labels = vec![
             ("id", id),
             ("container_id", &self.container_id),
             ("runtime", self.runtime.name()),
             ("name", &self.name),
-            ("image", &self.image),
+            ("image", image),
             ("pod_uid", &self.pod_uid),
             ("pod", &self.pod),
             ("namespace", &self.namespace),
             ("container", &self.container),
             ("application", &self.application),
         ];
+        labels.extend(self.labels.iter().map(|(name, value)| (&**name, &**value)));
         labels.retain(|(_, value)| !value.is_empty());
         labels
     }
@@ -142,6 +152,10 @@ impl Classifier {
     pub fn is_within_container(&self, id: &str) -> bool {
         let ends = id.match_indices('/').map(|(end, _)| end).chain([id.len()]);
         ends.filter_map(|end| self.identify(&id[..end])).any(|found| !found.is_service())
+    }
+
+    pub fn is_below_container(&self, id: &str) -> bool {
+        id.rsplit_once('/').is_some_and(|(parent, _)| self.is_within_container(parent))
     }
 }
 

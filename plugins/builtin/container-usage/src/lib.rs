@@ -6,9 +6,11 @@ mod container;
 mod hidden;
 mod identity;
 mod known;
+mod machine;
 mod names;
 mod network;
 mod parents;
+mod starts;
 #[cfg(test)]
 mod tests;
 mod trees;
@@ -17,14 +19,16 @@ mod utilization;
 
 use std::time::Duration;
 
-use cgroups::{Group, Layout};
-use container::Container;
+use cgroups::{Group, Layout, Removed};
 use gaugebox_sdk::state::State;
 use gaugebox_sdk::{Call, Plugin, Report, Result, host};
 use identity::Classifier;
 use kernel_files::Problems;
 use known::Known;
+use machine::Machine;
 use names::Names;
+use network::Networks;
+use parents::Parents;
 use serde::Deserialize;
 use trees::LocalDirs;
 use usage::Usage;
@@ -36,6 +40,10 @@ struct Config {
     cgroups: Vec<String>,
     #[serde(deserialize_with = "gaugebox_sdk::config::duration")]
     window: Duration,
+    #[serde(deserialize_with = "gaugebox_sdk::config::strings")]
+    docker_socket: Vec<String>,
+    kubernetes_url: Option<String>,
+    container_labels: Vec<String>,
     docker_dir: Option<String>,
     yarn_local_dirs: Vec<String>,
 }
@@ -45,6 +53,9 @@ impl Default for Config {
         Self {
             cgroups: Vec::new(),
             window: Duration::from_secs(60),
+            docker_socket: Vec::new(),
+            kubernetes_url: None,
+            container_labels: Vec::new(),
             docker_dir: None,
             yarn_local_dirs: Vec::new(),
         }
@@ -58,6 +69,9 @@ struct ContainerUsage {
     window: Duration,
     boot_id: Option<String>,
     known: Known,
+    networks: Networks,
+    parents: Parents,
+    machine: Machine,
 }
 
 impl Plugin for ContainerUsage {
@@ -69,11 +83,14 @@ impl Plugin for ContainerUsage {
         }
         let classifier = Classifier::new(&config.cgroups)?;
         Ok(Self {
-            names: Names::new(config.docker_dir)?,
+            names: Names::new(&config)?,
             local_dirs: LocalDirs::new(config.yarn_local_dirs)?,
             window: config.window,
             boot_id: kernel_files::boot_id(),
-            known: Known::restore(&classifier),
+            known: Known::restore(&classifier, &config.container_labels),
+            networks: Networks::default(),
+            parents: Parents::default(),
+            machine: Machine::default(),
             classifier,
         })
     }
@@ -81,10 +98,10 @@ impl Plugin for ContainerUsage {
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
         let now = host::unix_seconds();
         let mut problems = Problems::default();
-        let had_state = !self.known.containers.is_empty() || !self.known.parents.is_empty();
+        let had_state = !self.known.is_empty();
 
         let layout = Layout::detect(&mut problems);
-        let live = self.read_live(&layout, now, &mut problems, report);
+        let (live, removed) = self.survey(&layout, now, &mut problems);
         let coverage = if self.known.trees.are_some_hidden() {
             Coverage::Partial
         } else if problems.is_empty() {
@@ -92,26 +109,22 @@ impl Plugin for ContainerUsage {
         } else {
             Coverage::Doubtful
         };
-
-        for (group, usage) in &live {
-            let container = self.known.containers.entry(group.id.clone());
-            let container = container.or_insert_with(|| Container::new(group));
-            if !container.is_still(group, usage) {
-                container.report_finished(&group.id, now, report);
-                *container = Container::new(group);
-            }
-            container.update(group, usage, now);
-            container.sample_memory(usage, now, self.window, call.scheduled);
+        self.remember(&live, &layout, now, call.scheduled);
+        for removed in removed {
+            self.known.take_last_values(removed, &self.classifier);
         }
-        self.names.fill_in(&mut self.known.containers, &mut problems);
+        self.parents.report(&mut self.known, &layout, report, &mut problems);
+        self.names.fill_in(&mut self.known, &mut problems);
+
         for (group, usage) in &live {
             self.known.containers[&group.id].report_live(&group.id, usage, report);
         }
+        self.known.report_ended(report);
         self.known.utilization.report(&live, call.scheduled, coverage, report);
-        parents::report(&mut self.known.parents, &live, &layout, report, &mut problems);
+        self.machine.report(&layout, now, report, &mut problems);
 
         problems.warn(report);
-        if (had_state || !live.is_empty())
+        if (had_state || !self.known.is_empty())
             && let Err(error) = self.known.save()
         {
             report.warn(format_args!("statistics will not survive a restart: {error}"));
@@ -121,23 +134,26 @@ impl Plugin for ContainerUsage {
 }
 
 impl ContainerUsage {
-    /// Reads the containers that run, and finishes those that have gone.
-    fn read_live(
+    /// Reads the containers that run, and ends those that have gone. Also gives what the host read
+    /// between calls of the groups that have been removed.
+    fn survey(
         &mut self,
         layout: &Layout,
         now: f64,
         problems: &mut Problems,
-        report: &mut Report,
-    ) -> Vec<(Group, Usage)> {
-        self.known.finish_earlier_boot(self.boot_id.as_deref(), now, report);
+    ) -> (Vec<(Group, Usage)>, Vec<Removed>) {
+        self.known.end_earlier_boot(self.boot_id.as_deref(), now);
         // YARN makes a container's cgroup before its pid file. So with the trees read first, none
         // is taken for a container without a cgroup when it has one.
         let mut trees = self.known.trees.read(&self.local_dirs, problems);
-        let groups = cgroups::find(layout, &self.classifier, problems);
-        let mut readings = cgroups::read(layout, &groups, problems);
-        network::read(&groups, &mut readings, problems);
+        let mut found = cgroups::find(layout, &self.classifier, problems);
+        let mut readings = cgroups::read(layout, &found.groups, problems);
+        self.networks.read(&found.groups, &mut readings, problems);
+        let calls_early = self.names.go_with_their_containers();
+        let removed = cgroups::watch(layout, &found, &self.networks, calls_early, problems);
 
-        for (group, reading) in groups.iter().zip(&mut readings) {
+        for (group, reading) in found.groups.iter_mut().zip(&mut readings) {
+            group.pid = reading.pid.filter(|_| !reading.has_foreign_pids);
             self.known.move_into_group(group);
             // YARN may use cgroups for CPU alone, or for memory alone.
             if let Some(tree) = trees.remove(&group.identity.container_id)
@@ -150,13 +166,28 @@ impl ContainerUsage {
         for (_, known) in self.known.containers.iter().filter(|(id, _)| !trees::is_tree(id)) {
             trees.remove(&known.identity.container_id);
         }
-        self.known.finish_ended_trees(now, report);
-        self.known.finish_departed_groups(layout, &groups, &self.classifier, now, report);
+        self.known.end_lost_trees(now);
+        self.known.end_departed_groups(layout, &found.groups, &self.classifier, now);
 
-        let groups = groups.into_iter().zip(readings.into_iter().map(|reading| reading.usage));
-        let trees = trees.into_iter().filter_map(|(id, usage)| Some((trees::group(&id)?, usage)));
+        let usages = readings.into_iter().map(|reading| reading.usage);
         // With no reading it went after it was listed, or is unreadable for now.
-        groups.filter(|(_, usage)| !usage.is_empty()).chain(trees).collect()
+        let groups = found.groups.into_iter().zip(usages).filter(|(_, usage)| !usage.is_empty());
+        let as_group = |(id, usage): (String, _)| Some((self.known.trees.group(&id)?, usage));
+        (groups.chain(trees.into_iter().filter_map(as_group)).collect(), removed)
+    }
+
+    fn remember(&mut self, live: &[(Group, Usage)], layout: &Layout, now: f64, scheduled: bool) {
+        let mut new = Vec::new();
+        for (group, usage) in live {
+            let container = self.known.update(group, usage, now);
+            container.sample_memory(usage, now, self.window, scheduled);
+            new.extend(container.started_at.is_none().then_some(group));
+        }
+        for (group, started_at) in new.iter().zip(starts::of(&new, layout)) {
+            self.known.containers.entry(group.id.clone()).and_modify(|container| {
+                container.started_at = started_at;
+            });
+        }
     }
 }
 

@@ -1,56 +1,115 @@
-//! A container's network counters, as seen by one of its processes.
+//! A container's network counters, as seen by one of its processes. Each network namespace is
+//! counted once: the machine's on the root group, and any other on its oldest container.
 
-use std::collections::HashSet;
-
+use foldhash::{HashMap, HashSet};
 use gaugebox_sdk::host;
 use kernel_files::Problems;
 
 use crate::cgroups::{Group, Reading};
+use crate::usage::Usage;
 use crate::{hidden, identity};
+
+pub const MACHINES_FILE: &str = "/proc/1/net/dev";
 
 /// What cAdvisor leaves out: loopback, and the host's ends of other containers' links.
 const SKIPPED_PREFIXES: [&str; 3] = ["veth", "docker", "nerdctl"];
 
-pub fn read(groups: &[Group], readings: &mut [Reading], problems: &mut Problems) {
-    let mut readers: Vec<(&Group, &mut Reading)> = groups.iter().zip(readings).collect();
-    // The other kinds use the machine's network, which is not theirs to count. So do some of the
-    // processes that run a Kata sandbox.
-    readers.retain(|(group, _)| group.identity.runtime.isolates() && !identity::is_kata(&group.id));
-    // The pids that it does see would then name other processes in the machine's `/proc`.
-    if readers.iter().any(|(_, reading)| reading.has_foreign_pids) {
-        return problems.add(
-            "containers have no network counters, as their processes are outside gaugebox's PID \
-             namespace; run it in the host's, with Docker's `--pid host` or a pod's `hostPID`"
-                .into(),
-        );
-    }
-    readers.retain(|(_, reading)| reading.pid.is_some());
+/// The kernel gives each namespace's `net/dev` an inode of its own. Unlike the link
+/// `/proc/PID/ns/net`, any user may see that.
+type Namespace = u64;
 
-    // A pod's containers share one network. It is counted once, on the oldest: the sandbox.
-    readers.sort_by_key(|(group, _)| group.inodes.age_rank());
-    let mut pods = HashSet::new();
-    readers.retain(|(group, _)| pod_of(group).is_none_or(|pod| pods.insert(pod)));
+fn namespace_of(file: &str) -> Option<Namespace> {
+    host::read_part(file, 0, 0).ok().map(|part| part.inode)
+}
 
-    let pids = readers.iter().filter_map(|(_, reading)| reading.pid);
-    let paths: Vec<String> = pids.map(|pid| format!("/proc/{pid}/net/dev")).collect();
-    let files = host::read_many(&paths);
-    let hidepid = if files.iter().any(Result::is_err) { hidden::hidepid() } else { None };
-    if let Some(hidepid) = &hidepid {
-        problems.add(hidepid.warning("other users' containers have no network counters"));
+#[derive(Default)]
+pub struct Networks {
+    machine: Option<Namespace>,
+    /// The key is a container's `id`.
+    members: HashMap<String, Member>,
+}
+
+struct Member {
+    pid: u32,
+    file: String,
+    namespace: Option<Namespace>,
+    is_counted: bool,
+}
+
+impl Networks {
+    /// The file that a container's counters come from. It can still be read for a moment after the
+    /// container's last process has ended, as the host has it open.
+    pub fn file_of(&self, id: &str) -> Option<&str> {
+        self.members.get(id).filter(|member| member.is_counted).map(|member| &*member.file)
     }
-    for ((_, reading), file) in readers.into_iter().zip(files) {
-        let text = if hidepid.is_some() { file.ok() } else { problems.note(file) };
-        for (name, columns) in kernel_files::interfaces(&text.unwrap_or_default()) {
-            if name != "lo" && !SKIPPED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
-                reading.usage.add_interface(name, columns);
-            }
+
+    pub fn read(&mut self, groups: &[Group], readings: &mut [Reading], problems: &mut Problems) {
+        let mut readers: Vec<(&Group, &mut Reading)> = groups.iter().zip(readings).collect();
+        // The other kinds use the machine's network, which is not theirs to count. So do some of the
+        // processes that run a Kata sandbox.
+        readers.retain(|(group, _)| {
+            group.identity.runtime.isolates() && !identity::is_kata(&group.id)
+        });
+        // The pids that it does see would then name other processes in the machine's `/proc`.
+        if readers.iter().any(|(_, reading)| reading.has_foreign_pids) {
+            self.members.clear();
+            return problems.add(
+                "containers have no network counters, as their processes are outside gaugebox's \
+                 PID namespace; run it in the host's, with Docker's `--pid host` or a pod's \
+                 `hostPID`"
+                    .into(),
+            );
+        }
+        readers.sort_by_key(|(group, _)| group.inodes.age_rank());
+        self.find_members(&readers);
+        readers.retain(|(group, reading)| reading.pid.and(self.file_of(&group.id)).is_some());
+
+        let paths = readers.iter().filter_map(|(group, _)| self.file_of(&group.id));
+        let files = host::read_many(&paths.collect::<Vec<_>>());
+        let hidepid = if files.iter().any(Result::is_err) { hidden::hidepid() } else { None };
+        if let Some(hidepid) = &hidepid {
+            problems.add(hidepid.warning("other users' containers have no network counters"));
+        }
+        for ((_, reading), file) in readers.into_iter().zip(files) {
+            let text = if hidepid.is_some() { file.ok() } else { problems.note(file) };
+            add_interfaces(&text.unwrap_or_default(), &[], &mut reading.usage);
+        }
+    }
+
+    fn find_members(&mut self, oldest_first: &[(&Group, &mut Reading)]) {
+        if self.machine.is_none() && !oldest_first.is_empty() {
+            self.machine = namespace_of(MACHINES_FILE);
+        }
+        let mut earlier = std::mem::take(&mut self.members);
+        let mut counted: HashSet<Namespace> = self.machine.into_iter().collect();
+        for (group, reading) in oldest_first {
+            let known = earlier.remove_entry(&group.id);
+            let Some(pid) = reading.pid else {
+                self.members.extend(known);
+                continue;
+            };
+            // A runtime's process joins the group before it leaves the machine's namespace.
+            let is_sure = |member: &Member| {
+                member.pid == pid && member.namespace.is_some() && member.namespace != self.machine
+            };
+            let (id, mut member) =
+                known.filter(|(_, member)| is_sure(member)).unwrap_or_else(|| {
+                    let file = format!("/proc/{pid}/net/dev");
+                    let namespace = namespace_of(&file);
+                    (group.id.clone(), Member { pid, file, namespace, is_counted: false })
+                });
+            member.is_counted = member.namespace.is_none_or(|namespace| counted.insert(namespace));
+            self.members.insert(id, member);
         }
     }
 }
 
-fn pod_of(group: &Group) -> Option<&str> {
-    let (parent, _) = group.id.rsplit_once('/')?;
-    let is_podman_pod = parent.contains("libpod_pod_") || parent.contains("/libpod_parent/");
-    let uid = Some(&*group.identity.pod_uid).filter(|uid| !uid.is_empty());
-    uid.or(is_podman_pod.then_some(parent))
+/// Reads a `net/dev`, but for interfaces whose names start as `more_skipped` do.
+pub fn add_interfaces(text: &str, more_skipped: &[&str], usage: &mut Usage) {
+    for (name, columns) in kernel_files::interfaces(text) {
+        let mut skipped = SKIPPED_PREFIXES.iter().chain(more_skipped);
+        if name != "lo" && !skipped.any(|prefix| name.starts_with(prefix)) {
+            usage.add_interface(name, columns);
+        }
+    }
 }

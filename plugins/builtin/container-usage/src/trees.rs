@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use gaugebox_sdk::host;
 use kernel_files::Problems;
 pub use pid_files::LocalDirs;
-use processes::{Process, Processes, TICKS_PER_SECOND};
+use processes::Processes;
+pub use processes::{Process, TICKS_PER_SECOND};
 use serde::{Deserialize, Serialize};
 
 use crate::cgroups::{Group, Inodes};
@@ -42,6 +43,13 @@ struct Tree {
 impl Trees {
     pub fn is_following(&self, container_id: &str) -> bool {
         self.followed.contains_key(container_id)
+    }
+
+    /// A tree has no cgroup path, so its `id` is its container's.
+    pub fn group(&self, container_id: &str) -> Option<Group> {
+        let identity = identity::yarn_container(container_id)?;
+        let pid = self.followed.get(container_id).map(|tree| tree.root.0);
+        Some(Group { id: container_id.into(), identity, inodes: Inodes::default(), pid })
     }
 
     pub fn are_some_hidden(&self) -> bool {
@@ -134,12 +142,6 @@ impl Tree {
         }
         usage
     }
-}
-
-/// A tree has no cgroup path, so its `id` is its container's.
-pub fn group(container_id: &str) -> Option<Group> {
-    let identity = identity::yarn_container(container_id)?;
-    Some(Group { id: container_id.into(), identity, inodes: Inodes::default() })
 }
 
 pub fn is_tree(id: &str) -> bool {

@@ -1,75 +1,11 @@
-//! What a container has used, whichever files it came from, and the names that it is served under.
+//! What a container has used, whichever files it came from.
 
-use gaugebox_sdk::{Record, Report};
+mod metrics;
+mod report;
+
+pub use metrics::Metric;
+use metrics::{Kind, METRICS, NETWORK};
 use serde::{Deserialize, Serialize};
-
-pub type Labels<'a> = [(&'a str, &'a str)];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Counter,
-    /// A gauge that still means something when the container is gone.
-    Peak,
-    Gauge,
-}
-
-macro_rules! metrics {
-    ($($variant:ident: $kind:ident $name:literal $help:literal,)*) => {
-        /// Saved state holds values in this order, so new ones go at the end.
-        #[derive(Clone, Copy)]
-        pub enum Metric { $($variant),* }
-
-        const METRICS: &[(Kind, &str, &str)] = &[$((Kind::$kind, $name, $help)),*];
-    };
-}
-
-metrics! {
-    CpuSeconds: Counter "container_cpu_usage_seconds_total" "CPU time used.",
-    CpuUser: Counter "container_cpu_user_seconds_total" "CPU time used in user mode.",
-    CpuSystem: Counter "container_cpu_system_seconds_total" "CPU time used in the kernel.",
-    Periods: Counter "container_cpu_cfs_periods_total" "Quota periods in which it ran.",
-    ThrottledPeriods: Counter "container_cpu_cfs_throttled_periods_total" "Periods in which it used up its quota.",
-    ThrottledSeconds: Counter "container_cpu_cfs_throttled_seconds_total" "Time held back by its quota.",
-    CpuQuota: Gauge "container_spec_cpu_quota" "Microseconds of CPU allowed in each period.",
-    CpuPeriod: Gauge "container_spec_cpu_period" "Microseconds in a quota period.",
-    CpuShares: Gauge "container_spec_cpu_shares" "CPU weight, on the scale of cgroup v1.",
-    Memory: Gauge "container_memory_usage_bytes" "Memory charged to it, with all cache.",
-    WorkingSet: Gauge "container_memory_working_set_bytes" "Memory charged to it, less inactive cache.",
-    Rss: Gauge "container_memory_rss" "Bytes of anonymous memory; for a tree of processes, all that is resident.",
-    Cache: Gauge "container_memory_cache" "Bytes of page cache.",
-    MappedFile: Gauge "container_memory_mapped_file" "Bytes of mapped files.",
-    Swap: Gauge "container_memory_swap" "Bytes of swap.",
-    MemoryPeak: Peak "container_memory_max_usage_bytes" "The most memory that the kernel ever charged to it.",
-    MemoryFailures: Counter "container_memory_failcnt" "Times that it reached its memory limit.",
-    HighEvents: Counter "container_memory_events_high_total" "Times that it passed memory.high.",
-    MaxEvents: Counter "container_memory_events_max_total" "Times that it reached memory.max.",
-    MemoryLimit: Gauge "container_spec_memory_limit_bytes" "Memory limit; 0 for none.",
-    SwapLimit: Gauge "container_spec_memory_swap_limit_bytes" "Swap limit (with memory, on cgroup v1); 0 for none.",
-    Reservation: Gauge "container_spec_memory_reservation_limit_bytes" "Memory reserved for it; 0 for none.",
-    OomKills: Counter "container_oom_events_total" "Processes killed for lack of memory.",
-    Processes: Gauge "container_processes" "Processes in it.",
-    Threads: Gauge "container_threads" "Threads in it.",
-    ThreadLimit: Gauge "container_threads_max" "Thread limit; 0 for none.",
-    CpuWaiting: Counter "container_pressure_cpu_waiting_seconds_total" "Time that some task waited for a CPU.",
-    CpuStalled: Counter "container_pressure_cpu_stalled_seconds_total" "Time that all tasks waited for a CPU.",
-    MemoryWaiting: Counter "container_pressure_memory_waiting_seconds_total" "Time that some task waited for memory.",
-    MemoryStalled: Counter "container_pressure_memory_stalled_seconds_total" "Time that all tasks waited for memory.",
-    IoWaiting: Counter "container_pressure_io_waiting_seconds_total" "Time that some task waited for I/O.",
-    IoStalled: Counter "container_pressure_io_stalled_seconds_total" "Time that all tasks waited for I/O.",
-    Virtual: Gauge "container_memory_virtual_bytes" "Address space of its processes.",
-}
-
-/// Each is a column of `net/dev`, with its metric's name and help.
-const NETWORK: [(usize, &str, &str); 8] = [
-    (0, "container_network_receive_bytes_total", "Bytes received."),
-    (1, "container_network_receive_packets_total", "Packets received."),
-    (2, "container_network_receive_errors_total", "Bad packets received."),
-    (3, "container_network_receive_packets_dropped_total", "Received packets that were dropped."),
-    (8, "container_network_transmit_bytes_total", "Bytes sent."),
-    (9, "container_network_transmit_packets_total", "Packets sent."),
-    (10, "container_network_transmit_errors_total", "Errors while sending."),
-    (11, "container_network_transmit_packets_dropped_total", "Packets dropped before sending."),
-];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceIo {
@@ -94,7 +30,7 @@ pub struct Usage {
     values: Vec<Option<f64>>,
     pub devices: Vec<DeviceIo>,
     /// Counters in the order of [`NETWORK`].
-    interfaces: Vec<(String, Vec<f64>)>,
+    interfaces: Vec<(String, Vec<Option<f64>>)>,
 }
 
 impl Usage {
@@ -120,16 +56,16 @@ impl Usage {
     /// always come from the same one, or it could fall.
     pub fn fill_in(&mut self, other: &Self, counters_too: bool) {
         self.values.resize(METRICS.len(), None);
-        for ((ours, &theirs), &(kind, ..)) in self.values.iter_mut().zip(&other.values).zip(METRICS)
-        {
-            if counters_too || kind != Kind::Counter {
+        for ((ours, &theirs), metric) in self.values.iter_mut().zip(&other.values).zip(METRICS) {
+            if counters_too || metric.kind != Kind::Counter {
                 *ours = ours.or(theirs);
             }
         }
     }
 
     pub fn add_interface(&mut self, name: &str, columns: [f64; 16]) {
-        self.interfaces.push((name.into(), NETWORK.map(|(column, ..)| columns[column]).into()));
+        self.interfaces
+            .push((name.into(), NETWORK.map(|(column, ..)| Some(columns[column])).into()));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -139,8 +75,8 @@ impl Usage {
     /// Takes over the counters and the peak of a newer reading, keeping those that it lacks.
     pub fn keep_totals_of(&mut self, newer: &Self) {
         self.values.resize(METRICS.len(), None);
-        for ((kept, &new), &(kind, ..)) in self.values.iter_mut().zip(&newer.values).zip(METRICS) {
-            if kind != Kind::Gauge {
+        for ((kept, &new), metric) in self.values.iter_mut().zip(&newer.values).zip(METRICS) {
+            if metric.kind != Kind::Gauge {
                 *kept = new.or(*kept);
             }
         }
@@ -152,86 +88,51 @@ impl Usage {
         }
     }
 
-    /// `add_more` gets the record that has just these labels, which is cheaper than a second one.
-    pub fn report(
-        &self,
-        labels: &Labels,
-        finished: bool,
-        report: &mut Report,
-        add_more: impl FnOnce(&mut Record),
-    ) {
-        let mut own = record(report, labels, &[], finished);
-        for (&value, &(kind, name, help)) in self.values.iter().zip(METRICS).skip(1) {
-            match kind {
-                Kind::Counter => own.counter(name, help, value),
-                Kind::Peak | Kind::Gauge => own.gauge(name, help, value),
-            };
-        }
-        add_more(&mut own);
-        // The first metric alone has a label of its own.
-        let (_, name, help) = METRICS[Metric::CpuSeconds as usize];
-        record(report, labels, &[("cpu", "total")], finished).counter(
-            name,
-            help,
-            self.get(Metric::CpuSeconds),
-        );
-
-        for (interface, counters) in &self.interfaces {
-            let mut record = record(report, labels, &[("interface", interface)], finished);
-            for ((_, name, help), &value) in NETWORK.into_iter().zip(counters) {
-                record.counter(name, help, value);
+    /// The same for a reading that may be older or newer than the last.
+    pub fn keep_larger_totals_of(&mut self, other: &Self) {
+        self.values.resize(METRICS.len(), None);
+        for ((kept, &new), metric) in self.values.iter_mut().zip(&other.values).zip(METRICS) {
+            if metric.kind != Kind::Gauge && new > *kept {
+                *kept = new;
             }
         }
-        self.report_devices(labels, finished, report);
-    }
-
-    fn report_devices(&self, labels: &Labels, finished: bool, report: &mut Report) {
-        // Devices with no known name share a label set, so their counters are summed.
-        let mut devices: Vec<&DeviceIo> = self.devices.iter().collect();
-        devices.sort_by_key(|device| &device.path);
-        for alike in devices.chunk_by(|a, b| a.path == b.path) {
-            let sum = |of: fn(&DeviceIo) -> Option<f64>| {
-                alike.iter().filter_map(|device| of(device)).reduce(|a, b| a + b)
-            };
-            record(report, labels, &[("device", &alike[0].path)], finished)
-                .counter(
-                    "container_fs_reads_bytes_total",
-                    "Bytes read.",
-                    sum(|io| io.bytes("Read")),
-                )
-                .counter(
-                    "container_fs_writes_bytes_total",
-                    "Bytes written.",
-                    sum(|io| io.bytes("Write")),
-                )
-                .counter("container_fs_reads_total", "Reads completed.", sum(|io| io.reads))
-                .counter("container_fs_writes_total", "Writes completed.", sum(|io| io.writes));
+        let moved = |usage: &Self| -> f64 {
+            usage.devices.iter().flat_map(|device| &device.bytes).map(|(_, bytes)| bytes).sum()
+        };
+        if !other.devices.is_empty() && moved(other) >= moved(self) {
+            self.devices.clone_from(&other.devices);
         }
-        for device in devices {
-            let (major, minor) = device.number.split_once(':').unwrap_or_default();
-            for (operation, bytes) in &device.bytes {
-                let extra = [
-                    ("device", &*device.path),
-                    ("major", major),
-                    ("minor", minor),
-                    ("operation", operation),
-                ];
-                record(report, labels, &extra, finished).counter(
-                    "container_blkio_device_usage_total",
-                    "Bytes moved, by operation.",
-                    *bytes,
-                );
+        for (name, counters) in &other.interfaces {
+            match self.interfaces.iter_mut().find(|(known, _)| known == name) {
+                Some((_, kept)) if counters > kept => kept.clone_from(counters),
+                Some(_) => {}
+                None => self.interfaces.push((name.clone(), counters.clone())),
             }
         }
     }
-}
 
-fn record<'r>(
-    report: &'r mut Report,
-    labels: &Labels,
-    extra: &Labels,
-    finished: bool,
-) -> Record<'r> {
-    let labels = [labels, extra].concat();
-    if finished { report.finished_record(&labels) } else { report.record(&labels) }
+    /// Whether it has a value for each of the other's.
+    pub fn has_all_of(&self, other: &Self) -> bool {
+        let has_value = |index: usize| self.values.get(index).is_some_and(Option::is_some);
+        let has_device = |number: &str| self.devices.iter().any(|own| own.number == number);
+        let has_interface = |name: &str| self.interfaces.iter().any(|(own, _)| own == name);
+        other.values.iter().enumerate().all(|(index, value)| value.is_none() || has_value(index))
+            && other.devices.iter().all(|device| has_device(&device.number))
+            && other.interfaces.iter().all(|(name, _)| has_interface(name))
+    }
+
+    /// A total that may have grown since it was read is still a lower bound, but as a 0 it would say
+    /// that nothing happened.
+    pub fn unset_zeros_but_for(&mut self, settled: &Self) {
+        let is_settled = |index: usize| settled.values.get(index).is_some_and(Option::is_some);
+        let values = self.values.iter_mut().enumerate().filter(|(index, _)| !is_settled(*index));
+        let operations = self.devices.iter_mut().flat_map(|device| {
+            device.bytes.retain(|(_, bytes)| *bytes != 0.0);
+            [&mut device.reads, &mut device.writes]
+        });
+        let traffic = self.interfaces.iter_mut().flat_map(|(_, counters)| counters);
+        for value in values.map(|(_, value)| value).chain(operations).chain(traffic) {
+            value.take_if(|value| *value == 0.0);
+        }
+    }
 }

@@ -2,10 +2,9 @@
 
 use kernel_files::{Pressure, lines, number, pick};
 
-use super::block_io;
-use super::find::Group;
 use super::layout::{Hierarchy, Layout};
 use super::read::Reading;
+use super::{block_io, memory_stat};
 use crate::usage::Metric::{self, *};
 
 pub struct File {
@@ -20,8 +19,9 @@ const fn file(name: &'static str, parse: fn(&str, &mut Reading)) -> File {
 const V1_MEMORY: &[File] = &[
     file("memory.usage_in_bytes", |text, to| to.usage.set(Memory, number(text))),
     file("memory.use_hierarchy", |text, to| to.is_flat = number(text) == Some(0.0)),
-    file("memory.stat", v1_memory_stat),
+    file("memory.stat", memory_stat::parse_v1),
     file("memory.max_usage_in_bytes", |text, to| to.usage.set(MemoryPeak, number(text))),
+    file("memory.kmem.usage_in_bytes", |text, to| to.usage.set(KernelMemory, number(text))),
     file("memory.failcnt", |text, to| to.usage.set(MemoryFailures, number(text))),
     file("memory.limit_in_bytes", |text, to| to.usage.set(MemoryLimit, limit(text))),
     file("memory.memsw.limit_in_bytes", |text, to| to.usage.set(SwapLimit, limit(text))),
@@ -31,7 +31,7 @@ const V1_MEMORY: &[File] = &[
 
 const V2_MEMORY: &[File] = &[
     file("memory.current", |text, to| to.usage.set(Memory, number(text))),
-    file("memory.stat", v2_memory_stat),
+    file("memory.stat", memory_stat::parse_v2),
     file("memory.swap.current", |text, to| to.usage.set(Swap, number(text))),
     file("memory.peak", |text, to| to.usage.set(MemoryPeak, number(text))),
     file("memory.max", |text, to| to.usage.set(MemoryLimit, limit(text))),
@@ -71,7 +71,7 @@ const V2_CPU_LIMITS: &[File] = &[
     }),
 ];
 
-const V2_CPU_USAGE: &[File] = &[file("cpu.stat", |text, to| {
+pub const V2_CPU_USAGE: &[File] = &[file("cpu.stat", |text, to| {
     let micros = pick(text, ["usage_usec", "user_usec", "system_usec"]);
     set(to, [CpuSeconds, CpuUser, CpuSystem], micros, 1e6);
     throttling(text, to, "throttled_usec", 1e6);
@@ -94,7 +94,7 @@ const V1_BLKIO: &[File] = &[
     file("blkio.throttle.io_service_bytes", |text, to| v1_bytes(text, to, &V1_BLKIO_COUNTS[3])),
 ];
 
-const V1_BLKIO_COUNTS: &[File] = &[
+pub const V1_BLKIO_COUNTS: &[File] = &[
     file("blkio.bfq.io_serviced_recursive", v1_counts),
     file("blkio.io_serviced_recursive", v1_counts),
     file("blkio.throttle.io_serviced_recursive", v1_counts),
@@ -122,8 +122,12 @@ pub const PROCESSES_BELOW: &[File] = &[
     file("init/cgroup.procs", any_process),
 ];
 
-/// The files to read for a group. In a hybrid tree, v2 supplies what v1 does not.
-pub fn of(group: &Group, layout: &Layout) -> impl Iterator<Item = (Hierarchy, &'static File)> {
+/// The files to read for a group that `is_in` some hierarchies. In a hybrid tree, v2 supplies what v1
+/// does not.
+pub fn of(
+    layout: &Layout,
+    is_in: impl Fn(Hierarchy) -> bool,
+) -> impl Iterator<Item = (Hierarchy, &'static File)> {
     use Hierarchy::{Blkio, Cpu, Cpuacct, Pids, Unified};
     let either = |controller, v1, v2| match layout.mount(controller) {
         Some(_) => (controller, v1),
@@ -133,23 +137,18 @@ pub fn of(group: &Group, layout: &Layout) -> impl Iterator<Item = (Hierarchy, &'
         either(Hierarchy::Memory, V1_MEMORY, V2_MEMORY),
         either(Cpu, V1_CPU, V2_CPU_LIMITS),
         // v2 counts CPU time even where the controller is v1's.
-        if group.inodes.is_in(Cpuacct) { (Cpuacct, V1_CPUACCT) } else { (Unified, V2_CPU_USAGE) },
+        if is_in(Cpuacct) { (Cpuacct, V1_CPUACCT) } else { (Unified, V2_CPU_USAGE) },
         either(Pids, PIDS, PIDS),
         either(Blkio, V1_BLKIO, V2_IO),
         (Unified, V2_PRESSURE),
-        (process_hierarchy(group), PROCESSES),
+        // Every hierarchy lists a group's processes, so the first that has the group will do.
+        (Hierarchy::ALL.into_iter().find(|&each| is_in(each)).unwrap_or(Unified), PROCESSES),
     ];
-    let present = sets.into_iter().filter(|&(hierarchy, _)| group.inodes.is_in(hierarchy));
+    let present = sets.into_iter().filter(move |&(hierarchy, _)| is_in(hierarchy));
     present.flat_map(|(hierarchy, files)| files.iter().map(move |file| (hierarchy, file)))
 }
 
-/// Every hierarchy lists a group's processes, so the first that has the group will do.
-pub fn process_hierarchy(group: &Group) -> Hierarchy {
-    let mut hierarchies = Hierarchy::ALL.into_iter();
-    hierarchies.find(|&hierarchy| group.inodes.is_in(hierarchy)).unwrap_or(Hierarchy::Unified)
-}
-
-fn set<const N: usize>(
+pub fn set<const N: usize>(
     to: &mut Reading,
     metrics: [Metric; N],
     values: [Option<f64>; N],
@@ -167,29 +166,6 @@ fn limit(text: &str) -> Option<f64> {
         "max" => Some(0.0),
         text => number(text).map(|limit| if limit > UNLIMITED { 0.0 } else { limit }),
     }
-}
-
-fn v1_memory_stat(text: &str, to: &mut Reading) {
-    let keys = match to.is_flat {
-        true => ["total_inactive_file", "rss", "cache", "mapped_file", "swap"],
-        false => {
-            ["total_inactive_file", "total_rss", "total_cache", "total_mapped_file", "total_swap"]
-        }
-    };
-    let [inactive_file, parts @ ..] = pick(text, keys);
-    set(to, [Rss, Cache, MappedFile, Swap], parts, 1.0);
-    working_set(to, inactive_file);
-}
-
-fn v2_memory_stat(text: &str, to: &mut Reading) {
-    let [inactive_file, parts @ ..] = pick(text, ["inactive_file", "anon", "file", "file_mapped"]);
-    set(to, [Rss, Cache, MappedFile], parts, 1.0);
-    working_set(to, inactive_file);
-}
-
-fn working_set(to: &mut Reading, inactive_file: Option<f64>) {
-    let bytes = to.usage.get(Memory).map(|usage| (usage - inactive_file.unwrap_or(0.0)).max(0.0));
-    to.usage.set(WorkingSet, bytes);
 }
 
 fn throttling(text: &str, to: &mut Reading, time_key: &str, per_second: f64) {

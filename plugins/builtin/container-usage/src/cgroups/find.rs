@@ -18,6 +18,23 @@ pub struct Group {
     pub id: String,
     pub identity: Identity,
     pub inodes: Inodes,
+    /// One of its processes, once it has been read.
+    pub pid: Option<u32>,
+}
+
+impl Group {
+    /// Its path in the first hierarchy that has it.
+    pub fn directory(&self, layout: &Layout) -> Option<String> {
+        Some([layout.mount(self.inodes.first()?)?, &self.id].concat())
+    }
+}
+
+#[derive(Default)]
+pub struct Found {
+    /// Every container, in order of `id`.
+    pub groups: Vec<Group>,
+    /// The groups of the watched hierarchy in which a container could appear.
+    pub parents: Vec<String>,
 }
 
 /// A group's inode in each hierarchy that has it.
@@ -25,6 +42,14 @@ pub struct Group {
 pub struct Inodes([Option<u64>; Hierarchy::ALL.len()]);
 
 impl Inodes {
+    pub fn only(hierarchy: Hierarchy, inode: Option<u64>) -> Self {
+        Self(Hierarchy::ALL.map(|each| inode.filter(|_| each == hierarchy)))
+    }
+
+    pub fn first(&self) -> Option<Hierarchy> {
+        Hierarchy::ALL.into_iter().find(|&hierarchy| self.is_in(hierarchy))
+    }
+
     pub fn is_in(&self, hierarchy: Hierarchy) -> bool {
         self.0[hierarchy as usize].is_some()
     }
@@ -48,29 +73,40 @@ impl Inodes {
     }
 }
 
-/// Every container, in order of `id`.
-pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -> Vec<Group> {
+pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -> Found {
     let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::<String, usize>::default());
+    let mut parents = vec![String::new()];
     for mount in layout.distinct_mounts() {
         let is_here = Hierarchy::ALL.map(|hierarchy| layout.mount(hierarchy) == Some(mount));
+        let is_watched = layout.watched().is_some_and(|(_, watched)| watched == mount);
         // Says whether to look inside: a service may hold containers, and a container is not
         // entered.
-        walk(mount, problems, |id, inode| {
+        let mut visit = |id: &str, inode| {
             let place = places.get(id).copied().unwrap_or(groups.len());
             if place == groups.len() {
                 let Some(identity) = classifier.identify(id) else { return true };
                 places.insert(id.into(), place);
-                groups.push(Group { id: id.into(), identity, inodes: Inodes::default() });
+                groups.push(Group {
+                    id: id.into(),
+                    identity,
+                    inodes: Inodes::default(),
+                    pid: None,
+                });
             }
             let Group { identity, inodes, .. } = &mut groups[place];
             for (known, _) in inodes.0.iter_mut().zip(is_here).filter(|(_, is_here)| *is_here) {
                 *known = Some(inode);
             }
             identity.is_service()
+        };
+        walk(mount, problems, |id, inode| {
+            let is_entered = visit(id, inode);
+            parents.extend((is_entered && is_watched).then(|| id.into()));
+            is_entered
         });
     }
     groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-    groups
+    Found { groups, parents }
 }
 
 /// Visits groups a level at a time, entering those for which `visit` returns true.

@@ -66,6 +66,17 @@ impl Layout {
         self.mounts[hierarchy as usize].as_deref()
     }
 
+    pub fn has_v2_memory(&self) -> bool {
+        self.mount(Memory).is_none() && self.mount(Unified).is_some()
+    }
+
+    /// The hierarchy in which groups are seen to come and go, with its mount. In a hybrid tree only
+    /// some runtimes use v2, and all use v1's memory controller.
+    pub fn watched(&self) -> Option<(Hierarchy, &str)> {
+        let mut hierarchies = [Memory, Unified].into_iter().chain(Hierarchy::ALL);
+        hierarchies.find_map(|hierarchy| Some((hierarchy, self.mount(hierarchy)?)))
+    }
+
     /// Gives each mount once, though two controllers may share it.
     pub fn distinct_mounts(&self) -> Vec<&str> {
         let mut mounts: Vec<&str> = self.mounts.iter().flatten().map(String::as_str).collect();

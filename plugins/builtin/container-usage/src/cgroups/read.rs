@@ -34,21 +34,24 @@ pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<R
     for (groups, readings) in
         groups.chunks(GROUPS_PER_BATCH).zip(readings.chunks_mut(GROUPS_PER_BATCH))
     {
-        let mut batch = Batch { layout, groups, wanted: Vec::new(), paths: Vec::new() };
+        let mut batch = Batch::new(layout);
         for (index, group) in groups.iter().enumerate() {
-            for (hierarchy, file) in files::of(group, layout) {
-                batch.add(index, hierarchy, file);
+            for (hierarchy, file) in files::of(layout, |hierarchy| group.inodes.is_in(hierarchy)) {
+                batch.add(index, &group.id, hierarchy, file);
             }
         }
         batch.read(readings, problems);
 
         for (index, (group, reading)) in groups.iter().zip(readings.iter()).enumerate() {
             if let Some(file) = reading.follow_up {
-                batch.add(index, Hierarchy::Blkio, file);
+                batch.add(index, &group.id, Hierarchy::Blkio, file);
             }
-            if reading.pid.is_none() && group.identity.runtime.isolates() {
+            if reading.pid.is_none()
+                && group.identity.runtime.isolates()
+                && let Some(hierarchy) = group.inodes.first()
+            {
                 for file in files::PROCESSES_BELOW {
-                    batch.add(index, files::process_hierarchy(group), file);
+                    batch.add(index, &group.id, hierarchy, file);
                 }
             }
         }
@@ -63,6 +66,35 @@ pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<R
     readings
 }
 
+/// The root has no limits, and its own processes are the kernel's.
+pub fn read_root(layout: &Layout, problems: &mut Problems) -> Usage {
+    let is_of_use = |name: &str| {
+        let ends = ["memory.usage_in_bytes", ".stat", ".usage", ".pressure"];
+        name.starts_with("blkio.") || ends.iter().any(|end| name.ends_with(end))
+    };
+    let mut readings = [Reading::default()];
+    let mut batch = Batch::new(layout);
+    let all = files::of(layout, |hierarchy| layout.mount(hierarchy).is_some());
+    for (hierarchy, file) in all.filter(|(_, file)| is_of_use(file.name)) {
+        batch.add(0, "", hierarchy, file);
+    }
+    batch.read(&mut readings, problems);
+    if let Some(file) = readings[0].follow_up {
+        batch.add(0, "", Hierarchy::Blkio, file);
+        batch.read(&mut readings, problems);
+    }
+    name_devices(&mut readings, problems);
+    let [mut root] = readings;
+    // On v2 it has no `memory.current`.
+    if let [None, Some(rss), Some(cache)] =
+        [Metric::Memory, Metric::Rss, Metric::Cache].map(|metric| root.usage.get(metric))
+    {
+        root.usage.set(Metric::Memory, Some(rss + cache));
+        super::memory_stat::set_working_set(&mut root);
+    }
+    root.usage
+}
+
 /// A group lists none of the processes in the groups below it, where a guest has nearly all of its
 /// own. On v1 it lists none from another PID namespace either. Its count of threads has them all.
 fn lists_too_few_processes(group: &Group, usage: &Usage) -> bool {
@@ -72,17 +104,20 @@ fn lists_too_few_processes(group: &Group, usage: &Usage) -> bool {
 
 struct Batch<'a> {
     layout: &'a Layout,
-    groups: &'a [Group],
     /// The group and the file of each path.
     wanted: Vec<(usize, &'static File)>,
     paths: Vec<String>,
 }
 
-impl Batch<'_> {
-    fn add(&mut self, index: usize, hierarchy: Hierarchy, file: &'static File) {
+impl<'a> Batch<'a> {
+    fn new(layout: &'a Layout) -> Self {
+        Self { layout, wanted: Vec::new(), paths: Vec::new() }
+    }
+
+    fn add(&mut self, index: usize, id: &str, hierarchy: Hierarchy, file: &'static File) {
         if let Some(mount) = self.layout.mount(hierarchy) {
             self.wanted.push((index, file));
-            self.paths.push([mount, &self.groups[index].id, "/", file.name].concat());
+            self.paths.push([mount, id, "/", file.name].concat());
         }
     }
 
@@ -96,7 +131,7 @@ impl Batch<'_> {
     }
 }
 
-fn name_devices(readings: &mut [Reading], problems: &mut Problems) {
+pub(super) fn name_devices(readings: &mut [Reading], problems: &mut Problems) {
     let mut devices = readings.iter_mut().flat_map(|reading| &mut reading.usage.devices).peekable();
     if devices.peek().is_none() {
         return;

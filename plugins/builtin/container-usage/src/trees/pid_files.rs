@@ -88,8 +88,7 @@ impl LocalDirs {
             return Vec::new();
         }
 
-        let stat = problems.note(host::read("/proc/stat")).unwrap_or_default();
-        let [boot_time] = kernel_files::pick(&stat, ["btime"]);
+        let boot_time = crate::starts::boot_time();
         let files = host::read_many(&paths).into_iter().zip(host::stat_many(&paths));
         let parse = |(container_id, (text, info))| {
             let text: String = problems.note(text)?;

@@ -36,7 +36,7 @@ impl Process {
         self.session == self.pid
     }
 
-    fn parse(stat: &str) -> Option<Self> {
+    pub fn parse(stat: &str) -> Option<Self> {
         // The name between the brackets can hold anything, brackets too.
         let (pid, _) = stat.split_once(" (")?;
         let (_, rest) = stat.rsplit_once(") ")?;

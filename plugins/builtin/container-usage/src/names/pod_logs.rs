@@ -29,12 +29,8 @@ struct Log<'a> {
 }
 
 /// `has_kata` says that some pod runs in a virtual machine, where its containers cannot be seen.
-pub fn fill_in(identities: &mut [&mut Identity], has_kata: bool, problems: &mut Problems) {
-    let mut members: Vec<&mut Identity> = identities
-        .iter_mut()
-        .map(|identity| &mut **identity)
-        .filter(|identity| !identity.pod_uid.is_empty())
-        .collect();
+pub fn fill_in(mut members: Vec<&mut Identity>, has_kata: bool, problems: &mut Problems) {
+    members.retain(|identity| !identity.pod_uid.is_empty());
     if members.iter().any(|member| member.container.is_empty()) {
         name_by_container_id(&mut members, problems);
     }
