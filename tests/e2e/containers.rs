@@ -1,5 +1,7 @@
 //! `container-usage`, on fixture trees and on real cgroups.
 
+mod last_values;
+mod networks;
 mod own_cgroup;
 mod runtimes;
 mod unseen;
@@ -24,7 +26,12 @@ const PRESSURE: &str = "some avg10=0.00 total=2000\nfull avg10=0.00 total=1000\n
 
 pub const V2_FILES: [(&str, &str); 19] = [
     ("memory.current", "1000\n"),
-    ("memory.stat", "anon 600\nfile 400\nfile_mapped 50\ninactive_file 100\n"),
+    (
+        "memory.stat",
+        "anon 600\nfile 400\nkernel 1\nfile_mapped 50\nfile_dirty 1\nfile_writeback 1\nanon_thp 1\n\
+         inactive_file 100\nactive_file 1\nworkingset_refault_anon 1\nworkingset_refault_file 1\n\
+         pgscan 1\npgsteal 1\npgfault 1\npgmajfault 1\n",
+    ),
     (
         "cpu.stat",
         "usage_usec 3000\nuser_usec 2000\nsystem_usec 1000\nnr_periods 2\nnr_throttled 1\n\
@@ -59,6 +66,8 @@ pub fn every_metric() -> Exposition {
     let machine = Machine::new("root = 'root'\n[sources.container-usage]\ninterval = '20ms'");
     machine.write("root/proc/7/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
     write_group(&machine, format!("docker/{:064}", 1), &V2_FILES);
+    machine.write("root/proc/meminfo", "MemTotal: 8 kB\nSwapTotal: 0 kB\n");
+    machine.write("root/sys/devices/system/cpu/online", "0-1\n");
     write_group(&machine, "system.slice/ends.service", &V2_FILES);
     let daemon = machine.start();
     machine.remove(&format!("{TREE}/system.slice"));
@@ -170,6 +179,29 @@ fn pod_and_docker_names_are_read_under_the_builtin_grants() {
         machine.once(&["--root=root"]).get("container_memory_usage_bytes", &labels),
         Some(1000.0)
     );
+}
+
+#[test]
+fn a_socket_and_an_api_server_are_granted_only_for_names() {
+    let pod = r#"{"metadata": {"uid": "00000000000000000000000000000002"},
+                  "spec": {"containers": [{"name": "app", "image": "app:1"}]}}"#;
+    let api = Origin::answering(|_| Some(("200 OK".into(), pod.into())));
+    let machine = Machine::new(&format!(
+        "root = 'root'\n[sources.container-usage.config]\ndocker-socket = '/docker.sock'\n\
+         kubernetes-url = '{}'",
+        api.url("")
+    ));
+    let id = format!("{:064}", 1);
+    write_group(&machine, format!("kubepods/pod{:032}/{id}", 2), &V2_FILES[..1]);
+    machine.write(format!("root/var/log/containers/web-0_shop_app-{id}.log"), "");
+    let docker = Origin::http_on_unix(&machine.path("root/docker.sock"));
+    let daemon = machine.start();
+
+    assert!(daemon.metrics().get("container_last_seen", &[("image", "app:1")]).is_some());
+    assert_eq!(api.targets(), ["/api/v1/namespaces/shop/pods/web-0?resourceVersion=0"]);
+    assert!(docker.targets()[0].starts_with("/containers/json?all=1&filters="));
+    let granted = ["unix:/docker.sock:/containers/json".into(), api.url("/api/v1/namespaces")];
+    assert_eq!(daemon.source("container-usage")["grants"]["http"], serde_json::json!(granted));
 }
 
 #[test]

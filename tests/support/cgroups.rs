@@ -13,12 +13,15 @@ pub struct CgroupFolder {
 }
 
 impl CgroupFolder {
-    /// Makes a folder in each hierarchy that has any of the controllers.
+    /// Makes a folder in each hierarchy that has any of the controllers. `unified` names that of v2 in
+    /// a hybrid tree.
     pub fn create(name: &str, controllers: &[&str]) -> Option<Vec<Self>> {
         let own = fs::read_to_string("/proc/self/cgroup").unwrap();
         let in_v1 = |line: &str| {
             let (names, path) = line.split_once(':')?.1.split_once(':')?;
-            let is_wanted = names.split(',').any(|name| controllers.contains(&name));
+            let names = if names.is_empty() { "unified" } else { names };
+            let is_wanted = names.split(',').any(|name| controllers.contains(&name))
+                && fs::exists(format!("/sys/fs/cgroup/{names}/cgroup.procs")).ok()?;
             is_wanted
                 .then(|| (format!("/sys/fs/cgroup/{names}"), path.trim_end_matches('/').into()))
         };
@@ -33,7 +36,8 @@ impl CgroupFolder {
             let folder = Self { path: format!("{mount}{id}").into(), mount: mount.into(), id };
             fs::create_dir(&folder.path)?;
             // v2 counts CPU time without a controller.
-            for controller in controllers.iter().filter(|&&name| is_v2 && name != "cpuacct") {
+            let is_controller = |name: &str| !["cpuacct", "unified"].contains(&name);
+            for controller in controllers.iter().filter(|name| is_v2 && is_controller(name)) {
                 fs::write(folder.path.join("cgroup.subtree_control"), format!("+{controller}"))?;
             }
             Ok(folder)

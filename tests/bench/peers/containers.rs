@@ -1,7 +1,9 @@
 //! `container-usage` on real cgroups.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -49,10 +51,15 @@ fn open_the_same_files(daemon: &Daemon, containers: &Containers) -> Vec<File> {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
     let descriptors = fs::read_dir(daemon.proc("fd")).unwrap().map(|entry| entry.unwrap().path());
+    // Those that it only waits on are no part of a collection, unless they are open twice.
+    let mut seen = HashSet::new();
+    let mut is_read = |file: PathBuf| {
+        (file.starts_with("/sys") || file.starts_with("/proc"))
+            && !file.ends_with("cgroup.events")
+            && seen.insert(file)
+    };
     let mut kept: Vec<(u32, _)> = descriptors
-        .filter(|link| {
-            fs::read_link(link).is_ok_and(|to| to.starts_with("/sys") || to.starts_with("/proc"))
-        })
+        .filter(|link| fs::read_link(link).is_ok_and(&mut is_read))
         .map(|link| (link.file_name().unwrap().to_str().unwrap().parse().unwrap(), link))
         .collect();
     kept.sort();

@@ -26,7 +26,9 @@ fn an_lxc_guest_is_one_container_with_nothing_inside_or_beside_it() {
         write_group(&machine, guest, &[("cgroup.procs", "")]);
         write_group(&machine, format!("{inside}/init.scope"), &[("cgroup.procs", "7\n")]);
         let metrics = machine.once(&[]);
-        let labels = format!(r#"container_id="{name}",id="/{guest}",name="{name}",runtime="lxc""#);
+        let labels = format!(
+            r#"container_id="{name}",id="/{guest}",image="unknown",name="{name}",runtime="lxc""#
+        );
         assert_eq!(metrics.lines(MEMORY), [format!("{MEMORY}{{{labels}}} 1000")]);
         assert_eq!(metrics.get("container_network_receive_bytes_total", &[]), Some(1.0));
         assert_eq!(metrics.get("container_processes", &[]), None);

@@ -1,7 +1,10 @@
+mod endings;
 mod formulas;
 mod hidden;
 mod life;
+mod machine;
 mod naming;
+mod runtimes;
 mod trees;
 
 use gaugebox_sdk::testing::{Collected, FakeHost, Running};
@@ -65,6 +68,9 @@ fn a_bad_config_names_the_key() {
         (r#"{"cgroups": ["/jobs/[a"]}"#, "config.cgroups: `/jobs/[a`"),
         (r#"{"window": "0s"}"#, "config.window"),
         (r#"{"docker-dir": "docker"}"#, "config.docker-dir: must be absolute"),
+        (r#"{"docker-socket": "unix:///run/docker.sock"}"#, "config.docker-socket: must be a path"),
+        (r#"{"kubernetes-url": "api:443"}"#, "config.kubernetes-url: must be a URL"),
+        (r#"{"container-labels": ["a"]}"#, "config.container-labels: set `docker-socket`"),
         (r#"{"yarn-local-dirs": ["/a,/b"]}"#, "config.yarn-local-dirs: give each directory apart"),
     ] {
         let error = host.start::<ContainerUsage>(config).err().unwrap().to_string();

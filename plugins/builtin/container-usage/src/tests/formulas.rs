@@ -50,6 +50,33 @@ fn max_is_no_limit_and_no_error() {
 }
 
 #[test]
+fn memory_stat_gives_the_same_metrics_in_either_version() {
+    let v1 = "dirty 9\npgfault 3\ntotal_dirty 1\ntotal_rss_huge 2\ntotal_pgfault 4\n\
+              total_active_file 5\ntotal_workingset_refault_file 6\n";
+    let v2 = "file_dirty 1\nanon_thp 2\npgfault 4\nactive_file 5\nworkingset_refault_file 6\n";
+    for (path, stat, own_faults) in [("/memory/jobs/a", v1, 3.0), ("/jobs/a", v2, 4.0)] {
+        let host = FakeHost::new();
+        write(&host, path, &[("memory.stat", stat)]);
+        let collected = collect(&host);
+        assert_values(
+            &collected,
+            &[
+                ("memory_file_dirty_bytes", Some(1.0)),
+                ("memory_anon_hugepages_bytes", Some(2.0)),
+                ("memory_total_active_file_bytes", Some(5.0)),
+                ("memory_workingset_refault_file_total", Some(6.0)),
+                ("memory_pgscan_total", None),
+            ],
+        );
+        let faults = |scope| {
+            let labels = [("failure_type", "pgfault"), ("scope", scope)];
+            collected.value("container_memory_failures_total", &labels)
+        };
+        assert_eq!(["container", "hierarchy"].map(faults), [Some(own_faults), Some(4.0)]);
+    }
+}
+
+#[test]
 fn v1_spells_no_limit_as_a_huge_number() {
     let host = FakeHost::new();
     for (text, limit) in

@@ -15,14 +15,15 @@ fn it_looks_inside_a_service_but_not_inside_a_container() {
     }
     let collected = collect(&host);
     assert_eq!(collected.count(SEEN, &[]), 2);
-    assert_eq!(collected.count(SEEN, &[("name", "user@7.service")]), 1);
+    assert_eq!(collected.count(SEEN, &[("name", "user@7.service"), ("image", "")]), 1);
     assert_eq!(collected.count(SEEN, &[("id", &outer), ("runtime", "podman")]), 1);
 }
 
 #[test]
 fn a_pod_is_named_from_log_files_and_its_network_is_counted_once() {
     let host = FakeHost::new();
-    for (digit, pid) in [('f', "5"), ('a', "6")] {
+    // The fake host gives each file an inode of its own, so one pid stands for one namespace.
+    for (digit, pid) in [('f', "5"), ('a', "5")] {
         let id = format!("/kubepods/pod{UID}/{}", hex(digit));
         run(&host, &id, 100, 1);
         write(&host, &id, &[("cgroup.procs", pid)]);
@@ -74,6 +75,14 @@ fn a_podman_pod_is_entered_and_no_shared_network_is_counted_twice() {
 }
 
 #[test]
+fn a_container_on_the_machines_network_has_no_traffic_of_its_own() {
+    let host = FakeHost::new();
+    host.write("/proc/1/net/dev", NET_DEV);
+    write(&host, &format!("/docker/{}", hex('a')), &[("cgroup.procs", "1\n")]);
+    assert_eq!(collect(&host).count("container_network_receive_bytes_total", &[]), 0);
+}
+
+#[test]
 fn dockers_own_names_are_opt_in() {
     let host = FakeHost::new();
     run(&host, &format!("/docker/{}", hex('a')), 100, 1);
@@ -81,7 +90,7 @@ fn dockers_own_names_are_opt_in() {
         &format!("/var/lib/docker/containers/{}/config.v2.json", hex('a')),
         r#"{"Name": "/web", "Image": "sha256:0", "Config": {"Env": ["KEY=1"], "Image": "nginx:1"}}"#,
     );
-    assert_eq!(collect(&host).count(SEEN, &[("name", "aaaaaaaaaaaa"), ("image", "")]), 1);
+    assert_eq!(collect(&host).count(SEEN, &[("name", "aaaaaaaaaaaa"), ("image", "unknown")]), 1);
     let mut plugin = host.start::<ContainerUsage>(r#"{"docker-dir": "/var/lib/docker"}"#).unwrap();
     assert_eq!(plugin.collect().unwrap().count(SEEN, &[("name", "web"), ("image", "nginx:1")]), 1);
 }
