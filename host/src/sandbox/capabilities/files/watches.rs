@@ -125,11 +125,9 @@ fn check(watch: &Watch) -> Result<(), AccessError> {
         return Err(AccessError::Other("a watched file's path may have one `{}`".into()));
     }
     let paths = watch.directories.iter().map(|directory| &directory.path).chain(&watch.parents);
-    let is_plain = |path: &String| {
-        path.is_empty()
-            || (!is_too_long(path) && path != "/" && normalize(path).as_ref() == Ok(path))
-    };
-    match paths.chain([&watch.root]).all(is_plain) && !watch.root.is_empty() {
+    let is_plain = |path: &String| !is_too_long(path) && normalize(path).as_ref() == Ok(path);
+    let mut below_root = paths.filter(|path| !path.is_empty());
+    match is_plain(&watch.root) && below_root.all(|path| is_plain(path) && path != "/") {
         true => Ok(()),
         false => Err(AccessError::Other(
             "a watch's root and directories must be written as /a/b, with no slash at the end"

@@ -209,7 +209,7 @@ fn a_container_with_a_cgroup_for_cpu_alone_is_one_container() {
     write(&host, "/cpuacct", &[("cpuacct.usage", "0\n")]);
     write(&host, &format!("/cpuacct{group}"), &[("cpuacct.usage", "7000000000\n")]);
     let collected = look(&host);
-    assert_eq!(collected.count("container_last_seen", &[]), 1);
+    assert_eq!(collected.count("container_last_seen", &[("runtime", "yarn")]), 1);
     let values = [CPU, MEMORY].map(|name| collected.value(name, &[("id", &group)]));
     assert_eq!(values, [Some(7.0), Some(2.0 * PAGE)]);
 
@@ -218,7 +218,7 @@ fn a_container_with_a_cgroup_for_cpu_alone_is_one_container() {
     let collected = look(&host);
     assert!(collected.finished_value(FINISHED, &[("id", &group)]).is_some());
     assert_eq!(collected.finished_value("container_memory_observed_bytes_count", &[]), Some(2.0));
-    assert_eq!(collected.count("container_last_seen", &[]), 0);
+    assert_eq!(collected.count("container_last_seen", &[("runtime", "yarn")]), 0);
     host.remove("/proc/100");
     assert_eq!(look(&host).finished_value(FINISHED, &[]), None);
 }

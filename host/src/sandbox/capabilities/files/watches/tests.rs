@@ -140,6 +140,17 @@ async fn only_what_is_granted_is_told_and_a_revocation_takes_back_what_was_read(
 }
 
 #[tokio::test]
+async fn what_was_removed_below_one_root_is_not_told_of_another() {
+    let source = Source::new("allow.read = ['/**']");
+    let mut instance = source.instance();
+    call(&mut instance, &[]).await;
+    source.make("a", "1");
+    set(&mut instance, &[]).await;
+    source.remove("a");
+    assert!(instance.set(Watch { root: "/".into(), ..jobs(&[]) }).await.unwrap().is_empty());
+}
+
+#[tokio::test]
 async fn readings_past_the_limit_are_dropped_with_a_warning() {
     let source = Source::new(&format!("max-read-size = '2KiB'\n{GRANT}"));
     let mut instance = source.instance();

@@ -131,6 +131,9 @@ impl Watcher {
                 tree
             }
             earlier => {
+                if earlier.as_ref().is_some_and(|earlier| earlier.reader.root != watch.root) {
+                    self.removed.lock().clear();
+                }
                 // The two may watch one directory, for which inotify has one number.
                 drop(earlier);
                 Tree::new(reader, self.channels.clone(), self.memory.clone())
