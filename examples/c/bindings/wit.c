@@ -42,6 +42,9 @@ extern void __wasm_import_files_read_lines(uint8_t *, size_t, int64_t, uint8_t *
 __attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("read-links")))
 extern void __wasm_import_files_read_links(uint8_t *, size_t, uint8_t *);
 
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("watch-directories")))
+extern void __wasm_import_files_watch_directories(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, int32_t, uint8_t *);
+
 // Imported Functions from `gaugebox:system/streams@1.0.0`
 
 __attribute__((__import_module__("gaugebox:system/streams@1.0.0"), __import_name__("connect")))
@@ -424,6 +427,52 @@ void files_lines_free(files_lines_t *ptr) {
   files_position_free(&ptr->next);
 }
 
+void files_watched_directory_free(files_watched_directory_t *ptr) {
+  wit_string_free(&ptr->path);
+}
+
+void files_list_watched_directory_free(files_list_watched_directory_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    files_watched_directory_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      files_watched_directory_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void files_watch_free(files_watch_t *ptr) {
+  wit_string_free(&ptr->root);
+  files_list_watched_directory_free(&ptr->directories);
+}
+
+void files_last_reading_free(files_last_reading_t *ptr) {
+  wit_string_free(&ptr->file);
+}
+
+void wit_option_f64_free(wit_option_f64_t *ptr) {
+  if (ptr->is_some) {
+  }
+}
+
+void files_list_last_reading_free(files_list_last_reading_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    files_last_reading_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      files_last_reading_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void files_removed_directory_free(files_removed_directory_t *ptr) {
+  wit_string_free(&ptr->path);
+  wit_option_f64_free(&ptr->appeared_at);
+  files_list_last_reading_free(&ptr->readings);
+}
+
 void files_result_file_part_io_error_free(files_result_file_part_io_error_t *ptr) {
   if (!ptr->is_err) {
   } else {
@@ -455,6 +504,25 @@ void files_list_result_string_io_error_free(files_list_result_string_io_error_t 
       files_result_string_io_error_free(&list_ptr[i]);
     }
     free(list_ptr);
+  }
+}
+
+void files_list_removed_directory_free(files_list_removed_directory_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    files_removed_directory_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      files_removed_directory_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void files_result_list_removed_directory_io_error_free(files_result_list_removed_directory_io_error_t *ptr) {
+  if (!ptr->is_err) {
+    files_list_removed_directory_free(&ptr->val.ok);
+  } else {
+    files_io_error_free(&ptr->val.err);
   }
 }
 
@@ -1217,6 +1285,59 @@ void files_read_links(wit_list_string_t *paths, files_list_result_string_io_erro
   uint8_t *ptr = (uint8_t *) &ret_area;
   __wasm_import_files_read_links((uint8_t *) (*paths).ptr, (*paths).len, ptr);
   *ret = (files_list_result_string_io_error_t) { (files_result_string_io_error_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) };
+}
+
+bool files_watch_directories(files_watch_t *watch, files_list_removed_directory_t *ret, files_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(4*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_files_watch_directories((uint8_t *) ((*watch).root).ptr, ((*watch).root).len, (uint8_t *) ((*watch).parents).ptr, ((*watch).parents).len, (uint8_t *) ((*watch).directories).ptr, ((*watch).directories).len, (uint8_t *) ((*watch).signals).ptr, ((*watch).signals).len, (uint8_t *) ((*watch).files).ptr, ((*watch).files).len, (*watch).calls_early, ptr);
+  files_result_list_removed_directory_io_error_t result;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result.is_err = false;
+      result.val.ok = (files_list_removed_directory_t) { (files_removed_directory_t*)(*((uint8_t **) (ptr + sizeof(void*)))), (*((size_t*) (ptr + (2*sizeof(void*))))) };
+      break;
+    }
+    case 1: {
+      result.is_err = true;
+      host_io_error_t variant;
+      variant.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result.val.err = variant;
+      break;
+    }
+  }
+  if (!result.is_err) {
+    *ret = result.val.ok;
+    return 1;
+  } else {
+    *err = result.val.err;
+    return 0;
+  }
 }
 
 bool streams_connect(wit_string_t *address, uint32_t timeout_ms, streams_stream_id_t *ret, streams_io_error_t *err) {

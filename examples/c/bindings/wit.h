@@ -189,6 +189,64 @@ typedef struct files_lines_t {
   double   unread_bytes;
 } files_lines_t;
 
+typedef struct files_watched_directory_t {
+  wit_string_t   path;
+  // Whole paths, which are read after the watch's own files.
+  wit_list_string_t   more_files;
+} files_watched_directory_t;
+
+typedef struct {
+  files_watched_directory_t *ptr;
+  size_t len;
+} files_list_watched_directory_t;
+
+// Directories that the host follows between calls. Each is given as the end of its path, to
+// follow `root`: empty for that itself, and otherwise with a slash before each name.
+typedef struct files_watch_t {
+  wit_string_t   root;
+  // A directory that appears in one of these is followed until the next call, and is a parent
+  // too until then.
+  wit_list_string_t   parents;
+  files_list_watched_directory_t   directories;
+  // Both are paths in which `{}` stands for a directory. The signals and then the files are
+  // read, in this order, whenever the kernel tells of a change to a signal, as it does for
+  // `cgroup.events`. They are also read when the directory appears, and now and then while it
+  // is young.
+  wit_list_string_t   signals;
+  wit_list_string_t   files;
+  // Asks for an extra call soon after a directory appears.
+  bool   calls_early;
+} files_watch_t;
+
+typedef struct files_last_reading_t {
+  // As the watch gave it, with any `{}`.
+  wit_string_t   file;
+  wit_list_u8_t   bytes;
+  // In seconds since 1970. Files that were read together have the very same time.
+  double   read_at;
+} files_last_reading_t;
+
+typedef struct {
+  bool is_some;
+  double val;
+} wit_option_f64_t;
+
+typedef struct {
+  files_last_reading_t *ptr;
+  size_t len;
+} files_list_last_reading_t;
+
+typedef struct files_removed_directory_t {
+  wit_string_t   path;
+  // 0 if it was gone before the host could look.
+  uint64_t   inode;
+  // Both in seconds since 1970. The first is none if the host did not see it appear.
+  wit_option_f64_t   appeared_at;
+  double   removed_at;
+  // One for each of its signals and files that was ever read.
+  files_list_last_reading_t   readings;
+} files_removed_directory_t;
+
 typedef struct {
   bool is_err;
   union {
@@ -217,6 +275,19 @@ typedef struct {
   files_result_string_io_error_t *ptr;
   size_t len;
 } files_list_result_string_io_error_t;
+
+typedef struct {
+  files_removed_directory_t *ptr;
+  size_t len;
+} files_list_removed_directory_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    files_list_removed_directory_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_list_removed_directory_io_error_t;
 
 typedef host_io_error_t streams_io_error_t;
 
@@ -568,6 +639,10 @@ extern bool files_read_part(wit_string_t *path, uint64_t offset, uint32_t most_b
 extern bool files_read_lines(wit_string_t *path, files_position_t *start, files_lines_t *ret, files_io_error_t *err);
 // What each link says. Only the link need be granted, and not what it leads to.
 extern void files_read_links(wit_list_string_t *paths, files_list_result_string_io_error_t *ret);
+// Sets the source's one watch, and gives the followed directories that have been removed, oldest
+// first. They are given again until the call returns a report. The watch outlasts the instance,
+// and ends with a report for which it was not set.
+extern bool files_watch_directories(files_watch_t *watch, files_list_removed_directory_t *ret, files_io_error_t *err);
 
 // Imported Functions from `gaugebox:system/streams@1.0.0`
 // `HOST:PORT` needs `allow.tcp`. So does `tls://HOST:PORT`, for which the host does TLS.
@@ -655,6 +730,20 @@ void files_position_free(files_position_t *ptr);
 
 void files_lines_free(files_lines_t *ptr);
 
+void files_watched_directory_free(files_watched_directory_t *ptr);
+
+void files_list_watched_directory_free(files_list_watched_directory_t *ptr);
+
+void files_watch_free(files_watch_t *ptr);
+
+void files_last_reading_free(files_last_reading_t *ptr);
+
+void wit_option_f64_free(wit_option_f64_t *ptr);
+
+void files_list_last_reading_free(files_list_last_reading_t *ptr);
+
+void files_removed_directory_free(files_removed_directory_t *ptr);
+
 void files_result_file_part_io_error_free(files_result_file_part_io_error_t *ptr);
 
 void files_result_lines_io_error_free(files_result_lines_io_error_t *ptr);
@@ -662,6 +751,10 @@ void files_result_lines_io_error_free(files_result_lines_io_error_t *ptr);
 void files_result_string_io_error_free(files_result_string_io_error_t *ptr);
 
 void files_list_result_string_io_error_free(files_list_result_string_io_error_t *ptr);
+
+void files_list_removed_directory_free(files_list_removed_directory_t *ptr);
+
+void files_result_list_removed_directory_io_error_free(files_result_list_removed_directory_io_error_t *ptr);
 
 void streams_io_error_free(streams_io_error_t *ptr);
 

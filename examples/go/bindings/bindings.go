@@ -293,6 +293,49 @@ type Lines struct {
 	UnreadBytes float64
 }
 
+type WatchedDirectory struct {
+	Path string
+	// Whole paths, which are read after the watch's own files.
+	MoreFiles []string
+}
+
+// Directories that the host follows between calls. Each is given as the end of its path, to
+// follow `root`: empty for that itself, and otherwise with a slash before each name.
+type Watch struct {
+	Root string
+	// A directory that appears in one of these is followed until the next call, and is a parent
+	// too until then.
+	Parents     []string
+	Directories []WatchedDirectory
+	// Both are paths in which `{}` stands for a directory. The signals and then the files are
+	// read, in this order, whenever the kernel tells of a change to a signal, as it does for
+	// `cgroup.events`. They are also read when the directory appears, and now and then while it
+	// is young.
+	Signals []string
+	Files   []string
+	// Asks for an extra call soon after a directory appears.
+	CallsEarly bool
+}
+
+type LastReading struct {
+	// As the watch gave it, with any `{}`.
+	File  string
+	Bytes []uint8
+	// In seconds since 1970. Files that were read together have the very same time.
+	ReadAt float64
+}
+
+type RemovedDirectory struct {
+	Path string
+	// 0 if it was gone before the host could look.
+	Inode uint64
+	// Both in seconds since 1970. The first is none if the host did not see it appear.
+	AppearedAt witTypes.Option[float64]
+	RemovedAt  float64
+	// One for each of its signals and files that was ever read.
+	Readings []LastReading
+}
+
 // What adjtimex(2) tells, in base units.
 type ClockStatus struct {
 	IsSynchronized bool

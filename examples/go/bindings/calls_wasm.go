@@ -692,6 +692,161 @@ func ReadLinks(paths []string) []witTypes.Result[string, IoError] {
 
 }
 
+//go:wasmimport gaugebox:system/files@1.0.0 watch-directories
+func wasm_import_watch_directories(arg0 uintptr, arg1 uint32, arg2 uintptr, arg3 uint32, arg4 uintptr, arg5 uint32, arg6 uintptr, arg7 uint32, arg8 uintptr, arg9 uint32, arg10 int32, arg11 uintptr)
+
+func WatchDirectories(watch Watch) witTypes.Result[[]RemovedDirectory, IoError] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (4 * 4), 4))
+	utf8 := unsafe.Pointer(unsafe.StringData((watch).Root))
+	pinner.Pin(utf8)
+	slice := (watch).Parents
+	length := uint32(len(slice))
+	result := witRuntime.Allocate(pinner, uintptr(length*(2*4)), 4)
+	for index, element := range slice {
+		base := unsafe.Add(result, index*(2*4))
+		utf80 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf80)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf80)))
+
+	}
+
+	slice6 := (watch).Directories
+	length8 := uint32(len(slice6))
+	result7 := witRuntime.Allocate(pinner, uintptr(length8*(4*4)), 4)
+	for index, element := range slice6 {
+		base := unsafe.Add(result7, index*(4*4))
+		utf81 := unsafe.Pointer(unsafe.StringData((element).Path))
+		pinner.Pin(utf81)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len((element).Path)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf81)))
+		slice3 := (element).MoreFiles
+		length5 := uint32(len(slice3))
+		result4 := witRuntime.Allocate(pinner, uintptr(length5*(2*4)), 4)
+		for index, element := range slice3 {
+			base := unsafe.Add(result4, index*(2*4))
+			utf82 := unsafe.Pointer(unsafe.StringData(element))
+			pinner.Pin(utf82)
+			*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+			*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf82)))
+
+		}
+
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))) = uint32(length5)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4))) = uint32(uintptr(uintptr(result4)))
+
+	}
+
+	slice10 := (watch).Signals
+	length12 := uint32(len(slice10))
+	result11 := witRuntime.Allocate(pinner, uintptr(length12*(2*4)), 4)
+	for index, element := range slice10 {
+		base := unsafe.Add(result11, index*(2*4))
+		utf89 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf89)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf89)))
+
+	}
+
+	slice14 := (watch).Files
+	length16 := uint32(len(slice14))
+	result15 := witRuntime.Allocate(pinner, uintptr(length16*(2*4)), 4)
+	for index, element := range slice14 {
+		base := unsafe.Add(result15, index*(2*4))
+		utf813 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf813)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf813)))
+
+	}
+
+	var result17 int32
+	if (watch).CallsEarly {
+		result17 = 1
+	} else {
+		result17 = 0
+	}
+	wasm_import_watch_directories(uintptr(utf8), uint32(len((watch).Root)), uintptr(result), length, uintptr(result7), length8, uintptr(result11), length12, uintptr(result15), length16, result17, returnArea)
+	var result25 witTypes.Result[[]RemovedDirectory, IoError]
+	switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0))) {
+	case 0:
+		result21 := make([]RemovedDirectory, 0, *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4))))
+		for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))); index++ {
+			base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4)))), index*(32+4*4))
+			value := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)))
+			var option witTypes.Option[float64]
+			switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 2*4)))) {
+			case 0:
+
+				option = witTypes.None[float64]()
+			case 1:
+
+				option = witTypes.Some[float64](*(*float64)(unsafe.Add(unsafe.Pointer(base), (16 + 2*4))))
+			default:
+				panic("unreachable")
+			}
+			result20 := make([]LastReading, 0, *(*uint32)(unsafe.Add(unsafe.Pointer(base), (32 + 3*4))))
+			for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (32 + 3*4)))); index++ {
+				base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (32 + 2*4))))), index*(8+4*4))
+				value18 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)))
+				value19 := unsafe.Slice((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))))
+
+				result20 = append(result20, LastReading{File: value18, Bytes: value19, ReadAt: *(*float64)(unsafe.Add(unsafe.Pointer(base), (4 * 4)))})
+			}
+
+			result21 = append(result21, RemovedDirectory{Path: value, Inode: uint64(*(*int64)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))), AppearedAt: option, RemovedAt: *(*float64)(unsafe.Add(unsafe.Pointer(base), (24 + 2*4))), Readings: result20})
+		}
+
+		result25 = witTypes.Ok[[]RemovedDirectory, IoError](result21)
+	case 1:
+		var variant IoError
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))) {
+		case 0:
+
+			variant = MakeIoErrorNotFound()
+
+		case 1:
+			value22 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorDenied(value22)
+
+		case 2:
+
+			variant = MakeIoErrorTooLarge()
+
+		case 3:
+
+			variant = MakeIoErrorTimedOut()
+
+		case 4:
+			value23 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorUnreachable(value23)
+
+		case 5:
+			value24 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant = MakeIoErrorOther(value24)
+
+		default:
+			panic("unreachable")
+		}
+
+		result25 = witTypes.Err[[]RemovedDirectory, IoError](variant)
+	default:
+		panic("unreachable")
+	}
+	result26 := result25
+	return result26
+
+}
+
 //go:wasmimport gaugebox:system/kernel@1.0.0 get-clock-status
 func wasm_import_get_clock_status(arg0 uintptr)
 

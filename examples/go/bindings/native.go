@@ -19,6 +19,7 @@ var Host interface {
 	ReadPart(path string, offset uint64, mostBytes uint32) witTypes.Result[FilePart, IoError]
 	ReadLines(path string, start Position) witTypes.Result[Lines, IoError]
 	ReadLinks(paths []string) []witTypes.Result[string, IoError]
+	WatchDirectories(watch Watch) witTypes.Result[[]RemovedDirectory, IoError]
 	GetClockStatus() witTypes.Result[ClockStatus, IoError]
 	Connect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError]
 	Read(id uint32, mostBytes uint32, timeoutMs uint32) witTypes.Result[[]uint8, IoError]
@@ -74,6 +75,10 @@ func ReadLines(path string, start Position) witTypes.Result[Lines, IoError] {
 
 func ReadLinks(paths []string) []witTypes.Result[string, IoError] {
 	return Host.ReadLinks(paths)
+}
+
+func WatchDirectories(watch Watch) witTypes.Result[[]RemovedDirectory, IoError] {
+	return Host.WatchDirectories(watch)
 }
 
 func GetClockStatus() witTypes.Result[ClockStatus, IoError] {
