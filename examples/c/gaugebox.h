@@ -180,6 +180,57 @@ typedef void gb_line_handler(gb_bytes line, void *context);
 GB_CHECK gb_error gb_tail(const char *path, gb_position *position, gb_line_handler *on_line,
                           void *context, gb_progress *progress);
 
+// Paths, and then NULL. NULL alone is none.
+#define GB_PATHS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct {
+    const char *path;
+    // Whole paths, which are read after the watch's own files.
+    const char *const *more_files;
+} gb_watched_directory;
+
+// A directory is written as what follows the root: "" or "/a/b". Lists of paths are GB_PATHS.
+typedef struct {
+    const char *root;
+    // A directory that appears in one of these is followed until the next call.
+    const char *const *parents;
+    // These are followed too. The last has no path, and NULL is none.
+    const gb_watched_directory *directories;
+    // In these, {} stands for a directory. All are read when the kernel tells of a change to a
+    // signal, and now and then while a directory is new.
+    const char *const *signals, *const *files;
+    // Asks for an extra call soon after a directory appears.
+    bool calls_early;
+} gb_watch;
+
+typedef struct {
+    // As the watch gave it, with any {}.
+    const char *file;
+    gb_bytes bytes;
+    // In seconds since 1970.
+    double read_at;
+} gb_reading;
+
+typedef struct {
+    const char *path;
+    // 0 if it was gone before the host could look.
+    uint64_t inode;
+    // In seconds since 1970. The first is NAN if the host did not see it appear.
+    double appeared_at, removed_at;
+    size_t reading_count;
+    // The last of each of its signals and files that was ever read.
+    gb_reading *readings;
+} gb_removed_directory;
+
+typedef struct {
+    size_t count;
+    gb_removed_directory *directories;
+} gb_removed;
+
+// Has the host follow directories between calls, and gives those that have been removed, oldest
+// first. Call it once in each collect, after looking at which directories there are.
+GB_CHECK gb_error gb_watch_directories(const gb_watch *watch, gb_removed *removed);
+
 // A connection, which lasts from call to call until gb_close. Keep it in a static variable, and not
 // in the state. After a read gives ETIMEDOUT it is still good; after any other error, close it.
 typedef struct gb_stream gb_stream;

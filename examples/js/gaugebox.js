@@ -7,7 +7,10 @@ export { plugin } from "./gaugebox/plugin.js";
 export { MetricRecord, Report } from "./gaugebox/report.js";
 export { Stream, connect, getPeer } from "./gaugebox/streams.js";
 export { decode, encode } from "./gaugebox/utf8.js";
+export { watchDirectories } from "./gaugebox/watch.js";
 
 /** @typedef {import("./gaugebox/files.js").Position} Position */
 /** @typedef {import("./gaugebox/plugin.js").Event} Event */
+/** @typedef {import("./gaugebox/watch.js").Watch} Watch */
 /** @typedef {import("./gaugebox/wit.js").Call} Call */
+/** @typedef {import("./gaugebox/wit.js").RemovedDirectory} RemovedDirectory */

@@ -37,6 +37,10 @@ void gb_fake_rename(const char *path, const char *new_path);
 void gb_fake_remove(const char *path);
 // For gb_read_link. Nothing follows it.
 void gb_fake_link(const char *path, const char *target);
+// Has the next gb_watch_directories give it. The readings are GB_PAIRS of a file, with any {}, and
+// its text, or NULL.
+void gb_fake_add_removed_directory(const char *path, double appeared_at, double removed_at,
+                                   const char *const *readings);
 
 // Answers every request for the URL. The headers are GB_PAIRS, or NULL.
 void gb_fake_reply(const char *url, int status, const char *const *headers, const char *body);

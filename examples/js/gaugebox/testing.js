@@ -52,6 +52,18 @@ export class FakeHost {
   }
 
   /**
+   * Has the next `watchDirectories` give it.
+   * @param {string} path @param {Record<string, Content>} contents By file, with any `{}`.
+   * @param {{ inode?: bigint, appearedAt?: number | null, removedAt?: number }} options
+   */
+  addRemovedDirectory(path, contents, { inode = 1n, appearedAt = null, removedAt = 0 } = {}) {
+    const readings = Object.entries(contents).map(([file, content]) => {
+      return { file, bytes: bytesOf("a reading", content), readAt: removedAt };
+    });
+    this.#imports.removedDirectories.push({ path, inode, appearedAt, removedAt, readings });
+  }
+
+  /**
    * Answers each request for this URL. Any other is unreachable.
    * @param {string} url @param {Content} body
    * @param {{ status?: number, headers?: Record<string, string> }} options

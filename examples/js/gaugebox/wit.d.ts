@@ -39,6 +39,32 @@ export type Lines = {
   unreadBytes: number;
 };
 
+export type Watch = {
+  root: string;
+  parents: string[];
+  directories: { path: string; moreFiles: string[] }[];
+  signals: string[];
+  files: string[];
+  callsEarly: boolean;
+};
+export type RemovedDirectory = {
+  path: string;
+  /** 0 if it was gone before the host could look. */
+  inode: bigint;
+  /** In seconds since 1970, or null if the host did not see it appear. */
+  appearedAt: number | null;
+  /** In seconds since 1970. */
+  removedAt: number;
+  readings: LastReading[];
+};
+export type LastReading = {
+  /** As the watch gave it, with any `{}`. */
+  file: string;
+  bytes: Uint8Array;
+  /** In seconds since 1970. */
+  readAt: number;
+};
+
 export type Certificate = {
   subject: string;
   issuer: string;
@@ -93,6 +119,7 @@ export interface Imports {
   readPart(path: string, offset: bigint, mostBytes: number): FilePart;
   readLines(path: string, start: Position): Lines;
   readLinks(paths: string[]): Result<string>[];
+  watchDirectories(watch: Watch): RemovedDirectory[];
 
   connect(address: string, timeoutMs: number): number;
   read(id: number, mostBytes: number, timeoutMs: number): Uint8Array;

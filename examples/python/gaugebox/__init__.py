@@ -12,6 +12,7 @@ from .kernel import get_clock_status
 from .network import Pending, Stream, connect, get, get_peer, request, start_get, start_request
 from .report import Record, Report
 from .source import Call, Empty, Event, plugin
+from .watch import watch_directories
 from .wit import Err, host
 
 __all__ = [
@@ -40,4 +41,5 @@ __all__ = [
     "start_request",
     "stat",
     "tail",
+    "watch_directories",
 ]

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from . import wit
 from .wit import Err, Ok, files, host, kernel, tasks, tls
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class Machine:
 
     files: dict[str, File] = dataclasses.field(default_factory=dict)
     links: dict[str, str] = dataclasses.field(default_factory=dict)
+    removed_directories: list[wit.files.RemovedDirectory] = dataclasses.field(default_factory=list)
     disks: dict[str, host.DiskUsage] = dataclasses.field(default_factory=dict)
     replies: dict[str, host.HttpResponse] = dataclasses.field(default_factory=dict)
     requests: list[host.HttpRequest] = dataclasses.field(default_factory=list)
@@ -89,6 +91,11 @@ class Imports:
         offset = start.offset if start.mark in ("", mark) and start.offset <= size else 0
         lines = file.content[offset : file.content.rfind(b"\n") + 1]
         return files.Lines(lines, files.Position(offset + len(lines), mark), False, size, 0)
+
+    def watch_directories(self, watch: files.Watch) -> list[files.RemovedDirectory]:
+        self._check(watch.root)
+        removed, self._machine.removed_directories = self._machine.removed_directories, []
+        return removed
 
     def get_disk_usage(self, mount_point: str) -> host.DiskUsage:
         return self._find(self._machine.disks, mount_point)

@@ -65,6 +65,10 @@ files = Interface(
     FilePart="bytes size_bytes device inode",
     Position="offset mark",
     Lines="bytes next has_more size_bytes unread_bytes",
+    Watch="root parents directories signals files calls_early",
+    WatchedDirectory="path more_files",
+    RemovedDirectory="path inode appeared_at removed_at readings",
+    LastReading="file bytes read_at",
 )
 streams = Interface()
 tls = Interface(

@@ -17,7 +17,7 @@ from .fake_host import Connection, File, Imports, Machine
 from .native_wit import Interface
 from .source import Event, Source
 from .values import to_bytes, to_text
-from .wit import Err, host, model, source
+from .wit import Err, files, host, model, source
 
 
 class PluginError(Exception):
@@ -46,6 +46,20 @@ class FakeHost(Machine):
     def link(self, path: str, target: str) -> None:
         """Sets what `read_link` gives. Reads do not follow it."""
         self.links[path] = target
+
+    def add_removed_directory(
+        self,
+        path: str,
+        readings: Mapping[str, bytes | str],
+        *,
+        inode: int = 1,
+        appeared_at: float | None = None,
+        removed_at: float = 0,
+    ) -> None:
+        """Has the next `watch_directories` give it. `readings` maps files, with any `{}`."""
+        last = [files.LastReading(file, to_bytes(readings[file]), removed_at) for file in readings]
+        removed = files.RemovedDirectory(path, inode, appeared_at, removed_at, last)
+        self.removed_directories.append(removed)
 
     def reply(
         self,

@@ -28,6 +28,8 @@ type Host struct {
 	Peers map[string]gaugebox.Peer
 	// Disks maps a mount point to its usage.
 	Disks map[string]bindings.DiskUsage
+	// RemovedDirectories is what the next WatchDirectories gives, which empties it.
+	RemovedDirectories []gaugebox.RemovedDirectory
 	// Faults maps a path, a URL or an address to the error of every call about it.
 	Faults map[string]bindings.IoError
 	Clock  gaugebox.ClockStatus

@@ -90,6 +90,27 @@ func (c calls) ReadLines(
 	})
 }
 
+func (c calls) WatchDirectories(
+	watch bindings.Watch,
+) wit.Result[[]bindings.RemovedDirectory, bindings.IoError] {
+	if fault, found := c.Faults[watch.Root]; found {
+		return wit.Err[[]bindings.RemovedDirectory](fault)
+	}
+	var given []bindings.RemovedDirectory
+	for _, removed := range c.RemovedDirectories {
+		appearedAt := wit.None[float64]()
+		if removed.AppearedAt != 0 {
+			appearedAt = wit.Some(removed.AppearedAt)
+		}
+		given = append(given, bindings.RemovedDirectory{
+			Path: removed.Path, Inode: removed.Inode, Readings: removed.Readings,
+			AppearedAt: appearedAt, RemovedAt: removed.RemovedAt,
+		})
+	}
+	c.RemovedDirectories = nil
+	return ok(given)
+}
+
 func (c calls) StatFiles(
 	paths []string,
 ) (results []wit.Result[bindings.FileInfo, bindings.IoError]) {

@@ -25,6 +25,8 @@ export class FakeImports {
   lastInode = 0n;
   /** @type {Map<string, string>} */
   links = new Map();
+  /** @type {wit.RemovedDirectory[]} */
+  removedDirectories = [];
   /** @type {Map<string, wit.DiskUsage>} */
   disks = new Map();
   /** @type {Map<string, wit.HttpResponse>} */
@@ -91,6 +93,9 @@ export class FakeImports {
       unreadBytes: 0,
     };
   }
+
+  /** @param {wit.Watch} watch */
+  watchDirectories = (watch) => this.#found(watch.root, this.removedDirectories).splice(0);
 
   /** @param {string} mountPoint */
   getDiskUsage = (mountPoint) => this.#found(mountPoint, this.disks.get(mountPoint));

@@ -46,7 +46,7 @@ pub const GO_HELPER: Files = files!("examples/go" as "":
     "gaugebox/fakehost/tasks.go", "gaugebox/files.go", "gaugebox/gaugebox.go",
     "gaugebox/gc_native.go", "gaugebox/gc_wasm.go", "gaugebox/internal/event/event.go",
     "gaugebox/report.go", "gaugebox/request.go", "gaugebox/state.go", "gaugebox/system.go",
-    "gaugebox/transport.go",
+    "gaugebox/transport.go", "gaugebox/watch.go",
 );
 
 pub const PYTHON: Files = files!("examples/python" as "":
@@ -61,7 +61,7 @@ pub const PYTHON_HELPER: Files = files!("examples/python" as "":
     "gaugebox/libraries/for_urllib.py", "gaugebox/libraries/for_urllib3.py",
     "gaugebox/libraries/ssl_stand_in.py", "gaugebox/native_wit.py", "gaugebox/network.py",
     "gaugebox/report.py", "gaugebox/schema.py", "gaugebox/snapshot.py", "gaugebox/source.py",
-    "gaugebox/testing.py", "gaugebox/values.py", "gaugebox/wit.py",
+    "gaugebox/testing.py", "gaugebox/values.py", "gaugebox/watch.py", "gaugebox/wit.py",
 );
 
 pub const JS: Files = files!("examples/js" as "":
@@ -75,7 +75,8 @@ pub const JS_HELPER: Files = files!("examples/js" as "":
     "gaugebox/fetch.js", "gaugebox/files.js", "gaugebox/host.js", "gaugebox/http.js",
     "gaugebox/json.js", "gaugebox/messages.js", "gaugebox/package.json", "gaugebox/plugin.js",
     "gaugebox/report.js", "gaugebox/streams.js", "gaugebox/tasks.js", "gaugebox/testing.js",
-    "gaugebox/testing/imports.js", "gaugebox/utf8.js", "gaugebox/values.js", "gaugebox/wit.d.ts",
+    "gaugebox/testing/imports.js", "gaugebox/utf8.js", "gaugebox/values.js", "gaugebox/watch.js",
+    "gaugebox/wit.d.ts",
 );
 
 pub const C: Files = files!("examples/c" as "":
@@ -89,5 +90,6 @@ pub const C_HELPER: Files = files!("examples/c" as "":
     "gaugebox/testing.h", "gaugebox/testing/calls.c", "gaugebox/testing/fake.h",
     "gaugebox/testing/files.c", "gaugebox/testing/machine.c", "gaugebox/testing/network.c",
     "gaugebox/testing/resources.c", "gaugebox/testing/runner.c", "gaugebox/testing/tasks.c",
-    "gaugebox/testing/values.c", "gaugebox/text.c", "gaugebox/tls.c",
+    "gaugebox/testing/values.c", "gaugebox/testing/watch.c", "gaugebox/text.c", "gaugebox/tls.c",
+    "gaugebox/watch.c",
 );
