@@ -1,8 +1,11 @@
 //! Each language's helper, under a probe that does what `config.do` says.
 
+use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::{Arc, Barrier};
 
+use rustix::fs::inotify;
 use rustix::process::Signal;
 
 use crate::toolchains::{Language, machine_with};
@@ -235,6 +238,73 @@ pub fn check_system(language: Language) {
     assert_eq!(daemon.post("events", add).status, 204);
     daemon.stop(Signal::KILL);
     assert_eq!(machine.start().metrics().get("probe_events_total", &[]), Some(21.0));
+}
+
+/// The probe has the host follow `/old`, `/named`, and whatever appears beside them.
+pub fn check_watch(language: Language) {
+    let Some(built) = language.built() else { return };
+    // After the first call, only a reader of the metrics causes another.
+    let machine = machine_with(
+        &built.probe,
+        "[sources.it]\ninterval = '1h'\nrefresh = true\nallow.read = ['jobs/**']
+         config = { do = 'watch', target = '$HERE/jobs' }
+         [sources.missing]\nplugin = 'it'\ninterval = '1h'\nallow.read = ['absent/**']
+         config = { do = 'watch', target = '$HERE/absent' }",
+    );
+    for (file, text) in [
+        ("jobs/old/peak", "1"),
+        ("jobs/note", "é"),
+        ("brief/state", "done"),
+        ("brief/peak", "4096"),
+        ("named/peak", "2"),
+    ] {
+        machine.write(file, text);
+    }
+    let inode = machine.path("brief").metadata().unwrap().ino() as f64;
+    let [wait_for_peak, wait_for_note] =
+        ["brief/peak", "jobs/note"].map(|file| expect_a_read(&machine.path(file)));
+    let daemon = machine.start();
+    let root = machine.path("jobs");
+    let remove = |name| fs::remove_dir_all(root.join(name)).unwrap();
+    let get = |metrics: &Exposition, name, path| metrics.get(name, &[("path", path)]);
+    let read_at = |metrics: &Exposition, path, file, text| {
+        let file = format!("{}{file}", root.display());
+        metrics.get("probe_read_at", &[("path", path), ("file", &file), ("text", text)])
+    };
+
+    // They are moved into place, so that their files are there at once.
+    for name in ["named", "brief"] {
+        fs::rename(machine.path(name), root.join(name)).unwrap();
+    }
+    wait_for_peak();
+    remove("old");
+    remove("brief");
+    let metrics =
+        daemon.wait_for_metrics(|metrics| get(metrics, "probe_inode", "/brief") == Some(inode));
+    let times = [
+        get(&metrics, "probe_appeared_at", "/brief"),
+        read_at(&metrics, "/brief", "{}/peak", "4096"),
+        get(&metrics, "probe_removed_at", "/brief"),
+    ];
+    assert!(times[0] > Some(0.0) && times.is_sorted(), "{}", metrics.text);
+    assert!(read_at(&metrics, "/brief", "{}/state", "done").is_some(), "{}", metrics.text);
+    assert!(get(&metrics, "probe_removed_at", "/old").is_some(), "{}", metrics.text);
+    assert_eq!(get(&metrics, "probe_appeared_at", "/old"), None);
+
+    // That call has given `/named` a file of its own.
+    wait_for_note();
+    remove("named");
+    daemon.wait_for_metrics(|metrics| read_at(metrics, "/named", "/note", "é").is_some());
+    assert_contains(daemon.source("missing")["error"].as_str().unwrap(), "/absent: not found");
+}
+
+/// Gives a function that waits until the file has been read, which the host shows in no other way.
+fn expect_a_read(file: &Path) -> impl Fn() + use<> {
+    let flags = inotify::CreateFlags::CLOEXEC | inotify::CreateFlags::NONBLOCK;
+    let reads = inotify::init(flags).unwrap();
+    inotify::add_watch(&reads, file, inotify::WatchFlags::ACCESS).unwrap();
+    let unread = format!("{} has not been read", file.display());
+    move || _ = wait_for(|| rustix::io::read(&reads, &mut [0; 256]).map_err(|_| unread.clone()))
 }
 
 #[test]

@@ -32,6 +32,11 @@ macro_rules! for_each_language {
             }
 
             #[test]
+            fn the_helper_gives_the_last_readings_of_removed_directories() {
+                helpers::check_watch($language);
+            }
+
+            #[test]
             #[ignore = "needs the repository's history, and builds the starter twice more"]
             fn a_released_project_runs_as_it_was_built_and_after_an_update() {
                 released::check($language);

@@ -85,8 +85,8 @@ impl Language {
             let example = fs::read(project.join("my-log.wasm")).unwrap();
             fs::remove_file(project.join("my-log.wasm")).unwrap();
             self.write_probe(&project);
-            if self == Self::Go {
-                // Its probe has tests of the helper itself.
+            if self != Self::Rust {
+                // The probe has tests of the helper itself.
                 run(Command::new("make").arg("test").current_dir(&project));
             }
             Built { example, probe: make(&project, "my-log.wasm") }

@@ -6,6 +6,7 @@ use gaugebox_sdk::events::{Event, EventPlugin};
 use gaugebox_sdk::http::Request;
 use gaugebox_sdk::state::State;
 use gaugebox_sdk::stream::Stream;
+use gaugebox_sdk::watch::{self, Watch, WatchedDirectory};
 use gaugebox_sdk::{Call, Plugin, Report, Result, host, tls};
 
 #[derive(Default, serde::Deserialize)]
@@ -88,6 +89,7 @@ impl Plugin for Probe {
             "link" => {
                 report.record(&[("text", &host::read_link(target)?)]).gauge("probe_link", "", 1.0);
             }
+            "watch" => report_removed(target, report)?,
             "stream" => {
                 report.record(&[("text", &self.ping()?)]).gauge("probe_reply", "", 1.0);
             }
@@ -143,6 +145,33 @@ impl EventPlugin for Probe {
     fn apply(&mut self, n: f64) {
         self.totals.events += n;
     }
+}
+
+fn report_removed(root: &str, report: &mut Report) -> Result<()> {
+    let directories = watch::set(Watch {
+        root,
+        parents: &[""],
+        directories: &[
+            WatchedDirectory { path: "/old", more_files: &[] },
+            WatchedDirectory { path: "/named", more_files: &[&format!("{root}/note")] },
+        ],
+        signals: &[&format!("{root}{{}}/state")],
+        files: &[&format!("{root}{{}}/peak")],
+        calls_early: false,
+    })?;
+    for removed in directories {
+        let path = ("path", &*removed.path);
+        report
+            .finished_record(&[path])
+            .gauge("probe_inode", "", removed.inode as f64)
+            .gauge("probe_appeared_at", "", removed.appeared_at)
+            .gauge("probe_removed_at", "", removed.removed_at);
+        for reading in &removed.readings {
+            let labels = [path, ("file", &reading.file), ("text", str::from_utf8(&reading.bytes)?)];
+            report.finished_record(&labels).gauge("probe_read_at", "", reading.read_at);
+        }
+    }
+    Ok(())
 }
 
 #[inline(never)]

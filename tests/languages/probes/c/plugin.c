@@ -128,6 +128,36 @@ static gb_error read_link(void) {
     return error;
 }
 
+static void report_removed(gb_removed_directory removed) {
+    gb_record *record = gb_add_finished_record("path", removed.path);
+    gb_gauge(record, "probe_inode", "Inode.", removed.inode);
+    gb_gauge(record, "probe_removed_at", "Removal.", removed.removed_at);
+    if (!isnan(removed.appeared_at)) {
+        gb_gauge(record, "probe_appeared_at", "Appearance.", removed.appeared_at);
+    }
+    for (size_t i = 0; i < removed.reading_count; i++) {
+        gb_reading reading = removed.readings[i];
+        record = gb_add_finished_record("path", removed.path, "file", reading.file, "text",
+                                        reading.bytes.data);
+        gb_gauge(record, "probe_read_at", "Reading.", reading.read_at);
+    }
+}
+
+static gb_error watch_target(void) {
+    gb_watched_directory named[] = {
+        {"/old", NULL}, {"/named", GB_PATHS(gb_format("%s/note", target))}, {0}};
+    gb_watch watch = {.root = target,
+                      .parents = GB_PATHS(""),
+                      .directories = named,
+                      .signals = GB_PATHS(gb_format("%s{}/state", target)),
+                      .files = GB_PATHS(gb_format("%s{}/peak", target))};
+    gb_removed removed;
+    gb_error error = gb_watch_directories(&watch, &removed);
+    if (error) return error;
+    for (size_t i = 0; i < removed.count; i++) report_removed(removed.directories[i]);
+    return NULL;
+}
+
 static gb_error ping(void) {
     static gb_stream *stream;
     gb_bytes line;
@@ -189,6 +219,7 @@ static gb_error collect(void) {
     if (is("settings")) return settings();
     if (is("part")) return read_part();
     if (is("link")) return read_link();
+    if (is("watch")) return watch_target();
     if (is("stream")) return ping();
     if (is("peer")) return get_peer();
     if (is("clock")) return get_clock();

@@ -85,6 +85,25 @@ func TestTheFakeListsDirectories(t *testing.T) {
 	report.Expect("probe_size_bytes", gaugebox.Labels{"name": "a"}, 3)
 }
 
+func TestTheFakeGivesRemovedDirectoriesOnceAndNotDuringAFault(t *testing.T) {
+	host := startProbe(t, "watch", "/jobs")
+	peak := gaugebox.LastReading{File: "/jobs{}/peak", Bytes: []byte("7"), ReadAt: 4}
+	host.RemovedDirectories = []gaugebox.RemovedDirectory{
+		{Path: "/a", AppearedAt: 3, RemovedAt: 5, Readings: []gaugebox.LastReading{peak}},
+	}
+	host.Faults["/jobs"] = fakehost.Denied
+	_, err := host.TryCollect()
+	expectError(t, err, "/jobs: permission denied")
+
+	clear(host.Faults)
+	report := host.Collect()
+	report.Expect("probe_appeared_at", gaugebox.Labels{"path": "/a"}, 3)
+	report.Expect("probe_read_at", gaugebox.Labels{"path": "/a", "file": peak.File, "text": "7"}, 4)
+	if again, err := gaugebox.WatchDirectories(gaugebox.Watch{Root: "/jobs"}); len(again) > 0 {
+		t.Errorf("the next call gave %v, %v", again, err)
+	}
+}
+
 func TestAConnectionFailsAsANetConnDoes(t *testing.T) {
 	host := fakehost.New(t)
 	host.Servers["/run/shout"] = strings.ToUpper

@@ -119,6 +119,8 @@ func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.R
 		target, err := gaugebox.ReadLink(config.Target)
 		report.Record(gaugebox.Labels{"text": target}).Gauge("probe_link", "Target.", 1)
 		return err
+	case "watch":
+		return watch(config.Target, report)
 	case "stream":
 		reply, err := ping(config.Target)
 		report.Record(gaugebox.Labels{"text": reply}).Gauge("probe_reply", "Reply.", 1)
@@ -174,6 +176,33 @@ func part(path string, report *gaugebox.Report) error {
 	record.Gauge("probe_bytes", "Length.", float64(len(part.Bytes)))
 	record.Gauge("probe_size_bytes", "Size.", part.SizeBytes)
 	record.Gauge("probe_inode", "Inode.", float64(part.Inode))
+	return err
+}
+
+func watch(root string, report *gaugebox.Report) error {
+	removed, err := gaugebox.WatchDirectories(gaugebox.Watch{
+		Root:    root,
+		Parents: []string{""},
+		Directories: []gaugebox.WatchedDirectory{
+			{Path: "/old"}, {Path: "/named", MoreFiles: []string{root + "/note"}},
+		},
+		Signals: []string{root + "{}/state"},
+		Files:   []string{root + "{}/peak"},
+	})
+	for _, directory := range removed {
+		record := report.FinishedRecord(gaugebox.Labels{"path": directory.Path})
+		record.Gauge("probe_inode", "Inode.", float64(directory.Inode))
+		record.Gauge("probe_removed_at", "Removal.", directory.RemovedAt)
+		if directory.AppearedAt != 0 {
+			record.Gauge("probe_appeared_at", "Appearance.", directory.AppearedAt)
+		}
+		for _, reading := range directory.Readings {
+			labels := gaugebox.Labels{
+				"path": directory.Path, "file": reading.File, "text": string(reading.Bytes),
+			}
+			report.FinishedRecord(labels).Gauge("probe_read_at", "Reading.", reading.ReadAt)
+		}
+	}
 	return err
 }
 

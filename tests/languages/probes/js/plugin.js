@@ -3,7 +3,7 @@
 import ms from "ms";
 
 import { connect, decode, get, getClockStatus, getPeer, listDir, plugin } from "./gaugebox.js";
-import { readFile, readLink, readPart, stat, tail } from "./gaugebox.js";
+import { readFile, readLink, readPart, stat, tail, watchDirectories } from "./gaugebox.js";
 
 let isFirstCall = true;
 let stream;
@@ -107,6 +107,27 @@ const actions = {
 
   link({ config, report }) {
     report.record({ text: readLink(config.target) }).gauge("probe_link", "Link.", 1);
+  },
+
+  watch({ config: { target: root }, report }) {
+    const removed = watchDirectories({
+      root,
+      parents: [""],
+      directories: [{ path: "/old" }, { path: "/named", moreFiles: [`${root}/note`] }],
+      signals: [`${root}{}/state`],
+      files: [`${root}{}/peak`],
+    });
+    for (const { path, inode, appearedAt, removedAt, readings } of removed) {
+      report
+        .finishedRecord({ path })
+        .gauge("probe_inode", "Inode.", inode)
+        .gauge("probe_appeared_at", "Appearance.", appearedAt)
+        .gauge("probe_removed_at", "Removal.", removedAt);
+      for (const { file, bytes, readAt } of readings) {
+        const labels = { path, file, text: decode(bytes) };
+        report.finishedRecord(labels).gauge("probe_read_at", "Reading.", readAt);
+      }
+    }
   },
 
   stream({ config, report }) {

@@ -92,6 +92,8 @@ def collect(config, state, report, call):
             record.gauge("probe_inode", "Inode.", part.inode)
         case "link":
             report.record(text=gaugebox.read_link(config.target)).gauge("probe_link", "Link.", 1)
+        case "watch":
+            watch(config.target, report)
         case "stream":
             report.record(text=ping(config.target)).gauge("probe_reply", "Reply.", 1)
         case "peer":
@@ -151,6 +153,25 @@ def on_event(config, state, event):
     if event.kind != "add":
         raise ValueError("out of cheese")
     state.events += event.fields["n"]
+
+
+def watch(root: str, report: gaugebox.Report) -> None:
+    for removed in gaugebox.watch_directories(
+        root,
+        parents=[""],
+        directories={"/old": [], "/named": [pathlib.Path(root, "note")]},
+        signals=[root + "{}/state"],
+        files=[root + "{}/peak"],
+    ):
+        record = report.finished_record(path=removed.path)
+        record.gauge("probe_inode", "Inode.", removed.inode)
+        record.gauge("probe_appeared_at", "Appearance.", removed.appeared_at)
+        record.gauge("probe_removed_at", "Removal.", removed.removed_at)
+        for reading in removed.readings:
+            record = report.finished_record(
+                path=removed.path, file=reading.file, text=reading.bytes
+            )
+            record.gauge("probe_read_at", "Reading.", reading.read_at)
 
 
 def ping(address):
