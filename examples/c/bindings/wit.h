@@ -208,11 +208,11 @@ typedef struct files_watch_t {
   // too until then.
   wit_list_string_t   parents;
   files_list_watched_directory_t   directories;
-  // Both are paths in which `{}` stands for a directory. The signals and then the files are
-  // read, in this order, whenever the kernel tells of a change to a signal, as it does for
-  // `cgroup.events`. They are also read when the directory appears, and now and then while it
-  // is young.
+  // Kernel files that tell when they change, as `cgroup.events` does. In each path `{}` stands
+  // for a directory.
   wit_list_string_t   signals;
+  // Such paths too. The signals and then these are read, in this order, whenever a signal
+  // changes. A directory that the host saw appear is also read then, and while it is young.
   wit_list_string_t   files;
   // Asks for an extra call soon after a directory appears.
   bool   calls_early;

@@ -307,12 +307,12 @@ type Watch struct {
 	// too until then.
 	Parents     []string
 	Directories []WatchedDirectory
-	// Both are paths in which `{}` stands for a directory. The signals and then the files are
-	// read, in this order, whenever the kernel tells of a change to a signal, as it does for
-	// `cgroup.events`. They are also read when the directory appears, and now and then while it
-	// is young.
+	// Kernel files that tell when they change, as `cgroup.events` does. In each path `{}` stands
+	// for a directory.
 	Signals []string
-	Files   []string
+	// Such paths too. The signals and then these are read, in this order, whenever a signal
+	// changes. A directory that the host saw appear is also read then, and while it is young.
+	Files []string
 	// Asks for an extra call soon after a directory appears.
 	CallsEarly bool
 }
