@@ -1,6 +1,7 @@
 //! One plugin under one spec: the thing that a swap replaces.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -218,7 +219,10 @@ impl Version {
 
     async fn works_without_events(&mut self, scheduled: bool, progress: &Progress) -> bool {
         let Ok(mut instance) = self.start(progress).await else { return false };
-        instance.get_metrics(scheduled).await.is_ok()
+        self.context.is_on_trial.store(true, Relaxed);
+        let works = instance.get_metrics(scheduled).await.is_ok();
+        self.context.is_on_trial.store(false, Relaxed);
+        works
     }
 
     /// WebAssembly memory never shrinks, so only a new instance gives back what a burst took.

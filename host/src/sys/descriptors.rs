@@ -9,7 +9,7 @@ use crate::sys::quota::Quota;
 
 /// Each kept file costs 4 to 5 KiB of kernel memory.
 const MAX_KEPT: usize = 16_384;
-/// Two for each of 10,000 containers fit.
+/// Two for each of 10,000 containers fit the built-ins' share.
 const MAX_SIGNALS: usize = 32_768;
 /// Kept files and signals leave this many descriptors for everything else.
 const SPARE: usize = 2048;
@@ -17,7 +17,8 @@ const SPARE: usize = 2048;
 pub struct Budget {
     /// Kernel files that stay open between calls.
     pub kept: Arc<Quota>,
-    /// Kernel files whose changes a watch waits for.
+    /// Kernel files whose changes a watch waits for. No plugin from a file can take the built-ins'.
+    pub builtins_signals: Arc<Quota>,
     pub signals: Arc<Quota>,
     /// What guests hold open through WASI.
     pub guests: Arc<Quota>,
@@ -36,7 +37,8 @@ pub static BUDGET: LazyLock<Budget> = LazyLock::new(|| {
     let share = (all - kept - signals) / 8 * 3;
     Budget {
         kept: Quota::new(kept),
-        signals: Quota::new(signals),
+        builtins_signals: Quota::new(signals - signals / 4),
+        signals: Quota::new(signals / 4),
         guests: Quota::new(share),
         connections: share,
     }

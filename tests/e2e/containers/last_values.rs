@@ -19,9 +19,7 @@ impl Jobs {
             skip("it needs a cgroup hierarchy of version 2");
             return None;
         }
-        machine.configure(
-            "root = 'root'\n[sources.container-usage]\ninterval = '1h'\nconfig.cgroups = ['/*']",
-        );
+        machine.configure("root = 'root'\n[sources.container-usage]\ninterval = '1h'");
         let namespace = machine.namespace()?;
         for CgroupFolder { mount, path, .. } in &folders {
             let point = format!("root{}", mount.display());
@@ -69,13 +67,13 @@ impl Jobs {
 fn every_job_gets_a_record_and_one_that_is_exact_has_its_true_peak_and_kills() {
     let machine = Machine::bare();
     let Some(jobs) = Jobs::start(&machine, "last-values") else { return };
-    for (kind, limit, peaks, kills) in
-        [("peaks", None, 50.0..60.0, 0.0), ("killed", Some("16M"), 15.0..17.0, 1.0)]
+    for (application, limit, peaks, kills) in
+        [(1, None, 50.0..60.0, 0.0), (2, Some("16M"), 15.0..17.0, 1.0)]
     {
         // The host races with the removal, and may lose on a busy machine.
         let mut attempts = 0..;
         wait_for(|| {
-            let name = format!("{kind}-{}", attempts.next().unwrap());
+            let name = format!("container_1_{application}_1_{}", attempts.next().unwrap());
             let record @ (is_exact, peak, counted) = jobs.run(&name, 50, limit);
             assert!(peak < peaks.end && counted.is_none_or(|count| count == kills), "{record:?}");
             assert!(!is_exact || (peaks.contains(&peak) && counted.is_some()), "{record:?}");
@@ -84,6 +82,6 @@ fn every_job_gets_a_record_and_one_that_is_exact_has_its_true_peak_and_kills() {
     }
     assert_eq!(jobs.daemon.source("container-usage")["status"], "ok");
 
-    let holds_a_job = |file: &String| file.contains("peaks-") || file.contains("killed-");
+    let holds_a_job = |file: &String| file.contains("/container_1_");
     assert!(!jobs.daemon.open_files().iter().any(holds_a_job));
 }

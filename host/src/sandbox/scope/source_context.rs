@@ -19,6 +19,8 @@ pub struct SourceContext {
     pub recorder: Option<Arc<Recorder>>,
     /// The plugin's watch asks here for an extra call.
     pub early_call: Notify,
+    /// The call under way is only a trial, whose report is thrown away.
+    pub is_on_trial: AtomicBool,
     pub(in crate::sandbox) threads: Arc<Threads>,
     pub(super) grants: RwLock<CurrentGrants>,
     /// How often the grants have changed.
@@ -43,6 +45,7 @@ impl SourceContext {
             name: name.into(),
             recorder,
             early_call: Notify::new(),
+            is_on_trial: AtomicBool::new(false),
             journal: Arc::new(Journal::new(name)),
             threads: Arc::default(),
             grants: RwLock::new(grants),

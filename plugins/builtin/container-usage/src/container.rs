@@ -96,9 +96,7 @@ impl Container {
         self.last_seen = seen.or(removed.appeared_at);
         self.change_totals(|totals| totals.keep_larger_totals_of(&removed.usage));
         let mut ending = Ending::unseen(removed.removed_at);
-        // systemd may run further commands in a service's group after that has emptied, and the
-        // kernel does not always tell of a short one.
-        if !(self.identity.is_service() && self.identity.name.ends_with(".service")) {
+        if !self.identity.can_fill_again() {
             ending.is_exact = removed.is_whole && removed.when_empty.has_all_of(&self.totals);
             ending.settled = removed.when_empty;
         }
@@ -121,8 +119,9 @@ impl Container {
         self.ending.as_ref().is_some_and(|ending| ending.is_new && is_open(ending))
     }
 
-    pub fn has_reached_its_limit(&self) -> bool {
-        self.totals.get(Metric::MaxEvents) > Some(0.0)
+    /// Its network namespace turns out to be counted elsewhere.
+    pub fn forget_traffic(&mut self) {
+        self.totals.forget_interfaces();
     }
 
     /// It is known from elsewhere that it had this many more kills than were read, and no others.

@@ -83,6 +83,13 @@ impl Identity {
         self.runtime == Runtime::Systemd
     }
 
+    /// Whether further commands may run in its group after that has emptied, as a service's
+    /// `ExecStopPost` does. The kernel does not always tell of a short one, so no reading of such a
+    /// group is sure to be the last.
+    pub fn can_fill_again(&self) -> bool {
+        self.runtime == Runtime::Cgroup || (self.is_service() && self.name.ends_with(".service"))
+    }
+
     pub fn labels<'a>(&'a self, id: &'a str) -> Vec<(&'a str, &'a str)> {
         // Queries written for cAdvisor tell containers from other groups by `image!=""`.
         let image =

@@ -7,7 +7,7 @@ use gaugebox_sdk::Report;
 use gaugebox_sdk::state::State;
 use serde::{Deserialize, Serialize};
 
-use crate::cgroups::{self, Group, Layout, Removed};
+use crate::cgroups::{self, Group, Inodes, Layout, Removed};
 use crate::container::{Container, Ending};
 use crate::identity::{Classifier, Runtime};
 use crate::trees::{self, Trees};
@@ -151,9 +151,11 @@ impl Known {
         let ended = self.ended.iter_mut().filter(|(id, _)| *id == removed.id);
         let mut at_its_path =
             ended.map(|(_, container)| container).chain(self.containers.get_mut(&removed.id));
-        match at_its_path.find(|container| container.inodes.agree_with(&removed.inodes)) {
-            // With no inode it could as well be a successor, and has nothing to tell anyway.
-            Some(_) if removed.inodes.age_rank().is_none() => {}
+        // A group that was gone before the host could look has no inode, and so agrees with any.
+        let has_inode = |inodes: &Inodes| inodes.first().is_some();
+        let is_it = |known: &Inodes| has_inode(known) && known.agree_with(&removed.inodes);
+        match at_its_path.find(|container| is_it(&container.inodes)) {
+            Some(_) if !has_inode(&removed.inodes) => {}
             Some(container) => container.end(removed),
             None if classifier.is_below_container(&removed.id) => {}
             None => {
@@ -166,8 +168,8 @@ impl Known {
         }
     }
 
-    /// A report can have only one finished record with given labels. So of a container that restarts
-    /// faster than calls come, the oldest life is reported now and the newest by the next call.
+    /// A report can have only one finished record with given labels. So where a container restarts
+    /// faster than calls come, its oldest life is reported now, and only its newest waits its turn.
     pub fn report_ended(&mut self, report: &mut Report) {
         self.age_endings();
         let mut reported = BTreeSet::new();

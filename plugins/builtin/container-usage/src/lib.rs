@@ -72,6 +72,8 @@ struct ContainerUsage {
     networks: Networks,
     parents: Parents,
     machine: Machine,
+    /// Whether the last call could set the watch.
+    is_watching: bool,
 }
 
 impl Plugin for ContainerUsage {
@@ -91,6 +93,7 @@ impl Plugin for ContainerUsage {
             networks: Networks::default(),
             parents: Parents::default(),
             machine: Machine::default(),
+            is_watching: false,
             classifier,
         })
     }
@@ -167,13 +170,17 @@ impl ContainerUsage {
             trees.remove(&known.identity.container_id);
         }
         self.known.end_lost_trees(now);
-        self.known.end_departed_groups(layout, &found.groups, &self.classifier, now);
+        // After a watch has failed once, the last values of those that have gone may yet come.
+        if !std::mem::replace(&mut self.is_watching, removed.is_some()) || removed.is_some() {
+            self.known.end_departed_groups(layout, &found.groups, &self.classifier, now);
+        }
 
         let usages = readings.into_iter().map(|reading| reading.usage);
         // With no reading it went after it was listed, or is unreadable for now.
         let groups = found.groups.into_iter().zip(usages).filter(|(_, usage)| !usage.is_empty());
         let as_group = |(id, usage): (String, _)| Some((self.known.trees.group(&id)?, usage));
-        (groups.chain(trees.into_iter().filter_map(as_group)).collect(), removed)
+        let live = groups.chain(trees.into_iter().filter_map(as_group)).collect();
+        (live, removed.unwrap_or_default())
     }
 
     fn remember(&mut self, live: &[(Group, Usage)], layout: &Layout, now: f64, scheduled: bool) {
@@ -181,6 +188,9 @@ impl ContainerUsage {
         for (group, usage) in live {
             let container = self.known.update(group, usage, now);
             container.sample_memory(usage, now, self.window, scheduled);
+            if self.networks.is_counted_elsewhere(&group.id) {
+                container.forget_traffic();
+            }
             new.extend(container.started_at.is_none().then_some(group));
         }
         for (group, started_at) in new.iter().zip(starts::of(&new, layout)) {

@@ -66,7 +66,7 @@ impl Names {
         }
         self.sockets.fill_in(identities(&mut containers), &self.labels, problems);
         if let Some(dir) = &self.docker_dir {
-            docker_dir::fill_in(dir, identities(&mut containers), problems);
+            docker_dir::fill_in(dir, containers, problems);
         }
     }
 }

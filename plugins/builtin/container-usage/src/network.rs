@@ -43,6 +43,10 @@ impl Networks {
         self.members.get(id).filter(|member| member.is_counted).map(|member| &*member.file)
     }
 
+    pub fn is_counted_elsewhere(&self, id: &str) -> bool {
+        self.members.get(id).is_some_and(|member| !member.is_counted)
+    }
+
     pub fn read(&mut self, groups: &[Group], readings: &mut [Reading], problems: &mut Problems) {
         let mut readers: Vec<(&Group, &mut Reading)> = groups.iter().zip(readings).collect();
         // The other kinds use the machine's network, which is not theirs to count. So do some of the

@@ -7,6 +7,7 @@ use gaugebox_sdk::host::{self, ErrorKind};
 use kernel_files::Problems;
 
 use crate::cgroups::Layout;
+use crate::container::Container;
 use crate::known::Known;
 
 /// What each parent had counted at the last call, by its `id`.
@@ -15,7 +16,8 @@ pub struct Parents(HashMap<String, Tally>);
 
 struct Tally {
     kills: f64,
-    /// A kill that no container accounted for may show in one at the next call, and hide another.
+    /// It had counted a kill that no container had. A container may count that at the next call,
+    /// which would then cancel out one that was lost.
     had_stray_kills: bool,
 }
 
@@ -60,7 +62,7 @@ impl Parents {
             stray -= sum_below(id, &new_kills);
             // With no earlier count, a stray kill may be of any age.
             if can_settle && before.map_or(stray == 0.0, |tally| !tally.had_stray_kills) {
-                stray = settle(id, stray, known);
+                stray = settle(id, stray, known, layout);
             }
             self.0.insert(id.clone(), Tally { kills, had_stray_kills: stray > 0.0 });
             true
@@ -89,22 +91,28 @@ fn counts_kills_below(layout: &Layout) -> bool {
     layout.has_v2_memory() && host::read("/proc/self/mountinfo").is_ok_and(|text| !is_local(text))
 }
 
-/// Shares out a parent's kills that no container has counted, where only one way fits. Returns those
-/// that are left.
-fn settle(parent: &str, stray: f64, known: &mut Known) -> f64 {
-    let mut suspects: Vec<_> = known.live_and_ended().collect();
-    suspects.retain(|(id, container)| is_below(id, parent) && container.may_have_lost_a_kill());
-    if stray > 0.0 && suspects.len() > 1 {
-        suspects.retain(|(_, suspect)| suspect.has_reached_its_limit() && suspect.kills() == 0.0);
+/// `stray` is how many of a parent's kills no container has counted. If there are none, those that
+/// have just ended had no more than were read. Otherwise they can be told only of one that ended
+/// alone. Returns how many are left.
+fn settle(parent: &str, stray: f64, known: &mut Known, layout: &Layout) -> f64 {
+    let below = known.live_and_ended().filter(|(id, _)| is_below(id, parent));
+    let (mut suspects, others): (Vec<_>, Vec<_>) =
+        below.partition(|(_, container)| container.may_have_lost_a_kill());
+    // A service was as a rule read when it emptied, so a kill that it lacks is another's.
+    let has_one_owner = matches!(&suspects[..], [(_, only)] if !only.identity.is_service());
+    if stray != 0.0 && !(stray > 0.0 && has_one_owner && !has_later_kills(&others, layout)) {
+        return stray;
     }
-    let each = match suspects.len() {
-        _ if stray == 0.0 => 0.0,
-        1 if stray > 0.0 => stray,
-        count if stray == count as f64 => 1.0,
-        _ => return stray,
-    };
-    // One that lies deeper is for its own parent to settle, which has fewer others to go by.
+    // One that lies deeper is settled by its own parent.
     suspects.retain(|(id, _)| parent_of(id) == Some(parent));
-    suspects.iter_mut().for_each(|(_, container)| container.settle_kills(each));
-    stray - each * suspects.len() as f64
+    suspects.iter_mut().for_each(|(_, container)| container.settle_kills(stray));
+    if suspects.is_empty() { stray } else { 0.0 }
+}
+
+/// Whether any of these has had a kill since this call read it, which the parent may have counted.
+fn has_later_kills(containers: &[(&str, &mut Container)], layout: &Layout) -> bool {
+    let paths: Vec<String> = containers.iter().filter_map(|(id, _)| layout.oom_file(id)).collect();
+    containers.iter().zip(host::read_many(&paths)).any(|((_, container), file)| {
+        kernel_files::pick(&file.unwrap_or_default(), ["oom_kill"])[0] > Some(container.kills())
+    })
 }

@@ -68,6 +68,10 @@ impl Usage {
             .push((name.into(), NETWORK.map(|(column, ..)| Some(columns[column])).into()));
     }
 
+    pub fn forget_interfaces(&mut self) {
+        self.interfaces.clear();
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values.is_empty() && self.devices.is_empty()
     }

@@ -51,15 +51,15 @@ pub struct Removed {
     pub is_whole: bool,
 }
 
-/// `calls_early` asks for a call soon after a group appears.
+/// `calls_early` asks for a call soon after a group appears. Gives `None` if the watch has failed.
 pub fn watch(
     layout: &Layout,
     found: &Found,
     networks: &Networks,
     calls_early: bool,
     problems: &mut Problems,
-) -> Vec<Removed> {
-    let Some((hierarchy, root)) = layout.watched() else { return Vec::new() };
+) -> Option<Vec<Removed>> {
+    let Some((hierarchy, root)) = layout.watched() else { return Some(Vec::new()) };
     let groups = found.groups.iter().filter(|group| group.inodes.is_in(hierarchy));
     let groups: Vec<_> = groups.map(|group| (&group.id, networks.file_of(&group.id))).collect();
     let directories = groups
@@ -74,14 +74,19 @@ pub fn watch(
         files: &borrowed(&files),
         calls_early,
     });
-    let removed = removed.unwrap_or_else(|error| {
-        // The walk has told already of a root that is missing or unreadable.
-        if error.kind() != ErrorKind::NotFound && !found.groups.is_empty() {
-            problems.add(format!("containers are read only at each call: cannot watch {error}"));
+    let removed = match removed {
+        Ok(removed) => removed,
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        Err(error) => {
+            // With no group found, the walk has told already of a root that is unreadable.
+            if !found.groups.is_empty() {
+                problems
+                    .add(format!("containers are read only at each call: cannot watch {error}"));
+            }
+            return None;
         }
-        Vec::new()
-    });
-    removed.into_iter().map(|directory| interpret(directory, hierarchy, layout, problems)).collect()
+    };
+    Some(removed.into_iter().map(|gone| interpret(gone, hierarchy, layout, problems)).collect())
 }
 
 fn borrowed(texts: &[String]) -> Vec<&str> {

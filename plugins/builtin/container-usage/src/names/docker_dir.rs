@@ -4,7 +4,8 @@ use gaugebox_sdk::host;
 use kernel_files::{Problems, is_missing};
 use serde::Deserialize;
 
-use crate::identity::{Identity, Runtime};
+use crate::container::Container;
+use crate::identity::Runtime;
 
 /// The rest of the file, which holds the container's environment, is never looked at.
 #[derive(Deserialize)]
@@ -20,22 +21,26 @@ struct DockerConfig {
     image: String,
 }
 
-pub fn fill_in(dir: &str, mut identities: Vec<&mut Identity>, problems: &mut Problems) {
-    let mut has_found_one = identities.iter().any(|identity| !identity.image.is_empty());
+pub fn fill_in(dir: &str, mut containers: Vec<&mut Container>, problems: &mut Problems) {
+    let mut has_found_one = containers.iter().any(|one| !one.identity.image.is_empty());
     // With the cgroupfs driver, a pod's containers look the same under Docker and containerd.
-    identities.retain(|identity| {
+    containers.retain(|Container { identity, .. }| {
         identity.image.is_empty()
             && matches!(identity.runtime, Runtime::Docker | Runtime::Containerd)
     });
-    let paths: Vec<String> = identities
+    let paths: Vec<String> = containers
         .iter()
-        .map(|identity| format!("{dir}/containers/{}/config.v2.json", identity.container_id))
+        .map(|one| format!("{dir}/containers/{}/config.v2.json", one.identity.container_id))
         .collect();
 
     let mut has_missed_one = false;
-    for (identity, file) in identities.into_iter().zip(host::read_many(&paths)) {
+    for (Container { identity, ending, .. }, file) in
+        containers.into_iter().zip(host::read_many(&paths))
+    {
         has_found_one |= file.is_ok();
-        has_missed_one |= identity.runtime == Runtime::Docker && is_missing(&file);
+        // The files of one that has ended may have been removed with it.
+        has_missed_one |=
+            identity.runtime == Runtime::Docker && ending.is_none() && is_missing(&file);
         // A file that does not parse is tried again on the next call.
         let parsed = problems.note(file).and_then(|text| serde_json::from_str(&text).ok());
         if let Some(DockerContainer { name, config }) = parsed {

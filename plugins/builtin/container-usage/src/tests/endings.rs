@@ -6,6 +6,7 @@ use gaugebox_sdk::host::{ErrorKind, unix_seconds};
 
 use super::*;
 
+const JOB: &str = "/jobs/container_1_0001_01_000001";
 const EXACT: &str = "container_finished_exact";
 const PEAK: &str = "container_memory_max_usage_bytes";
 const KILLS: &str = "container_oom_events_total";
@@ -63,20 +64,20 @@ fn a_container_that_is_read_once_it_is_empty_is_exact_whether_or_not_a_call_saw_
     for is_seen in [true, false] {
         let host = FakeHost::new();
         let mut plugin = watching(&host);
-        set(&host, "/jobs/a", true, 10, "oom_kill 0");
+        set(&host, JOB, true, 10, "oom_kill 0");
         let started = unix_seconds() + f64::from(!is_seen);
-        signal(&host, "/jobs/a");
+        signal(&host, JOB);
         if is_seen {
             plugin.collect().unwrap();
         }
-        set(&host, "/jobs/a", false, 16, "high 0\noom_kill 1");
-        signal(&host, "/jobs/a");
-        remove(&host, "/jobs/a");
+        set(&host, JOB, false, 16, "high 0\noom_kill 1");
+        signal(&host, JOB);
+        remove(&host, JOB);
         let ended = unix_seconds();
         host.advance(Duration::from_secs(5));
 
         let collected = plugin.collect().unwrap();
-        assert_eq!(last(&collected, "/jobs/a"), [1.0, 16.0, 1.0].map(Some));
+        assert_eq!(last(&collected, JOB), [1.0, 16.0, 1.0].map(Some));
         let value = |name| collected.finished_value(name, &[("image", "unknown")]).unwrap();
         assert_eq!([CPU, "container_memory_events_high_total"].map(value), [16.0, 0.0]);
         let times = ["container_start_time_seconds", "container_finished_timestamp_seconds"];
@@ -89,18 +90,18 @@ fn a_container_that_is_read_once_it_is_empty_is_exact_whether_or_not_a_call_saw_
 fn a_reading_that_the_removal_cut_short_keeps_what_it_got_and_is_not_exact() {
     let host = FakeHost::new();
     let mut plugin = watching(&host);
-    set(&host, "/jobs/a", true, 10, "oom_kill 0");
-    write(&host, "/jobs/a", &[("io.pressure", "some total=0\n")]);
+    set(&host, JOB, true, 10, "oom_kill 0");
+    write(&host, JOB, &[("io.pressure", "some total=0\n")]);
     plugin.collect().unwrap();
-    set(&host, "/jobs/a", false, 50, "oom_kill 0");
-    host.remove("/sys/fs/cgroup/jobs/a/cpu.stat");
-    host.remove("/sys/fs/cgroup/jobs/a/io.pressure");
-    signal(&host, "/jobs/a");
-    remove(&host, "/jobs/a");
+    set(&host, JOB, false, 50, "oom_kill 0");
+    host.remove(&format!("/sys/fs/cgroup{JOB}/cpu.stat"));
+    host.remove(&format!("/sys/fs/cgroup{JOB}/io.pressure"));
+    signal(&host, JOB);
+    remove(&host, JOB);
 
     host.fail("/sys/fs/cgroup/jobs/memory.events", ErrorKind::NotFound);
     let collected = plugin.collect().unwrap();
-    assert_eq!(last(&collected, "/jobs/a"), [0.0, 50.0, 0.0].map(Some));
+    assert_eq!(last(&collected, JOB), [0.0, 50.0, 0.0].map(Some));
     assert_eq!(collected.finished_value(CPU, &[]), Some(10.0));
     assert_eq!(collected.finished_value("container_pressure_io_waiting_seconds_total", &[]), None);
 }
@@ -110,11 +111,11 @@ fn a_group_that_was_empty_only_before_its_first_process_is_not_exact() {
     for (peak, processes) in [(0, ""), (3, "77\n")] {
         let host = FakeHost::new();
         let mut plugin = watching(&host);
-        set(&host, "/jobs/a", false, peak, "oom_kill 0");
-        write(&host, "/jobs/a", &[("cgroup.procs", processes)]);
-        signal(&host, "/jobs/a");
-        remove(&host, "/jobs/a");
-        assert_eq!(last(&plugin.collect().unwrap(), "/jobs/a")[0], Some(0.0));
+        set(&host, JOB, false, peak, "oom_kill 0");
+        write(&host, JOB, &[("cgroup.procs", processes)]);
+        signal(&host, JOB);
+        remove(&host, JOB);
+        assert_eq!(last(&plugin.collect().unwrap(), JOB)[0], Some(0.0));
     }
 }
 
@@ -143,16 +144,13 @@ fn the_last_traffic_is_read_with_the_rest_or_the_record_is_not_exact() {
 
 #[test]
 fn the_parent_settles_a_lost_count_only_where_one_answer_fits() {
-    const CALM: &str = "max 0\noom_kill 0";
-    const AT_LIMIT: &str = "max 9\noom_kill 0";
+    const CALM: &str = "oom_kill 0";
     for (events, more_kills, expected) in [
-        (&[CALM, AT_LIMIT][..], 0, &[Some(0.0), Some(0.0)][..]),
+        (&[CALM, CALM][..], 0, &[Some(0.0), Some(0.0)][..]),
         (&[CALM], 2, &[Some(2.0)]),
-        (&[CALM, AT_LIMIT], 1, &[None, Some(1.0)]),
-        (&[AT_LIMIT, AT_LIMIT], 2, &[Some(1.0), Some(1.0)]),
-        (&[AT_LIMIT, AT_LIMIT], 1, &[None, None]),
         (&[CALM, CALM], 1, &[None, None]),
-        (&[CALM, "max 9\noom_kill 1"], 1, &[Some(0.0), Some(1.0)]),
+        (&[CALM, CALM], 2, &[None, None]),
+        (&[CALM, "oom_kill 1"], 1, &[Some(0.0), Some(1.0)]),
     ] {
         let host = FakeHost::new();
         let mut plugin = watching(&host);
@@ -185,8 +183,8 @@ fn a_parent_that_cannot_know_vouches_for_nothing() {
         let host = FakeHost::new();
         let mut plugin = watching(&host);
         doubt(&host, &mut plugin);
-        lose(&host, "/jobs/a", "oom_kill 0");
-        assert_eq!(last(&plugin.collect().unwrap(), "/jobs/a"), [Some(0.0), Some(10.0), None]);
+        lose(&host, JOB, "oom_kill 0");
+        assert_eq!(last(&plugin.collect().unwrap(), JOB), [Some(0.0), Some(10.0), None]);
     }
 }
 
@@ -195,15 +193,15 @@ fn of_a_restart_loop_the_first_and_the_last_life_are_reported_in_turn() {
     let host = FakeHost::new();
     let mut plugin = watching(&host);
     for peak in [1, 2, 3] {
-        set(&host, "/jobs/a", false, peak, "");
-        signal(&host, "/jobs/a");
-        remove(&host, "/jobs/a");
+        set(&host, JOB, false, peak, "");
+        signal(&host, JOB);
+        remove(&host, JOB);
     }
-    set(&host, "/jobs/a", true, 4, "");
+    set(&host, JOB, true, 4, "");
     assert_eq!(plugin.collect().unwrap().finished_value(PEAK, &[]), Some(1.0));
     let collected = collect(&host);
-    assert_eq!(last(&collected, "/jobs/a")[..2], [Some(1.0), Some(3.0)]);
-    assert_eq!(collected.value(PEAK, &[("id", "/jobs/a")]), Some(4.0));
+    assert_eq!(last(&collected, JOB)[..2], [Some(1.0), Some(3.0)]);
+    assert_eq!(collected.value(PEAK, &[("id", JOB)]), Some(4.0));
 }
 
 #[test]
@@ -219,6 +217,16 @@ fn a_passing_service_gets_a_record_if_it_lived_a_second_or_was_killed_but_no_exa
         let expected = [exact, exact.and(Some(10.0)), exact.and(Some(kills.into()))];
         assert_eq!(last(&plugin.collect().unwrap(), "/jobs/a.service"), expected);
     }
+}
+
+#[test]
+fn a_group_of_the_operators_may_be_filled_again_and_so_is_never_exact() {
+    let host = FakeHost::new();
+    let mut plugin = watching(&host);
+    set(&host, "/jobs/steps", false, 10, "oom_kill 0");
+    signal(&host, "/jobs/steps");
+    remove(&host, "/jobs/steps");
+    assert_eq!(last(&plugin.collect().unwrap(), "/jobs/steps"), [0.0, 10.0, 0.0].map(Some));
 }
 
 #[test]
@@ -238,11 +246,11 @@ fn a_hybrid_tree_is_signalled_by_v2_and_read_in_v1() {
         let mut plugin = start(&host);
         plugin.collect().unwrap();
         let memory = [("memory.max_usage_in_bytes", "16"), ("memory.oom_control", "oom_kill 1")];
-        write(&host, "/memory/jobs/a", &memory);
-        write(&host, &format!("/{hierarchy}/jobs/a"), &[("cgroup.events", "populated 0\n")]);
-        signal(&host, "/memory/jobs/a");
-        remove(&host, "/memory/jobs/a");
-        remove(&host, &format!("/{hierarchy}/jobs/a"));
-        assert_eq!(last(&plugin.collect().unwrap(), "/jobs/a"), [exact, 16.0, 1.0].map(Some));
+        write(&host, &format!("/memory{JOB}"), &memory);
+        write(&host, &format!("/{hierarchy}{JOB}"), &[("cgroup.events", "populated 0\n")]);
+        signal(&host, &format!("/memory{JOB}"));
+        remove(&host, &format!("/memory{JOB}"));
+        remove(&host, &format!("/{hierarchy}{JOB}"));
+        assert_eq!(last(&plugin.collect().unwrap(), JOB), [exact, 16.0, 1.0].map(Some));
     }
 }

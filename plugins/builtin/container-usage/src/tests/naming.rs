@@ -110,6 +110,16 @@ fn a_docker_dir_that_is_not_dockers_is_a_warning() {
     assert_one_warning(&collect("/var/lib/dokcer/"), "not in /var/lib/dokcer/containers");
     assert_eq!(collect("/var/lib/docker").warnings(), [""; 0]);
 
+    // One that was run with `--rm` takes its files along.
+    let passing = format!("/docker/{}", hex('c'));
+    write(&host, "/docker", &[("cgroup.procs", "")]);
+    collect("/var/lib/docker");
+    run(&host, &passing, 100, 1);
+    host.signal(&format!("/sys/fs/cgroup{passing}"));
+    host.remove(&format!("/sys/fs/cgroup{passing}"));
+    let collected = collect("/var/lib/docker");
+    assert!(collected.finished_value(SEEN, &[]).is_some() && collected.warnings().is_empty());
+
     // The second is another daemon's.
     for digit in ['a', 'b'] {
         run(&host, &format!("/docker/{}", hex(digit)), 100, 1);

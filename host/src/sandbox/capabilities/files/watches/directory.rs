@@ -16,7 +16,7 @@ pub const OVERHEAD_BYTES: usize = 256;
 
 /// What is read of every directory, and how.
 pub struct Reader {
-    /// They are those of the instance that last set the watch, which has most of the files open.
+    /// The instance that last set the watch lends its grants, and the kernel files that it keeps open.
     pub files: Files,
     pub root: String,
     signals: Vec<String>,
@@ -33,16 +33,19 @@ impl Reader {
         self.root == other.root && self.signals == other.signals && self.others == other.others
     }
 
+    /// Whether the call that set the watch is past its time.
+    pub fn is_out_of_time(&self) -> bool {
+        self.files.access.scope.time_left().is_zero()
+    }
+
     /// The inode of the directory that is at this path now.
     pub fn inode_of(&self, path: &str) -> Option<u64> {
         let found = self.files.access.check_quietly(&[&self.root, path].concat())?;
         found.file_type().is_dir().then_some(found.stat.st_ino)
     }
 
-    fn read(&self, path: &str) -> Option<Vec<u8>> {
-        let Files { access, kept, .. } = &self.files;
-        let budget = AtomicUsize::new(SizeLimit::of_batch(&access.scope.limits).bytes());
-        read::read(access, kept, path, &budget).ok()
+    fn read(&self, path: &str, budget: &AtomicUsize) -> Option<Vec<u8>> {
+        read::read(&self.files.access, &self.files.kept, path, budget).ok()
     }
 }
 
@@ -169,16 +172,17 @@ impl Directory {
             self.signals.clear();
         }
         self.signals.resize_with(reader.signals.len(), || None);
-        let read_path = |pattern: &String| reader.read(&pattern.replace("{}", &self.path));
+        let budget = AtomicUsize::new(SizeLimit::of_batch(&access.scope.limits).bytes());
+        let read_path = |pattern: &String| reader.read(&pattern.replace("{}", &self.path), &budget);
         let mut contents = Vec::new();
         for (slot, pattern) in self.signals.iter_mut().zip(&reader.signals) {
-            let bytes = slot.as_ref().map_or_else(|| read_path(pattern), |open| open.read(access));
+            let bytes = slot.as_ref().map_or_else(|| read_path(pattern), Signal::read);
             // A file that is gone would signal without end.
             slot.take_if(|_| bytes.is_none());
             contents.push(bytes);
         }
         contents.extend(reader.others.iter().map(read_path));
-        contents.extend(self.more_files.iter().map(|path| reader.read(path)));
+        contents.extend(self.more_files.iter().map(|path| reader.read(path, &budget)));
 
         // What was read by its path may be of a successor.
         if reader.inode_of(&self.path).is_some_and(|inode| inode != self.inode) {

@@ -10,7 +10,6 @@ use super::super::kept::KernelFile;
 use super::super::part::open_regular;
 use super::super::read::read_up_to;
 use super::pace::Pace;
-use crate::sandbox::scope::SizeLimit;
 use crate::sys::descriptors::BUDGET;
 use crate::sys::quota::Lease;
 
@@ -18,8 +17,11 @@ use crate::sys::quota::Lease;
 /// Past a burst, a file is heeded once in this time.
 const PERIOD: Duration = Duration::from_secs(1);
 const BURST: u32 = 20;
+/// A larger file is read as one that never signals.
+const MAX_BYTES: usize = 64 << 10;
 
-/// It has a descriptor of its own, as a read by the plugin would use up the kernel's word.
+/// It has a descriptor of its own. The kernel tells each of a change only until that is next read, and
+/// the plugin could read a shared one first.
 pub struct Signal {
     file: KernelFile,
     pace: Pace,
@@ -31,18 +33,19 @@ pub struct NoDescriptor;
 impl Signal {
     /// Gives `None` for a file that is missing, refused or not the kernel's.
     pub fn open(access: &Access, path: &str) -> Result<Option<Self>, NoDescriptor> {
-        let _place = BUDGET.signals.take(1).ok_or(NoDescriptor)?;
+        let is_builtin = access.scope.source.runs_builtin();
+        let places = if is_builtin { &BUDGET.builtins_signals } else { &BUDGET.signals };
+        let _place = places.take(1).ok_or(NoDescriptor)?;
         let opened = access.check(path, Purpose::Read).and_then(|file| open_regular(&file));
         let file = opened.ok().and_then(|file| KernelFile::recognize(file.into()));
         let pace = Pace::new(PERIOD * BURST, Instant::now());
         // A file that has never been read counts as changed.
-        Ok(file.map(|file| Self { file, pace, _place }).filter(|new| new.read(access).is_some()))
+        Ok(file.map(|file| Self { file, pace, _place }).filter(|new| new.read().is_some()))
     }
 
     /// The file is then quiet until it next changes.
-    pub fn read(&self, access: &Access) -> Option<Vec<u8>> {
-        let most = SizeLimit::of_one(&access.scope.limits).bytes();
-        read_up_to(&self.file.fd, self.file.is_one_piece, most).ok()?.ok()
+    pub fn read(&self) -> Option<Vec<u8>> {
+        read_up_to(&self.file.fd, self.file.is_one_piece, MAX_BYTES).ok()?.ok()
     }
 
     pub fn listen(&self, epoll: &OwnedFd, token: u64) {

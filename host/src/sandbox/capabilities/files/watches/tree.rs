@@ -1,7 +1,7 @@
 //! Which directories are followed: those that the plugin has named, and those that have appeared
 //! since.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -44,6 +44,8 @@ pub struct Tree {
     by_inotify: HashMap<i32, Serial>,
     last_serial: Serial,
     timers: BTreeSet<(Instant, Timer)>,
+    /// The paths that may have changed, each with whether a directory was just made there.
+    to_look_at: VecDeque<(String, bool)>,
     /// The watcher takes these three as they come.
     pub removed: Vec<(RemovedDirectory, Lease)>,
     pub shortage: Option<Shortage>,
@@ -61,6 +63,7 @@ impl Tree {
             by_inotify: HashMap::default(),
             last_serial: 0,
             timers: BTreeSet::new(),
+            to_look_at: VecDeque::new(),
             removed: Vec::new(),
             shortage: None,
             has_news: false,
@@ -86,12 +89,15 @@ impl Tree {
         };
         let unwanted = self.directories.iter().filter(is_unwanted);
         for path in unwanted.map(|(_, unwanted)| unwanted.path.clone()).collect::<Vec<_>>() {
-            // The plugin may have seen it go before the kernel's word of that came.
+            // The plugin may have seen it go before inotify told of that.
             self.end_if_replaced(&path);
             self.forget(&path);
         }
         let has_unseen = self.directories.keys().any(|serial| !roles.contains_key(serial));
         for (serial, (is_parent, more_files)) in roles {
+            if self.reader.is_out_of_time() {
+                break;
+            }
             self.set_parent(serial, is_parent);
             let Some(directory) = self.directories.get_mut(&serial) else { continue };
             let Some(more_files) = more_files else {
@@ -119,20 +125,27 @@ impl Tree {
         signalled.into_iter().for_each(|serial| self.listen(serial));
     }
 
-    /// Takes one batch of inotify's events. Returns whether there were any.
-    pub fn take_changes(&mut self) -> bool {
-        let channels = self.channels.clone();
+    /// Takes one change, so that a signal need not wait for many. Returns whether there was any.
+    pub fn take_change(&mut self) -> bool {
+        let has_events = self.to_look_at.is_empty() && self.read_events();
+        let next = self.to_look_at.pop_front();
+        next.map(|(path, was_just_made)| self.look_at(&path, was_just_made)).is_some() || has_events
+    }
+
+    fn read_events(&mut self) -> bool {
         let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut events = inotify::Reader::new(&channels.inotify, &mut buffer);
+        let mut events = inotify::Reader::new(&self.channels.inotify, &mut buffer);
         while let Ok(event) = events.next() {
             let parent = self.by_inotify.get(&event.wd()).and_then(|at| self.directories.get(at));
             if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
-                self.look_at_everything();
+                let below = self.by_inotify.values().flat_map(|&at| self.subdirectories(at));
+                let all: Vec<_> = self.by_path.keys().cloned().chain(below).collect();
+                self.to_look_at.extend(all.into_iter().map(|path| (path, false)));
             } else if let Some((parent, name)) = parent.zip(event.file_name())
                 && event.events().contains(ReadFlags::ISDIR)
             {
                 let path = format!("{}/{}", parent.path, name.to_string_lossy());
-                self.look_at(vec![path], event.events().contains(ReadFlags::CREATE));
+                self.to_look_at.push_back((path, event.events().contains(ReadFlags::CREATE)));
             }
             if events.is_buffer_empty() {
                 return true;
@@ -141,8 +154,12 @@ impl Tree {
         false
     }
 
+    /// When it next has work that the kernel will not tell of.
     pub fn next_timer(&self) -> Option<Instant> {
-        self.timers.first().map(|&(at, _)| at)
+        match self.to_look_at.is_empty() {
+            true => self.timers.first().map(|&(at, _)| at),
+            false => Some(Instant::now()),
+        }
     }
 
     /// Takes one, so that a signal need not wait for many.
@@ -162,33 +179,24 @@ impl Tree {
         }
     }
 
-    fn look_at_everything(&mut self) {
-        let parents: Vec<Serial> = self.by_inotify.values().copied().collect();
-        let below = parents.into_iter().flat_map(|parent| self.subdirectories(parent));
-        self.look_at(below.chain(self.by_path.keys().cloned()).collect(), false);
-    }
-
-    /// Brings these paths up to date. An event may be of a directory that has been replaced since, so
-    /// it only says where to look.
-    fn look_at(&mut self, mut paths: Vec<String>, was_just_made: bool) {
-        while let Some(path) = paths.pop() {
-            let was_known = self.by_path.contains_key(&path);
-            let inode = match self.end_if_replaced(&path) {
-                Some(_) if self.by_path.contains_key(&path) => continue,
-                Some(inode) => inode,
-                None if was_just_made && !was_known && self.is_granted(&path) => 0,
-                None => continue,
-            };
-            let Some(serial) = self.add(&path, inode, Some(Instant::now())) else { continue };
-            if inode == 0 {
-                self.end(&path);
-                continue;
-            }
-            self.has_news = true;
-            self.read_young(serial);
-            self.set_parent(serial, true);
-            paths.extend(self.subdirectories(serial));
+    /// An event may be of a directory that has been replaced since, so it only says where to look.
+    fn look_at(&mut self, path: &str, was_just_made: bool) {
+        let was_known = self.by_path.contains_key(path);
+        let inode = match self.end_if_replaced(path) {
+            Some(_) if self.by_path.contains_key(path) => return,
+            Some(inode) => inode,
+            None if was_just_made && !was_known && self.is_granted(path) => 0,
+            None => return,
+        };
+        let Some(serial) = self.add(path, inode, Some(Instant::now())) else { return };
+        if inode == 0 {
+            return self.end(path);
         }
+        self.has_news = true;
+        self.read_young(serial);
+        self.set_parent(serial, true);
+        let below = self.subdirectories(serial);
+        self.to_look_at.extend(below.into_iter().map(|path| (path, false)));
     }
 
     fn is_granted(&self, path: &str) -> bool {
@@ -261,6 +269,9 @@ impl Tree {
     fn find_or_add(&mut self, path: &str) -> Option<Serial> {
         if let Some(&serial) = self.by_path.get(path) {
             return Some(serial);
+        }
+        if self.reader.is_out_of_time() {
+            return None;
         }
         let whole = [&self.reader.root, path].concat();
         let found = self.reader.files.access.check(&whole, Purpose::List).ok()?;

@@ -140,7 +140,7 @@ impl Watcher {
             }
         };
         let tree = state.tree.insert(tree);
-        while tree.take_changes() && !access.scope.time_left().is_zero() {}
+        while tree.take_change() && !tree.reader.is_out_of_time() {}
         let has_unseen = tree.follow(watch, access.scope.call_started_at().into());
         let warning = tree.shortage.take().map(|shortage| explain(shortage, &watch.root));
         tree.has_news = has_unseen;
@@ -209,13 +209,11 @@ impl Watcher {
         events.map(|event| { event.data }.u64()).collect()
     }
 
-    /// Signals come first, as only they are in a race.
+    /// Signals come first, as their directories may be about to go.
     fn take_events(&self, state: &mut State, tokens: &[u64]) {
         let Some(tree) = &mut state.tree else { return };
         tree.take_signals(tokens.iter().filter(|token| ![CHANGES, NUDGE].contains(token)));
-        if tokens.contains(&CHANGES) {
-            tree.take_changes();
-        }
+        tree.take_change();
         tree.take_timer();
         self.pass_on(state);
     }
@@ -238,7 +236,8 @@ impl State {
     fn plan_early_calls(&mut self, are_wanted: bool, cpu_seconds: f64) {
         let last_call = cpu_seconds - self.cpu_seconds.replace(cpu_seconds).unwrap_or(cpu_seconds);
         let gap = Duration::try_from_secs_f64(last_call / EARLY_CALL_SHARE).unwrap_or_default();
-        self.early_calls_from = are_wanted.then(|| Instant::now() + gap.max(EARLY_CALL_GAP));
+        let from = Some(Instant::now() + gap.max(EARLY_CALL_GAP));
+        self.early_calls_from = from.max(self.early_calls_from).filter(|_| are_wanted);
         self.early_call_at = None;
     }
 }
