@@ -3,6 +3,7 @@
 
 mod directory;
 mod pace;
+mod parents;
 mod signals;
 #[cfg(test)]
 mod tests;

@@ -38,9 +38,13 @@ impl Reader {
         self.files.access.scope.time_left().is_zero()
     }
 
+    pub fn whole(&self, path: &str) -> String {
+        [&self.root, path].concat()
+    }
+
     /// The inode of the directory that is at this path now.
     pub fn inode_of(&self, path: &str) -> Option<u64> {
-        let found = self.files.access.check_quietly(&[&self.root, path].concat())?;
+        let found = self.files.access.check_quietly(&self.whole(path))?;
         found.file_type().is_dir().then_some(found.stat.st_ino)
     }
 
@@ -80,8 +84,6 @@ pub struct Directory {
     pub inode: u64,
     /// When it was seen to appear, by both clocks.
     pub appeared: Option<(Instant, f64)>,
-    /// The number of its inotify watch, if it is a parent.
-    pub inotify: Option<i32>,
     /// It is false for one that is only a parent.
     pub is_read: bool,
     more_files: Vec<String>,
@@ -106,7 +108,6 @@ impl Directory {
             path: path.into(),
             inode,
             appeared: appeared.map(|at| (at, unix_seconds())),
-            inotify: None,
             is_read: appeared.is_some(),
             more_files: Vec::new(),
             signals: Vec::new(),

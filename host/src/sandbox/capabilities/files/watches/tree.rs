@@ -1,18 +1,16 @@
 //! Which directories are followed: those that the plugin has named, and those that have appeared
 //! since.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::mem::MaybeUninit;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use rustix::fs::inotify::{self, ReadFlags, WatchFlags};
 
 use super::super::access::Purpose;
-use super::super::{own_link, survey};
 use super::directory::{Directory, OVERHEAD_BYTES, Reader, Serial, Shortage, split_token};
+use super::parents::{Change, Parents};
 use crate::sandbox::bindings::files::{RemovedDirectory, Watch};
 use crate::sys::quota::{Lease, Quota};
 
@@ -32,7 +30,7 @@ enum Timer {
 /// What the kernel tells a watch through.
 pub struct Channels {
     pub epoll: OwnedFd,
-    pub inotify: OwnedFd,
+    pub inotify: Arc<OwnedFd>,
 }
 
 pub struct Tree {
@@ -41,11 +39,9 @@ pub struct Tree {
     memory: Arc<Quota>,
     directories: HashMap<Serial, Directory>,
     by_path: BTreeMap<String, Serial>,
-    by_inotify: HashMap<i32, Serial>,
+    parents: Parents,
     last_serial: Serial,
     timers: BTreeSet<(Instant, Timer)>,
-    /// The paths that may have changed, each with whether a directory was just made there.
-    to_look_at: VecDeque<(String, bool)>,
     /// The watcher takes these three as they come.
     pub removed: Vec<(RemovedDirectory, Lease)>,
     pub shortage: Option<Shortage>,
@@ -56,14 +52,13 @@ impl Tree {
     pub fn new(reader: Reader, channels: Arc<Channels>, memory: Arc<Quota>) -> Self {
         Self {
             reader,
+            parents: Parents::new(channels.inotify.clone()),
             channels,
             memory,
             directories: HashMap::default(),
             by_path: BTreeMap::new(),
-            by_inotify: HashMap::default(),
             last_serial: 0,
             timers: BTreeSet::new(),
-            to_look_at: VecDeque::new(),
             removed: Vec::new(),
             shortage: None,
             has_news: false,
@@ -98,8 +93,13 @@ impl Tree {
             if self.reader.is_out_of_time() {
                 break;
             }
-            self.set_parent(serial, is_parent);
             let Some(directory) = self.directories.get_mut(&serial) else { continue };
+            if is_parent {
+                let added = self.parents.add(&directory.path, &self.reader);
+                self.shortage = added.err().or(self.shortage);
+            } else {
+                self.parents.remove(&directory.path);
+            }
             let Some(more_files) = more_files else {
                 directory.stop_reading();
                 continue;
@@ -127,36 +127,14 @@ impl Tree {
 
     /// Takes one change, so that a signal need not wait for many. Returns whether there was any.
     pub fn take_change(&mut self) -> bool {
-        let has_events = self.to_look_at.is_empty() && self.read_events();
-        let next = self.to_look_at.pop_front();
-        next.map(|(path, was_just_made)| self.look_at(&path, was_just_made)).is_some() || has_events
-    }
-
-    fn read_events(&mut self) -> bool {
-        let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut events = inotify::Reader::new(&self.channels.inotify, &mut buffer);
-        while let Ok(event) = events.next() {
-            let parent = self.by_inotify.get(&event.wd()).and_then(|at| self.directories.get(at));
-            if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
-                let below = self.by_inotify.values().flat_map(|&at| self.subdirectories(at));
-                let all: Vec<_> = self.by_path.keys().cloned().chain(below).collect();
-                self.to_look_at.extend(all.into_iter().map(|path| (path, false)));
-            } else if let Some((parent, name)) = parent.zip(event.file_name())
-                && event.events().contains(ReadFlags::ISDIR)
-            {
-                let path = format!("{}/{}", parent.path, name.to_string_lossy());
-                self.to_look_at.push_back((path, event.events().contains(ReadFlags::CREATE)));
-            }
-            if events.is_buffer_empty() {
-                return true;
-            }
-        }
-        false
+        let has_events = self.parents.changes.is_empty()
+            && self.parents.read_events(self.by_path.keys(), &self.reader);
+        self.parents.changes.pop_front().map(|change| self.look_at(change)).is_some() || has_events
     }
 
     /// When it next has work that the kernel will not tell of.
     pub fn next_timer(&self) -> Option<Instant> {
-        match self.to_look_at.is_empty() {
+        match self.parents.changes.is_empty() {
             true => self.timers.first().map(|&(at, _)| at),
             false => Some(Instant::now()),
         }
@@ -179,8 +157,7 @@ impl Tree {
         }
     }
 
-    /// An event may be of a directory that has been replaced since, so it only says where to look.
-    fn look_at(&mut self, path: &str, was_just_made: bool) {
+    fn look_at(&mut self, Change { ref path, was_just_made }: Change) {
         let was_known = self.by_path.contains_key(path);
         let inode = match self.end_if_replaced(path) {
             Some(_) if self.by_path.contains_key(path) => return,
@@ -194,13 +171,12 @@ impl Tree {
         }
         self.has_news = true;
         self.read_young(serial);
-        self.set_parent(serial, true);
-        let below = self.subdirectories(serial);
-        self.to_look_at.extend(below.into_iter().map(|path| (path, false)));
+        self.shortage = self.parents.add(path, &self.reader).err().or(self.shortage);
+        self.parents.look_inside(path, &self.reader);
     }
 
     fn is_granted(&self, path: &str) -> bool {
-        self.reader.files.access.allows(&[&self.reader.root, path].concat(), Purpose::Stat, true)
+        self.reader.files.access.allows(&self.reader.whole(path), Purpose::Stat, true)
     }
 
     /// Gives the inode of what is at the path now.
@@ -216,14 +192,6 @@ impl Tree {
             self.end(path);
         }
         inode
-    }
-
-    fn subdirectories(&self, serial: Serial) -> Vec<String> {
-        let Some(Directory { path, .. }) = self.directories.get(&serial) else { return Vec::new() };
-        let listing = survey::list(&self.reader.files.access, &[&*self.reader.root, path].concat());
-        let entries = listing.into_iter().flat_map(|listing| listing.entries);
-        let directories = entries.filter(|(_, kind)| kind.is_dir());
-        directories.map(|(entry, _)| format!("{path}/{}", entry.name)).collect()
     }
 
     fn read_young(&mut self, serial: Serial) {
@@ -245,27 +213,6 @@ impl Tree {
         }
     }
 
-    fn set_parent(&mut self, serial: Serial, is_parent: bool) {
-        let Some(directory) = self.directories.get_mut(&serial) else { return };
-        if let Some(number) = directory.inotify.take_if(|_| !is_parent) {
-            self.by_inotify.remove(&number);
-            // The kernel has dropped it already if the directory is gone.
-            let _ = inotify::remove_watch(&self.channels.inotify, number);
-        } else if is_parent && directory.inotify.is_none() {
-            let path = [&*self.reader.root, &directory.path].concat();
-            let Ok(found) = self.reader.files.access.check(&path, Purpose::List) else { return };
-            let changes = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
-            match inotify::add_watch(&self.channels.inotify, own_link(&found.found.fd), changes) {
-                Ok(number) => {
-                    directory.inotify = Some(number);
-                    self.by_inotify.insert(number, serial);
-                }
-                Err(rustix::io::Errno::NOSPC) => self.shortage = Some(Shortage::InotifyWatches),
-                Err(_) => {}
-            }
-        }
-    }
-
     fn find_or_add(&mut self, path: &str) -> Option<Serial> {
         if let Some(&serial) = self.by_path.get(path) {
             return Some(serial);
@@ -273,8 +220,7 @@ impl Tree {
         if self.reader.is_out_of_time() {
             return None;
         }
-        let whole = [&self.reader.root, path].concat();
-        let found = self.reader.files.access.check(&whole, Purpose::List).ok()?;
+        let found = self.reader.files.access.check(&self.reader.whole(path), Purpose::List).ok()?;
         self.add(path, found.file_type().is_dir().then_some(found.stat.st_ino)?, None)
     }
 
@@ -301,15 +247,7 @@ impl Tree {
 
     fn forget(&mut self, path: &str) -> Option<Directory> {
         let serial = self.by_path.remove(path)?;
-        self.set_parent(serial, false);
+        self.parents.remove(path);
         self.directories.remove(&serial)
-    }
-}
-
-impl Drop for Tree {
-    fn drop(&mut self) {
-        for &number in self.by_inotify.keys() {
-            let _ = inotify::remove_watch(&self.channels.inotify, number);
-        }
     }
 }

@@ -100,7 +100,7 @@ impl Watcher {
             epoll::add(&epoll, source, EventData::new_u64(token), EventFlags::IN)?;
         }
         Ok(Self {
-            channels: Arc::new(Channels { epoll, inotify }),
+            channels: Arc::new(Channels { epoll, inotify: Arc::new(inotify) }),
             nudges,
             is_ended: AtomicBool::new(false),
             state: Mutex::default(),
