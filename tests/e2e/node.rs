@@ -1,5 +1,6 @@
 //! `node-utilization`, on this machine and on fixtures, judged by Prometheus's own tools.
 
+mod changes;
 mod kernels;
 pub mod peer;
 
@@ -91,7 +92,14 @@ fn promtool_objects_only_to_inherited_names() {
 
     let server = peer::made_up_server().once(&["--root=root"]);
 
-    let inherited = ["node_memory_", "node_netstat_", "node_entropy_", "container_memory_failcnt"];
+    let inherited = [
+        "node_memory_",
+        "node_netstat_",
+        "node_entropy_",
+        "node_power_supply_charge_counter",
+        "node_zfs_",
+        "container_memory_failcnt",
+    ];
     let is_inherited = |name: &str| inherited.iter().any(|start| name.starts_with(start));
     for text in [node.text, server.text, containers.text] {
         for objection in promtool_remarks(&promtool, &text).lines() {
@@ -110,19 +118,19 @@ fn it_has_the_series_of_a_real_node_exporter_beside_it() {
     let theirs = Exposition::parse(peer.get("/metrics").text());
     let ours = Machine::new(CONFIG).once(&[]);
 
-    // The first two are about the exporter itself, and the others need netlink or per-CPU sysfs
-    // files.
-    let unserved =
-        ["node_scrape_", "node_exporter_", "_nohandler_", "_throttles_", "node_cpu_isolated"];
+    // These are about the exporter itself.
+    let unserved = ["node_scrape_", "node_exporter_"];
     let compared = theirs.series.iter().filter(|((name, _), _)| {
         name.starts_with("node_") && !unserved.iter().any(|part| name.contains(part))
     });
     let mut count = 0;
-    for (series @ (name, _), value) in compared {
-        assert!(ours.series.contains_key(series), "{series:?} is missing");
+    for (series @ (name, labels), value) in compared {
+        // Later releases have more labels.
+        let labels: Vec<_> = labels.iter().map(|(name, value)| (&**name, &**value)).collect();
+        let served = ours.get(name, &labels).unwrap_or_else(|| panic!("{series:?} is missing"));
         assert_eq!(ours.types[name], theirs.types[name], "{name}");
         if name.ends_with("_info") || name.ends_with("_size_bytes") || name.contains("Total") {
-            assert_eq!(ours.series[series], *value, "{series:?}");
+            assert_eq!(served, *value, "{series:?}");
         }
         count += 1;
     }
@@ -160,6 +168,7 @@ fn node_exporters_fixtures_give_its_expected_series() {
     ];
     let not_in_expected = [
         "time_",
+        "timex_",
         "utilization_",
         "cpu_guest_",
         "boot_time",

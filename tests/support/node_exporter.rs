@@ -20,11 +20,12 @@ pub const CORE_COLLECTORS: [&str; 11] = [
     "time",
 ];
 
-/// The others that both have.
+/// The others that both run by default.
 #[rustfmt::skip]
-pub const FURTHER_COLLECTORS: [&str; 12] = [
+pub const FURTHER_COLLECTORS: [&str; 26] = [
     "netstat", "sockstat", "softnet", "netclass", "bonding", "conntrack", "filefd", "entropy",
-    "schedstat", "mdadm", "edac", "hwmon",
+    "schedstat", "mdadm", "edac", "hwmon", "timex", "arp", "udp_queues", "cpufreq", "thermal_zone",
+    "powersupplyclass", "os", "dmi", "nvme", "nfs", "nfsd", "xfs", "zfs", "infiniband",
 ];
 
 pub fn node_exporter(program: &Path, collectors: &[&str], root: &Path) -> Server {
@@ -46,6 +47,7 @@ pub fn node_exporter_command(
         "--collector.disable-defaults",
     ]);
     command.arg("--path.procfs").arg(root.join("proc")).arg("--path.sysfs").arg(root.join("sys"));
+    command.arg("--path.rootfs").arg(root).arg("--path.udev.data").arg(root.join("run/udev/data"));
     command.args(collectors.iter().map(|name| format!("--collector.{name}"))).args([
         r"--collector.diskstats.device-exclude=^(z?ram|loop|fd|(h|s|v|xv)d[a-z]|nvme\d+n\d+p)\d+$",
         "--collector.filesystem.mount-points-exclude=^/(dev|proc|run/credentials/.+|sys|var/lib/docker/.+|var/lib/containers/storage/.+)($|/)",

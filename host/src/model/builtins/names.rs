@@ -57,6 +57,18 @@ const NODE: &[(&str, &str)] = &[
     ("node_utilization_", "cpu_cores pmem_bytes vmem_bytes"),
 ];
 
+/// `node-utilization` has these too, but does not keep them to itself: operators have served them
+/// from plugins of their own, which must go on working.
+#[rustfmt::skip]
+const SHARED_BY_NODE: &[(&str, &str)] = &[
+    ("node_", "arp_entries cooling_device_* dmi_info edac_channel_* filesystem_mount_info \
+        infiniband_* interrupts_total kernel_hung_tasks_total md_degraded md_raid_disks nfs_* nfsd_* \
+        nvme_* os_* power_supply_* processes_* scrape_collector_* tcp_connection_states \
+        thermal_zone_temp timex_* udp_queues xfs_* zfs_*"),
+    ("node_cpu_", "core_throttles_total package_throttles_total frequency_* scaling_* isolated online"),
+    ("node_softnet_", "backlog_len cpu_collision_total flow_limit_count_total received_rps_total"),
+];
+
 #[rustfmt::skip]
 const CONTAINERS: &[(&str, &str)] = &[
     ("container_", "blkio_device_usage_total finished_timestamp_seconds last_seen oom_events_total \
@@ -79,16 +91,26 @@ struct Owner {
 /// No prefix covers another entry, so only the nearest one before a name can match it.
 static OWNERS: LazyLock<BTreeMap<String, Owner>> = LazyLock::new(|| {
     let entries =
-        NAMES.iter().flat_map(|&(plugin, _)| names_of(plugin).map(move |name| (name, plugin)));
+        NAMES.iter().flat_map(|&(plugin, _)| owned_by(plugin).map(move |name| (name, plugin)));
     let entry = |(name, plugin): (String, _)| {
         (name.trim_end_matches('*').into(), Owner { plugin, is_prefix: name.ends_with('*') })
     };
     entries.map(entry).collect()
 });
 
+/// The names that a plugin is known to have, its own and those that it shares.
 pub fn names_of(plugin: &str) -> impl Iterator<Item = String> {
-    let groups =
-        NAMES.iter().filter(move |(name, _)| *name == plugin).flat_map(|(_, groups)| *groups);
+    let shared = if plugin == "node-utilization" { SHARED_BY_NODE } else { &[] };
+    owned_by(plugin).chain(spell_out(shared.iter()))
+}
+
+fn owned_by(plugin: &str) -> impl Iterator<Item = String> {
+    spell_out(NAMES.iter().filter(move |(name, _)| *name == plugin).flat_map(|(_, groups)| *groups))
+}
+
+fn spell_out<'a>(
+    groups: impl Iterator<Item = &'a (&'a str, &'a str)>,
+) -> impl Iterator<Item = String> {
     groups.flat_map(|(start, ends)| ends.split_whitespace().map(|end| [start, end].concat()))
 }
 
@@ -110,12 +132,15 @@ mod tests {
     #[test]
     fn every_listed_name_is_found_and_its_neighbours_are_free() {
         for (plugin, _) in NAMES {
-            for name in names_of(plugin) {
+            for name in owned_by(plugin) {
                 assert_eq!(owner_of(&name.replace('*', "zzz")), Some(plugin), "{name}");
             }
         }
         for free in ["node_load10", "node_zfs_arc_size", "container_gpu_bytes", "yarn_apps", "a"] {
             assert_eq!(owner_of(free), None);
+        }
+        for shared in spell_out(SHARED_BY_NODE.iter()) {
+            assert_eq!(owner_of(&shared.replace('*', "zzz")), None, "{shared}");
         }
     }
 }

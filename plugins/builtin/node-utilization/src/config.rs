@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer, de};
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
     pub collectors: Option<Vec<String>>,
+    pub more_collectors: Vec<String>,
     pub exclude_interfaces: Globs,
     pub exclude_mount_points: Globs,
 }

@@ -16,6 +16,9 @@ pub struct Files<'a> {
     texts: Vec<Option<String>>,
     /// The starts of the paths for which the reader's own view stands in.
     hidden: Vec<&'static str>,
+    is_network_foreign: bool,
+    /// The paths that are there, and could not be read.
+    failed: Vec<&'a str>,
 }
 
 impl<'a> Files<'a> {
@@ -38,8 +41,10 @@ impl<'a> Files<'a> {
                 hidden.push(preferred);
             }
         }
+        let has_failed = |(read, _): &(&Result<_, _>, _)| read.is_err() && !is_missing(read);
+        let failed = reads.iter().zip(paths).filter(has_failed).map(|(_, path)| *path).collect();
         let texts = reads.into_iter().map(|read| problems.note(read)).collect();
-        let mut files = Self { paths, texts, hidden };
+        let mut files = Self { paths, texts, hidden, is_network_foreign: false, failed };
         if !files.hidden.is_empty()
             && let Some(hidepid) = Hidepid::find()
         {
@@ -55,6 +60,7 @@ impl<'a> Files<'a> {
     }
 
     fn forget_network(&mut self) {
+        self.is_network_foreign = true;
         for (path, text) in self.paths.iter().zip(&mut self.texts) {
             if NETWORK.iter().any(|start| path.starts_with(start)) {
                 *text = None;
@@ -64,6 +70,18 @@ impl<'a> Files<'a> {
 
     pub fn is_own_view(&self, path: &str) -> bool {
         self.hidden.iter().any(|start| path.starts_with(start))
+    }
+
+    /// Where to read a network's files that are not in the batch. Some file of `/proc/1/net` must
+    /// be in it, to tell whether that is hidden.
+    pub fn network_directory(&self) -> Option<&'static str> {
+        let (preferred, own) = FALLBACKS[0];
+        let directory = if self.is_own_view(preferred) { own } else { preferred };
+        (!self.is_network_foreign).then_some(directory)
+    }
+
+    pub fn has_failed(&self, path: &str) -> bool {
+        self.failed.contains(&path)
     }
 
     /// The file's text, which is empty if it could not be read.
@@ -95,7 +113,11 @@ pub struct Lease {
 impl Lease {
     /// A minute.
     pub fn start() -> Self {
-        Self { until: host::monotonic_seconds() + 60.0 }
+        Self::lasting(60.0)
+    }
+
+    pub fn lasting(seconds: f64) -> Self {
+        Self { until: host::monotonic_seconds() + seconds }
     }
 
     /// A minute, unless one of these reads failed.

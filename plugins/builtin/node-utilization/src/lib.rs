@@ -3,49 +3,29 @@
 mod collectors;
 mod config;
 mod files;
+mod selection;
 mod sysfs;
 #[cfg(test)]
 mod tests;
 
-use collectors::{Collector, Scrape};
 use config::Config;
-use files::Files;
 use gaugebox_sdk::{Call, Plugin, Report, Result};
-use kernel_files::Problems;
+use selection::Selection;
 
 struct NodeUtilization {
     config: Config,
-    collectors: Vec<Box<dyn Collector>>,
-    /// What all the collectors read, so that one call to the host serves them.
-    paths: Vec<&'static str>,
+    selection: Selection,
 }
 
 impl Plugin for NodeUtilization {
     type Config = Config;
 
     fn new(config: Config) -> Result<Self> {
-        let collectors = collectors::select(config.collectors.as_deref())?;
-        let paths = collectors.iter().flat_map(|collector| collector.paths());
-        let mut paths: Vec<&str> = paths.copied().collect();
-        paths.sort();
-        paths.dedup();
-        Ok(Self { config, collectors, paths })
+        Ok(Self { selection: Selection::new(&config)?, config })
     }
 
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
-        let mut problems = Problems::default();
-        let files = Files::read(&self.paths, &mut problems);
-        let mut scrape = Scrape {
-            config: &self.config,
-            files: &files,
-            scheduled: call.scheduled,
-            report,
-            problems: &mut problems,
-        };
-        for collector in &mut self.collectors {
-            collector.collect(&mut scrape);
-        }
-        problems.warn(report);
+        self.selection.collect(&self.config, call.scheduled, report);
         Ok(())
     }
 }

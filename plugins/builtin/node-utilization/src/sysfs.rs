@@ -1,8 +1,12 @@
 //! Attributes in sysfs: a value to a file, in directories that must be found first.
 
-use gaugebox_sdk::Report;
+mod readings;
+mod series;
+
 use gaugebox_sdk::host::{self, DirEntry, Error, ErrorKind};
 use kernel_files::Problems;
+pub use readings::Readings;
+pub use series::{Labels, Pace, Series, labels, leading_number};
 
 use crate::files::Lease;
 
@@ -13,7 +17,7 @@ pub fn has_no_value(read: &Result<String, Error>) -> bool {
 }
 
 /// Reads attributes, without their newlines. One that has no value is empty.
-pub fn read(paths: &[String]) -> Vec<Result<String, Error>> {
+pub fn read(paths: &[impl AsRef<str>]) -> Vec<Result<String, Error>> {
     let mut reads = if paths.is_empty() { Vec::new() } else { host::read_many(paths) };
     for read in &mut reads {
         if has_no_value(read) {
@@ -53,33 +57,6 @@ fn resolve(directory: &str, target: &str) -> String {
         }
     }
     path
-}
-
-/// An attribute that is one series.
-pub struct Series {
-    pub path: String,
-    pub labels: [(&'static str, String); 2],
-    pub name: String,
-    pub help: &'static str,
-    pub is_counter: bool,
-    pub to_base_unit: fn(f64) -> f64,
-}
-
-/// Reports those of the series whose text is a number.
-pub fn report<'a>(all: &[Series], texts: impl IntoIterator<Item = &'a str>, report: &mut Report) {
-    let mut texts = texts.into_iter();
-    for group in all.chunk_by(|a, b| a.labels == b.labels) {
-        let labels = group[0].labels.each_ref().map(|(name, value)| (*name, value.as_str()));
-        let count = if labels[1].1.is_empty() { 1 } else { 2 };
-        let mut record = report.record(&labels[..count]);
-        for (series, text) in group.iter().zip(&mut texts) {
-            let value = text.parse().ok().map(series.to_base_unit);
-            match series.is_counter {
-                true => record.counter(&series.name, series.help, value),
-                false => record.gauge(&series.name, series.help, value),
-            };
-        }
-    }
 }
 
 #[test]

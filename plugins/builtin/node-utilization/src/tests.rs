@@ -1,10 +1,12 @@
 mod cpu;
+mod devices;
 mod hardware;
 mod network;
+mod on_request;
 
 use std::time::Duration;
 
-use gaugebox_sdk::host::{DiskUsage, ErrorKind};
+use gaugebox_sdk::host::{ClockStatus, DiskUsage, ErrorKind};
 use gaugebox_sdk::testing::{Collected, FakeHost, Running};
 
 use crate::NodeUtilization;
@@ -17,6 +19,13 @@ const DISK: DiskUsage = DiskUsage {
     free_inodes: 4.0,
 };
 
+/// A machine with a clock, and no files.
+fn fake_host() -> FakeHost {
+    let host = FakeHost::new();
+    host.set_clock_status(ClockStatus::default());
+    host
+}
+
 fn start(host: &FakeHost) -> Running<NodeUtilization> {
     host.start("{}").unwrap()
 }
@@ -27,7 +36,7 @@ fn collect(host: &FakeHost) -> Collected {
 
 #[test]
 fn what_this_kernel_lacks_is_left_out_without_a_warning() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/pressure/cpu", "some avg10=0.00 avg60=0.00 avg300=0.00 total=2500000\n");
     let collected = collect(&host);
     assert_eq!(collected.value("node_pressure_cpu_waiting_seconds_total", &[]), Some(2.5));
@@ -39,14 +48,21 @@ fn what_this_kernel_lacks_is_left_out_without_a_warning() {
 
 #[test]
 fn a_refused_file_is_a_warning() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.fail("/proc/vmstat", ErrorKind::Denied);
     assert_eq!(collect(&host).warnings(), ["cannot read /proc/vmstat: permission denied"]);
 }
 
 #[test]
+fn a_clock_whose_status_is_refused_is_a_warning_and_has_no_series() {
+    let collected = collect(&FakeHost::new());
+    assert_eq!(collected.value("node_timex_sync_status", &[]), None);
+    assert!(collected.warnings()[0].starts_with("cannot read the kernel's clock"));
+}
+
+#[test]
 fn diskstats_rows_of_14_18_and_20_columns_all_parse() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let old = "1 2 3 4 5 6 7 8 9 10 11";
     host.write(
         "/proc/diskstats",
@@ -63,14 +79,16 @@ fn diskstats_rows_of_14_18_and_20_columns_all_parse() {
 
 #[test]
 fn udev_describes_disks() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/diskstats", "8 0 sda 1 2 3 4 5 6 7 8 9 10 11\n");
     host.write(
         "/run/udev/data/b8:0",
         "S:disk/by-id/x\nE:ID_MODEL=Spinner\nE:ID_SERIAL=long\nE:ID_SERIAL_SHORT=S1\nE:ID_ATA=1\n\
          E:ID_ATA_ROTATION_RATE_RPM=7200\nE:ID_FS_TYPE=xfs\n",
     );
+    host.write("/sys/block/sda/queue/rotational", "1\n");
     let collected = collect(&host);
+    assert_eq!(collected.count("node_disk_info", &[("rotational", "1")]), 1);
     assert_eq!(collected.count("node_disk_info", &[("model", "Spinner"), ("serial", "S1")]), 1);
     assert_eq!(collected.count("node_disk_filesystem_info", &[("type", "xfs")]), 1);
     assert_eq!(collected.count("node_disk_device_mapper_info", &[]), 0);
@@ -79,7 +97,7 @@ fn udev_describes_disks() {
 
 #[test]
 fn process_ones_network_is_preferred_to_the_readers_own() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let row = |name| format!("{name}: {}\n", ["1"; 16].join(" "));
     host.write("/proc/1/net/dev", row("host0"));
     host.write("/proc/net/dev", row("own0"));
@@ -93,7 +111,7 @@ fn process_ones_network_is_preferred_to_the_readers_own() {
 
 #[test]
 fn mounts_are_unescaped_and_a_hung_one_costs_only_its_own_series() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write(
         "/proc/1/mountinfo",
         "1 0 8:1 / / rw shared:1 - rootfs rootfs rw\n\
@@ -113,13 +131,17 @@ fn mounts_are_unescaped_and_a_hung_one_costs_only_its_own_series() {
     assert_eq!(at("node_filesystem_readonly", "/my disk"), Some(0.0));
     assert_eq!(at("node_filesystem_avail_bytes", "/my disk"), Some(50.0));
     assert_eq!(at("node_filesystem_device_error", "/hung"), Some(1.0));
+    let timed_out = [("mountpoint", "/hung"), ("device_error", "mountpoint timeout")];
+    assert_eq!(collected.value("node_filesystem_readonly", &timed_out), Some(0.0));
     assert_eq!(at("node_filesystem_size_bytes", "/hung"), None);
+    let numbers = [("mountpoint", "/my disk"), ("major", "8"), ("minor", "2")];
+    assert_eq!(collected.value("node_filesystem_mount_info", &numbers), Some(1.0));
     assert_eq!(collected.warnings(), ["cannot read /hung: no answer in time"]);
 }
 
 #[test]
 fn in_the_readers_own_view_only_a_superblock_says_what_is_read_only() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let mounts = "1 0 8:1 / / ro - ext4 /dev/sda1 rw\n2 1 8:2 / /bad ro - xfs /dev/sda2 ro\n\
                   3 1 8:3 / /good rw - xfs /dev/sda3 rw\n";
     let read_only = || {
@@ -135,7 +157,7 @@ fn in_the_readers_own_view_only_a_superblock_says_what_is_read_only() {
 
 #[test]
 fn a_file_system_that_an_error_has_stopped_is_read_only() {
-    let host = FakeHost::new();
+    let host = fake_host();
     for (more, read_only) in [("", 0.0), (",emergency_ro", 1.0), (",shutdown", 1.0)] {
         let mount = format!("1 0 8:1 / / rw - ext4 /dev/sdb1 rw,errors=remount-ro{more}\n");
         host.write("/proc/1/mountinfo", mount);
@@ -145,7 +167,7 @@ fn a_file_system_that_an_error_has_stopped_is_read_only() {
 
 #[test]
 fn excluded_mounts_and_interfaces_are_not_even_read() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/1/mountinfo", "1 0 0:1 / /pods/a/b rw - tmpfs tmpfs rw\n");
     host.fail("/pods/a/b", ErrorKind::Denied);
     let rows = ["eth0", "veth1"].map(|name| {
@@ -168,14 +190,14 @@ fn excluded_mounts_and_interfaces_are_not_even_read() {
 
 #[test]
 fn an_old_kernel_gives_its_machine_in_the_release() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/sys/kernel/osrelease", "4.18.0-553.el8.x86_64\n");
     assert_eq!(collect(&host).count("node_uname_info", &[("machine", "x86_64")]), 1);
 }
 
 #[test]
 fn memory_utilization_follows_yarns_formula() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write(
         "/proc/meminfo",
         "MemTotal: 1000 kB\nMemFree: 100 kB\nMemAvailable: 900 kB\nInactive: 300 kB\n\
@@ -189,7 +211,7 @@ fn memory_utilization_follows_yarns_formula() {
 
 #[test]
 fn cpu_utilization_is_measured_between_scheduled_calls() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let mut node = start(&host);
     let mut cores = |ticks: &str, scheduled| {
         host.advance(Duration::from_secs(1));
@@ -205,7 +227,7 @@ fn cpu_utilization_is_measured_between_scheduled_calls() {
 
 #[test]
 fn collectors_can_be_chosen_and_a_wrong_name_lists_the_right_ones() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/loadavg", "0.5 0.25 0.125 1/2 3\n");
     let mut node = host.start::<NodeUtilization>(r#"{"collectors": ["loadavg"]}"#).unwrap();
     let collected = node.collect().unwrap();
@@ -216,5 +238,6 @@ fn collectors_can_be_chosen_and_a_wrong_name_lists_the_right_ones() {
     assert!(
         error(r#"{"collectors": ["mem"]}"#).contains("no collector `mem`; there are cpu, stat")
     );
+    assert!(error(r#"{"more-collectors": ["tcp"]}"#).contains("more-collectors: no collector"));
     assert!(error(r#"{"colectors": []}"#).contains("unknown field `colectors`"));
 }

@@ -35,6 +35,10 @@ impl Problems {
         self.explained.push(warning);
     }
 
+    pub fn count(&self) -> usize {
+        self.explained.len() + self.named.len() + self.others
+    }
+
     pub fn is_empty(&self) -> bool {
         self.explained.is_empty() && self.named.is_empty()
     }

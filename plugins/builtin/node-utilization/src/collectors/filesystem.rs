@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use gaugebox_sdk::host;
+use gaugebox_sdk::host::{self, Error, ErrorKind};
 
 use super::{Collector, Scrape};
 
@@ -23,6 +23,8 @@ const UNWRITABLE: [&str; 3] = ["ro", "emergency_ro", "shutdown"];
 
 struct Mount<'a> {
     device: &'a str,
+    /// `MAJOR:MINOR`.
+    numbers: &'a str,
     fstype: &'a str,
     /// It is `None` if the mount table does not tell.
     read_only: Option<bool>,
@@ -50,8 +52,12 @@ impl Collector for Filesystem {
             if scrape.config.exclude_mount_points.matches(&point) {
                 continue;
             }
-            let usage = scrape.problems.note(host::disk_usage(&point));
-            let labels = [("device", &*device), ("fstype", mount.fstype), ("mountpoint", &point)];
+            let usage = host::disk_usage(&point);
+            let cause = usage.as_ref().err().map(cause_of);
+            let usage = scrape.problems.note(usage);
+            let place = [("device", &*device), ("mountpoint", &point)];
+            let mut labels = [&place[..], &[("fstype", mount.fstype)]].concat();
+            labels.extend(cause.as_deref().map(|cause| ("device_error", cause)));
             let mut record = scrape.report.record(&labels);
             record
                 .gauge(
@@ -79,16 +85,38 @@ impl Collector for Filesystem {
                 )
                 .gauge("node_filesystem_files", "Inodes.", usage.inodes)
                 .gauge("node_filesystem_files_free", "Free inodes.", usage.free_inodes);
+            if let Some((major, minor)) = mount.numbers.split_once(':') {
+                let labels = [place, [("major", major), ("minor", minor)]];
+                let help = "A mount's device numbers, in labels.";
+                let mut record = scrape.report.record(labels.as_flattened());
+                record.gauge("node_filesystem_mount_info", help, 1.0);
+            }
         }
     }
 }
 
-/// Reads `id parent dev root POINT OPTIONS [tags...] - TYPE DEVICE SUPERBLOCK-OPTIONS`.
+/// Why a mount cannot be measured, in node_exporter's words, which for most errors are the C
+/// library's in lower case.
+fn cause_of(error: &Error) -> String {
+    match error.kind() {
+        ErrorKind::TimedOut => "mountpoint timeout".into(),
+        ErrorKind::NotFound => "no such file or directory".into(),
+        ErrorKind::Denied => "permission denied".into(),
+        _ => {
+            let text = error.to_string();
+            let cause = text.rsplit(": ").next().unwrap_or_default();
+            cause.split(" (os error").next().unwrap_or_default().to_ascii_lowercase()
+        }
+    }
+}
+
+/// Reads `id parent NUMBERS root POINT OPTIONS [tags...] - TYPE DEVICE SUPERBLOCK-OPTIONS`.
 fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
     let (mount, superblock) = line.split_once(" - ")?;
     let mut mount = mount.split(' ');
     let mut superblock = superblock.split(' ');
-    let point = mount.nth(4)?;
+    let numbers = mount.nth(2)?;
+    let point = mount.nth(1)?;
     let options = mount.next()?;
     let fstype = superblock.next()?;
     let device = superblock.next()?;
@@ -102,7 +130,7 @@ fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
     } else {
         Some(false)
     };
-    Some((point, Mount { device, fstype, read_only }))
+    Some((point, Mount { device, numbers, fstype, read_only }))
 }
 
 fn is_skipped(point: &str, fstype: &str) -> bool {

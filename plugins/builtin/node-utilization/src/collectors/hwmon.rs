@@ -2,18 +2,18 @@
 //! chip comes or goes.
 
 mod names;
-mod readings;
 
 use gaugebox_sdk::host::{self, DirEntry, Error};
 use kernel_files::Problems;
 use names::{Attribute, Chip, clean};
-use readings::Readings;
 
 use super::{Collector, Scrape};
 use crate::files::Lease;
-use crate::sysfs::{self, Series};
+use crate::sysfs::{self, Readings, Series};
 
 const DIRECTORY: &str = "/sys/class/hwmon";
+/// Few sensors are read at a time, as some are very slow.
+const BATCH_SIZE: usize = 4;
 
 #[derive(Default)]
 pub struct Hwmon {
@@ -22,16 +22,13 @@ pub struct Hwmon {
     chip_names: Vec<[String; 2]>,
     /// Each entry holds the labels `chip`, `sensor` and `label`.
     sensor_labels: Vec<[String; 3]>,
+    /// What has been found so far, while the chips are being looked through.
     series: Vec<Series>,
     readings: Readings,
     lease: Lease,
 }
 
 impl Collector for Hwmon {
-    fn paths(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     fn collect(&mut self, scrape: &mut Scrape) {
         if self.chips.is_empty() && !self.lease.is_over() {
             return;
@@ -50,7 +47,7 @@ impl Collector for Hwmon {
                 self.add_chip(chip, chip.label_among(&found), scrape.problems);
             }
             self.chips = chips;
-            self.readings.keep_to(&self.series);
+            self.readings.replace(std::mem::take(&mut self.series));
         }
 
         for [chip, name] in &self.chip_names {
@@ -62,9 +59,8 @@ impl Collector for Hwmon {
             let mut record = scrape.report.record(&labels);
             record.gauge("node_hwmon_sensor_label", "What a sensor measures.", 1.0);
         }
-        self.readings.renew(&self.series, sysfs::read, scrape.problems);
-        let texts = self.series.iter().map(|series| self.readings.of(series));
-        sysfs::report(&self.series, texts, scrape.report);
+        self.readings.renew(BATCH_SIZE, |paths| sysfs::read(paths), scrape.problems);
+        self.readings.report(scrape.report);
     }
 }
 
@@ -85,6 +81,16 @@ impl Hwmon {
         }
         self.lease.mind(&read);
         problems.note(read)
+    }
+
+    /// The label `sensor`. A frequency goes by what it measures, and is left out if that is unknown.
+    fn sensor_of(&self, attribute: &Attribute, chip: &str) -> Option<String> {
+        if !attribute.is_frequency() {
+            return Some(attribute.sensor.clone());
+        }
+        let mut all = self.sensor_labels.iter();
+        all.find(|known| known[0] == chip && known[1] == attribute.sensor)
+            .map(|known| clean(&known[2]))
     }
 
     /// `chip` is the label that its series get.
@@ -124,7 +130,9 @@ impl Hwmon {
             let is_bare =
                 |other: &Attribute| other.item.is_empty() && other.sensor == attribute.sensor;
             let has_bare = values.iter().any(|(_, other)| is_bare(other));
-            let series = attribute.series(path, &chip, has_bare);
+            let Some(sensor) = self.sensor_of(attribute, &chip) else { continue };
+            let labels = sysfs::labels(&[("chip", &chip), ("sensor", &sensor)]);
+            let series = attribute.series(path, &labels, has_bare);
             if !self
                 .series
                 .iter()

@@ -10,6 +10,7 @@ use gaugebox_sdk::Report;
 use kernel_files::number;
 
 use super::{Collector, Scrape};
+use crate::sysfs;
 
 const PATH: &str = "/proc/mdstat";
 
@@ -18,6 +19,12 @@ const STATES: [&str; 5] = ["active", "inactive", "recovering", "resync", "check"
 /// of its own. A recovery on another node of a cluster is `recover=REMOTE`.
 const SYNCS: [(&str, &str); 4] =
     [("recover", "recovering"), ("check", "check"), ("resync", "resync"), ("reshape", "active")];
+
+/// What an array has in sysfs. One with no redundancy lacks `degraded`.
+const ATTRIBUTES: [(&str, &str, &str); 2] = [
+    ("/md/raid_disks", "node_md_raid_disks", "Places for disks in an array."),
+    ("/md/degraded", "node_md_degraded", "Disks that an array lacks."),
+];
 
 pub struct Mdadm;
 
@@ -28,12 +35,29 @@ impl Collector for Mdadm {
 
     fn collect(&mut self, scrape: &mut Scrape) {
         let lines: Vec<&str> = scrape.files.text(PATH).lines().collect();
+        let mut devices = Vec::new();
         for entry in lines.chunk_by(|_, next| next.starts_with([' ', '\t'])) {
             if let Some((device, summary)) = entry[0].split_once(" : ")
                 && device != "Personalities"
             {
                 describe(device, summary, &entry[1..], scrape.report);
+                devices.push(device);
             }
+        }
+        add_attributes(&devices, scrape);
+    }
+}
+
+fn add_attributes(devices: &[&str], scrape: &mut Scrape) {
+    let paths_of = |device| ATTRIBUTES.map(|(file, ..)| ["/sys/block/", device, file].concat());
+    let paths: Vec<String> = devices.iter().copied().flat_map(paths_of).collect();
+    let mut reads = sysfs::read(&paths).into_iter();
+    for device in devices {
+        let mut record = scrape.report.record(&[("device", device)]);
+        for ((_, name, help), read) in ATTRIBUTES.into_iter().zip(&mut reads) {
+            // During a reshape the old number of disks follows the new one, in brackets.
+            let text = scrape.problems.note(read).unwrap_or_default();
+            record.gauge(name, help, sysfs::leading_number(&text));
         }
     }
 }

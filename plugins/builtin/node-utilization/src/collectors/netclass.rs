@@ -40,6 +40,7 @@ const ATTRIBUTES: [(&str, &str, &str); 22] = [
 ];
 /// How many of them, from the first, are read on each call.
 const WATCHED: usize = 3;
+const IFF_UP: u64 = 1;
 
 struct Interface {
     entry: DirEntry,
@@ -55,10 +56,6 @@ pub struct Netclass {
 }
 
 impl Collector for Netclass {
-    fn paths(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     fn collect(&mut self, scrape: &mut Scrape) {
         let mut listing = scrape.problems.note(host::list_dir(DIRECTORY)).unwrap_or_default();
         listing.retain(|entry| !scrape.config.exclude_interfaces.matches(&entry.name));
@@ -125,6 +122,7 @@ impl Interface {
             return;
         }
         let mut labels = vec![("device", self.entry.name.as_str())];
+        let mut admin_state = "unknown";
         let mut record = report.record(&labels);
         record.gauge("node_network_up", "1 if `operstate` is up.", f64::from(operstate == "up"));
         for (&(file, name, help), text) in ATTRIBUTES.iter().zip(&self.values) {
@@ -136,12 +134,16 @@ impl Interface {
                 Some(digits) => kernel_files::hexadecimal(digits),
                 None => text.parse::<i64>().ok().map(|value| value as f64),
             };
+            if let ("flags", Some(flags)) = (file, value) {
+                admin_state = if flags as u64 & IFF_UP == 0 { "down" } else { "up" };
+            }
             match file {
                 "speed" => record.gauge(name, help, value.map(|megabits| megabits * 125_000.0)),
                 _ if name.ends_with("_total") => record.counter(name, help, value),
                 _ => record.gauge(name, help, value),
             };
         }
+        labels.push(("adminstate", admin_state));
         report.record(&labels).gauge("node_network_info", "An interface, in labels.", 1.0);
     }
 }

@@ -55,7 +55,7 @@ fn is_served(protocol: &str, field: &str) -> bool {
             | ("Ip", "Forwarding")
             | ("Ip6" | "IpExt", "InOctets" | "OutOctets")
             | ("Icmp" | "Icmp6", "InMsgs" | "OutMsgs")
-            | ("TcpExt", "TCPSynRetrans" | "TCPTimeouts")
+            | ("TcpExt", "TCPSynRetrans" | "TCPTimeouts" | "TCPOFOQueue" | "TCPRcvQDrop")
             | ("Tcp", "ActiveOpens" | "PassiveOpens" | "CurrEstab")
             | ("Tcp", "InSegs" | "OutSegs" | "OutRsts" | "RetransSegs")
             | ("Udp" | "Udp6", "InDatagrams" | "OutDatagrams" | "NoPorts")

@@ -1,4 +1,4 @@
-//! What udev's database says of each disk. Part of the `diskstats` collector.
+//! What udev's database and sysfs say of each disk. Part of the `diskstats` collector.
 
 use gaugebox_sdk::{Report, host};
 use kernel_files::Disk;
@@ -13,34 +13,42 @@ const ATA_PROPERTIES: [(&str, &str, &str); 3] = [
     ("ID_ATA_ROTATION_RATE_RPM", "node_disk_ata_rotation_rate_rpm", "Turns a minute; 0 for solid state."),
 ];
 
-/// The entries of the disks that were there at the last call.
+/// The files of the disks that were there at the last call.
 #[derive(Default)]
 pub struct Udev {
     paths: Vec<String>,
-    entries: Vec<String>,
+    /// Each disk has two: udev's entry, and then its `rotational`.
+    texts: Vec<String>,
     lease: Lease,
 }
 
 impl Udev {
     pub fn describe(&mut self, disks: &[Disk], scrape: &mut Scrape) {
-        let path = |disk: &Disk| format!("/run/udev/data/b{}:{}", disk.major, disk.minor);
-        let paths: Vec<String> = disks.iter().map(path).collect();
+        let paths: Vec<String> = disks.iter().flat_map(paths_of).collect();
         if paths != self.paths || self.lease.is_over() {
             let files = host::read_many(&paths);
             self.lease = Lease::after(&files);
-            self.entries = files
+            self.texts = files
                 .into_iter()
                 .map(|file| scrape.problems.note(file).unwrap_or_default())
                 .collect();
             self.paths = paths;
         }
-        for (disk, entry) in disks.iter().zip(&self.entries) {
-            describe_one(disk, entry, scrape.report);
+        for (disk, [entry, rotational]) in disks.iter().zip(self.texts.as_chunks().0) {
+            describe_one(disk, entry, rotational.trim_ascii(), scrape.report);
         }
     }
 }
 
-fn describe_one(disk: &Disk, entry: &str, report: &mut Report) {
+fn paths_of(disk: &Disk) -> [String; 2] {
+    [
+        ["/run/udev/data/b", disk.major, ":", disk.minor].concat(),
+        // In sysfs a name such as `cciss/c0d0` has `!` for its slash.
+        ["/sys/block/", &disk.name.replace('/', "!"), "/queue/rotational"].concat(),
+    ]
+}
+
+fn describe_one(disk: &Disk, entry: &str, rotational: &str, report: &mut Report) {
     let properties: Vec<(&str, &str)> =
         entry.lines().filter_map(|line| line.strip_prefix("E:")?.split_once('=')).collect();
     let get =
@@ -57,6 +65,7 @@ fn describe_one(disk: &Disk, entry: &str, report: &mut Report) {
         ("model", get("ID_MODEL")),
         ("serial", serials.into_iter().find(|serial| !serial.is_empty()).unwrap_or_default()),
         ("revision", get("ID_REVISION")),
+        ("rotational", rotational),
     ];
     report.record(&labels).gauge("node_disk_info", "A disk's identity, in labels.", 1.0);
 

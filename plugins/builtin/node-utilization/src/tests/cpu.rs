@@ -14,7 +14,7 @@ fn idle_and_iowait(
 
 #[test]
 fn falling_iowait_is_held_and_only_a_fall_of_three_idle_seconds_is_a_reset() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let node = &mut start(&host);
     assert_eq!(idle_and_iowait(&host, node, (1000, 9000)), (10.0, 90.0));
     assert_eq!(idle_and_iowait(&host, node, (1000, 8999)), (10.0, 90.0));
@@ -25,7 +25,7 @@ fn falling_iowait_is_held_and_only_a_fall_of_three_idle_seconds_is_a_reset() {
 
 #[test]
 fn held_counters_survive_a_restart_but_not_a_reboot() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/sys/kernel/random/boot_id", "first\n");
     idle_and_iowait(&host, &mut start(&host), (1000, 9000));
     assert_eq!(idle_and_iowait(&host, &mut start(&host), (1000, 8999)), (10.0, 90.0));
@@ -35,7 +35,7 @@ fn held_counters_survive_a_restart_but_not_a_reboot() {
 
 #[test]
 fn state_of_version_1_opens() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.set_state(
         b"\x01\0\0\0\xa2\x67boot_id\xf6\x65ticks\xa1\x610\x85\x01\x02\x03\x04\x19\x23\x28",
     );
@@ -47,7 +47,7 @@ const FAR_TOO_HIGH: u64 = 1_844_674_407_370;
 
 /// Reads these seconds for one mode, 15 seconds apart, and returns those that are served.
 fn served<const N: usize>(mode: &str, restarts: bool, readings: [u64; N]) -> [u64; N] {
-    let host = FakeHost::new();
+    let host = fake_host();
     let mut node = start(&host);
     readings.map(|seconds| {
         host.advance(Duration::from_secs(15));

@@ -1,8 +1,9 @@
 use super::*;
+use crate::collectors::{BY_DEFAULT, ON_REQUEST};
 
 #[test]
 fn an_odd_array_costs_only_what_it_does_not_say() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write(
         "/proc/mdstat",
         "  stray\nPersonalities : \nmd0 : inactive\nmd1 : active raid1 a[0]\n  é [/] [2/\n\
@@ -24,7 +25,7 @@ fn an_odd_array_costs_only_what_it_does_not_say() {
 
 #[test]
 fn dead_and_privileged_sensors_cost_only_themselves_and_a_hung_one_is_a_warning() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let path = |name| format!("/sys/class/hwmon/hwmon0/{name}");
     let failing = [
         ("temp2_input", ErrorKind::Other),
@@ -48,7 +49,7 @@ fn dead_and_privileged_sensors_cost_only_themselves_and_a_hung_one_is_a_warning(
 
 #[test]
 fn memory_errors_are_fresh_and_a_new_controller_is_found_within_a_minute() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let write = |name, text| host.write(&format!("/sys/devices/system/edac/mc/{name}"), text);
     write("mc0/ce_count", "1\n");
     let mut node = start(&host);
@@ -66,7 +67,7 @@ fn memory_errors_are_fresh_and_a_new_controller_is_found_within_a_minute() {
 
 #[test]
 fn a_refused_count_of_memory_errors_is_a_warning() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let path = "/sys/devices/system/edac/mc/mc0/ue_count";
     host.write(path, "1\n");
     host.fail(path, ErrorKind::Denied);
@@ -77,22 +78,35 @@ fn a_refused_count_of_memory_errors_is_a_warning() {
 fn a_file_that_is_cut_anywhere_or_belongs_elsewhere_is_read_without_a_panic() {
     let text =
         "cpu0 1 é\nTcp: InSegs mem\nTcp: 1 -\nmd0 : active é[0](F)\n 1 [1/1]\n check (é/1)\n6é";
-    let mut paths: Vec<&str> = Vec::new();
-    let host = FakeHost::new();
-    crate::collectors::select(None)
-        .unwrap()
-        .iter()
-        .for_each(|collector| paths.extend(collector.paths()));
-    let mut node = start(&host);
+    let host = fake_host();
+    let rows = BY_DEFAULT.iter().chain(ON_REQUEST);
+    let mut paths: Vec<&str> = rows.flat_map(|(_, _, start)| start().paths()).copied().collect();
+    paths.extend([
+        "/etc/os-release",
+        "/proc/1/net/tcp",
+        "/proc/1/net/udp",
+        "/proc/1/stat",
+        "/proc/net/rpc/nfs",
+        "/proc/spl/kstat/zfs/arcstats",
+        "/proc/spl/kstat/zfs/tank/io",
+        "/proc/spl/kstat/zfs/tank/objset-0x1",
+        "/sys/class/infiniband/mlx5_0/ports/1/rate",
+        "/sys/class/nvme/nvme0/nvme0n1/size",
+        "/sys/devices/system/cpu/isolated",
+        "/sys/fs/xfs/sda1/stats/stats",
+    ]);
+    let config = r#"{"more-collectors": ["processes", "interrupts", "tcpstat"]}"#;
+    let mut node = host.start::<NodeUtilization>(config).unwrap();
     for end in 0..=text.len() {
         paths.iter().for_each(|path| host.write(path, &text.as_bytes()[..end]));
+        host.advance(Duration::from_mins(10));
         assert_eq!(node.collect().unwrap().warnings(), [""; 0]);
     }
 }
 
 #[test]
 fn no_sync_passes_for_a_finished_one() {
-    let host = FakeHost::new();
+    let host = fake_host();
     for (progress, synced) in [
         ("[=>..]  reshape = 25.0% (2/8) finish=0.4min", Some(2.0)),
         ("reshape=REMOTE", None),

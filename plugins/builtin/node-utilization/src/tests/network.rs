@@ -8,7 +8,7 @@ fn write_attributes(host: &FakeHost, device: &str, attributes: &[(&str, &str)]) 
 
 #[test]
 fn one_namespace_gives_all_the_protocols_counters() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/1/net/sockstat", "sockets: used 1\n");
     host.write("/proc/net/sockstat", "sockets: used 2\n");
     host.write("/proc/net/sockstat6", "TCP6: inuse 3\n");
@@ -29,7 +29,7 @@ fn one_namespace_gives_all_the_protocols_counters() {
 
 #[test]
 fn odd_protocol_statistics_cost_only_themselves() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write(
         "/proc/1/net/snmp",
         "Ip: Forwarding\nTcp: InSegs OutSegs InErrs\nTcp: 7 x\n\nUdp: NoPorts\nUdp: 8 9\nIcmp:",
@@ -58,7 +58,7 @@ fn odd_protocol_statistics_cost_only_themselves() {
 
 #[test]
 fn tracked_connections_are_process_ones_or_else_the_sysctls() {
-    let host = FakeHost::new();
+    let host = fake_host();
     let value = |name| collect(&host).value(name, &[]);
     host.write("/proc/sys/net/netfilter/nf_conntrack_count", "3\n");
     assert_eq!(value("node_nf_conntrack_entries"), Some(3.0));
@@ -71,7 +71,7 @@ fn tracked_connections_are_process_ones_or_else_the_sysctls() {
 
 #[test]
 fn an_attribute_that_has_no_value_is_no_warning_but_a_refused_one_always_is() {
-    let host = FakeHost::new();
+    let host = fake_host();
     write_attributes(&host, "eth0", &[("operstate", "down"), ("mtu", "1500"), ("flags", "0x")]);
     write_attributes(&host, "going", &[("mtu", "1500")]);
     host.fail("/sys/class/net/eth0/speed", ErrorKind::Other);
@@ -91,7 +91,7 @@ fn an_attribute_that_has_no_value_is_no_warning_but_a_refused_one_always_is() {
 
 #[test]
 fn settings_are_read_when_the_link_changes_or_is_made_again_and_each_minute() {
-    let host = FakeHost::new();
+    let host = fake_host();
     write_attributes(&host, "a", &[("operstate", "up")]);
     write_attributes(&host, "b", &[("operstate", "up"), ("carrier_changes", "1")]);
     let mut node = start(&host);
@@ -113,7 +113,7 @@ fn settings_are_read_when_the_link_changes_or_is_made_again_and_each_minute() {
 
 #[test]
 fn a_slave_that_cannot_be_asked_costs_only_its_bonds_active_count() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/sys/class/net/bonding_masters", "gone bond0 bond1\n");
     write_attributes(&host, "bond0", &[("bonding/slaves", "left eth0")]);
     write_attributes(&host, "bond1", &[("bonding/slaves", "eth1")]);
@@ -131,7 +131,7 @@ fn a_slave_that_cannot_be_asked_costs_only_its_bonds_active_count() {
 
 #[test]
 fn under_hidepid_the_readers_network_is_served_with_a_warning_if_it_is_the_machines() {
-    let host = FakeHost::new();
+    let host = fake_host();
     host.write("/proc/self/mountinfo", "2 1 0:4 / /proc rw - proc proc rw,gid=26,hidepid=2\n");
     host.write("/proc/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
     host.write("/proc/sys/net/netfilter/nf_conntrack_count", "0\n");
@@ -143,4 +143,18 @@ fn under_hidepid_the_readers_network_is_served_with_a_warning_if_it_is_the_machi
         let [warning] = collected.warnings() else { panic!("{collected:?}") };
         assert!(warning.contains("`hidepid=2`") && warning.contains("in group 26"), "{warning}");
     }
+}
+
+#[test]
+fn unhandled_packets_are_read_at_each_call_only_once_there_are_some() {
+    let host = fake_host();
+    host.write("/proc/1/net/dev", format!("eth0: {}\n", ["1"; 16].join(" ")));
+    let mut node = start(&host);
+    let mut served_after = |count: &str, seconds| {
+        host.write("/sys/class/net/eth0/statistics/rx_nohandler", count);
+        host.advance(Duration::from_secs(seconds));
+        node.collect().unwrap().value("node_network_receive_nohandler_total", &[])
+    };
+    let served = [("0", 0), ("3", 1), ("4", 60), ("5", 1)].map(|(n, wait)| served_after(n, wait));
+    assert_eq!(served, [0.0, 0.0, 4.0, 5.0].map(Some));
 }

@@ -1,11 +1,11 @@
 //! How node_exporter names chips, sensors and their metrics.
 
-use crate::sysfs::Series;
+use crate::sysfs::{Labels, Series};
 
 #[rustfmt::skip]
-const KINDS: [&str; 13] = [
+const KINDS: [&str; 14] = [
     "beep_enable", "update_interval", "vrm", "in", "cpu", "fan", "pwm", "temp", "curr", "power",
-    "energy", "humidity", "intrusion",
+    "energy", "humidity", "intrusion", "freq",
 ];
 
 /// A file such as `temp1_max`, which is the item `max` of the sensor `temp1`, of the kind `temp`.
@@ -25,8 +25,12 @@ impl Attribute {
         Some(Self { kind, sensor: format!("{kind}{number}"), item: clean(item) })
     }
 
+    pub fn is_frequency(&self) -> bool {
+        self.kind == "freq" && self.item == "input"
+    }
+
     /// `has_bare` says that the sensor also has a file with no item, which takes the plain name.
-    pub fn series(&self, path: &str, chip: &str, has_bare: bool) -> Series {
+    pub fn series(&self, path: &str, labels: &Labels, has_bare: bool) -> Series {
         let same: fn(f64) -> f64 = |value| value;
         let milli: fn(f64) -> f64 = |value| value * 0.001;
         let micro: fn(f64) -> f64 = |value| value / 1e6;
@@ -50,6 +54,7 @@ impl Attribute {
             ("fan", "input" | "min" | "max" | "target") => {
                 ("_rpm", same, "A fan's turns a minute, as read or as set.")
             }
+            ("freq", "input") => ("_freq_mhz", micro, "The frequency of a GPU's clock."),
             _ => ("", same, "A sensor's attribute, as the kernel gives it."),
         };
         let stem = match self.kind {
@@ -58,14 +63,13 @@ impl Attribute {
             kind => kind,
         };
         let item = if self.item == "input" && !has_bare { "" } else { &self.item };
+        let name =
+            ["node_hwmon_", stem, if item.is_empty() { "" } else { "_" }, item, unit].concat();
         Series {
-            path: path.into(),
-            labels: [("chip", chip.into()), ("sensor", self.sensor.clone())],
-            name: ["node_hwmon_", stem, if item.is_empty() { "" } else { "_" }, item, unit]
-                .concat(),
-            help,
             is_counter: unit.ends_with("_total"),
             to_base_unit,
+            may_be_refused: true,
+            ..Series::new(path.into(), labels, &name, help)
         }
     }
 }
