@@ -79,6 +79,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     );
 
     let registry = Arc::new(Registry::default());
+    registry.change_host(|host| host.is_daemon = true);
     let dispatcher = Dispatcher::new(registry.clone());
     let supervisor = Supervisor::new(
         host.clone(),

@@ -9,6 +9,7 @@ pub mod disk;
 pub mod kerberos;
 pub mod mappings;
 pub mod memory;
+pub mod process;
 pub mod program_pages;
 pub mod quota;
 pub mod schedule;

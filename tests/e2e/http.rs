@@ -37,7 +37,7 @@ fn filters_select_the_same_series_in_both_formats() {
             .series
             .keys()
             .map(|(name, _)| &**name)
-            .filter(|name| !name.starts_with("gaugebox_"))
+            .filter(|name| !is_the_hosts(name))
             .collect();
         assert_eq!(names.join(" "), expected, "{query}");
 

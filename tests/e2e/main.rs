@@ -27,6 +27,7 @@ mod merging;
 mod network;
 mod node;
 mod openapi;
+mod own_process;
 mod page;
 mod plugin_directory;
 mod programs;

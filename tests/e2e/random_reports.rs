@@ -142,7 +142,7 @@ fn from_json(snapshot: &Value, finished: bool) -> Vec<(Key, u64)> {
 
 fn from_text(metrics: Exposition) -> Series {
     let kind = |name: &str| metrics.types.get(name).map(String::as_str);
-    let served = metrics.series.iter().filter(|((name, _), _)| !name.starts_with("gaugebox_"));
+    let served = metrics.series.iter().filter(|((name, _), _)| !is_the_hosts(name));
     let series = served.map(|((name, labels), value)| {
         let mut labels = labels.clone();
         let point = match (kind(name), name.strip_suffix("_bucket").and_then(kind)) {

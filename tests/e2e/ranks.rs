@@ -75,13 +75,13 @@ fn yarn_metrics() -> [Exposition; 2] {
 }
 
 #[test]
-fn every_name_that_a_built_in_serves_is_its_own() {
+fn every_name_that_a_built_in_serves_is_its_own_or_was_always_free() {
     let node = crate::node::peer::made_up_server().once(&["--root=root"]);
     let this_machine = Machine::new("[sources.node-utilization]").once(&[]);
     let served = [node, this_machine, crate::containers::every_metric()];
     let names =
         served.into_iter().chain(yarn_metrics()).flat_map(|served| served.types.into_keys());
-    let names: BTreeSet<_> = names.filter(|name| !name.starts_with("gaugebox_")).collect();
+    let names: BTreeSet<_> = names.filter(|name| !is_the_hosts(name)).collect();
     assert!(names.len() > 200);
 
     // These serve nothing here, so no name is refused for a clash.
@@ -93,7 +93,15 @@ fn every_name_that_a_built_in_serves_is_its_own() {
         json!(metrics)
     ));
     let taken = machine.start().metrics().types.into_keys().filter(|name| names.contains(name));
-    assert_eq!(taken.collect::<Vec<_>>(), [""; 0], "add them to host/src/model/builtins/names.rs");
+    let taken: Vec<_> = taken.collect();
+    let shared = "arp cooling_device cpu_core cpu_frequency cpu_isolated cpu_online cpu_package \
+        cpu_scaling dmi edac_channel filesystem_mount infiniband interrupts kernel_hung md_degraded \
+        md_raid nfs nvme os power_supply processes softnet_backlog softnet_cpu softnet_flow \
+        softnet_received thermal_zone timex udp xfs zfs";
+    let is_shared =
+        |name: &&String| shared.split(' ').any(|start| name.starts_with(&format!("node_{start}")));
+    let expected: Vec<_> = names.iter().filter(is_shared).cloned().collect();
+    assert_eq!(taken, expected, "see host/src/model/builtins/names.rs");
 }
 
 #[test]

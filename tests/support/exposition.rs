@@ -75,6 +75,11 @@ impl Exposition {
     }
 }
 
+/// Whether a name is among those of the host's own metrics.
+pub fn is_the_hosts(name: &str) -> bool {
+    name.starts_with("gaugebox_") || name.starts_with("process_")
+}
+
 fn parse_labels(mut text: &str) -> Labels {
     let mut labels = Labels::new();
     while let Some((name, rest)) = text.split_once("=\"") {

@@ -32,7 +32,7 @@ use std::time::{Duration, Instant};
 pub use bus::{Bus, Systemd};
 pub use cgroups::CgroupFolder;
 pub use daemon::Daemon;
-pub use exposition::{Exposition, Labels};
+pub use exposition::{Exposition, Labels, is_the_hosts};
 pub use file_server::FileServer;
 pub use guests::{fetcher, guest, programs, puppet, sha256, with_manifest};
 pub use kdc::Kdc;

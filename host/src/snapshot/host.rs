@@ -13,6 +13,8 @@ pub struct HostState {
     pub needs_restart: bool,
     /// If the server has certificates: why those on disk are not the ones in use.
     pub tls: Option<Result<(), String>>,
+    /// Only a daemon serves what its own process uses.
+    pub is_daemon: bool,
     pub pushes: BTreeMap<String, PushState>,
 }
 

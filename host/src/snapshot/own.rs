@@ -7,6 +7,7 @@ use super::{HostState, MergedSource, Phase, PushState};
 use crate::model::Reason;
 use crate::model::report::Value::{self, Counter, Gauge};
 use crate::model::report::{Family, Labels, Report, Sample};
+use crate::sys::process::{self, Usage};
 
 const OWN_LABELS: [&str; 4] = ["source", "push", "reason", "version"];
 
@@ -58,6 +59,25 @@ const PER_PUSH: Measures<PushState, 7> = [
         |push| unix_time(push.last_success?)),
 ];
 
+/// These have the names that Prometheus's client libraries give them.
+#[rustfmt::skip]
+const OF_PROCESS: Measures<Usage, 7> = [
+    ("process_cpu_seconds_total", "CPU time that the process has used.",
+        |usage| Some(Counter(usage.cpu_seconds))),
+    ("process_resident_memory_bytes", "Memory that the process has in RAM.",
+        |usage| usage.resident_bytes.map(Gauge)),
+    ("process_virtual_memory_bytes", "Address space that the process has mapped.",
+        |usage| usage.virtual_bytes.map(Gauge)),
+    ("process_virtual_memory_max_bytes", "The limit on its address space.",
+        |usage| Some(Gauge(usage.max_virtual_bytes))),
+    ("process_open_fds", "File descriptors that the process has open.",
+        |usage| usage.open_descriptors.map(Gauge)),
+    ("process_max_fds", "The limit on its file descriptors.",
+        |usage| Some(Gauge(usage.max_descriptors))),
+    ("process_start_time_seconds", "Unix time when the process started.",
+        |usage| usage.started_at.map(Gauge)),
+];
+
 fn unix_time(time: SystemTime) -> Option<Value> {
     Some(Gauge(time.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()))
 }
@@ -88,6 +108,9 @@ pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
         "0 if the server's certificate files are bad, and older ones are in use.",
         host.tls.as_ref().map(|files| (unlabelled, Gauge(files.is_ok().into()))),
     );
+    if host.is_daemon {
+        own.measure(OF_PROCESS, &[(unlabelled, &process::usage())]);
+    }
 
     // A disabled source is not down, so it must not trip an alert on `up`.
     let enabled = sources.iter().filter(|source| source.state.phase != Phase::Disabled);
