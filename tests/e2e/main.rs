@@ -45,6 +45,7 @@ mod secret_files;
 mod server;
 mod starters;
 mod state;
+mod stock_alerts;
 mod streams;
 mod swaps;
 mod system;
