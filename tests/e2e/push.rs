@@ -75,7 +75,8 @@ fn prometheus_stores_from_a_push_what_it_stores_from_a_scrape() {
     store.start();
 
     let stored = |job: &str| -> BTreeSet<String> {
-        let result = store.query(&format!("{{job='{job}', rack='r7', __name__!~'gaugebox_.*'}}"));
+        let result =
+            store.query(&format!("{{job='{job}', rack='r7', __name__!~'(gaugebox|process)_.*'}}"));
         let text = |mut series: serde_json::Value| {
             let labels = series["metric"].as_object_mut().unwrap();
             assert!(labels.remove("job").is_some() && labels.remove("instance").is_some());

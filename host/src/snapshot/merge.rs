@@ -1,6 +1,8 @@
 //! Settles clashes between reports. The winner is fixed: the higher rank, then live records
 //! before finished ones, then by source name.
 
+mod host_series;
+
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -8,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::claims::Claims;
 use super::{HostState, MergedSource, Part, Renderings, Snapshot, SourceState, View, own};
-use crate::model::report::{Family, Kind, Labels, Report, Warnings, deriving_metric};
+use crate::model::report::{Family, Kind, Labels, Warnings, deriving_metric};
 use crate::model::text::untrusted;
 
 pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
@@ -57,39 +59,8 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
 
     let Merger { mut views, names, groups, .. } = merger;
     let mut families: Vec<_> = groups.into_iter().map(|group| group.members).collect();
-    add_own(own::report(&sources, &host), &names, &mut views, &mut families);
+    host_series::add(own::report(&sources, &host), &names, &mut views, &mut families);
     Snapshot { sources, views, families, host, renderings: Renderings::default() }
-}
-
-/// Sources may have the `process_*` names too. The host's series then joins theirs, or gives way
-/// if one of them has its labels or another type. `names` holds indexes into `families`.
-fn add_own(
-    own: Report,
-    names: &HashMap<&str, usize>,
-    views: &mut Vec<View>,
-    families: &mut Vec<Vec<(usize, usize)>>,
-) {
-    let mut hidden = HashSet::default();
-    for (index, family) in own.families.iter().enumerate() {
-        let Some(&group) = names.get(&*family.name) else {
-            families.push(vec![(views.len(), index)]);
-            continue;
-        };
-        let is_ours =
-            |labels: &Labels| family.samples.iter().any(|ours| own.records[ours.record] == *labels);
-        let clashes = |&(view, theirs): &(usize, usize)| {
-            let report = &views[view].part.report;
-            let theirs = &report.families[theirs];
-            theirs.kind != family.kind
-                || theirs.samples.iter().any(|sample| is_ours(&report.records[sample.record]))
-        };
-        if families[group].iter().any(clashes) {
-            hidden.extend(family.samples.iter().map(|sample| (index, sample.record)));
-        } else {
-            families[group].push((views.len(), index));
-        }
-    }
-    views.push(View { part: Part::new(own), source: None, finished: false, hidden });
 }
 
 struct Merger<'a> {
