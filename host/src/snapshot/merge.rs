@@ -1,6 +1,8 @@
 //! Settles clashes between reports. The winner is fixed: the higher rank, then live records
 //! before finished ones, then by source name.
 
+mod host_series;
+
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -55,11 +57,9 @@ pub fn merge(states: Vec<Arc<SourceState>>, host: HostState) -> Snapshot {
         }
     }
 
-    let mut views = merger.views;
-    let mut families: Vec<_> = merger.groups.into_iter().map(|group| group.members).collect();
-    let own = Part::new(own::report(&sources, &host));
-    families.extend((0..own.report.families.len()).map(|family| vec![(views.len(), family)]));
-    views.push(View { part: own, source: None, finished: false, hidden: HashSet::default() });
+    let Merger { mut views, names, groups, .. } = merger;
+    let mut families: Vec<_> = groups.into_iter().map(|group| group.members).collect();
+    host_series::add(own::report(&sources, &host), &names, &mut views, &mut families);
     Snapshot { sources, views, families, host, renderings: Renderings::default() }
 }
 
