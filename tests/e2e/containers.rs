@@ -200,7 +200,7 @@ fn a_socket_and_an_api_server_are_granted_only_for_names() {
     assert!(daemon.metrics().get("container_last_seen", &[("image", "app:1")]).is_some());
     assert_eq!(api.targets(), ["GET /api/v1/namespaces/shop/pods/web-0?resourceVersion=0"]);
     assert!(docker.targets()[0].starts_with("GET /containers/json?all=1&filters="));
-    let granted = ["unix:/docker.sock:/containers/json".into(), api.url("/api/v1/namespaces")];
+    let granted = ["unix:/docker.sock:/containers/json".into(), api.url("api/v1/namespaces")];
     assert_eq!(daemon.source("container-usage")["grants"]["http"], serde_json::json!(granted));
 }
 

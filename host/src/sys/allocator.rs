@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Fewer series than this leave too little memory behind to be worth giving back.
+/// Fewer series or bytes than these leave too little memory behind to be worth giving back.
 const BURST_SERIES: usize = 1000;
+const BURST_BYTES: usize = 64 << 10;
 /// With this many, each collection would spend a tenth of its time getting its memory back.
 const REUSE_FROM_SERIES: usize = 5000;
 /// mimalloc waits four times as long for a page that is wholly free.
@@ -58,5 +59,19 @@ pub fn release_if_shrunk() {
     if has_shrunk && LAST_RELEASE.get().is_none_or(|at| at.elapsed() >= RELEASE_EVERY) {
         LAST_RELEASE.set(Some(Instant::now()));
         mimalloc::collect(true);
+    }
+}
+
+/// The most bytes that a thread outside the runtime has had in use, since it last gave any back.
+#[derive(Default)]
+pub struct Burst(usize);
+
+impl Burst {
+    pub fn release_if_over(&mut self, bytes_in_use: usize) {
+        self.0 = self.0.max(bytes_in_use);
+        if self.0 >= bytes_in_use + bytes_in_use.max(BURST_BYTES) {
+            self.0 = bytes_in_use;
+            mimalloc::collect(true);
+        }
     }
 }

@@ -31,6 +31,10 @@ impl Quota {
         Lease { quota: self.clone(), amount }
     }
 
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
     pub fn limit(&self) -> usize {
         self.limit.load(Relaxed)
     }

@@ -88,6 +88,7 @@ impl Tree {
             self.end_if_replaced(&path);
             self.forget(&path);
         }
+        self.directories.shrink_to(self.directories.len() * 4);
         let has_unseen = self.directories.keys().any(|serial| !roles.contains_key(serial));
         for (serial, (is_parent, more_files)) in roles {
             if self.reader.is_out_of_time() {

@@ -21,6 +21,7 @@ use super::tree::{Channels, MAX_DIRECTORIES, Tree};
 use crate::sandbox::bindings::files::{RemovedDirectory, Watch};
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::SizeLimit;
+use crate::sys::allocator;
 use crate::sys::quota::{Lease, Quota};
 
 /// Serials start at 1, so no signal has these tokens.
@@ -64,7 +65,7 @@ impl Drop for Running {
 
 pub struct Watcher {
     channels: Arc<Channels>,
-    /// An eventfd, by which the thread is made to look at its timers again.
+    /// An eventfd, by which the thread is made to look at its timers and its memory again.
     nudges: OwnedFd,
     is_ended: AtomicBool,
     /// It is held through system calls that may hang, so no async worker may take it.
@@ -166,6 +167,9 @@ impl Watcher {
         let count = count.min(removed.len());
         removed.drain(..count);
         removed.shrink_to_fit();
+        if count > 0 {
+            self.nudge();
+        }
     }
 
     fn nudge(&self) {
@@ -176,6 +180,7 @@ impl Watcher {
     fn run(&self) {
         let mut pace = Pace::new(CPU_BURST * CPU_SHARE, Instant::now());
         let mut next_timer: Option<Instant> = None;
+        let mut burst = allocator::Burst::default();
         loop {
             let tokens = self.wait(next_timer.map(|at| at.duration_since(Instant::now())));
             if tokens.contains(&NUDGE) {
@@ -194,6 +199,7 @@ impl Watcher {
             }
             next_timer = state.next_timer();
             drop(state);
+            burst.release_if_over(self.memory.used());
             if let Some(until) = pace.charge(spent * CPU_SHARE, Instant::now()) {
                 std::thread::sleep(until.duration_since(Instant::now()));
             }
