@@ -39,7 +39,7 @@ pub use source::SourceSpec;
 pub use source_file::SourceFile;
 use table::{Document, Table};
 pub use table_to_paste::{config_line, table_to_paste};
-pub use values::{check_name, listen_address, sha256};
+pub use values::{check_name, listen_address, sha256, with_host};
 
 use crate::model::builtins::Builtin;
 
@@ -119,7 +119,7 @@ impl Config {
         Self::from_documents(flags, location, &documents)
     }
 
-    /// The address to listen on and `[server]`, as far as a config that may be bad still tells.
+    /// An address at which the daemon answers, and `[server]`, as far as a config that may be bad still tells.
     pub fn server_despite_errors(flags: &Flags) -> (String, ServerSettings) {
         let location = Location::find(flags.config.as_deref());
         let mut listen = DEFAULT_LISTEN.into();
@@ -131,7 +131,7 @@ impl Config {
                 let _ = server.read(table, location.base());
             }
         }
-        (flags.listen.clone().unwrap_or(listen), server)
+        (with_host(flags.listen.as_ref().unwrap_or(&listen)), server)
     }
 
     fn from_documents(

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use crate::collect::{Plan, WasmHost, oneshot};
-use crate::config::Config;
+use crate::config::{Config, with_host};
 use crate::daemon::plugin_runtime;
 use crate::snapshot::{Registry, Snapshot};
 
@@ -17,7 +17,7 @@ pub fn run_one_time(
     recorders: &oneshot::Recorders,
 ) -> anyhow::Result<Arc<Snapshot>> {
     // A daemon may be running there.
-    let listener = config.listen.to_socket_addrs().into_iter().flatten().collect();
+    let listener = with_host(&config.listen).to_socket_addrs().into_iter().flatten().collect();
     let plugin_host = WasmHost::new(config, listener)?;
     let registry = Arc::new(Registry::default());
     registry.change_host(|host| host.labels = config.labels.clone());

@@ -143,8 +143,15 @@ pub fn check_name(name: &str) -> Result<(), String> {
 /// Reads `HOST:PORT`. As elsewhere around Prometheus, `:PORT` means every interface.
 pub fn listen_address(text: &str) -> Result<String, String> {
     match text.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()) {
-        Some(("", port)) => Ok(format!("0.0.0.0:{port}")),
         Some((host, _)) if !host.contains('/') => Ok(text.into()),
         _ => Err("expected an address and a port, such as \"127.0.0.1:9780\"".into()),
+    }
+}
+
+/// Gives a bare `:PORT` the host that stands for every IPv4 interface, which every kernel has.
+pub fn with_host(listen: &str) -> String {
+    match listen.rsplit_once(':') {
+        Some(("", port)) => format!("0.0.0.0:{port}"),
+        _ => listen.into(),
     }
 }

@@ -8,6 +8,7 @@ mod events;
 mod gzip;
 mod health;
 mod hosts;
+mod listener;
 mod metrics;
 mod openapi;
 mod page;
@@ -31,6 +32,7 @@ use capacity::OpenConnections;
 use error::ApiError;
 use hosts::KnownHosts;
 use http_body_util::BodyExt;
+pub use listener::bind;
 use rendering::Renderer;
 use tokio::time::{Instant, timeout_at};
 
@@ -39,17 +41,6 @@ use crate::config::{Config, ServerSettings};
 use crate::model::text::untrusted;
 use crate::snapshot::Registry;
 use crate::sys::tls;
-
-pub fn bind(address: &str) -> anyhow::Result<std::net::TcpListener> {
-    std::net::TcpListener::bind(address).map_err(|error| {
-        let fix = match error.kind() {
-            io::ErrorKind::AddrInUse => "stop the program that has the port, or choose another",
-            io::ErrorKind::PermissionDenied => "choose a port above 1023",
-            _ => "choose an address of this machine",
-        };
-        anyhow!("cannot listen on {address}: {error}; {fix} with --listen")
-    })
-}
 
 pub struct Server {
     settings: Arc<ServerSettings>,
