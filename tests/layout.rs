@@ -149,9 +149,9 @@ fn no_siblings_within_the_sandbox_form_a_circle() {
 }
 
 #[test]
-fn the_whole_run_names_every_suite() {
+fn a_script_runs_every_suite() {
     let read = |name: &str| fs::read_to_string(support::repository().join(name)).unwrap();
-    let run = read("tests/run.sh");
+    let run = read("tests/run.sh") + &read("tests/machine.sh");
     for target in read("host/Cargo.toml").split("[[test]]\nname = \"").skip(1) {
         support::assert_contains(&run, &format!("--test {}", target.split('"').next().unwrap()));
     }

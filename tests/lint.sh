@@ -9,7 +9,7 @@ plugins/build.sh --check
 tests/audit.sh
 
 tests/fetch-tools.sh shellcheck
-target/tools/usr/bin/shellcheck .ci/run {examples,plugins,tests,tests/{languages,page,yarn}}/*.sh \
+target/tools/usr/bin/shellcheck .ci/run {examples,plugins,tests,tests/{languages,machine,page,yarn}}/*.sh \
     examples/deploy/deb/{build.sh,postinst,postrm,prerm}
 mvn --batch-mode --quiet --file tests/yarn checkstyle:check
 for lint in tests/languages/lint-*.sh tests/page/lint.sh; do

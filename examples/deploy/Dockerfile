@@ -1,18 +1,27 @@
 # From the repository's root: docker build -f examples/deploy/Dockerfile -t gaugebox:0.2.0 .
-FROM rust:1.95-bookworm AS build
+# With `--build-arg BINARY=prebuilt`, the context is a directory that holds a built gaugebox.
+ARG BINARY=compiled
+
+FROM rust:1.95-bookworm AS compiled
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked && mkdir -p /empty/gaugebox
+RUN cargo build --release --locked && install -D target/release/gaugebox /out/gaugebox
+
+FROM scratch AS prebuilt
+# Docker's older builder runs even a stage that is not used, so this names no file.
+COPY . /out
+
+# hadolint ignore=DL3006
+FROM ${BINARY} AS binary
 
 # The same Debian release as above, for its C library.
 FROM debian:bookworm-slim
-# For credentials with a keytab.
+# Kerberos's library is for credentials with a keytab.
 # hadolint ignore=DL3008
-RUN apt-get update && apt-get install -y --no-install-recommends libgssapi-krb5-2 \
-    && rm -rf /var/lib/apt/lists/*
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /src/target/release/gaugebox /usr/bin/gaugebox
-COPY --from=build --chown=65532:65532 /empty/gaugebox /var/lib/gaugebox
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates libgssapi-krb5-2 \
+    && rm -rf /var/lib/apt/lists/* \
+    && install -d -o 65532 -g 65532 /var/lib/gaugebox
+COPY --from=binary /out/gaugebox /usr/bin/gaugebox
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 # This makes /var/lib/gaugebox the data directory, whatever the arguments.

@@ -8,6 +8,28 @@ metadata:
     pod-security.kubernetes.io/enforce: privileged
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gaugebox
+  namespace: gaugebox
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gaugebox
+rules:
+  # For images and labels. The node's log files give the pods' names, so nothing is listed.
+  - { apiGroups: [""], resources: [pods], verbs: [get] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gaugebox
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gaugebox }
+subjects:
+  - { kind: ServiceAccount, name: gaugebox, namespace: gaugebox }
+---
+apiVersion: v1
 kind: ConfigMap
 metadata:
   name: gaugebox
@@ -33,10 +55,25 @@ data:
     textfile.enabled = false
 
     [sources.node-utilization.config]
-    # Pods' volumes and sandboxes, which only root can enter.
-    exclude-mount-points = ["/var/lib/kubelet/*", "/run/containerd/*", "/run/k3s/*"]
+    # Pods' volumes, and the storage of containerd and CRI-O, which only root can enter.
+    exclude-mount-points = [
+        "/var/lib/kubelet/*",
+        "/run/containerd/*",
+        "/run/k3s/*",
+        "/run/containers/storage/*",
+        "/run/crio/*",
+    ]
     # Pods' links to the node, whose traffic container-usage has.
     exclude-interfaces = ["veth*", "cali*", "lxc*"]
+
+    [sources.container-usage.config]
+    kubernetes-url = "https://kubernetes.default.svc"
+
+    [[sources.container-usage.credentials]]
+    url = "{config.kubernetes-url}"
+    value-file = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+    value-prefix = "Bearer "
+    ca-file = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -60,7 +97,7 @@ spec:
       # The kernel gives the host name and /proc/sys/net of the reader's namespace.
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
-      automountServiceAccountToken: false
+      serviceAccountName: gaugebox
       enableServiceLinks: false
       # A stop takes up to 8 seconds.
       terminationGracePeriodSeconds: 15

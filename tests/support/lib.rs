@@ -61,8 +61,13 @@ pub fn repository() -> &'static Path {
 
 /// Polls until `look` gives a value. Its last error says what was seen instead.
 #[track_caller]
-pub fn wait_for<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+pub fn wait_for<T>(look: impl FnMut() -> Result<T, String>) -> T {
+    wait_up_to(PATIENCE, look)
+}
+
+#[track_caller]
+pub fn wait_up_to<T>(patience: Duration, mut look: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + patience;
     loop {
         let started = Instant::now();
         match look() {

@@ -66,7 +66,7 @@ add_completions fish fish/vendor_completions.d/gaugebox.fish
 
 install -D --mode=644 --target-directory="$doc" "$here/copyright" "$repository/README.md"
 install -D --mode=644 --target-directory="$doc/docs" "$repository"/docs/*.{md,png}
-install -D --mode=644 --target-directory="$doc/examples" "$here/../systemd/yarn.conf" \
+install -D --mode=644 --target-directory="$doc/examples" "$here"/../systemd/{docker,yarn}.conf \
     "$here"/../{alerts.yml,prometheus.yml,dashboard.json}
 gzip -9n > "$doc/changelog.Debian.gz" << END
 gaugebox ($version) unstable; urgency=medium

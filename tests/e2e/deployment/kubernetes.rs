@@ -29,12 +29,25 @@ fn the_pod_reports_its_host_to_the_token_alone() {
                 manifest.replace(&format!("{mount}{end}"), &format!("{}{end}", path.display()));
         }
     }
+    let authority = certificates::authority("cluster");
+    let api_server = Origin::https(certificates::server_until(&authority, 2999));
+    let url = format!("https://localhost:{}", api_server.port());
+    manifest = replaced(&manifest, "https://kubernetes.default.svc", &url);
+    let account = machine.expand("$HERE/account");
+    manifest = replaced(&manifest, "/var/run/secrets/kubernetes.io/serviceaccount", &account);
+    machine.write("account/token", "the-service-account's-token");
+    machine.write("account/ca.crt", authority.pem());
     machine.write("config/gaugebox.toml", block(&manifest, "gaugebox.toml: |").join("\n"));
     machine.write("config/conf.d/patience.toml", "defaults.timeout = '60s'");
     machine.write("secrets/read.token", "a-token-for-this-test\n");
     machine.write("root/proc/meminfo", "MemTotal: 4 kB\n");
-    let volume = "1 0 0:1 / /var/lib/kubelet/pods/a/volumes/b rw - tmpfs tmpfs rw\n";
-    machine.write("root/proc/1/mountinfo", volume);
+    let mounts = [
+        "/var/lib/kubelet/pods/a/volumes/b",
+        "/var/lib/containers/storage/overlay",
+        "/run/containers/storage/overlay-containers/a/userdata/shm",
+    ];
+    let mounts = mounts.map(|point| format!("1 0 0:1 / {point} rw - tmpfs tmpfs rw\n"));
+    machine.write("root/proc/1/mountinfo", mounts.concat());
     write_group(&machine, format!("docker/{:064}", 1), &V2_FILES);
 
     let args = block(&manifest, "args:").into_iter().map(|item| item.trim_start_matches("- "));
@@ -50,5 +63,6 @@ fn the_pod_reports_its_host_to_the_token_alone() {
     let metrics = Exposition::parse(daemon.request("GET", "/metrics", &token).text());
     assert_eq!(metrics.get("node_memory_MemTotal_bytes", &[("node", "n7")]), Some(4096.0));
     assert_eq!(metrics.get("node_filesystem_device_error", &[]), None);
-    assert_eq!(metrics.get("container_memory_working_set_bytes", &[]), Some(900.0));
+    let container = [("runtime", "docker")];
+    assert_eq!(metrics.get("container_memory_working_set_bytes", &container), Some(900.0));
 }
