@@ -4,7 +4,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use support::{Machine, Ran, Server, free_address, repository, wait_up_to};
+use support::{Machine, Ran, Server, free_address, repository, wait_for, wait_up_to};
 
 use crate::guest::{Guest, PATIENCE};
 
@@ -37,11 +37,11 @@ impl Cluster {
         cluster.directory.write("tokens.csv", tokens);
         let address = cluster.start_api_server();
 
-        let authority = wait_up_to(PATIENCE, || {
+        let authority = wait_for(|| {
             std::fs::read(cluster.directory.path("apiserver.crt")).map_err(|why| why.to_string())
         });
         cluster.directory.write("admin.json", kubeconfig(&address, &admin_token));
-        wait_up_to(PATIENCE, || cluster.try_run("kubectl get --raw /readyz"));
+        wait_for(|| cluster.try_run("kubectl get --raw /readyz"));
         let client = "--kubeconfig=admin.json --leader-elect=false --secure-port=0";
         cluster.spawn("kube-scheduler", client);
         cluster.spawn(
@@ -68,7 +68,9 @@ impl Cluster {
                  --listen-peer-urls=http://{peers} --log-level=error --logger=zap"
             ),
         );
-        self.directory.write("accounts.key", rcgen::KeyPair::generate().unwrap().serialize_pem());
+        let key = rcgen::KeyPair::generate().unwrap();
+        self.directory.write("accounts.key", key.serialize_pem());
+        self.directory.write("accounts.pub", key.public_key_pem());
         let (host, port) = address.split_once(':').unwrap();
         self.spawn(
             "kube-apiserver",
@@ -78,7 +80,7 @@ impl Cluster {
                  --advertise-address={API_ADDRESS} --endpoint-reconciler-type=none \
                  --service-cluster-ip-range={API_ADDRESS}/24 \
                  --service-account-issuer=https://kubernetes.default.svc \
-                 --service-account-key-file=accounts.key \
+                 --service-account-key-file=accounts.pub \
                  --service-account-signing-key-file=accounts.key"
             ),
         );

@@ -26,11 +26,13 @@ packages+=,docker.io,busybox-static,prometheus-node-exporter,curl,adduser,procps
 bootstrap "$packages" "$root"
 # This stands in for Docker Hub's debian:bookworm-slim, and has what the Dockerfile installs.
 bootstrap ca-certificates,libgssapi-krb5-2 "$work/slim"
-tar -C "$work/slim" -cf "$root/root/slim.tar" --exclude='./usr/share/doc/*' --exclude='./usr/share/man/*' .
+# Under emulation each megabyte of an image costs a second.
+tar -C "$work/slim" -cf "$root/root/slim.tar" --exclude={'*perl*',gconv,doc,man,'./usr/sbin/*'} \
+    --exclude='./var/lib/dpkg/info/*.'{md5sums,symbols,templates} .
 
 mkdir -p "$work"/busybox/{bin,tmp}
 cp "$root/bin/busybox" "$work/busybox/bin"
-for applet in cat dd nc sh sleep; do
+for applet in cat dd sh sleep; do
     ln -s busybox "$work/busybox/bin/$applet"
 done
 tar -C "$work/busybox" -cf "$root/root/busybox.tar" .

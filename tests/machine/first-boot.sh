@@ -2,10 +2,15 @@
 # Runs once in the guest, to give Docker and containerd the images that no registry can.
 set -euo pipefail
 
-docker import slim.tar debian:bookworm-slim
-docker import busybox.tar busybox:test
+# Unlike Docker, containerd gives a container no PATH of its own accord.
+import() {
+    docker import --change 'ENV PATH=/usr/sbin:/usr/bin:/sbin:/bin' "$@"
+}
+
+import slim.tar debian:bookworm-slim
+import busybox.tar busybox:test
 # This holds a pod's namespaces, as Kubernetes' `pause` does.
-docker import --change 'CMD ["sleep", "365d"]' busybox.tar pause:test
+import --change 'CMD ["sleep", "365d"]' busybox.tar pause:test
 rm slim.tar busybox.tar
 
 cat > /etc/containerd/config.toml << 'EOF'

@@ -1,7 +1,9 @@
 //! A gaugebox that runs in the guest, as the packaged service or in a container.
 
+use std::time::Duration;
+
 use serde_json::Value;
-use support::{Exposition, wait_up_to};
+use support::{Exposition, wait_for, wait_up_to};
 
 use crate::guest::{Guest, PATIENCE};
 
@@ -41,8 +43,13 @@ impl<'a> Gaugebox<'a> {
         self.guest.run(&format!("{}/v1/sources/{source}/events -d '{event}'", self.curl));
     }
 
+    /// The metrics, once no source is down. Under emulation, a first call can run out of time.
     pub fn metrics(&self) -> Exposition {
-        Exposition::parse(&self.get("/metrics"))
+        wait_for(|| {
+            let metrics = Exposition::parse(&self.get("/metrics"));
+            let up = metrics.select("gaugebox_source_up", &[]);
+            if up.iter().all(|&(_, up)| up == 1.0) { Ok(metrics) } else { Err(format!("{up:?}")) }
+        })
     }
 
     /// The metrics, once a call of this source has both started and ended from now on.
@@ -57,16 +64,19 @@ impl<'a> Gaugebox<'a> {
         serde_json::from_str(&self.get(&format!("/v1/sources/{name}"))).unwrap()
     }
 
-    /// Every source that is not disabled must be `ok`, with no warning and nothing refused.
+    /// Every source that is not disabled must become `ok`, with no warning and nothing refused.
     #[track_caller]
     pub fn assert_healthy(&self) {
-        let reply: Value = serde_json::from_str(&self.get("/v1/sources")).unwrap();
-        let sources = reply["sources"].as_array().unwrap();
         let is_empty = |list: &Value| list.as_array().unwrap().is_empty();
-        for source in sources.iter().filter(|source| source["status"] != "disabled") {
+        let is_healthy = |source: &Value| {
             let is_quiet = is_empty(&source["warnings"]) && is_empty(&source["refused"]);
-            assert!(source["status"] == "ok" && is_quiet, "{source}");
-        }
+            source["status"] == "disabled" || (source["status"] == "ok" && is_quiet)
+        };
+        wait_up_to(Duration::from_mins(1), || {
+            let reply: Value = self.get("/v1/sources").parse().unwrap();
+            let ill = reply["sources"].as_array().unwrap().iter().find(|one| !is_healthy(one));
+            ill.map_or(Ok(()), |source| Err(source.to_string()))
+        });
     }
 
     /// It must report the guest, and not what a container or a unit's hardening shows of it.

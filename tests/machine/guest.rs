@@ -15,6 +15,7 @@ const CLEAN_UP: &str = r#"
     systemctl stop gaugebox kubelet prometheus-node-exporter 2> /dev/null || true
     docker ps -aq | xargs -r docker rm -f
     for task in $(ctr -n k8s.io tasks list -q); do ctr -n k8s.io tasks delete -f "$task" || true; done
+    findmnt -rno TARGET | sed -En '\%^/(run|var/lib)/(container|crio|kubelet)%p' | xargs -r umount -l
     data=(/var/lib/gaugebox /var/lib/gaugebox-pod /var/lib/docker/volumes/gaugebox/_data)
     for directory in "${data[@]}"; do
         for plugin in "$directory"/cache/*.cwasm; do cp -pu "$plugin" compiled; done

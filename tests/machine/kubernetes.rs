@@ -18,6 +18,10 @@ spec:
   containers: [{ name: counter, image: 'busybox:test', command: [sleep, 1d] }]
 ";
 
+/// Under emulation the kubelet leaves a plugin too little of the processor for the default.
+const RAISE_TIMEOUT: &str = r#"kubectl -n gaugebox get configmap gaugebox -o json |
+    sed '/^ *"gaugebox.toml"/s/\[defaults\]/&\\ntimeout = \\"1m\\"/' | kubectl replace -f -"#;
+
 #[test]
 #[ignore = "run tests/machine.sh"]
 fn the_daemon_set_reports_an_ipv6_node_and_names_its_pods() {
@@ -38,6 +42,7 @@ fn the_daemon_set_reports_an_ipv6_node_and_names_its_pods() {
     cluster.directory.write("read.token", "a-token-for-this-test\n");
     cluster.directory.write("workload.yml", WORKLOAD);
     cluster.try_run(&manual::block_with("kubectl apply")).unwrap();
+    cluster.try_run(RAISE_TIMEOUT).unwrap();
     // This is refused until the namespace has its service account.
     wait_for(|| cluster.try_run("kubectl apply -f workload.yml"));
     let workload = cluster.wait_for_pod("default");

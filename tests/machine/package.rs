@@ -32,7 +32,9 @@ fn it_serves_under_its_hardened_unit() {
     let log = guest
         .run("journalctl -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID gaugebox)");
     assert_contains(&log, "serving");
-    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+    // Emulation alone can make a call late.
+    let mut lines = log.lines().filter(|line| !line.contains("took longer than"));
+    assert!(!lines.any(|line| line.contains("WARN") || line.contains("ERROR")), "{log}");
 
     // Nothing sets the guest's clock.
     assert_eq!(metrics.get("node_timex_sync_status", &[]), Some(0.0));
