@@ -24,7 +24,7 @@ need() {
     PATH=$PATH:/usr/sbin command -v "$1" > /dev/null || fail "$1 is missing; install $2"
 }
 
-guest() {
+in_guest() {
     ssh -F "$cache/ssh.conf" guest "$@"
 }
 
@@ -67,15 +67,16 @@ EOF
         -kernel "$disk/kernel" -initrd "$disk/initrd" -append "$options" 9>&- &
     qemu=$!
     local deadline=$((SECONDS + 600))
-    until guest true 2> /dev/null < /dev/null 9>&-; do
+    until in_guest true 2> /dev/null < /dev/null 9>&-; do
         if ((SECONDS > deadline)) || ! kill -0 "$qemu"; then
             fail "the guest did not come up; see $cache/console.log"
         fi
         sleep 1
     done
-    guest -n 'systemctl is-system-running --wait > /dev/null || systemctl --failed'
+    in_guest -n 'systemctl is-system-running --wait > /dev/null || systemctl --failed'
 }
 
+# shellcheck disable=SC2317 # The trap calls it.
 clean_up() {
     if [[ -n ${qemu:-} ]] && kill "$qemu" 2> /dev/null; then
         wait "$qemu" || true
@@ -111,8 +112,8 @@ if [[ ! -f $disk/recipe || $(< "$disk/recipe") != "$recipe" ]]; then
     rm -rf "$disk"
     tests/machine/disk.sh "$disk" "$cache/kubernetes/bin/kubelet"
     boot off
-    guest "$(< tests/machine/first-boot.sh)"
-    guest -n systemctl --no-block poweroff || true
+    in_guest "$(< tests/machine/first-boot.sh)"
+    in_guest -n systemctl --no-block poweroff || true
     wait "$qemu"
     echo "$recipe" > "$disk/recipe"
 fi
@@ -132,21 +133,21 @@ package="$(examples/deploy/deb/build.sh --output "$sockets" \
     --binary "${GAUGEBOX_PROGRAM:-target/release/gaugebox}")"
 
 boot on
-guest 'cat > new.deb' < "$package"
+in_guest 'cat > new.deb' < "$package"
 # Under emulation a plugin takes a minute to compile, so the results pass from run to run.
 find "$cache/compiled" -type f -mtime +7 -delete
-tar -C "$cache" -c compiled | guest tar -x
+tar -C "$cache" -c compiled | in_guest tar -x
 
 status=0
 if [[ ${1:-} == --shell ]]; then
     step "the package is /root/new.deb"
-    guest "${@:2}" || status=$?
+    in_guest "${@:2}" || status=$?
 else
-    guest 'cat > old.deb' < "$cache/$old_commit.deb"
+    in_guest 'cat > old.deb' < "$cache/$old_commit.deb"
     step testing
     cargo test --workspace --locked --test machine -- --ignored --test-threads=1 --nocapture "$@" 9>&- ||
         status=$?
 fi
-guest -n tar -c compiled | tar -C "$cache" -x
+in_guest -n tar -c compiled | tar -C "$cache" -x
 step "done"
 exit "$status"

@@ -22,7 +22,7 @@ const CLEAN_UP: &str = r#"
     done
     docker volume rm -f gaugebox
     dpkg --purge gaugebox
-    rm -rf "${data[@]}" /etc/gaugebox /etc/systemd/system/gaugebox.service.d
+    rm -rf "${data[@]}" /etc/gaugebox /etc/systemd/system/gaugebox.service.d /var/log/containers
     systemctl reset-failed
 "#;
 

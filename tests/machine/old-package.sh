@@ -4,11 +4,13 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 commit=$1 package=$2
 
+# The build shares the directory that has the dependencies, so the binary there is set aside.
+binary=target/release/gaugebox
 work="$(mktemp -d)"
-trap 'rm -rf "$work"' EXIT
+trap 'rm -f "$binary"; [[ ! -e $work/present ]] || mv "$work/present" "$binary"; rm -rf "$work"' EXIT
+[[ ! -e $binary ]] || mv "$binary" "$work/present"
+
 git archive "$commit" | tar -x -C "$work"
-# In the shared directory most dependencies are built already. The binary there is overwritten, and
-# Cargo puts the present one back at its next build.
 cargo build --release --locked --manifest-path "$work/Cargo.toml" --target-dir target
-built="$("$work/examples/deploy/deb/build.sh" --binary target/release/gaugebox --output "$work")"
+built="$("$work/examples/deploy/deb/build.sh" --binary "$binary" --output "$work")"
 mv "$built" "$package"
