@@ -43,11 +43,13 @@ fn they_get_names_and_images_once_the_operator_opts_in() {
     assert_eq!(labels.get("image").map(String::as_str), Some("unknown"));
     assert_eq!(labels_of(&metrics, "docker.service").get("image"), None);
 
-    let started = format!("date +%s -d $(docker inspect -f '{{{{.State.StartedAt}}}}' {id})");
-    let started: f64 = guest.run(&started).parse().unwrap();
+    let [created, started] = ["Created", "State.StartedAt"].map(|field| {
+        let time = guest.run(&format!("date +%s -d $(docker inspect -f '{{{{.{field}}}}}' {id})"));
+        time.parse::<f64>().unwrap()
+    });
     let served = metrics.get("container_start_time_seconds", &[("container_id", &id)]).unwrap();
-    // Docker notes the start once the runtime has made the group and started the process.
-    assert!((started - 10.0..=started + 2.0).contains(&served), "{served} is not {started}");
+    // The runtime makes the group between those two times, which are rounded down.
+    assert!((created - 1.0..=started + 2.0).contains(&served), "{created}, {served}, {started}");
 
     guest.write("/etc/gaugebox/conf.d/docker.toml", manual::block_with("docker-socket ="));
     guest.run(&manual::block_with("examples/docker.conf"));
