@@ -104,6 +104,7 @@ impl PluginHost for WasmHost {
 struct WasmCode {
     sandbox: Sandbox,
     plugin: Arc<plugin::Plugin>,
+    /// Holding it keeps the source's watch going while the plugin has no instance.
     _watch: Arc<SourceWatch>,
 }
 

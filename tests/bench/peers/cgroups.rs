@@ -19,7 +19,7 @@ pub struct Containers {
 }
 
 impl Containers {
-    /// With the memory and CPU controllers. Those are as many files as can be kept open for 1,000.
+    /// With the memory and CPU controllers, which give each group about 17 files.
     pub fn start(count: usize) -> Option<Self> {
         let folders = CgroupFolder::create("bench", &["memory", "cpu", "cpuacct"])?;
         let (output, input) = pipe().unwrap();

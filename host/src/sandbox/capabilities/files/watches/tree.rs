@@ -45,7 +45,8 @@ pub struct Tree {
     /// The watcher takes these three as they come.
     pub removed: Vec<(RemovedDirectory, Lease)>,
     pub shortage: Option<Shortage>,
-    pub has_news: bool,
+    /// A directory has appeared that the plugin has not named.
+    pub has_unseen: bool,
 }
 
 impl Tree {
@@ -61,13 +62,13 @@ impl Tree {
             timers: BTreeSet::new(),
             removed: Vec::new(),
             shortage: None,
-            has_news: false,
+            has_unseen: false,
         }
     }
 
     /// Follows what the watch names. Of the rest it keeps only what has appeared since `looked_at`,
-    /// which the plugin may not have seen, and returns whether there is any such.
-    pub fn follow(&mut self, watch: &Watch, looked_at: Instant) -> bool {
+    /// which the plugin may not have seen.
+    pub fn follow(&mut self, watch: &Watch, looked_at: Instant) {
         let mut roles = HashMap::<Serial, (bool, Option<&Vec<String>>)>::default();
         for path in &watch.parents {
             if let Some(serial) = self.find_or_add(path) {
@@ -89,7 +90,7 @@ impl Tree {
             self.forget(&path);
         }
         self.directories.shrink_to(self.directories.len() * 4);
-        let has_unseen = self.directories.keys().any(|serial| !roles.contains_key(serial));
+        self.has_unseen = self.directories.keys().any(|serial| !roles.contains_key(serial));
         for (serial, (is_parent, more_files)) in roles {
             if self.reader.is_out_of_time() {
                 break;
@@ -108,7 +109,6 @@ impl Tree {
             let followed = directory.follow(more_files, &self.reader, &self.channels.epoll);
             self.shortage = followed.err().or(self.shortage);
         }
-        has_unseen
     }
 
     pub fn take_signals<'a>(&mut self, tokens: impl Iterator<Item = &'a u64>) {
@@ -170,7 +170,7 @@ impl Tree {
         if inode == 0 {
             return self.end(path);
         }
-        self.has_news = true;
+        self.has_unseen = true;
         self.read_young(serial);
         self.shortage = self.parents.add(path, &self.reader).err().or(self.shortage);
         self.parents.look_inside(path, &self.reader);

@@ -142,9 +142,8 @@ impl Watcher {
         };
         let tree = state.tree.insert(tree);
         while tree.take_change() && !tree.reader.is_out_of_time() {}
-        let has_unseen = tree.follow(watch, access.scope.call_started_at().into());
+        tree.follow(watch, access.scope.call_started_at().into());
         let warning = tree.shortage.take().map(|shortage| explain(shortage, &watch.root));
-        tree.has_news = has_unseen;
         state.plan_early_calls(watch.calls_early, access.scope.source.journal.cpu_seconds());
         self.pass_on(&mut state);
         if state.next_timer().is_some_and(|due| due_before.is_none_or(|before| due < before)) {
@@ -227,7 +226,7 @@ impl Watcher {
     fn pass_on(&self, state: &mut State) {
         let Some(tree) = &mut state.tree else { return };
         self.removed.lock().extend(std::mem::take(&mut tree.removed));
-        if std::mem::take(&mut tree.has_news) && state.early_call_at.is_none() {
+        if std::mem::take(&mut tree.has_unseen) && state.early_call_at.is_none() {
             let soon = Instant::now() + EARLY_CALL_DELAY;
             state.early_call_at = state.early_calls_from.map(|from| from.max(soon));
         }
