@@ -3,3 +3,6 @@
 pub mod formats;
 pub mod http;
 pub mod push;
+
+#[cfg(test)]
+mod tests;

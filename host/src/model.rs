@@ -7,11 +7,13 @@ pub mod exposition;
 mod failure;
 pub mod journal;
 mod rank;
+mod renderings;
 pub mod report;
 pub mod text;
 
 pub use failure::{Failure, Reason};
 pub use rank::Rank;
+pub use renderings::Renderings;
 
 /// What a plugin's `init` says of the plugin.
 #[derive(Clone, Debug)]

@@ -26,7 +26,7 @@ mod wasi;
 // Instances, and the calls into them.
 mod runtime;
 
-pub use bindings::{events, source};
+pub use bindings::{events, source, values};
 pub use capabilities::files::{OffLimits, SourceWatch};
 pub use recording::{Answers, MAX_RECORDED_BYTES, Recorder, holds_a_secret};
 pub use runtime::{Command, Imports, Instance, Linked, MAX_INSTANCES, Sandbox, Typed, engine};

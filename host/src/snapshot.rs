@@ -1,26 +1,28 @@
 //! The latest report of every source, merged and immutable.
 
+mod arrangement;
 mod claims;
 mod filter;
 mod host;
+mod index;
 mod merge;
 mod own;
 mod registry;
-mod renderings;
 mod state;
 #[cfg(test)]
 pub mod testing;
 
 use std::sync::Arc;
 
+pub use arrangement::{Arrangement, Member, Placement};
 pub use filter::Filter;
-use foldhash::HashSet;
 pub use host::{HostState, PushState};
+pub use index::Index;
 pub use registry::{Registration, Registry};
-pub use renderings::Renderings;
 pub use state::{EventCounts, Needs, PastFailure, Phase, SourceState, Status};
 
-use crate::model::report::Report;
+use crate::model::Renderings;
+use crate::model::report::{Family, Layout, Report};
 
 /// One report of a source, or the host's own. It outlasts any snapshot that serves it.
 #[derive(Default)]
@@ -40,10 +42,15 @@ pub struct Snapshot {
     pub sources: Vec<MergedSource>,
     /// Each source's live part and finished parts, and last the host's own.
     pub views: Vec<View>,
-    /// What is served under each metric name, as `(view, family)`, grouped by name.
-    pub families: Vec<Vec<(usize, usize)>>,
+    pub arrangement: Arc<Arrangement>,
     pub host: HostState,
     pub renderings: Renderings,
+}
+
+impl Snapshot {
+    pub fn family(&self, member: Member) -> &Family {
+        &self.views[member.view].layout().families[member.family]
+    }
 }
 
 /// A source as this snapshot serves it.
@@ -71,7 +78,8 @@ impl MergedSource {
     /// Why it has no series though nothing is wrong, if its manifest tells.
     pub fn idle(&self) -> Option<&str> {
         let state = &self.state;
-        let has_empty_report = state.live.as_ref().is_some_and(|live| live.report.size.series == 0);
+        let has_empty_report =
+            state.live.as_ref().is_some_and(|live| live.report.values.is_empty());
         let is_idle = state.phase == Phase::Idle || has_empty_report;
         state
             .idle_hint()
@@ -85,14 +93,26 @@ pub struct View {
     /// An index into [`Snapshot::sources`], or `None` for the host's own metrics.
     pub source: Option<usize>,
     pub finished: bool,
-    /// The `(family, record)` pairs that gave way to another part.
-    pub hidden: HashSet<(usize, usize)>,
+    pub placement: Arc<Placement>,
 }
 
 impl View {
+    pub fn layout(&self) -> &Layout {
+        &self.part.report.layout
+    }
+
+    /// Whether a sample is served, and has not given way to another part's.
+    pub fn serves(&self, sample: usize) -> bool {
+        !self.placement.hidden.contains(&sample)
+    }
+
     /// Whether a sample shows in a format that lists each source's records apart. There a finished
     /// one clashes with nothing.
-    pub fn lists(&self, family: usize, record: usize) -> bool {
-        self.finished || !self.hidden.contains(&(family, record))
+    pub fn lists(&self, sample: usize) -> bool {
+        self.finished || self.serves(sample)
+    }
+
+    pub fn lists_all(&self) -> bool {
+        self.finished || self.placement.hidden.is_empty()
     }
 }

@@ -206,6 +206,37 @@ fn it_follows_the_files_as_scripts_change_them() {
     assert_eq!(metrics.lines("node_textfile"), ["node_textfile_scrape_error 0"]);
 }
 
+/// The SDK sends only values while it can, and `once` has nothing from an earlier call.
+#[test]
+fn series_that_come_go_and_change_type_are_served_as_a_new_instance_serves_them() {
+    let machine = machine("'/prom'", "interval = '20ms'");
+    machine.write("root/prom/a.prom", "");
+    let daemon = machine.start();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut kinds = ["gauge"; 3];
+    for round in 0..24 {
+        if round % 2 == 0 {
+            kinds[random.usize(..3)] = random.choice(["", "gauge", "counter", "summary"]).unwrap();
+        }
+        let mut text = format!("round {round}\n");
+        for (index, kind) in kinds.iter().enumerate().filter(|(_, kind)| !kind.is_empty()) {
+            let [name, number] = [format!("m{index}"), random.u16(..).to_string()];
+            text += &format!("# TYPE {name} {kind}\n");
+            text += &match *kind {
+                "summary" => format!("{name}_sum {number}\n{name}_count {round}\n"),
+                _ => format!("{name}{{shard=\"{}\"}} {number}\n", round / 8),
+            };
+        }
+        machine.write("root/prom/a.prom", text);
+        daemon.wait_for_metrics(|metrics| metrics.get("round", &[]) == Some(round.into()));
+        daemon.wait_for_a_call("textfile");
+
+        let (served, afresh) = (daemon.metrics(), collect(&machine).0);
+        assert_eq!(served.lines("m"), afresh.lines("m"), "round {round}");
+        assert_eq!(served.lines("# TYPE m"), afresh.lines("# TYPE m"), "round {round}");
+    }
+}
+
 #[test]
 fn a_file_that_is_removed_during_a_call_is_no_error() {
     let machine = machine("'/prom'", "interval = '20ms'");

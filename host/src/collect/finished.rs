@@ -38,7 +38,7 @@ impl FinishedRecords {
         let cap = Size::allowed_by(max_series);
         let mut size = Size::default();
         let fitting = self.reports.iter().take_while(|report| {
-            size = size.plus(report.part.report.size);
+            size = size.plus(report.part.report.layout.size);
             size.fits(cap)
         });
         let fitting = fitting.count();

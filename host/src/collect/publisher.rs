@@ -158,7 +158,7 @@ impl Publisher {
     fn withdraw(&mut self, phase: Phase) {
         let state = &mut self.state;
         if let Some(live) = state.live.take() {
-            let families = live.report.families.iter();
+            let families = live.report.layout.families.iter();
             state.withdrawn_names = families.flat_map(Family::names).map(Cow::into_owned).collect();
         }
         if matches!(phase, Phase::Disabled | Phase::Idle) {
@@ -201,7 +201,7 @@ impl Publisher {
 
     /// Serves finished records for `retain`. Past their cap, the oldest go first.
     pub fn retain(&mut self, finished: Report) {
-        if finished.families.is_empty() {
+        if finished.values.is_empty() {
             return;
         }
         self.finished.add(finished, SystemTime::now());

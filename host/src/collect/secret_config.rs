@@ -54,10 +54,14 @@ impl SecretConfig {
 
     /// Exporters often label their series with a connection string.
     pub fn hide_in_series(&self, report: &mut RawReport) {
-        let labels = report.records.iter_mut().flat_map(|record| &mut record.labels);
-        let texts = labels.chain(&mut report.help).map(|(_, text)| text);
-        for text in texts.filter(|text| self.in_series.finds_any(text)) {
-            *text = self.in_series.redact(text);
+        let redactor = &self.in_series;
+        for records in [&mut report.live, &mut report.finished] {
+            if redactor.finds_any(records.text()) {
+                *records = records.with_label_values(|value| redactor.redact(value));
+            }
+        }
+        for (_, help) in report.help.iter_mut().filter(|(_, help)| redactor.finds_any(help)) {
+            *help = redactor.redact(help);
         }
     }
 }

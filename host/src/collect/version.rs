@@ -48,7 +48,7 @@ impl Version {
         let declared = plugin.manifest.as_ref().map(|manifest| manifest.metrics.clone());
         let expected = names::names_of(&spec.plugin);
         Self {
-            validator: Validator::new(&spec.rules, expected, declared.unwrap_or_default()),
+            validator: Validator::new(spec.rules.clone(), expected, declared.unwrap_or_default()),
             secrets: SecretConfig::new(&spec.secret_files),
             plugin,
             spec,
@@ -153,7 +153,7 @@ impl Version {
         let source = &self.spec.name;
         match &live {
             Ok(report) => {
-                tracing::debug!(%source, scheduled, "collected {} series in {duration:.1?}", report.size.series)
+                tracing::debug!(%source, scheduled, "collected {} series in {duration:.1?}", report.layout.size.series)
             }
             Err(failure) => {
                 tracing::debug!(%source, scheduled, "failed after {duration:.1?}: {}", failure.message)
@@ -183,9 +183,10 @@ impl Version {
             raw.warnings.splice(..0, secrets.fault.as_ref().map(stale));
         }
 
-        let validated = self.validator.validate(raw, &self.spec.rules);
+        let validated = self.validator.validate(raw);
         if let Ok(live) = &validated.live {
-            self.reclaim_memory(live.size.series + validated.finished.size.series, progress).await;
+            let series = live.layout.size.series + validated.finished.layout.size.series;
+            self.reclaim_memory(series, progress).await;
         }
         Ok(validated)
     }

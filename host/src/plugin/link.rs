@@ -5,10 +5,11 @@ use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::code::Code;
 use super::diagnostics;
-use crate::sandbox::{Command, Imports, Linked, Typed, events, source};
+use crate::sandbox::{Command, Imports, Linked, Typed, events, source, values};
 
 const SOURCE: &str = "gaugebox:metrics/source@1.0.0";
 const EVENTS: &str = "gaugebox:metrics/events@1.0.0";
+const VALUES: &str = "gaugebox:system/values@1.0.0";
 const RUN: &str = "wasi:cli/run@0.2.0";
 
 /// An error says what to change.
@@ -31,7 +32,8 @@ fn link_component(imports: &Imports, component: &Component) -> Result<Linked, St
         let exports: Vec<_> = kind.exports(component.engine()).map(|(name, _)| name).collect();
         return Err(diagnostics::of_exports(&exports));
     }
-    for (interface, function) in [(SOURCE, "init"), (SOURCE, "get-metrics"), (EVENTS, "on-events")]
+    for (interface, function) in
+        [(SOURCE, "init"), (SOURCE, "get-metrics"), (EVENTS, "on-events"), (VALUES, "get-values")]
     {
         if let Some(index) = component.get_export_index(None, interface)
             && component.get_export_index(Some(&index), function).is_none()
@@ -47,7 +49,9 @@ fn link_component(imports: &Imports, component: &Component) -> Result<Linked, St
                 .map(|command| Linked::Program(Command::Component(command)));
         }
         let events = has(EVENTS).then(|| events::GuestIndices::new(&instance)).transpose()?;
-        Ok(Linked::Typed(Typed { source: source::GuestIndices::new(&instance)?, events, instance }))
+        let values = has(VALUES).then(|| values::GuestIndices::new(&instance)).transpose()?;
+        let source = source::GuestIndices::new(&instance)?;
+        Ok(Linked::Typed(Typed { instance, source, events, values }))
     };
     link().map_err(|error| {
         // wasmtime's errors have no types to tell them by.

@@ -1,38 +1,57 @@
 //! The WIT's types, and their conversion to the host's own.
 
+use std::sync::Arc;
+
 use self::gaugebox::metrics::model;
 use super::error::AccessError;
 use crate::model::events::Event;
-use crate::model::report::{Distribution, RawRecord, RawReport, Value};
+use crate::model::report::{Distribution, Names, RawRecords, RawReport, RecordSize, Value};
 
 wasmtime::component::bindgen!({
     path: ["wit", "wit/system"],
-    world: "gaugebox:system/system-event-plugin",
+    inline: "package gaugebox:host; world every-plugin {
+        include gaugebox:system/system-event-plugin@1.0.0;
+        export gaugebox:system/values@1.0.0;
+    }",
     exports: { default: async },
     // Recordings hold some of these types.
     additional_derives: [serde::Serialize, serde::Deserialize],
 });
 
 pub use self::exports::gaugebox::metrics::{events, source};
+pub use self::exports::gaugebox::system::values;
 pub use self::gaugebox::metrics::host;
 pub use self::gaugebox::system::{files, kernel, tasks, tls};
 
 impl From<model::Report> for RawReport {
     fn from(report: model::Report) -> Self {
-        let record = |record: model::MetricRecord| RawRecord {
-            labels: record.labels.into_iter().map(|label| (label.name, label.value)).collect(),
-            metrics: record
-                .metrics
-                .into_iter()
-                .map(|metric| (metric.name, metric.value.into()))
-                .collect(),
-            finished: record.finished,
-        };
-        Self {
-            records: report.records.into_iter().map(record).collect(),
-            help: report.help.into_iter().map(|entry| (entry.name, entry.help)).collect(),
-            warnings: report.warnings,
+        let help = report.help.into_iter().map(|entry| (entry.name, entry.help)).collect();
+        let mut raw = Self { help, warnings: report.warnings, ..Self::default() };
+        for record in report.records {
+            let records = if record.finished { &mut raw.finished } else { &mut raw.live };
+            records.add(
+                record.labels.iter().map(|label| (&label.name, &label.value)),
+                record.metrics.into_iter().map(|metric| (metric.name, metric.value.into())),
+            );
         }
+        raw
+    }
+}
+
+impl values::ValuesReport {
+    /// `names` are the last that the instance gave. The error says how the report is unsound.
+    pub fn into_raw(self, names: &mut Option<Arc<Names>>) -> Result<RawReport, String> {
+        if let Some(values::Names { records, text, lengths }) = self.names {
+            let size = |values::RecordSize { labels, metrics }| RecordSize { labels, metrics };
+            let records = records.into_iter().map(size).collect();
+            *names = Some(Arc::new(Names::new(records, text, lengths)?));
+        }
+        if self.rest.records.iter().any(|record| !record.finished) {
+            return Err("its `rest` has a live record".into());
+        }
+        let names = names.clone().ok_or("it has no names, and is this instance's first")?;
+        let live = RawRecords::new(names, self.values.into_iter().map(Into::into).collect())?;
+        Ok(RawReport { live, ..self.rest.into() })
     }
 }
 
@@ -90,5 +109,42 @@ impl From<AccessError> for host::IoError {
             AccessError::Unreachable(why) => Self::Unreachable(why),
             AccessError::Other(why) => Self::Other(why),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn report(has_names: bool, values: usize, live_in_rest: usize) -> values::ValuesReport {
+        let records = vec![values::RecordSize { labels: 0, metrics: 1 }];
+        let live = model::MetricRecord { labels: Vec::new(), metrics: Vec::new(), finished: false };
+        values::ValuesReport {
+            names: has_names.then(|| values::Names {
+                records,
+                text: "up".into(),
+                lengths: vec![2],
+            }),
+            values: vec![model::Value::Gauge(1.0); values],
+            rest: model::Report {
+                records: vec![live; live_in_rest],
+                help: Vec::new(),
+                warnings: Vec::new(),
+            },
+        }
+    }
+
+    #[test]
+    fn values_are_taken_only_with_names_that_they_fit() {
+        let mut names = None;
+        let mut fault = |report: values::ValuesReport| report.into_raw(&mut names).err();
+        assert_eq!(
+            fault(report(false, 1, 0)).unwrap(),
+            "it has no names, and is this instance's first"
+        );
+        assert_eq!(fault(report(true, 1, 0)), None);
+        assert_eq!(fault(report(false, 1, 0)), None);
+        assert_eq!(fault(report(false, 2, 0)).unwrap(), "it has 1 metrics, and 2 values");
+        assert_eq!(fault(report(false, 1, 1)).unwrap(), "its `rest` has a live record");
     }
 }

@@ -25,8 +25,8 @@ impl<'a> Claims<'a> {
         if states.iter().any(|state| is_dropped_in(&state)) {
             for state in states.iter().filter(|state| !is_dropped_in(state)) {
                 let parts = state.live.iter().chain(&state.finished);
-                let served =
-                    parts.flat_map(|part| &part.report.families).map(|family| &family.name);
+                let families = parts.flat_map(|part| &part.report.layout.families);
+                let served = families.map(|family| &family.name);
                 let names = served.chain(state.withdrawn_names.iter());
                 claims.taken.extend(names.map(|name| (&**name, state.name())));
             }

@@ -6,12 +6,31 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use super::{HostState, MergedSource, Phase, PushState};
 use crate::model::Reason;
 use crate::model::report::Value::{self, Counter, Gauge};
-use crate::model::report::{Family, Labels, Report, Sample};
+use crate::model::report::{RawRecords, RawReport, Report, Validator};
 use crate::sys::process::{self, Usage};
 
 const OWN_LABELS: [&str; 4] = ["source", "push", "reason", "version"];
 
 type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Option<Value>); N];
+
+/// Each of these has records of its own. They are a name and its help.
+const BUILD_INFO: (&str, &str) = ("gaugebox_build_info", "The version of gaugebox, in a label.");
+const SOURCE_INFO: (&str, &str) =
+    ("gaugebox_source_info", "The plugin that a source runs, in labels.");
+const FAILURES: (&str, &str) =
+    ("gaugebox_source_failures_total", "Failures to load, start or collect.");
+const DROPPED: (&str, &str) =
+    ("gaugebox_push_samples_dropped_total", "Samples that will never be sent.");
+
+#[rustfmt::skip]
+const OF_HOST: Measures<HostState, 3> = [
+    ("gaugebox_config_valid", "0 if the config on disk is bad, and an older one is in use.",
+        |host| Some(Gauge(host.config_error.is_none().into()))),
+    ("gaugebox_restart_needed", "1 if the config on disk has changes that take a restart.",
+        |host| Some(Gauge(host.needs_restart.into()))),
+    ("gaugebox_tls_config_valid", "0 if the server's certificate files are bad, and older ones are in use.",
+        |host| Some(Gauge(host.tls.as_ref()?.is_ok().into()))),
+];
 
 #[rustfmt::skip]
 const PER_SOURCE: Measures<MergedSource, 12> = [
@@ -82,83 +101,69 @@ fn unix_time(time: SystemTime) -> Option<Value> {
     Some(Gauge(time.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()))
 }
 
-pub fn report(sources: &[MergedSource], host: &HostState) -> Report {
-    let mut own =
-        Builder { report: Report::default(), global: global_labels(&host.labels, &OWN_LABELS) };
-    let version = own.record(&[("version", env!("CARGO_PKG_VERSION"))]);
-    own.family(
-        "gaugebox_build_info",
-        "The version of gaugebox, in a label.",
-        [(version, Gauge(1.0))],
-    );
-    let unlabelled = own.record(&[]);
-    let valid = (unlabelled, Gauge(host.config_error.is_none().into()));
-    own.family(
-        "gaugebox_config_valid",
-        "0 if the config on disk is bad, and an older one is in use.",
-        [valid],
-    );
-    own.family(
-        "gaugebox_restart_needed",
-        "1 if the config on disk has changes that take a restart.",
-        [(unlabelled, Gauge(host.needs_restart.into()))],
-    );
-    own.family(
-        "gaugebox_tls_config_valid",
-        "0 if the server's certificate files are bad, and older ones are in use.",
-        host.tls.as_ref().map(|files| (unlabelled, Gauge(files.is_ok().into()))),
-    );
+/// Their names seldom change, so they keep a layout just as a source's do.
+pub struct OwnMetrics(Validator);
+
+impl Default for OwnMetrics {
+    fn default() -> Self {
+        fn help<T, const N: usize>(measures: Measures<T, N>) -> [(&'static str, &'static str); N] {
+            measures.map(|(name, help, _)| (name, help))
+        }
+        let apart = [BUILD_INFO, SOURCE_INFO, FAILURES, DROPPED];
+        let all =
+            [&apart[..], &help(OF_HOST), &help(OF_PROCESS), &help(PER_SOURCE), &help(PER_PUSH)];
+        Self(Validator::for_host(all.concat()))
+    }
+}
+
+impl OwnMetrics {
+    pub fn report(&mut self, sources: &[MergedSource], host: &HostState) -> Report {
+        let raw = RawReport { live: records(sources, host), ..RawReport::default() };
+        self.0.validate(raw).live.expect("the host's own metrics have no cap")
+    }
+}
+
+fn records(sources: &[MergedSource], host: &HostState) -> RawRecords {
+    let global = global_labels(&host.labels, &OWN_LABELS);
+    let mut own = Builder { records: RawRecords::default(), global };
+    own.add(&[("version", env!("CARGO_PKG_VERSION"))], [(BUILD_INFO.0, Gauge(1.0))]);
+    own.measure(&[], &OF_HOST, host);
     if host.is_daemon {
-        own.measure(OF_PROCESS, &[(unlabelled, &process::usage())]);
+        own.measure(&[], &OF_PROCESS, &process::usage());
     }
 
     // A disabled source is not down, so it must not trip an alert on `up`.
-    let enabled = sources.iter().filter(|source| source.state.phase != Phase::Disabled);
-    let records: Vec<_> =
-        enabled.map(|source| (own.record(&[("source", source.state.name())]), source)).collect();
-    own.measure(PER_SOURCE, &records);
-
-    // Only on this metric do `plugin` and `sha256` displace the operator's labels of those names.
-    let info_labels =
-        global_labels(&host.labels, &[&OWN_LABELS[..], &["plugin", "sha256"]].concat());
-    let usual_labels = std::mem::replace(&mut own.global, info_labels);
-    let mut plugins = Vec::new();
-    for (_, MergedSource { state, .. }) in &records {
-        let Some(sha256) = &state.sha256 else { continue };
-        let version = state.version().unwrap_or_default();
-        let labels = [
-            ("source", state.name()),
-            ("plugin", &state.spec.plugin),
-            ("version", version),
-            ("sha256", sha256),
-        ];
-        plugins.push((own.record(&labels), Gauge(1.0)));
-    }
-    own.family("gaugebox_source_info", "The plugin that a source runs, in labels.", plugins);
-    own.global = usual_labels;
-
-    let mut failures = Vec::new();
-    for (_, MergedSource { state, .. }) in records {
-        for (reason, count) in Reason::ALL.into_iter().zip(state.cost.failures) {
-            let record = own.record(&[("source", state.name()), ("reason", reason.name())]);
-            failures.push((record, Counter(count as f64)));
+    let enabled = || sources.iter().filter(|source| source.state.phase != Phase::Disabled);
+    for source in enabled() {
+        let name = source.state.name();
+        own.measure(&[("source", name)], &PER_SOURCE, source);
+        for (reason, count) in Reason::ALL.into_iter().zip(source.state.cost.failures) {
+            let labels = [("source", name), ("reason", reason.name())];
+            own.add(&labels, [(FAILURES.0, Counter(count as f64))]);
         }
     }
-    own.family("gaugebox_source_failures_total", "Failures to load, start or collect.", failures);
-
-    let mut records = Vec::new();
-    let mut drops = Vec::new();
     for (name, push) in &host.pushes {
-        records.push((own.record(&[("push", name)]), push));
+        own.measure(&[("push", name)], &PER_PUSH, push);
         for (reason, count) in
             [("full", push.overflowed), ("rejected", push.rejected), ("damaged", push.damaged)]
         {
-            drops.push((own.record(&[("push", name), ("reason", reason)]), Counter(count as f64)));
+            own.add(&[("push", name), ("reason", reason)], [(DROPPED.0, Counter(count as f64))]);
         }
     }
-    own.measure(PER_PUSH, &records);
-    own.family("gaugebox_push_samples_dropped_total", "Samples that will never be sent.", drops);
-    own.report
+
+    // Only on this metric do `plugin` and `sha256` displace the operator's labels of those names.
+    own.global = global_labels(&host.labels, &[&OWN_LABELS[..], &["plugin", "sha256"]].concat());
+    for MergedSource { state, .. } in enabled() {
+        let Some(sha256) = &state.sha256 else { continue };
+        let labels = [
+            ("source", state.name()),
+            ("plugin", &state.spec.plugin),
+            ("version", state.version().unwrap_or_default()),
+            ("sha256", sha256),
+        ];
+        own.add(&labels, [(SOURCE_INFO.0, Gauge(1.0))]);
+    }
+    own.records
 }
 
 /// The host's own labels are a promise, so in a clash it is the operator's that is renamed. `ours`
@@ -180,37 +185,28 @@ fn global_labels<'a>(
 }
 
 struct Builder<'a> {
-    report: Report,
+    records: RawRecords,
     global: Vec<(String, &'a str)>,
 }
 
 impl Builder<'_> {
-    fn record(&mut self, own: &[(&str, &str)]) -> usize {
+    fn add(
+        &mut self,
+        own: &[(&str, &str)],
+        metrics: impl IntoIterator<Item = (&'static str, Value)>,
+    ) {
         let global = self.global.iter().map(|(name, value)| (&**name, *value));
-        let mut pairs: Vec<_> = global.chain(own.iter().copied()).collect();
-        pairs.retain(|(_, value)| !value.is_empty());
-        self.report.records.push(Labels::new(&mut pairs));
-        self.report.records.len() - 1
+        self.records.add(global.chain(own.iter().copied()), metrics);
     }
 
-    fn measure<T, const N: usize>(&mut self, measures: Measures<T, N>, records: &[(usize, &T)]) {
-        for (name, help, measure) in measures {
-            let values =
-                records.iter().filter_map(|&(record, subject)| Some((record, measure(subject)?)));
-            self.family(name, help, values);
-        }
-    }
-
-    fn family(&mut self, name: &str, help: &str, values: impl IntoIterator<Item = (usize, Value)>) {
-        let samples: Vec<_> =
-            values.into_iter().map(|(record, value)| Sample { record, value }).collect();
-        if let Some(kind) = samples.first().map(|sample| sample.value.kind()) {
-            self.report.families.push(Family {
-                name: name.into(),
-                kind,
-                help: Some(help.into()),
-                samples,
-            });
-        }
+    fn measure<T, const N: usize>(
+        &mut self,
+        labels: &[(&str, &str)],
+        measures: &Measures<T, N>,
+        subject: &T,
+    ) {
+        let metrics =
+            measures.iter().filter_map(|(name, _, measure)| Some((*name, measure(subject)?)));
+        self.add(labels, metrics);
     }
 }

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{HostState, Phase, Snapshot, SourceState, merge};
+use super::own::OwnMetrics;
+use super::{Arrangement, HostState, Phase, Snapshot, SourceState, merge};
 
 #[derive(Default)]
 pub struct Registry {
     contents: Mutex<Contents>,
     published: Notify,
+    /// Whoever merges holds it, so that no two do the same work.
+    own_metrics: Mutex<OwnMetrics>,
 }
 
 #[derive(Default)]
@@ -24,13 +27,25 @@ struct Contents {
     version: u64,
     /// The snapshot of this version, once someone has asked for it.
     snapshot: Option<Arc<Snapshot>>,
+    /// The version at which more than numbers last changed.
+    rearranged_at: u64,
+    /// That of a snapshot since then.
+    arrangement: Option<Arc<Arrangement>>,
 }
 
 impl Contents {
     fn put(&mut self, state: SourceState) {
         self.weight += state.weight();
+        if !self.sources.get(state.name()).is_some_and(|old| old.is_arranged_like(&state)) {
+            self.rearrange();
+        }
         let old = self.sources.insert(state.name().into(), Arc::new(state));
         self.discount(old);
+    }
+
+    fn rearrange(&mut self) {
+        self.rearranged_at = self.version;
+        self.arrangement = None;
     }
 
     fn discount(&mut self, old: Option<Arc<SourceState>>) {
@@ -70,6 +85,7 @@ impl Registry {
         self.change(|contents| {
             let old = contents.sources.remove(name);
             contents.discount(old);
+            contents.rearrange();
             contents.check_readiness();
         });
     }
@@ -80,9 +96,10 @@ impl Registry {
 
     fn change(&self, change: impl FnOnce(&mut Contents)) {
         let mut contents = self.contents.lock();
-        change(&mut contents);
         contents.version += 1;
-        let outdated = contents.snapshot.take();
+        // What may be large is freed once the lock is.
+        let outdated = (contents.snapshot.take(), contents.arrangement.clone());
+        change(&mut contents);
         drop(contents);
         self.published.notify_waiters();
         drop(outdated);
@@ -124,17 +141,22 @@ impl Registry {
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
+        let mut own_metrics = self.own_metrics.lock();
         let contents = self.contents.lock();
         if let Some(snapshot) = &contents.snapshot {
             return snapshot.clone();
         }
         let version = contents.version;
         let host = contents.host.clone();
-        let sources = contents.sources.values().cloned().collect();
+        let known = contents.arrangement.clone();
+        let sources: Vec<_> = contents.sources.values().cloned().collect();
         drop(contents);
 
-        let snapshot = Arc::new(merge::merge(sources, host));
+        let snapshot = Arc::new(merge::merge(&sources, host, &mut own_metrics, known));
         let mut contents = self.contents.lock();
+        if contents.rearranged_at <= version {
+            contents.arrangement = Some(snapshot.arrangement.clone());
+        }
         if contents.version == version {
             contents.snapshot = Some(snapshot.clone());
         }

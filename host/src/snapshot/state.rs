@@ -186,6 +186,25 @@ impl SourceState {
         self.spec.refresh && self.called_at.is_some_and(|called| called + FRESH_FOR < time)
     }
 
+    /// Whether all that a merge goes by is the same in both, as when only numbers have changed.
+    pub fn is_arranged_like(&self, other: &Self) -> bool {
+        let layouts = |state: &Self| {
+            let live = state.live.as_ref().map(|part| Arc::as_ptr(&part.report.layout));
+            (live, Vec::from_iter(state.finished.iter().map(Arc::as_ptr)))
+        };
+        let standing = |state: &Self| {
+            (
+                Arc::as_ptr(&state.spec),
+                state.rank(),
+                state.is_builtin,
+                state.phase == Phase::Disabled,
+            )
+        };
+        layouts(self) == layouts(other)
+            && standing(self) == standing(other)
+            && self.withdrawn_names == other.withdrawn_names
+    }
+
     /// How much work it is to merge and render.
     pub fn weight(&self) -> usize {
         const OWN_SERIES: usize = 17;
@@ -194,7 +213,7 @@ impl SourceState {
                 .live
                 .iter()
                 .chain(&self.finished)
-                .map(|part| part.report.size.series)
+                .map(|part| part.report.layout.size.series)
                 .sum::<usize>()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::own::OwnMetrics;
 use super::{HostState, Part, Phase, Snapshot, SourceState, merge};
 use crate::config::SourceSpec;
 use crate::model::Rank;
 use crate::model::journal::Journal;
 use crate::model::report::RawReport;
-use crate::model::report::testing::valid;
+use crate::model::report::testing::{name, valid};
 
 /// A source that is running, and has given this report.
 pub fn source(name: &str, rank: Rank, report: RawReport) -> SourceState {
@@ -23,24 +24,20 @@ pub fn source(name: &str, rank: Rank, report: RawReport) -> SourceState {
 
 /// The sources must be in name order.
 pub fn merged(sources: impl IntoIterator<Item = SourceState>) -> Snapshot {
-    merge::merge(sources.into_iter().map(Arc::new).collect(), HostState::default())
+    let states: Vec<_> = sources.into_iter().map(Arc::new).collect();
+    merge::merge(&states, HostState::default(), &mut OwnMetrics::default(), None)
 }
 
 /// Each sample that the sources serve as `source: name{labels}`, in order.
 pub fn served(snapshot: &Snapshot) -> Vec<String> {
     let mut lines = Vec::new();
-    for &(view, index) in snapshot.families.iter().flatten() {
-        let view = &snapshot.views[view];
+    for &member in snapshot.arrangement.groups.iter().flatten() {
+        let view = &snapshot.views[member.view];
         let Some(source) = view.source.map(|source| snapshot.sources[source].state.name()) else {
             continue;
         };
-        let family = &view.part.report.families[index];
-        for sample in
-            family.samples.iter().filter(|sample| !view.hidden.contains(&(index, sample.record)))
-        {
-            let labels = view.part.report.records[sample.record].as_text();
-            lines.push(format!("{source}: {}{{{labels}}}", family.name));
-        }
+        let served = snapshot.family(member).samples.clone().filter(|&sample| view.serves(sample));
+        lines.extend(served.map(|sample| format!("{source}: {}", name(&view.part.report, sample))));
     }
     lines.sort();
     lines

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::__private::events;
 use crate::__private::source::CallInfo;
+use crate::__private::values::ValuesReport;
 use crate::events::{Event, EventPlugin};
 use crate::wit::model;
 use crate::{Call, Plugin, Report, config};
@@ -27,13 +28,21 @@ impl<P: Plugin> Instance<P> {
     }
 
     pub fn get_metrics(&mut self, call: CallInfo) -> Result<model::Report, String> {
+        self.collect(call).map(Report::take)
+    }
+
+    pub fn get_values(&mut self, call: CallInfo) -> Result<ValuesReport, String> {
+        self.collect(call).map(Report::take_values)
+    }
+
+    fn collect(&mut self, call: CallInfo) -> Result<&mut Report, String> {
         let call = Call {
             source: call.source,
             scheduled: call.scheduled,
             timeout: Duration::from_millis(call.timeout_ms.into()),
         };
         match self.plugin.collect(&call, &mut self.report) {
-            Ok(()) => Ok(self.report.take()),
+            Ok(()) => Ok(&mut self.report),
             Err(error) => {
                 self.report.discard();
                 Err(error.to_string())

@@ -109,7 +109,7 @@ macro_rules! __export_instance {
     ($instance:ty $(, $events:ident)?) => {
         const _: () = {
             use ::std::{cell::RefCell, result::Result};
-            use $crate::__private::{bindings, source};
+            use $crate::__private::{bindings, source, values};
 
             ::std::thread_local! {
                 static INSTANCE: RefCell<Option<$instance>> = const { RefCell::new(None) };
@@ -130,6 +130,14 @@ macro_rules! __export_instance {
                 fn get_metrics(call: source::CallInfo) -> Result<source::Report, String> {
                     INSTANCE.with_borrow_mut(|instance| {
                         instance.as_mut().ok_or("init was not called")?.get_metrics(call)
+                    })
+                }
+            }
+
+            impl values::Guest for Exports {
+                fn get_values(call: source::CallInfo) -> Result<values::ValuesReport, String> {
+                    INSTANCE.with_borrow_mut(|instance| {
+                        instance.as_mut().ok_or("init was not called")?.get_values(call)
                     })
                 }
             }
@@ -165,6 +173,7 @@ macro_rules! __export_events {
 pub mod __private {
     pub use crate::instance::Instance;
     pub use bindings::exports::gaugebox::metrics::source;
+    pub use bindings::exports::gaugebox::system::values;
     pub use event_bindings::exports::gaugebox::metrics::events;
 
     /// The linker leaves out each import that a plugin does not call, so a plugin that uses nothing
@@ -173,7 +182,10 @@ pub mod __private {
     pub mod bindings {
         wit_bindgen::generate!({
             path: ["wit/metrics.wit", "wit/system/system.wit"],
-            world: "gaugebox:system/system-plugin@1.0.0",
+            inline: "package gaugebox:sdk-plugin; world plugin {
+                include gaugebox:system/system-plugin@1.0.0;
+                export gaugebox:system/values@1.0.0;
+            }",
             generate_all,
             // So that a test need fill in only the fields that it cares about.
             additional_type_attributes: {

@@ -1,16 +1,23 @@
 //! Builds what one call returns.
 
+mod names;
+
 use std::hash::BuildHasher;
 use std::mem;
 
 use foldhash::HashSet;
+use names::Names;
 
+use crate::__private::values::ValuesReport;
 use crate::stats::Histogram;
 use crate::wit::model::{self, Value};
 
 /// What one call returns: records, each a label set with its metrics, and warnings.
 pub struct Report {
-    records: Vec<model::MetricRecord>,
+    /// These two are of the live records.
+    names: Names,
+    values: Vec<Value>,
+    finished: Vec<model::MetricRecord>,
     warnings: Vec<String>,
     /// The host remembers help, so each metric's is sent once. These are hashes of names, as
     /// comparing a name for each value would take a large report much longer.
@@ -21,7 +28,9 @@ pub struct Report {
 impl Report {
     pub(crate) fn new() -> Self {
         Self {
-            records: Vec::new(),
+            names: Names::default(),
+            values: Vec::new(),
+            finished: Vec::new(),
             warnings: Vec::new(),
             described: HashSet::default(),
             unsent_help: Vec::new(),
@@ -30,13 +39,16 @@ impl Report {
 
     /// Starts the record of one thing, such as a disk or a queue, given its `(name, value)` labels.
     pub fn record(&mut self, labels: &[(&str, &str)]) -> Record<'_> {
-        self.start_record(labels, false)
+        self.names.add_record(labels);
+        Record { report: self, finished: None }
     }
 
     /// Starts the record of a thing that is gone. Report it once: the host keeps serving it for
     /// the source's `retain` time.
     pub fn finished_record(&mut self, labels: &[(&str, &str)]) -> Record<'_> {
-        self.start_record(labels, true)
+        let labels = labels.iter().map(|&(name, value)| label(name, value)).collect();
+        self.finished.push(model::MetricRecord { labels, metrics: Vec::new(), finished: true });
+        Record { finished: Some(self.finished.len() - 1), report: self }
     }
 
     /// Says what could not be measured this time, which marks the source degraded.
@@ -56,19 +68,39 @@ impl Report {
         self.described.insert(self.described.hasher().hash_one(name))
     }
 
-    fn start_record(&mut self, labels: &[(&str, &str)], finished: bool) -> Record<'_> {
-        let labels = labels
-            .iter()
-            .map(|&(name, value)| model::Label { name: name.into(), value: value.into() })
-            .collect();
-        self.records.push(model::MetricRecord { labels, metrics: Vec::new(), finished });
-        Record { index: self.records.len() - 1, report: self }
+    /// What `get-values` returns.
+    pub(crate) fn take_values(&mut self) -> ValuesReport {
+        // The list keeps its room for the next call.
+        let values = self.values.split_off(0);
+        ValuesReport { names: self.names.take_if_changed(), values, rest: self.take_rest() }
     }
 
+    /// What `get-metrics` returns, to a host that knows nothing of `get-values`.
     pub(crate) fn take(&mut self) -> model::Report {
-        self.records.retain(|record| !record.metrics.is_empty());
+        let names = self.names.take();
+        let mut lengths = names.lengths.iter();
+        let mut text = &*names.text;
+        let mut next_word = || {
+            let word;
+            (word, text) = text.split_at(lengths.next().map_or(0, |&length| length as usize));
+            word
+        };
+        let mut report = self.take_rest();
+        let mut values = self.values.drain(..);
+        let live = names.records.iter().map(|size| {
+            let labels = (0..size.labels).map(|_| label(next_word(), next_word())).collect();
+            let values = values.by_ref().take(size.metrics as usize);
+            let metrics = values.map(|value| model::Metric { name: next_word().into(), value });
+            model::MetricRecord { labels, metrics: metrics.collect(), finished: false }
+        });
+        report.records.extend(live.filter(|record| !record.metrics.is_empty()));
+        report
+    }
+
+    fn take_rest(&mut self) -> model::Report {
+        self.finished.retain(|record| !record.metrics.is_empty());
         model::Report {
-            records: mem::take(&mut self.records),
+            records: mem::take(&mut self.finished),
             help: mem::take(&mut self.unsent_help),
             warnings: mem::take(&mut self.warnings),
         }
@@ -76,16 +108,23 @@ impl Report {
 
     /// Forgets a failed call's results. Its help goes out with the next report.
     pub(crate) fn discard(&mut self) {
-        self.records.clear();
+        self.names.start_over();
+        self.values.clear();
+        self.finished.clear();
         self.warnings.clear();
     }
+}
+
+fn label(name: &str, value: &str) -> model::Label {
+    model::Label { name: name.into(), value: value.into() }
 }
 
 /// The metrics of one thing. Each method takes a metric's full name, its help and its value; a
 /// value of `None` leaves the metric out.
 pub struct Record<'a> {
     report: &'a mut Report,
-    index: usize,
+    /// Its place among the finished records, if it is one.
+    finished: Option<usize>,
 }
 
 impl Record<'_> {
@@ -145,10 +184,19 @@ impl Record<'_> {
     fn add(&mut self, name: &str, help: &str, value: Option<Value>) -> &mut Self {
         let Some(value) = value else { return self };
         let report = &mut *self.report;
-        if !help.is_empty() && report.mark_described(name) {
+        let may_be_new = match self.finished {
+            None => {
+                report.values.push(value);
+                report.names.add_metric(name, !help.is_empty())
+            }
+            Some(index) => {
+                report.finished[index].metrics.push(model::Metric { name: name.into(), value });
+                true
+            }
+        };
+        if may_be_new && !help.is_empty() && report.mark_described(name) {
             report.describe(name, help);
         }
-        report.records[self.index].metrics.push(model::Metric { name: name.into(), value });
         self
     }
 }
@@ -170,6 +218,42 @@ mod tests {
             }
         }
         assert_eq!(help_entries, [1, 0]);
+    }
+
+    #[test]
+    fn names_are_sent_whenever_they_are_not_those_that_were_sent_last() {
+        let mut report = Report::new();
+        let mut call = |records: &[(&str, &[&str])], succeeds: bool| {
+            for (disk, names) in records {
+                let labels = [("disk", *disk)];
+                let mut record = report.record(&labels[..usize::from(!disk.is_empty())]);
+                names.iter().for_each(|name| _ = record.gauge(name, "", 1.0));
+            }
+            if !succeeds {
+                report.discard();
+                return None;
+            }
+            report.take_values().names.map(|names| names.text)
+        };
+        let usual: &[(&str, &[&str])] = &[("sda", &["disk_reads_total", "up"])];
+        let others: [&[(&str, &[&str])]; 7] = [
+            &[],
+            &[("sdb", &["disk_reads_total", "up"])],
+            &[("sda", &["dusk_reads_total", "up"])],
+            &[("sda", &["disk_reads_total"])],
+            &[("sda", &["disk_reads_total", "up", "more"])],
+            &[("sda", &["disk_reads_total"]), ("", &["up"])],
+            &[("", &["disk", "sda", "disk_reads_total", "up"])],
+        ];
+        let text = Some("disksdadisk_reads_totalup".to_owned());
+        assert_eq!(call(usual, true), text);
+        for other in others {
+            assert_eq!(call(usual, true), None);
+            assert!(call(other, true).is_some(), "{other:?}");
+            assert_eq!(call(usual, true), text);
+        }
+        call(others[1], false);
+        assert_eq!(call(others[1], true).unwrap(), "disksdbdisk_reads_totalup");
     }
 
     #[test]

@@ -19,7 +19,7 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
@@ -27,6 +27,7 @@ const PARTS: [(&str, Part); 12] = [
     ("containers", containers::beside_pread),
     ("more-containers", containers::tenfold),
     ("series", scale::series),
+    ("filtered", scale::filtered),
     ("sources", scale::sources),
     ("logs", logs::gigabyte),
     ("scrape", scrape::series),

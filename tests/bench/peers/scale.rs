@@ -57,6 +57,42 @@ fn cost_of_report(series: usize) -> [Vec<f64>; 2] {
     [seconds, peaks.split_off(1)]
 }
 
+pub fn filtered(table: &mut Table) -> Option<()> {
+    let [large, small] = [1_000_000, 100_000].map(filtered_reads);
+    let what = "A filtered read that matches little, at 1,000,000 series and at 100,000";
+    table.compare(what, " ms", [&large, &small], AtMost(2.0));
+    Some(())
+}
+
+/// For each round, the mean milliseconds of the first reads after a new report.
+fn filtered_reads(series: usize) -> Vec<f64> {
+    const READS: usize = 40;
+    let paths = [
+        "/metrics?label=n=777",
+        "/v1/snapshot?metric=many&label=n=777",
+        "/metrics?metric=puppet_*",
+        "/v1/snapshot?metric=puppet_*",
+    ];
+    let limits = format!("max-series = {series}\nmemory = '768MiB'\ntimeout = '30s'\n");
+    let source = reporting(series).replace("'1s'", "'5s'");
+    let machine = warm_machine(&format!("[sources.large]\n{limits}{source}"));
+    let daemon = machine.start();
+    let round = || {
+        let before = cpu::collections(&daemon.source("large"));
+        let state = daemon.wait_for_source("large", |state| cpu::collections(state) > before);
+        assert_eq!(state["cost"]["series"], series, "{state}");
+        let started = Instant::now();
+        for path in paths.iter().cycle().take(READS) {
+            let reply = daemon.get(path);
+            assert!((20..1000).contains(&reply.body.len()), "{path}: {}", reply.body.len());
+        }
+        started.elapsed().as_secs_f64() * 1e3 / READS as f64
+    };
+    // The first has the index made.
+    round();
+    (0..ROUNDS).map(|_| round()).collect()
+}
+
 pub fn sources(table: &mut Table) -> Option<()> {
     let source = |n| format!("[sources.s{n}]\nlabels.shard = '{n}'\n{}", reporting(10));
     let base_kib = warm_machine(&source(0)).start().memory_kib("Rss");

@@ -34,21 +34,11 @@ impl Printout {
 
         let mut rows = Vec::new();
         for view in source.views.iter().map(|&index| &snapshot.views[index]) {
-            let report = &view.part.report;
-            let mut families: Vec<_> = report.families.iter().enumerate().collect();
-            families.sort_by_key(|(_, family)| &family.name);
+            let mut samples = Vec::from_iter(0..view.layout().samples.len());
+            samples.sort_by_key(|&sample| &view.layout().family_of(sample).name);
             let mut text = Vec::new();
-            for (index, family) in families {
-                for sample in
-                    family.samples.iter().filter(|sample| view.lists(index, sample.record))
-                {
-                    write_sample(
-                        &mut text,
-                        &family.name,
-                        report.records[sample.record].as_text(),
-                        &sample.value,
-                    );
-                }
+            for sample in samples.into_iter().filter(|&sample| view.lists(sample)) {
+                write_sample(&mut text, &view.part.report, sample);
             }
             let note = if view.finished { " (finished)" } else { "" };
             for (series, value) in

@@ -9,12 +9,12 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::{LogFile, Writer, read_log, remove_if_there};
 use crate::collect::finished::{FinishedRecords, FinishedReport};
-use crate::model::report::{RawRecord, RawReport, Report};
+use crate::model::report::{Report, StoredReport};
 use crate::sys::disk::{Durability, log};
 
 const FORMAT: log::Format = log::Format { magic: b"\xffGBXDONE", version: 1 };
 
-type Stored = (u64, Vec<(String, String)>, Vec<RawRecord>);
+type Stored = (u64, StoredReport);
 
 pub struct FinishedLog {
     path: PathBuf,
@@ -113,17 +113,17 @@ impl FinishedLog {
 }
 
 fn count_series<'a>(reports: impl IntoIterator<Item = &'a FinishedReport>) -> usize {
-    reports.into_iter().map(|finished| finished.part.report.size.series).sum()
+    reports.into_iter().map(|finished| finished.part.report.layout.size.series).sum()
 }
 
 fn encode(finished: &FinishedReport) -> io::Result<Vec<u8>> {
     let millis = finished.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-    let RawReport { help, records, .. } = finished.part.report.to_raw();
-    postcard::to_stdvec::<Stored>(&(millis, help, records)).map_err(io::Error::other)
+    let stored: Stored = (millis, finished.part.report.to_stored());
+    postcard::to_stdvec(&stored).map_err(io::Error::other)
 }
 
 fn decode(record: &[u8]) -> Option<(SystemTime, Report)> {
-    let (millis, help, records): Stored = postcard::from_bytes(record).ok()?;
-    let report = Report::from_stored(RawReport { records, help, warnings: Vec::new() })?;
+    let (millis, report): Stored = postcard::from_bytes(record).ok()?;
+    let report = Report::from_stored(report)?;
     Some((UNIX_EPOCH.checked_add(Duration::from_millis(millis))?, report))
 }

@@ -1,5 +1,6 @@
 //! The snapshot as JSON.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Serialize, Serializer};
@@ -9,7 +10,7 @@ use utoipa::ToSchema;
 use super::timestamp;
 use crate::model::report::{Labels, Value};
 use crate::model::text::number::Number;
-use crate::snapshot::{Filter, MergedSource, Snapshot, Status, View};
+use crate::snapshot::{Filter, Index, MergedSource, Snapshot, Status, View};
 
 pub const CONTENT_TYPE: &str = "application/json";
 const CANNOT_FAIL: &str = "all keys are strings, and a Vec takes every write";
@@ -35,9 +36,8 @@ struct Report<'a> {
 
 #[derive(Serialize, ToSchema)]
 struct Record<'a> {
-    #[serde(serialize_with = "labels")]
     #[schema(value_type = BTreeMap<String, String>)]
-    labels: &'a Labels,
+    labels: &'a RawValue,
     finished: bool,
     #[serde(serialize_with = "metrics")]
     #[schema(value_type = BTreeMap<String, Metric>)]
@@ -51,6 +51,10 @@ type Rendered = Arc<[Box<RawValue>]>;
 #[derive(Default)]
 struct Kept(OnceLock<Rendered>);
 
+/// What a layout keeps: the labels of each record.
+#[derive(Default)]
+struct KeptLabels(OnceLock<Vec<Box<RawValue>>>);
+
 pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
     let sources = snapshot.sources.iter().filter(|source| filter.wants_source(source.state.name()));
     let sources = sources.map(|source| report_of(snapshot, source, filter)).collect();
@@ -62,10 +66,12 @@ pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
 fn report_of<'a>(snapshot: &Snapshot, source: &'a MergedSource, filter: &Filter) -> Report<'a> {
     let records_of = |&index: &usize| {
         let view = &snapshot.views[index];
-        let render = || render_records(snapshot, view, filter);
-        match filter.looks_inside_reports() || !(view.finished || view.hidden.is_empty()) {
-            true => render(),
-            false => view.part.renderings.get::<Kept>().0.get_or_init(render).clone(),
+        if filter.looks_inside_reports() {
+            render_selection(view, filter.select(snapshot, view))
+        } else if view.lists_all() {
+            view.part.renderings.get::<Kept>().0.get_or_init(|| render_all(view)).clone()
+        } else {
+            render_all(view)
         }
     };
     Report {
@@ -78,22 +84,43 @@ fn report_of<'a>(snapshot: &Snapshot, source: &'a MergedSource, filter: &Filter)
     }
 }
 
-fn render_records(snapshot: &Snapshot, view: &View, filter: &Filter) -> Rendered {
-    let report = &view.part.report;
-    let wanted = filter.wanted_records(snapshot, view);
-    let empty = |labels| Record { labels, finished: view.finished, metrics: Vec::new() };
-    let mut records: Vec<Record> = report.records.iter().map(empty).collect();
-    let families = report.families.iter().enumerate();
-    for (index, family) in families.filter(|(_, family)| filter.wants_metric(&family.name)) {
-        for sample in &family.samples {
-            let is_served = view.lists(index, sample.record);
-            if is_served && wanted.as_ref().is_none_or(|wanted| wanted[sample.record]) {
-                records[sample.record].metrics.push((&family.name, &sample.value));
-            }
-        }
-    }
-    let served = records.iter().filter(|record| !record.metrics.is_empty());
-    served.map(|record| to_raw_value(record).expect(CANNOT_FAIL)).collect()
+fn render_all(view: &View) -> Rendered {
+    let layout = view.layout();
+    let kept = layout.renderings.get::<KeptLabels>();
+    let labels = kept.0.get_or_init(|| layout.records.iter().map(render_labels).collect());
+    render_records(view, Index::of(layout).samples_by_record(), |record| {
+        Cow::Borrowed(&*labels[record])
+    })
+}
+
+fn render_selection(view: &View, mut samples: Vec<usize>) -> Rendered {
+    let layout = view.layout();
+    samples.sort_by_key(|&sample| layout.samples[sample].record);
+    render_records(view, &samples, |record| Cow::Owned(render_labels(&layout.records[record])))
+}
+
+/// The samples come record by record.
+fn render_records<'a>(
+    view: &View,
+    samples: &[usize],
+    labels_of: impl Fn(usize) -> Cow<'a, RawValue>,
+) -> Rendered {
+    let layout = view.layout();
+    let record_of = |sample: &usize| layout.samples[*sample].record;
+    let metric =
+        |&sample: &usize| (&*layout.family_of(sample).name, &view.part.report.values[sample]);
+    let render = |samples: &[usize]| {
+        let listed = samples.iter().filter(|&&sample| view.lists(sample));
+        let labels = &labels_of(record_of(&samples[0]));
+        let record =
+            Record { labels, finished: view.finished, metrics: listed.map(metric).collect() };
+        (!record.metrics.is_empty()).then(|| to_raw_value(&record).expect(CANNOT_FAIL))
+    };
+    samples.chunk_by(|one, other| record_of(one) == record_of(other)).filter_map(render).collect()
+}
+
+fn render_labels(labels: &Labels) -> Box<RawValue> {
+    to_raw_value(labels).expect(CANNOT_FAIL)
 }
 
 pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
@@ -102,10 +129,6 @@ pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
 
 fn records<S: Serializer>(parts: &[Rendered], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(parts.iter().flat_map(|records| records.iter()))
-}
-
-pub(super) fn labels<S: Serializer>(labels: &Labels, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(labels.iter())
 }
 
 fn metrics<S: Serializer>(metrics: &[(&str, &Value)], serializer: S) -> Result<S::Ok, S::Error> {

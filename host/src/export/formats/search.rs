@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::json::{self, Metric};
+use super::json::Metric;
 use super::timestamp;
 use crate::model::report::Labels;
 use crate::snapshot::Snapshot;
@@ -21,7 +21,6 @@ struct Match<'a> {
     source: Option<&'a str>,
     name: &'a str,
     help: Option<&'a str>,
-    #[serde(serialize_with = "json::labels")]
     #[schema(value_type = BTreeMap<String, String>)]
     labels: &'a Labels,
     finished: bool,
@@ -32,24 +31,20 @@ struct Match<'a> {
 
 pub fn find<'a>(snapshot: &'a Snapshot, query: &str, limit: usize) -> Found<'a> {
     let query = query.to_lowercase();
-    let family_of =
-        |&(view, family): &(usize, usize)| &snapshot.views[view].part.report.families[family];
-    let mut members: Vec<_> = snapshot.families.iter().flatten().collect();
-    members.sort_by_key(|member| &family_of(member).name);
+    let mut members = snapshot.arrangement.groups.concat();
+    members.sort_by_key(|&member| &snapshot.family(member).name);
 
     let mut found = Found { total: 0, matches: Vec::new() };
-    for member @ &(view, index) in members {
-        let view = &snapshot.views[view];
-        let family = family_of(member);
+    for member in members {
+        let view = &snapshot.views[member.view];
+        let family = snapshot.family(member);
         let source = view.source.map(|source| &*snapshot.sources[source].state);
         let names =
             format!("{} {}", family.name.to_lowercase(), source.map_or("", |state| state.name()));
         let in_labels: Vec<_> =
             query.split_whitespace().filter(|word| !names.contains(word)).collect();
-        for sample in
-            family.samples.iter().filter(|sample| !view.hidden.contains(&(index, sample.record)))
-        {
-            let labels = &view.part.report.records[sample.record];
+        for sample in family.samples.clone().filter(|&sample| view.serves(sample)) {
+            let labels = view.layout().labels_of(sample);
             if !in_labels.is_empty() {
                 let text = labels.as_text().to_lowercase();
                 if !in_labels.iter().all(|word| text.contains(word)) {
@@ -65,7 +60,7 @@ pub fn find<'a>(snapshot: &'a Snapshot, query: &str, limit: usize) -> Found<'a> 
                     labels,
                     finished: view.finished,
                     collected_at: source.and_then(|state| state.collected_at).map(timestamp),
-                    metric: Metric::from(&sample.value),
+                    metric: Metric::from(&view.part.report.values[sample]),
                 });
             }
         }

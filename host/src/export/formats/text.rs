@@ -1,99 +1,96 @@
-//! Prometheus's text format, version 0.0.4.
+//! Prometheus's text format, version 0.0.4. All the series of one name stand together under one
+//! header, whichever sources they come from.
+
+mod template;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::model::report::{Family, Report, Value};
+use template::Template;
+
+use crate::model::report::{Family, Report};
 use crate::model::text::number::write_number;
-use crate::snapshot::{Filter, Snapshot};
+use crate::snapshot::{Filter, Member, Snapshot};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// A report in the text format, with the offsets at which it can be cut.
-struct Text {
-    bytes: Vec<u8>,
-    /// For each family, where its header and then each of its samples start. Last comes the end.
-    cuts: Vec<usize>,
-    /// For each family, its header's index in `cuts`.
-    headers: Vec<usize>,
+pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
+    if !filter.is_empty() {
+        return render_selection(snapshot, filter);
+    }
+    let mut out = Vec::new();
+    Writer::new(snapshot).write_groups(&mut out, 0..snapshot.arrangement.groups.len());
+    out
 }
 
-/// Each report is rendered once. A reply is cut from those texts, so that all the series of one
-/// name stand together under one header.
-pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
-    let wanted: Vec<_> =
-        snapshot.views.iter().map(|view| filter.wanted_records(snapshot, view)).collect();
-    let texts: Vec<Arc<OnceLock<Text>>> =
-        snapshot.views.iter().map(|view| view.part.renderings.get()).collect();
-    let text_of =
-        |view: usize| texts[view].get_or_init(|| render_report(&snapshot.views[view].part.report));
-    let mut out = Vec::new();
-    if filter.is_empty() {
-        out.reserve_exact((0..texts.len()).map(|view| text_of(view).bytes.len()).sum());
-    }
-    for members in &snapshot.families {
-        let family_of =
-            |&(view, family): &(usize, usize)| &snapshot.views[view].part.report.families[family];
-        let with_help = members.iter().find(|member| family_of(member).help.is_some());
-        let Some(first @ &(view, family)) = with_help.or(members.first()) else { continue };
-        if !filter.wants_metric(&family_of(first).name) {
-            continue;
-        }
-        let start = out.len();
-        out.extend_from_slice(text_of(view).pieces(family, 0..1));
-        let header_end = out.len();
+/// Writes any of a snapshot's groups whole.
+pub struct Writer<'a> {
+    snapshot: &'a Snapshot,
+    /// There is one for each view, which its layout keeps.
+    templates: Vec<Arc<OnceLock<Template>>>,
+}
 
-        for member @ &(index, family) in members {
-            let view = &snapshot.views[index];
-            let samples = &family_of(member).samples;
-            if wanted[index].is_none() && view.hidden.is_empty() {
-                out.extend_from_slice(text_of(index).pieces(family, 1..samples.len() + 1));
-                continue;
+impl<'a> Writer<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let templates = snapshot.views.iter().map(|view| view.layout().renderings.get()).collect();
+        Self { snapshot, templates }
+    }
+
+    /// About how long the text of all groups is.
+    pub fn expected_bytes(&self) -> usize {
+        (0..self.templates.len()).map(|view| self.template(view).expected_bytes()).sum()
+    }
+
+    pub fn write_groups(&self, out: &mut Vec<u8>, groups: Range<usize>) {
+        for members in &self.snapshot.arrangement.groups[groups] {
+            let start = out.len();
+            let described = described(self.snapshot, members);
+            out.extend_from_slice(self.template(described.view).header(described.family));
+            let header_end = out.len();
+            for &Member { view, family } in members {
+                self.template(view).write_samples(out, &self.snapshot.views[view], family);
             }
-            for (piece, sample) in (1..).zip(samples) {
-                let is_wanted = wanted[index].as_ref().is_none_or(|wanted| wanted[sample.record]);
-                if is_wanted && !view.hidden.contains(&(family, sample.record)) {
-                    out.extend_from_slice(text_of(index).pieces(family, piece..piece + 1));
-                }
+            if out.len() == header_end {
+                out.truncate(start);
             }
         }
-        if out.len() == header_end {
-            out.truncate(start);
+    }
+
+    fn template(&self, view: usize) -> &Template {
+        self.templates[view].get_or_init(|| Template::new(&self.snapshot.views[view].part.report))
+    }
+}
+
+/// It uses no template, as making one would cost more than a selection that finds little.
+fn render_selection(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
+    let mut selections: Vec<_> =
+        snapshot.views.iter().map(|view| filter.select(snapshot, view)).collect();
+    let mut runs = Vec::new();
+    for (view, samples) in snapshot.views.iter().zip(&mut selections) {
+        samples.retain(|&sample| view.serves(sample));
+        let family_of = |sample: &usize| view.layout().samples[*sample].family;
+        for run in samples.chunk_by(|one, other| family_of(one) == family_of(other)) {
+            let group = view.placement.groups[family_of(&run[0])];
+            runs.extend(group.map(|group| (group, &view.part.report, run)));
+        }
+    }
+    runs.sort_by_key(|&(group, ..)| group);
+
+    let mut out = Vec::new();
+    for of_group in runs.chunk_by(|one, other| one.0 == other.0) {
+        let members = &snapshot.arrangement.groups[of_group[0].0];
+        write_header(&mut out, snapshot.family(described(snapshot, members)));
+        for &(_, report, run) in of_group {
+            run.iter().for_each(|&sample| write_sample(&mut out, report, sample));
         }
     }
     out
 }
 
-impl Text {
-    /// Of a family, piece 0 is the header and the others are its samples.
-    fn pieces(&self, family: usize, range: Range<usize>) -> &[u8] {
-        let cuts = &self.cuts[self.headers[family]..];
-        &self.bytes[cuts[range.start]..cuts[range.end]]
-    }
-}
-
-fn render_report(report: &Report) -> Text {
-    let size = report.size;
-    let families = report.families.len();
-    let mut bytes = Vec::with_capacity(size.bytes + 24 * size.series + 160 * families);
-    let mut cuts = Vec::with_capacity(size.series + families + 1);
-    let mut headers = Vec::with_capacity(families);
-    for family in &report.families {
-        headers.push(cuts.len());
-        cuts.push(bytes.len());
-        write_header(&mut bytes, family);
-        for sample in &family.samples {
-            cuts.push(bytes.len());
-            write_sample(
-                &mut bytes,
-                &family.name,
-                report.records[sample.record].as_text(),
-                &sample.value,
-            );
-        }
-    }
-    cuts.push(bytes.len());
-    Text { bytes, cuts, headers }
+/// The member of a group that gives its header.
+fn described(snapshot: &Snapshot, members: &[Member]) -> Member {
+    let with_help = members.iter().find(|&&member| snapshot.family(member).help.is_some());
+    *with_help.unwrap_or(&members[0])
 }
 
 fn write_header(out: &mut Vec<u8>, family: &Family) {
@@ -107,9 +104,20 @@ fn write_header(out: &mut Vec<u8>, family: &Family) {
     write_all(out, ["# TYPE ", &family.name, " ", family.kind.name(), "\n"]);
 }
 
-pub fn write_sample(out: &mut Vec<u8>, name: &str, labels: &str, value: &Value) {
-    value.for_each_series(|suffix, point, value| {
-        write_all(out, [name, suffix]);
+pub fn write_sample(out: &mut Vec<u8>, report: &Report, sample: usize) {
+    write_series(out, report, sample, end_line);
+}
+
+/// Writes each line of a sample up to its value, and leaves the rest to `finish`.
+fn write_series(
+    out: &mut Vec<u8>,
+    Report { layout, values }: &Report,
+    sample: usize,
+    mut finish: impl FnMut(&mut Vec<u8>, f64),
+) {
+    let labels = layout.labels_of(sample).as_text();
+    values[sample].for_each_series(|suffix, point, value| {
+        write_all(out, [&layout.family_of(sample).name, suffix]);
         if let Some((label, number)) = point {
             write_all(out, ["{", labels, if labels.is_empty() { "" } else { "," }, label, "=\""]);
             write_number(out, number);
@@ -118,9 +126,13 @@ pub fn write_sample(out: &mut Vec<u8>, name: &str, labels: &str, value: &Value) 
             write_all(out, ["{", labels, "}"]);
         }
         out.push(b' ');
-        write_number(out, value);
-        out.push(b'\n');
+        finish(out, value);
     });
+}
+
+fn end_line(out: &mut Vec<u8>, value: f64) {
+    write_number(out, value);
+    out.push(b'\n');
 }
 
 fn write_all<const N: usize>(out: &mut Vec<u8>, texts: [&str; N]) {

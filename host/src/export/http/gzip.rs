@@ -5,10 +5,13 @@ use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::Response;
 use bytes::Bytes;
-use flate2::{Compress, Compression, FlushCompress, Status};
+use flate2::{Compress, Compression, FlushCompress};
 use parking_lot::Mutex;
 
-const WINDOW_BITS: u8 = 15;
+/// RFC 1952's, for deflate with no name and no time.
+const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+/// An empty block that is marked as the last.
+const LAST_BLOCK: [u8; 2] = [3, 0];
 
 /// Getting the memory for a new one takes longer than compressing a usual reply.
 static SPARE_COMPRESSOR: Mutex<Option<Compress>> = Mutex::new(None);
@@ -37,19 +40,16 @@ impl Encoding {
     pub fn encode(self, body: impl Into<Bytes>) -> Bytes {
         match self {
             Self::Identity => body.into(),
-            Self::Gzip => compress(&body.into()).into(),
+            Self::Gzip => compress(&body.into()),
         }
     }
 
-    /// Encodes a body that may be large and held for long. One that grew by doubling would hold up
-    /// to twice the memory that it is counted for, and the allocator does not shrink it in place.
+    /// Encodes a body that may be large and held for long.
     pub fn encode_to_fit(self, body: Vec<u8>) -> Bytes {
-        let body = match self {
-            Self::Identity => body,
+        match self {
+            Self::Identity => fitted(body),
             Self::Gzip => compress(&body),
-        };
-        let is_loose = body.capacity() - body.len() > body.len() / 8;
-        if is_loose { Bytes::copy_from_slice(&body) } else { body.into() }
+        }
     }
 
     /// A reply with a body that is already encoded.
@@ -67,22 +67,107 @@ impl Encoding {
     }
 }
 
-fn compress(body: &[u8]) -> Vec<u8> {
+/// A body that is encoded piece by piece. No piece refers to another, so each can go into a later
+/// body as it is. Gzip lets whole files be joined too, but some clients then read only the first.
+pub struct Assembly {
+    encoding: Encoding,
+    bytes: Vec<u8>,
+    /// Where a piece waits to be compressed.
+    plain: Vec<u8>,
+    checksum: Checksum,
+}
+
+/// What gzip's trailer needs to know of a piece's plain text.
+#[derive(Default)]
+pub struct Checksum {
+    crc: crc32fast::Hasher,
+    length: usize,
+}
+
+impl Assembly {
+    pub fn new(encoding: Encoding, expected_plain_bytes: usize) -> Self {
+        let room = Vec::with_capacity(expected_plain_bytes);
+        let (bytes, plain) = match encoding {
+            Encoding::Identity => (room, Vec::new()),
+            Encoding::Gzip => (HEADER.into(), room),
+        };
+        Self { encoding, bytes, plain, checksum: Checksum::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Adds the plain text that `write` appends to a buffer.
+    pub fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Checksum {
+        if self.encoding == Encoding::Identity {
+            write(&mut self.bytes);
+            return Checksum::default();
+        }
+        self.plain.clear();
+        write(&mut self.plain);
+        let checksum = deflate(&self.plain, &mut self.bytes);
+        self.count(checksum)
+    }
+
+    /// Adds a piece of an earlier body in the same encoding.
+    pub fn add_again(&mut self, encoded: &[u8], checksum: Checksum) -> Checksum {
+        self.bytes.extend_from_slice(encoded);
+        self.count(checksum)
+    }
+
+    fn count(&mut self, checksum: Checksum) -> Checksum {
+        self.checksum.crc.combine(&checksum.crc);
+        self.checksum.length += checksum.length;
+        checksum
+    }
+
+    pub fn finish(mut self) -> Bytes {
+        if self.encoding == Encoding::Gzip {
+            self.bytes.extend(LAST_BLOCK);
+            self.bytes.extend(self.checksum.crc.finalize().to_le_bytes());
+            self.bytes.extend((self.checksum.length as u32).to_le_bytes());
+        }
+        fitted(self.bytes)
+    }
+}
+
+fn compress(body: &[u8]) -> Bytes {
+    let mut assembly = Assembly::new(Encoding::Gzip, 0);
+    assembly.checksum = deflate(body, &mut assembly.bytes);
+    assembly.finish()
+}
+
+/// Appends blocks that end on a whole byte, none of which is marked as the last.
+fn deflate(plain: &[u8], out: &mut Vec<u8>) -> Checksum {
+    let mut checksum = Checksum { length: plain.len(), ..Checksum::default() };
+    if plain.is_empty() {
+        return checksum;
+    }
+    checksum.crc.update(plain);
     let spare = SPARE_COMPRESSOR.lock().take();
-    let mut compressor =
-        spare.unwrap_or_else(|| Compress::new_gzip(Compression::fast(), WINDOW_BITS));
-    let mut out = Vec::new();
-    let mut status = Status::Ok;
-    while status != Status::StreamEnd {
-        let rest = &body[compressor.total_in() as usize..];
+    let mut compressor = spare.unwrap_or_else(|| Compress::new(Compression::fast(), false));
+    loop {
+        let rest = &plain[compressor.total_in() as usize..];
         out.reserve(rest.len() / 4 + 64);
-        status = compressor
-            .compress_vec(rest, &mut out, FlushCompress::Finish)
+        compressor
+            .compress_vec(rest, out, FlushCompress::Sync)
             .expect("any bytes can be compressed");
+        // It stops short of the end only for want of room.
+        if out.len() < out.capacity() {
+            break;
+        }
     }
     compressor.reset();
     *SPARE_COMPRESSOR.lock() = Some(compressor);
-    out
+    checksum
+}
+
+/// A body that grew by doubling would hold up to twice the memory that it is counted for, and the
+/// allocator does not shrink it in place.
+fn fitted(body: Vec<u8>) -> Bytes {
+    let is_loose = body.capacity() - body.len() > body.len() / 8;
+    if is_loose { Bytes::copy_from_slice(&body) } else { body.into() }
 }
 
 #[cfg(test)]

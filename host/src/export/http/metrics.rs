@@ -6,11 +6,11 @@ use axum::Extension;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 
-use super::ApiError;
 use super::capacity::Whole;
 use super::gzip::Encoding;
 use super::query::{self, FilterQuery, SearchQuery};
 use super::rendering::{Queue, Renderer};
+use super::{ApiError, sections};
 use crate::export::formats::{Format, json, search};
 use crate::snapshot::{Filter, Snapshot};
 
@@ -63,7 +63,10 @@ async fn read(renderer: &Renderer, request: Request, format: Format) -> Result<R
         encoding.encode_to_fit(format.render(snapshot, filter))
     };
     if query.is_empty() {
-        let whole = move |snapshot: &Snapshot| render(snapshot, &Filter::default());
+        let whole = move |snapshot: &Snapshot| match format {
+            Format::Text => sections::render(snapshot, encoding),
+            Format::Json => render(snapshot, &Filter::default()),
+        };
         let body = renderer.render_whole((format, encoding), whole).await?;
         return Ok((Extension(Whole), encoding.reply(content_type, body)).into_response());
     }

@@ -55,7 +55,8 @@ impl LastRound {
 
 fn read(path: &Path) -> Option<SeriesList> {
     let file = disk::read_regular(path, MAX_FILE_BYTES).ok()?;
-    snap::raw::Decoder::new().decompress_vec(FORMAT.contents(&file).ok()?).ok().map(SeriesList)
+    let list = snap::raw::Decoder::new().decompress_vec(FORMAT.contents(&file).ok()?).ok()?;
+    Some(SeriesList(list.into()))
 }
 
 fn write(path: &Path, series: &SeriesList) -> io::Result<()> {

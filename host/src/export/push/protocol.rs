@@ -30,8 +30,8 @@ pub struct Round<'a> {
 }
 
 /// A list of series, in whatever form their protocol has chosen.
-#[derive(Default, PartialEq)]
-pub struct SeriesList(pub Vec<u8>);
+#[derive(Clone, Default, PartialEq)]
+pub struct SeriesList(pub Bytes);
 
 pub struct Request {
     pub samples: u64,

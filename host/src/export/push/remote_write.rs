@@ -23,7 +23,7 @@ impl Protocol for RemoteWrite {
         let samples = round.snapshot.map(|snapshot| Samples::new(snapshot, round.instance));
         let samples = samples.unwrap_or_default();
         wire::requests(samples.with_stale_markers(round.earlier), round.milliseconds).for_each(add);
-        samples.series
+        samples.series().clone()
     }
 
     fn unpack(&self, body: Bytes) -> Option<Box<dyn Unpacked>> {

@@ -34,7 +34,7 @@ const OTHER_UNITS: [(&[&str], &str); 3] = [
 impl Report {
     pub fn advice(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for family in &self.families {
+        for family in &self.layout.families {
             let name = untrusted::name(&family.name);
             lines.extend(on_metric(family).map(|advice| format!("{name}: {advice}")));
         }

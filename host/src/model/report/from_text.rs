@@ -1,6 +1,6 @@
 //! Parsed Prometheus text as a report.
 
-use super::{Distribution, RawRecord, RawReport, Value};
+use super::{Distribution, RawReport, Value};
 use crate::model::exposition::{self, Family};
 
 impl From<Vec<Family<'_>>> for RawReport {
@@ -8,11 +8,9 @@ impl From<Vec<Family<'_>>> for RawReport {
         let mut report = Self::default();
         for Family { name, help, series } in families {
             report.help.push((name.to_string(), help.into()));
-            report.records.extend(series.into_iter().map(|(labels, value)| RawRecord {
-                labels: labels.into_iter().map(|(name, text)| (name.into(), text.into())).collect(),
-                metrics: vec![(name.to_string(), value.into())],
-                finished: false,
-            }));
+            for (labels, value) in series {
+                report.live.add(labels, [(&name, value.into())]);
+            }
         }
         report
     }

@@ -13,6 +13,8 @@ const ENTRY_OVERHEAD_BYTES: usize = 64;
 pub struct HelpBook {
     entries: HashMap<String, Arc<str>>,
     bytes: usize,
+    /// How many times it has changed.
+    pub revision: u64,
 }
 
 impl HelpBook {
@@ -27,6 +29,7 @@ impl HelpBook {
         let bytes = self.bytes + cost(help) - known.map_or(0, |known| cost(known));
         if bytes <= MAX_TOTAL_BYTES {
             self.bytes = bytes;
+            self.revision += 1;
             self.entries.insert(name, help.into());
         }
         bytes <= MAX_TOTAL_BYTES

@@ -30,12 +30,14 @@ impl IdleGlobs {
     }
 
     pub fn check(&mut self, report: &RawReport, rules: &Rules, warnings: &mut Warnings) {
-        let names =
-            || report.records.iter().flat_map(|record| &record.metrics).map(|(name, _)| name);
-        self.0.retain(|glob| !names().any(|name| glob.matches(name)));
+        let records = [&report.live, &report.finished];
+        self.0.retain(|glob| {
+            !records.iter().any(|records| records.names().has_metric(|name| glob.matches(name)))
+        });
+        let has_metrics = records.iter().any(|records| !records.values().is_empty());
         let unmatched = self.0.iter().flat_map(Globs::patterns);
         // A plugin that has nothing to report says nothing of a glob that could match.
-        let included = unmatched.filter(|glob| is_regex(glob) || names().next().is_some());
+        let included = unmatched.filter(|glob| is_regex(glob) || has_metrics);
         let excluded = rules.exclude.patterns().iter().filter(|glob| is_regex(glob));
         let idle =
             included.map(|glob| ("include", glob)).chain(excluded.map(|glob| ("exclude", glob)));

@@ -18,14 +18,18 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// They add nothing, and take nothing away.
+    pub fn none() -> Self {
+        Self { max_series: usize::MAX, max_finished_series: usize::MAX, ..Self::default() }
+    }
+
     pub(super) fn keep_metric(&self, name: &str) -> bool {
         self.include.selects(name) && !self.exclude.matches(name)
     }
 
     /// A record's labels as served, or `None` if the record is filtered out.
-    pub(super) fn served_labels(&self, own: &[(String, String)]) -> Result<Option<Labels>, String> {
-        let mut own: Vec<(&str, &str)> =
-            own.iter().map(|(name, value)| (&**name, &**value)).collect();
+    pub(super) fn served_labels(&self, own: &[(&str, &str)]) -> Result<Option<Labels>, String> {
+        let mut own = own.to_vec();
         own.retain(|(_, value)| !value.is_empty());
         own.sort_unstable_by_key(|&(name, _)| name);
         for (index, &(name, _)) in own.iter().enumerate() {

@@ -1,28 +1,48 @@
 //! Takes a report apart to be stored, and puts it together again.
 
-use super::{RawRecord, RawReport, Report, Rules, Validator};
+use serde::{Deserialize, Serialize};
+
+use super::{RawReport, Report, Rules, Validator, Value};
+
+/// Finished records are stored as these types stand, so a change to them is a new version of their
+/// log.
+#[derive(Serialize, Deserialize)]
+pub struct StoredReport {
+    help: Vec<(String, String)>,
+    records: Vec<StoredRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRecord {
+    labels: Vec<(String, String)>,
+    metrics: Vec<(String, Value)>,
+}
 
 impl Report {
-    pub fn to_raw(&self) -> RawReport {
-        let mut raw = RawReport::default();
-        for labels in &self.records {
+    pub fn to_stored(&self) -> StoredReport {
+        let layout = &*self.layout;
+        let mut records = Vec::new();
+        for labels in &layout.records {
             let labels = labels.iter().map(|(name, value)| (name.into(), value.into())).collect();
-            raw.records.push(RawRecord { labels, metrics: Vec::new(), finished: false });
+            records.push(StoredRecord { labels, metrics: Vec::new() });
         }
-        for family in &self.families {
-            raw.help.extend(family.help.as_deref().map(|help| (family.name.clone(), help.into())));
-            for sample in &family.samples {
-                let metric = (family.name.clone(), sample.value.clone());
-                raw.records[sample.record].metrics.push(metric);
-            }
+        for (sample, value) in layout.samples.iter().zip(&self.values) {
+            let name = layout.families[sample.family].name.clone();
+            records[sample.record].metrics.push((name, value.clone()));
         }
-        raw
+        let help = layout.families.iter().filter_map(|family| {
+            family.help.as_deref().map(|help| (family.name.clone(), help.into()))
+        });
+        StoredReport { help: help.collect(), records }
     }
 
     /// It is validated again, as a file is trusted no more than a plugin is. The operator's labels
     /// and filters were applied before it was stored.
-    pub fn from_stored(raw: RawReport) -> Option<Self> {
-        let rules = Rules { max_series: usize::MAX, ..Rules::default() };
-        Validator::default().validate(raw, &rules).live.ok()
+    pub fn from_stored(stored: StoredReport) -> Option<Self> {
+        let mut raw = RawReport { help: stored.help, ..RawReport::default() };
+        for record in stored.records {
+            raw.live.add(record.labels, record.metrics);
+        }
+        Validator::with_rules(Rules::none()).validate(raw).live.ok()
     }
 }

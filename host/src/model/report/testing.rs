@@ -1,16 +1,16 @@
 //! Short ways for tests to write reports.
 
-use super::{Distribution, RawRecord, RawReport, Report, Rules, Validator, Value};
+use super::{Distribution, RawRecords, RawReport, Report, Rules, Validator, Value};
 
 /// Takes labels such as `a=1 b=2`, and metrics such as `gauge name 1; counter other 2`. After its
 /// name, a histogram or a summary has its count, its sum, and two numbers for each point.
-pub fn record(labels: &str, metrics: &str) -> RawRecord {
-    let label = |text: &str| text.split_once('=').map(|(name, value)| (name.into(), value.into()));
-    RawRecord {
-        labels: labels.split_whitespace().filter_map(label).collect(),
-        metrics: metrics.split("; ").map(metric).collect(),
-        finished: false,
+pub fn records(records: &[(impl AsRef<str>, impl AsRef<str>)]) -> RawRecords {
+    let mut raw = RawRecords::default();
+    for (labels, metrics) in records {
+        let labels = labels.as_ref().split_whitespace().filter_map(|label| label.split_once('='));
+        raw.add(labels, metrics.as_ref().split("; ").map(metric));
     }
+    raw
 }
 
 fn metric(text: &str) -> (String, Value) {
@@ -30,9 +30,8 @@ fn metric(text: &str) -> (String, Value) {
     (words[1].into(), value)
 }
 
-pub fn raw(records: &[(&str, &str)]) -> RawReport {
-    let records = records.iter().map(|(labels, metrics)| record(labels, metrics)).collect();
-    RawReport { records, ..RawReport::default() }
+pub fn raw(live: &[(&str, &str)]) -> RawReport {
+    RawReport { live: records(live), ..RawReport::default() }
 }
 
 pub fn rules() -> Rules {
@@ -41,18 +40,16 @@ pub fn rules() -> Rules {
 
 /// It must have nothing to warn of.
 pub fn valid(raw: RawReport) -> Report {
-    let validated = Validator::default().validate(raw, &rules());
+    let validated = Validator::with_rules(rules()).validate(raw);
     assert_eq!(validated.warnings, [""; 0]);
     validated.live.unwrap()
 }
 
 /// Each sample as `name{labels}`.
 pub fn names(report: &Report) -> Vec<String> {
-    let mut names = Vec::new();
-    for family in &report.families {
-        for sample in &family.samples {
-            names.push(format!("{}{{{}}}", family.name, report.records[sample.record].as_text()));
-        }
-    }
-    names
+    (0..report.values.len()).map(|sample| name(report, sample)).collect()
+}
+
+pub fn name(Report { layout, .. }: &Report, sample: usize) -> String {
+    format!("{}{{{}}}", layout.family_of(sample).name, layout.labels_of(sample).as_text())
 }

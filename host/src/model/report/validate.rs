@@ -1,31 +1,41 @@
 //! Turns what a plugin returned into what may be served. A bad metric costs only itself.
 
-use std::cell::LazyCell;
+mod planner;
+mod values;
 
-use foldhash::fast::RandomState;
-use indexmap::map::Entry;
+use std::sync::Arc;
+
+use planner::{Plan, Planner};
+use values::Shapes;
 
 use super::help::HelpBook;
 use super::idle_globs::IdleGlobs;
-use super::labels::is_identifier;
-use super::{
-    Distribution, Family, Kind, Labels, RawReport, Report, Rules, Sample, Size, Value, Warnings,
-};
+use super::{Names, RawRecords, RawReport, Report, Rules, Size, Warnings};
 use crate::model::text::globs::Globs;
-use crate::model::text::untrusted;
 use crate::model::{Failure, Reason};
 
-type IndexMap<K, V> = indexmap::IndexMap<K, V, RandomState>;
-/// Metrics by the label set that they share.
-type Records = IndexMap<Labels, Vec<(String, Value)>>;
-
-/// Validates one source's reports, and remembers its help.
-#[derive(Default)]
+/// Validates one source's reports. It remembers their help, and the last one's layout.
 pub struct Validator {
+    rules: Rules,
+    author: Author,
     help: HelpBook,
     idle_globs: IdleGlobs,
-    /// The names that the plugin's manifest allows itself. Without globs, that is all.
-    declared: Globs,
+    last: Option<Precedent>,
+}
+
+enum Author {
+    /// `declared` are the names that its manifest allows itself. Without globs, that is all.
+    Plugin { declared: Globs },
+    /// It alone may use the prefix `gaugebox_`.
+    Host,
+}
+
+/// A plan for live records, and all that it was made from.
+struct Precedent {
+    names: Arc<Names>,
+    shapes: Shapes,
+    help_revision: u64,
+    plan: Plan,
 }
 
 pub struct Validated {
@@ -37,13 +47,33 @@ pub struct Validated {
 
 impl Validator {
     /// `expected` are the names that the plugin is known to have, with `*` for any ending.
-    pub fn new(rules: &Rules, expected: impl Iterator<Item = String>, declared: Globs) -> Self {
-        Self { help: HelpBook::default(), idle_globs: IdleGlobs::new(rules, expected), declared }
+    pub fn new(rules: Rules, expected: impl Iterator<Item = String>, declared: Globs) -> Self {
+        Self {
+            idle_globs: IdleGlobs::new(&rules, expected),
+            rules,
+            author: Author::Plugin { declared },
+            help: HelpBook::default(),
+            last: None,
+        }
     }
 
-    pub fn validate(&mut self, raw: RawReport, rules: &Rules) -> Validated {
+    /// For a plugin of which nothing is known.
+    pub fn with_rules(rules: Rules) -> Self {
+        Self::new(rules, std::iter::empty(), Globs::default())
+    }
+
+    /// For the host's own metrics, given each one's name and help.
+    pub fn for_host<'a>(help: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut validator = Self { author: Author::Host, ..Self::with_rules(Rules::none()) };
+        for (name, help) in help {
+            validator.help.remember(name.into(), help);
+        }
+        validator
+    }
+
+    pub fn validate(&mut self, raw: RawReport) -> Validated {
         let mut warnings = Warnings::default();
-        self.idle_globs.check(&raw, rules, &mut warnings);
+        self.idle_globs.check(&raw, &self.rules, &mut warnings);
         for warning in raw.warnings {
             warnings.add(|| warning);
         }
@@ -52,204 +82,42 @@ impl Validator {
                 warnings.add(|| "some help was dropped: the plugin has sent too much".into());
             }
         }
-
-        let mut live = Records::default();
-        let mut finished = Records::default();
-        live.reserve(raw.records.len());
-        for mut record in raw.records {
-            match rules.served_labels(&record.labels) {
-                Ok(Some(labels)) => {
-                    match if record.finished { &mut finished } else { &mut live }.entry(labels) {
-                        Entry::Occupied(entry) => entry.into_mut().append(&mut record.metrics),
-                        Entry::Vacant(entry) => drop(entry.insert(record.metrics)),
-                    }
-                }
-                Ok(None) => {}
-                Err(why) => {
-                    for (name, _) in
-                        record.metrics.iter().filter(|(name, _)| rules.keep_metric(name))
-                    {
-                        warnings.add(|| format!("dropped `{}`: {why}", untrusted::name(name)));
-                    }
-                }
-            }
-        }
-
-        truncate_finished(&mut finished, rules, &mut warnings);
-        let live = self.group_by_name(live, rules, &mut warnings);
-        let finished = self.group_by_name(finished, rules, &mut warnings);
-        Validated {
-            live: within_cap(live, rules.max_series)
-                .map_err(|why| Failure::new(Reason::Series, why)),
-            finished,
-            warnings: warnings.into_lines(),
-        }
+        let live = self.validate_live(&raw.live, &mut warnings);
+        let finished = self.planner(&raw.finished).for_finished();
+        let finished = finished.carry_out(&raw.finished, &mut warnings);
+        Validated { live, finished, warnings: warnings.into_lines() }
     }
 
-    fn group_by_name(&self, records: Records, rules: &Rules, warnings: &mut Warnings) -> Report {
-        let mut report = Report { records: Vec::with_capacity(records.len()), ..Report::default() };
-        // `None` marks a name that is filtered out or illegal, so that it is judged once.
-        let mut families = IndexMap::<String, Option<Vec<Sample>>>::default();
-        for (labels, metrics) in records {
-            let record = report.records.len();
-            let mut is_used = false;
-            // Looked up once: a record may have long labels and many metrics.
-            let taken = LazyCell::new(|| ["le", "quantile"].map(|name| labels.get(name).is_some()));
-            for (name, value) in metrics {
-                let mut entry = match families.entry(name) {
-                    Entry::Occupied(entry) => entry,
-                    Entry::Vacant(entry) => {
-                        let is_served = is_served(entry.key(), rules, &self.declared, warnings);
-                        entry.insert_entry(is_served.then(Vec::new))
-                    }
-                };
-                let Some(samples) = entry.get_mut() else { continue };
-                match check_sample(samples, record, || *taken, &value) {
-                    Ok(()) => {
-                        samples.push(Sample { record, value });
-                        is_used = true;
-                    }
-                    Err(why) => warnings.add(|| {
-                        let name = untrusted::name(entry.key());
-                        let labels = untrusted::name(labels.as_text());
-                        format!("dropped `{name}{{{labels}}}`: {why}")
-                    }),
-                }
-            }
-            if is_used {
-                report.records.push(labels);
-            }
+    fn validate_live(
+        &mut self,
+        raw: &RawRecords,
+        warnings: &mut Warnings,
+    ) -> Result<Report, Failure> {
+        let shapes = Shapes::of(raw.values());
+        let help_revision = self.help.revision;
+        let last = self.last.take().filter(|last| {
+            last.help_revision == help_revision
+                && last.shapes == shapes
+                && last.names == *raw.names()
+        });
+        let plan = last.map_or_else(|| self.planner(raw).for_live(), |last| last.plan);
+        let report = plan.carry_out(raw, warnings);
+        check_size(report.layout.size, self.rules.max_series)
+            .map_err(|why| Failure::new(Reason::Series, why))?;
+        // Names that are dropped count against no limit, and the host must not be made to hold them.
+        if raw.names().bytes() <= Size::allowed_by(self.rules.max_series).bytes {
+            self.last = Some(Precedent { names: raw.names().clone(), shapes, help_revision, plan });
         }
+        Ok(report)
+    }
 
-        drop_derived_names(&mut families, warnings);
-        // A finished report is kept, and may take no more room than what it serves.
-        report.records.shrink_to_fit();
-        report.families.reserve_exact(
-            families.values().flatten().filter(|samples| !samples.is_empty()).count(),
-        );
-        report.size.bytes = report.records.iter().map(|labels| labels.as_text().len()).sum();
-        for (name, samples) in families {
-            let samples = samples.unwrap_or_default();
-            let Some(kind) = samples.first().map(|sample| sample.value.kind()) else { continue };
-            let sizes = samples
-                .iter()
-                .map(|sample| Size::of(&name, &report.records[sample.record], &sample.value));
-            report.size = sizes.fold(report.size, Size::plus);
-            report.families.push(Family { help: self.help.get(&name), name, kind, samples });
-        }
-        report
+    fn planner<'a>(&'a self, raw: &'a RawRecords) -> Planner<'a> {
+        let Self { rules, author, help, .. } = self;
+        Planner { raw, rules, author, help, warnings: Warnings::default() }
     }
 }
 
-fn is_served(name: &str, rules: &Rules, declared: &Globs, warnings: &mut Warnings) -> bool {
-    if !rules.keep_metric(name) {
-        return false;
-    }
-    let why = if !is_identifier(name, b':') {
-        "the name is illegal; use letters, digits, _ and :, and no digit first"
-    } else if name.starts_with("gaugebox_") {
-        "the prefix gaugebox_ is the host's; choose another"
-    } else if name.starts_with("__") {
-        "Prometheus reserves names that start with __; choose another"
-    } else if !declared.selects(name) {
-        "the name is not among the `metrics` of the plugin's manifest; add it there"
-    } else {
-        return true;
-    };
-    warnings.add(|| format!("dropped `{}`: {why}", untrusted::name(name)));
-    false
-}
-
-fn check_sample(
-    earlier: &[Sample],
-    record: usize,
-    has_le_and_quantile: impl Fn() -> [bool; 2],
-    value: &Value,
-) -> Result<(), &'static str> {
-    // Records come one label set at a time, so a repeat can only be of the last sample.
-    if let Some(last) = earlier.last() {
-        if last.record == record {
-            return Err(
-                "the series is repeated; report it once, or tell the two apart with a label",
-            );
-        }
-        if last.value.kind() != value.kind() {
-            return Err(
-                "the name has another type earlier in the report; give each type its own name",
-            );
-        }
-    }
-    match value {
-        Value::Counter(total) if *total < 0.0 => Err("a counter cannot be negative; use a gauge"),
-        Value::Counter(_) | Value::Gauge(_) | Value::Untyped(_) => Ok(()),
-        Value::Histogram(distribution) | Value::Summary(distribution)
-            if !(0.0..f64::INFINITY).contains(&distribution.count) =>
-        {
-            Err("its count must be a finite number, 0 or more")
-        }
-        Value::Histogram(_) if has_le_and_quantile()[0] => {
-            Err("a histogram's buckets use the label `le`; rename yours")
-        }
-        Value::Summary(_) if has_le_and_quantile()[1] => {
-            Err("a summary uses the label `quantile`; rename yours")
-        }
-        Value::Histogram(histogram) => check_buckets(histogram),
-        Value::Summary(summary) => check_quantiles(summary),
-    }
-}
-
-fn check_buckets(histogram: &Distribution) -> Result<(), &'static str> {
-    let bounds = histogram.points.iter().map(|point| point.0);
-    let counts = histogram.points.iter().map(|point| point.1);
-    if !bounds.clone().all(f64::is_finite) {
-        Err("bucket bounds must be finite; the host adds the infinite bucket")
-    } else if !bounds.is_sorted_by(|a, b| a < b) {
-        Err("its buckets are out of order; give them with rising bounds")
-    } else if ![0.0].into_iter().chain(counts).chain([histogram.count]).is_sorted() {
-        Err("bucket counts must be cumulative, rising from 0 to at most the histogram's count")
-    } else {
-        Ok(())
-    }
-}
-
-fn check_quantiles(summary: &Distribution) -> Result<(), &'static str> {
-    let mut ranks: Vec<f64> = summary.points.iter().map(|&(rank, _)| rank).collect();
-    ranks.sort_by(f64::total_cmp);
-    if ranks.iter().all(|rank| (0.0..=1.0).contains(rank)) && ranks.is_sorted_by(|a, b| a < b) {
-        Ok(())
-    } else {
-        Err("quantile ranks must be from 0 to 1, each given once")
-    }
-}
-
-fn drop_derived_names(
-    families: &mut IndexMap<String, Option<Vec<Sample>>>,
-    warnings: &mut Warnings,
-) {
-    let kind_of =
-        |name: &str| -> Option<Kind> { Some(families.get(name)?.as_ref()?.first()?.value.kind()) };
-    let mut clashing = Vec::new();
-    for (index, (name, _)) in
-        families.iter().enumerate().filter(|(_, (_, samples))| samples.is_some())
-    {
-        if let Some((base, kind)) = super::deriving_metric(name, kind_of) {
-            warnings.add(|| {
-                let [name, base] = [name, base].map(untrusted::name);
-                let kind = kind.name();
-                format!(
-                    "dropped `{name}`: the {kind} `{base}` derives that name; rename one of them"
-                )
-            });
-            clashing.push(index);
-        }
-    }
-    for index in clashing {
-        families[index] = None;
-    }
-}
-
-fn within_cap(report: Report, max_series: usize) -> Result<Report, String> {
-    let size = report.size;
+fn check_size(size: Size, max_series: usize) -> Result<(), String> {
     let cap = Size::allowed_by(max_series);
     if size.series > cap.series {
         Err(format!(
@@ -264,25 +132,7 @@ fn within_cap(report: Report, max_series: usize) -> Result<Report, String> {
             size.bytes, cap.bytes
         ))
     } else {
-        Ok(report)
-    }
-}
-
-/// Finished records are never reported again, so those that fit are kept even if the rest do not.
-fn truncate_finished(records: &mut Records, rules: &Rules, warnings: &mut Warnings) {
-    let mut size = Size::default();
-    let cap = Size::allowed_by(rules.max_finished_series);
-    let fitting = records.iter().take_while(|(labels, metrics)| {
-        let served = metrics.iter().filter(|(name, _)| rules.keep_metric(name));
-        size.bytes += labels.as_text().len();
-        size = served.map(|(name, value)| Size::of(name, labels, value)).fold(size, Size::plus);
-        size.fits(cap)
-    });
-    let fitting = fitting.count();
-    if fitting < records.len() {
-        let lost = records.len() - fitting;
-        warnings.add(|| format!("dropped {lost} finished records; raise max-finished-series"));
-        records.truncate(fitting);
+        Ok(())
     }
 }
 

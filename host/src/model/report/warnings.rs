@@ -22,6 +22,13 @@ impl Warnings {
         }
     }
 
+    pub fn add_all(&mut self, more: &Self) {
+        for text in &more.shown {
+            self.add(|| text.clone());
+        }
+        self.others += more.others;
+    }
+
     pub fn into_lines(mut self) -> Vec<String> {
         if self.others > 0 {
             self.shown.push(format!("and {} more", self.others));

@@ -2,6 +2,9 @@
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
+/// The characters at which a glob stops standing for itself. Before `**`, a slash may match nothing.
+const WILDCARDS: [char; 6] = ['*', '?', '[', '{', '\\', '/'];
+
 /// Globs in which `*` matches any characters, slashes too.
 #[derive(Clone, Debug, Default)]
 pub struct Globs {
@@ -30,6 +33,15 @@ impl Globs {
     /// As a list of what to include, in which no globs means everything.
     pub fn selects(&self, name: &str) -> bool {
         self.is_empty() || self.matches(name)
+    }
+
+    /// Each name that it selects starts with just one of these.
+    pub fn prefixes(&self) -> Vec<&str> {
+        let plain = self.patterns.iter().filter_map(|glob| glob.split(WILDCARDS).next());
+        let mut prefixes = if self.is_empty() { vec![""] } else { plain.collect() };
+        prefixes.sort_unstable();
+        prefixes.dedup_by(|longer, shorter| longer.starts_with(*shorter));
+        prefixes
     }
 }
 

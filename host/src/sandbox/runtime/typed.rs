@@ -11,10 +11,10 @@ use super::call::{call, new_store};
 use super::guest::Guest;
 use crate::config::SourceSpec;
 use crate::model::events::{Event, NOT_TAKEN, Verdict};
-use crate::model::report::RawReport;
+use crate::model::report::{Names, RawReport};
 use crate::model::text::untrusted;
 use crate::model::{Failure, PluginInfo, Reason};
-use crate::sandbox::bindings::{events, source};
+use crate::sandbox::bindings::{events, source, values};
 use crate::sandbox::scope::Scope;
 
 /// A linked component, and where its exports are.
@@ -22,12 +22,16 @@ pub struct Typed {
     pub instance: InstancePre<Guest>,
     pub source: source::GuestIndices,
     pub events: Option<events::GuestIndices>,
+    pub values: Option<values::GuestIndices>,
 }
 
 pub struct TypedInstance {
     store: Store<Guest>,
     source: source::Guest,
     events: Option<events::Guest>,
+    values: Option<values::Guest>,
+    /// The last that `get-values` gave.
+    names: Option<Arc<Names>>,
     name: String,
 }
 
@@ -40,13 +44,14 @@ impl TypedInstance {
         state: Option<Bytes>,
     ) -> Result<(Self, PluginInfo), Failure> {
         let mut store = new_store(sandbox, Guest::new(sandbox, scope, state, None));
-        let (source, events, info) = call(&mut store, "init", async |store| {
+        let (source, events, values, info) = call(&mut store, "init", async |store| {
             let instance = linked.instance.instantiate_async(&mut *store).await?;
             let source = linked.source.load(&mut *store, &instance)?;
             let events = linked.events.as_ref().map(|indices| indices.load(&mut *store, &instance));
+            let values = linked.values.as_ref().map(|indices| indices.load(&mut *store, &instance));
             let info = source.call_init(store, &spec.config).await?;
-            let events = events.transpose()?;
-            Ok(info.map(|info| (source, events, info)))
+            let (events, values) = (events.transpose()?, values.transpose()?);
+            Ok(info.map(|info| (source, events, values, info)))
         })
         .await?
         .map_err(|why| {
@@ -57,7 +62,7 @@ impl TypedInstance {
             version: untrusted::name(&journal.redact(&info.version)),
             description: untrusted::line(&journal.redact(&info.description)),
         };
-        Ok((Self { store, source, events, name: spec.name.clone() }, info))
+        Ok((Self { store, source, events, values, names: None, name: spec.name.clone() }, info))
     }
 
     pub async fn get_metrics(
@@ -68,14 +73,22 @@ impl TypedInstance {
         let timeout_ms = timeout.as_millis().try_into().unwrap_or(u32::MAX);
         let info = source::CallInfo { source: self.name.clone(), scheduled, timeout_ms };
         let outcome = call(&mut self.store, "get-metrics", async |store| {
-            self.source.call_get_metrics(store, &info).await
+            let Some(values) = &self.values else {
+                return Ok(self.source.call_get_metrics(store, &info).await?.map(RawReport::from));
+            };
+            match values.call_get_values(store, &info).await? {
+                Ok(report) => report.into_raw(&mut self.names).map(Ok).map_err(|why| {
+                    wasmtime::format_err!("the report of get-values is unsound, as {why}")
+                }),
+                Err(why) => Ok(Err(why)),
+            }
         })
         .await;
 
         let guest = self.store.data_mut();
         guest.capabilities.files.close_unused();
         let report = outcome?.map_err(|why| Failure::new(Reason::Error, why))?;
-        Ok(guest.complete(report.into(), scheduled))
+        Ok(guest.complete(report, scheduled))
     }
 
     pub async fn on_events(&mut self, batch: &[Event]) -> Result<Verdict, Failure> {

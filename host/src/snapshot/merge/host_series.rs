@@ -1,37 +1,35 @@
 //! Adds the host's own series to those of the sources, which may have the `process_*` names too.
 //! The host's series then joins theirs, or gives way if one of them has its labels or another type.
 
-use foldhash::{HashMap, HashSet};
+use super::clashes::Merger;
+use crate::model::report::{Labels, Layout};
+use crate::snapshot::arrangement::{Member, Placement};
 
-use crate::model::report::{Labels, Report};
-use crate::snapshot::{Part, View};
-
-/// `names` holds indexes into `families`.
-pub fn add(
-    own: Report,
-    names: &HashMap<&str, usize>,
-    views: &mut Vec<View>,
-    families: &mut Vec<Vec<(usize, usize)>>,
-) {
-    let mut hidden = HashSet::default();
+/// Returns all groups and all placements.
+pub fn add(merger: Merger, own: &Layout) -> (Vec<Vec<Member>>, Vec<Placement>) {
+    let Merger { names, groups, mut placements, layouts, .. } = merger;
+    let mut groups: Vec<_> = groups.into_iter().map(|group| group.members).collect();
+    let mut placement = Placement::new(None, None, own);
     for (index, family) in own.families.iter().enumerate() {
+        let member = Member { view: placements.len(), family: index };
         let Some(&group) = names.get(&*family.name) else {
-            families.push(vec![(views.len(), index)]);
+            groups.push(vec![member]);
             continue;
         };
         let is_ours =
-            |labels: &Labels| family.samples.iter().any(|ours| own.records[ours.record] == *labels);
-        let clashes = |&(view, theirs): &(usize, usize)| {
-            let report = &views[view].part.report;
-            let theirs = &report.families[theirs];
+            |labels: &Labels| family.samples.clone().any(|ours| own.labels_of(ours) == labels);
+        let clashes = |theirs: &Member| {
+            let layout = layouts[theirs.view];
+            let theirs = &layout.families[theirs.family];
             theirs.kind != family.kind
-                || theirs.samples.iter().any(|sample| is_ours(&report.records[sample.record]))
+                || theirs.samples.clone().any(|sample| is_ours(layout.labels_of(sample)))
         };
-        if families[group].iter().any(clashes) {
-            hidden.extend(family.samples.iter().map(|sample| (index, sample.record)));
+        if groups[group].iter().any(clashes) {
+            placement.hidden.extend(family.samples.clone());
         } else {
-            families[group].push((views.len(), index));
+            groups[group].push(member);
         }
     }
-    views.push(View { part: Part::new(own), source: None, finished: false, hidden });
+    placements.push(placement);
+    (groups, placements)
 }

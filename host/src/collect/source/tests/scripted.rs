@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::collect::plugin_host::{Code, Instance, Plugin, PluginHost, Returned, Started};
 use crate::config::SourceSpec;
 use crate::model::events::{Event, Verdict};
-use crate::model::report::RawRecord;
-use crate::model::report::testing::{raw, record};
+use crate::model::report::testing::{raw, records};
 use crate::model::{Failure, Reason};
 use crate::plugin::{LoadError, Origin};
 use crate::sandbox::SourceContext;
@@ -130,7 +129,7 @@ impl Instance for Counter {
         let metrics = format!("gauge calls {calls}; gauge own_calls {own_calls}; gauge sum {sum}");
         let mut report = raw(&[("", &metrics), ("", "histogram wait 1 1")]);
         if let Behaviour::Finishes = behaviour {
-            report.records.push(RawRecord { finished: true, ..record("job=a", "gauge done 1") });
+            report.finished = records(&[("job=a", "gauge done 1")]);
         }
         Ok((report, Some(serde_json::to_vec(&self.totals).unwrap().into())))
     }

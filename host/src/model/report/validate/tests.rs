@@ -1,16 +1,14 @@
 use super::*;
-use crate::model::report::RawRecord;
-use crate::model::report::testing::{names, raw, record, rules};
+use crate::model::report::Value;
+use crate::model::report::testing::{names, raw, records, rules};
 use crate::model::text::globs::Globs;
 
 fn validate(raw: RawReport, rules: &Rules) -> Validated {
-    Validator::default().validate(raw, rules)
+    Validator::with_rules(rules.clone()).validate(raw)
 }
 
-fn finished(records: &[(&str, &str)]) -> RawReport {
-    let finish =
-        |(labels, metrics): &(&str, &str)| RawRecord { finished: true, ..record(labels, metrics) };
-    RawReport { records: records.iter().map(finish).collect(), ..RawReport::default() }
+fn finished(finished: &[(&str, &str)]) -> RawReport {
+    RawReport { finished: records(finished), ..RawReport::default() }
 }
 
 #[test]
@@ -38,7 +36,7 @@ fn a_bad_metric_is_dropped_with_a_warning_and_the_rest_is_kept() {
 
     let live = live.unwrap();
     assert_eq!(names(&live), [r#"good{a="1",b="2"}"#, "wait{}"]);
-    assert!(matches!(live.families[0].samples[0].value, Value::Gauge(1.0)));
+    assert!(matches!(live.values[0], Value::Gauge(1.0)));
     assert_eq!(warnings.len(), cases.len());
     for (_, _, expected) in cases {
         assert!(
@@ -53,7 +51,7 @@ fn the_cap_counts_every_series_of_what_the_filters_leave() {
     let report = || raw(&[("", "histogram wait 1 1 5 1; gauge debug_depth 1")]);
     let exclude = Globs::new(vec!["debug_*".into()]).unwrap();
     let within = Rules { max_series: 4, exclude, ..rules() };
-    assert_eq!(validate(report(), &within).live.unwrap().size.series, 4);
+    assert_eq!(validate(report(), &within).live.unwrap().layout.size.series, 4);
 
     let failure = validate(report(), &Rules { max_series: 4, ..rules() }).live.unwrap_err();
     assert_eq!(failure.reason, Reason::Series);
@@ -81,15 +79,35 @@ fn finished_records_that_fit_are_kept_though_the_rest_do_not() {
 fn labels_that_serve_nothing_are_not_kept() {
     let report = finished(&[("note=unserved", "gauge 9lives 1"), ("note=served", "gauge legal 1")]);
     let kept = validate(report, &rules()).finished;
-    assert_eq!(kept.records.len(), 1);
+    assert_eq!(kept.layout.records.len(), 1);
     assert_eq!(names(&kept), [r#"legal{note="served"}"#]);
 }
 
 #[test]
 fn help_that_was_sent_once_stays() {
-    let mut validator = Validator::default();
+    let mut validator = Validator::with_rules(rules());
     let help = vec![("depth".into(), "How deep.".into())];
-    validator.validate(RawReport { help, ..RawReport::default() }, &rules());
-    let later = validator.validate(raw(&[("", "gauge depth 1")]), &rules()).live.unwrap();
-    assert_eq!(later.families[0].help.as_deref(), Some("How deep."));
+    validator.validate(RawReport { help, ..RawReport::default() });
+    let later = validator.validate(raw(&[("", "gauge depth 1")])).live.unwrap();
+    assert_eq!(later.layout.families[0].help.as_deref(), Some("How deep."));
+}
+
+#[test]
+fn a_layout_is_shared_until_more_than_numbers_change() {
+    let mut validator = Validator::with_rules(rules());
+    let mut layout_of =
+        |labels, metrics| validator.validate(raw(&[(labels, metrics)])).live.unwrap().layout;
+    let first = "counter jobs 1; histogram wait 2 1 5 1";
+    let same =
+        [layout_of("a=1", first), layout_of("a=1", "counter jobs 7; histogram wait 9 4 5 3")];
+    assert!(Arc::ptr_eq(&same[0], &same[1]));
+
+    for (labels, metrics) in [
+        ("a=2", first),
+        ("a=1", "gauge jobs 1; histogram wait 2 1 5 1"),
+        ("a=1", "counter jobs -1; histogram wait 2 1 5 1"),
+        ("a=1", "counter jobs 1; histogram wait 2 1 6 1"),
+    ] {
+        assert!(!Arc::ptr_eq(&layout_of("a=1", first), &layout_of(labels, metrics)), "{metrics}");
+    }
 }

@@ -1,4 +1,5 @@
-//! Where an output keeps what it has made of a report or a snapshot, so that it makes it only once.
+//! Where an output keeps what it has made of a layout, a report or a snapshot, so that it makes it
+//! only once.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -6,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 /// It holds one value of each type, so an output brings its own type and no list names them all.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Renderings(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
 
 impl Renderings {
