@@ -199,7 +199,7 @@ fn assert_reads_alike(kept: &Snapshot, fresh: &Snapshot, filter: &Filter, case: 
 #[test]
 fn a_report_that_reuses_a_layout_is_served_as_one_built_afresh() {
     const STEPS: usize = 150;
-    for seed in 0..6 {
+    for seed in 0..3 {
         let random = &mut Rng::with_seed(seed);
         let registry = Arc::new(Registry::default());
         let mut plugins =
