@@ -55,8 +55,7 @@ pub fn plugin_runtime() -> anyhow::Result<Runtime> {
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(cores.clamp(2, 4)).thread_name("sources").enable_all();
-    // Each source has a cap of its own. This one is only high, so that sources on a hung mount do
-    // not use it up for the rest.
+    // A source can leave one blocked on a hung disk. This is high, so that many cannot use it up.
     builder.max_blocking_threads(16_384);
     builder.on_thread_park(allocator::release_if_shrunk).build().context("cannot start threads")
 }

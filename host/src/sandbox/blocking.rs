@@ -5,29 +5,29 @@
 //! stalls also has [`Mounts`] find out which other mounts hang.
 
 mod mounts;
+mod pool;
 #[cfg(test)]
 mod tests;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use mounts::Mounts;
-use parking_lot::{Condvar, Mutex};
-use tokio::task::JoinHandle;
+use parking_lot::Mutex;
+use pool::{End, POOL};
 use tokio::time::{Instant, timeout};
 
 use super::error::AccessError;
-use super::scope::Scope;
 use super::scope::threads::{Area, Stuck};
+use super::scope::{Scope, Ticker};
 
 pub const MAX_PATHS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 4096;
 /// A path that takes this long may be on a hung mount.
 const STALL: Duration = Duration::from_millis(100);
 /// For this long into a guest's call, its worker just waits for the thread. Being woken for each
-/// batch costs more than most batches do, and a running guest may hold the worker for longer.
-const WAIT_IN_PLACE: Duration = Duration::from_millis(3);
+/// batch costs more than most batches do, and a running guest may hold the worker for as long.
+const WAIT_IN_PLACE: Duration = Ticker::TICK;
 
 /// What a batch does with each path.
 pub trait Call<T>: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static {}
@@ -35,9 +35,19 @@ pub trait Call<T>: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static {}
 impl<T, F: Fn(&str) -> Result<T, AccessError> + Send + Sync + 'static> Call<T> for F {}
 
 struct Batch<T> {
-    /// The paths that have no result yet.
-    paths: VecDeque<String>,
+    paths: Vec<String>,
+    /// Those of the first so many paths.
     results: Vec<Result<T, AccessError>>,
+}
+
+impl<T> Batch<T> {
+    fn next_path(&self) -> Option<&str> {
+        self.paths.get(self.results.len()).map(String::as_str)
+    }
+
+    fn give_up(&mut self) {
+        self.results.resize_with(self.paths.len(), || Err(AccessError::TimedOut));
+    }
 }
 
 /// One thread's work.
@@ -47,8 +57,6 @@ struct Progress<T> {
     batch: Option<Batch<T>>,
     /// The thread drops it when it returns.
     abandoned: Option<Stuck>,
-    /// The thread has let go of all that counts against the source's limits.
-    has_ended: bool,
 }
 
 /// The waiting side. Dropping it, as a timeout of the whole call does, abandons the thread.
@@ -61,30 +69,21 @@ struct Attempt<'a, T> {
 }
 
 impl<T> Attempt<'_, T> {
-    /// Blocks until the thread has ended or the deadline has come.
-    fn ends_by(&self, deadline: Instant, ended: &Condvar) -> bool {
-        let is_working = |progress: &mut Progress<T>| !progress.has_ended;
-        Instant::now() < deadline
-            && !ended
-                .wait_while_until(&mut self.progress.lock(), is_working, deadline.into())
-                .timed_out()
-    }
-
     /// How many paths have a result, and the area of the next.
     fn position(&self) -> Option<(usize, Area)> {
         let progress = self.progress.lock();
         let batch = progress.batch.as_ref()?;
-        Some((batch.results.len(), Area::of(batch.paths.front()?)))
+        Some((batch.results.len(), Area::of(batch.next_path()?)))
     }
 
     /// Returns when the thread has ended, or has spent too long on one path.
-    async fn watch(&self, mut thread: JoinHandle<()>) {
+    async fn watch(&self, end: &End) {
         let Self { scope, mounts, .. } = self;
         while let Some(position @ (_, area)) = self.position() {
             let deadline = Instant::now() + scope.patience(area);
             loop {
                 let next_look = deadline.min(Instant::now() + STALL);
-                if scope.clock.until(next_look, &mut thread).await.is_some() {
+                if scope.clock.until(next_look, end.wait()).await.is_some() {
                     return;
                 }
                 if self.position() != Some(position) {
@@ -99,7 +98,7 @@ impl<T> Attempt<'_, T> {
             }
         }
         // Every path has its result, and the thread is letting go of what it holds.
-        scope.clock.until(Instant::now() + scope.patience(Area::Files), thread).await;
+        scope.clock.until(Instant::now() + scope.patience(Area::Files), end.wait()).await;
     }
 }
 
@@ -108,7 +107,7 @@ impl<T> Drop for Attempt<'_, T> {
     fn drop(&mut self) {
         let mut progress = self.progress.lock();
         let Some(mut batch) = progress.batch.take() else { return };
-        if let Some(path) = batch.paths.pop_front() {
+        if let Some(path) = batch.paths.get_mut(batch.results.len()).map(std::mem::take) {
             let mounts = self.mounts.filter(|_| Area::of(&path) == Area::Files);
             let mount = mounts.and_then(|mounts| mounts.last_id_of(&path));
             progress.abandoned = Some(self.scope.source.threads.mark_stuck(path, mount));
@@ -128,8 +127,8 @@ pub async fn run<T: Send + 'static>(
     let asked = paths.len();
     let call: Arc<dyn Call<T>> = Arc::new(call);
     paths.truncate(MAX_PATHS);
-    let mut batch = Batch { results: Vec::with_capacity(paths.len()), paths: paths.into() };
-    while !batch.paths.is_empty() {
+    let mut batch = Batch { results: Vec::with_capacity(paths.len()), paths };
+    while batch.next_path().is_some() {
         attempt(scope, mounts, &mut batch, call.clone()).await;
     }
     if asked > MAX_PATHS {
@@ -161,28 +160,24 @@ async fn attempt<T: Send + 'static>(
         let waited = timeout(scope.time_left() / 2, running.acquire()).await;
         permit = waited.ok().and_then(Result::ok);
     }
-    let Some(_permit) = permit else {
-        return batch.results.extend(batch.paths.drain(..).map(|_| Err(AccessError::TimedOut)));
-    };
+    let Some(_permit) = permit else { return batch.give_up() };
 
-    let lent = std::mem::replace(batch, Batch { paths: VecDeque::new(), results: Vec::new() });
-    let progress = Progress { batch: Some(lent), abandoned: None, has_ended: false };
-    let progress = Arc::new(Mutex::new(progress));
+    let lent = std::mem::replace(batch, Batch { paths: Vec::new(), results: Vec::new() });
+    let progress = Arc::new(Mutex::new(Progress { batch: Some(lent), abandoned: None }));
     let attempt = Attempt { progress: progress.clone(), scope, mounts, home: batch };
-    let ended = Arc::new(Condvar::new());
-    let thread = tokio::task::spawn_blocking({
+    let started = POOL.start({
         let scope = scope.clone();
         let mounts = mounts.cloned();
-        let ended = ended.clone();
         move || {
             scope.source.journal.charge(|| work(&scope, mounts.as_deref(), &progress, &*call));
-            drop(call);
-            progress.lock().has_ended = true;
-            ended.notify_one();
         }
     });
-    if !attempt.ends_by(scope.call_started_at() + WAIT_IN_PLACE, &ended) {
-        attempt.watch(thread).await;
+    let Ok(end) = started else {
+        return attempt.progress.lock().batch.iter_mut().for_each(Batch::give_up);
+    };
+    let in_place_until = scope.call_started_at() + WAIT_IN_PLACE;
+    if Instant::now() >= in_place_until || !end.comes_by(in_place_until.into()) {
+        attempt.watch(&end).await;
     }
 }
 
@@ -193,28 +188,28 @@ fn work<T>(
     progress: &Mutex<Progress<T>>,
     call: &dyn Call<T>,
 ) -> Option<()> {
+    // It is a copy, as the batch may be taken back during a call.
     let mut path = String::new();
+    let mut result = None;
     loop {
         let length = {
-            let progress = progress.lock();
-            let next = progress.batch.as_ref()?.paths.front()?;
+            let mut progress = progress.lock();
+            let batch = progress.batch.as_mut()?;
+            batch.results.extend(result);
+            let next = batch.next_path()?;
             if next.len() <= MAX_PATH_BYTES {
-                path.clone_from(next);
+                next.clone_into(&mut path);
             }
             next.len()
         };
         let find_mount = || mounts.filter(|_| Area::of(&path) == Area::Files)?.id_of(&path);
-        let result = if length > MAX_PATH_BYTES {
+        result = Some(if length > MAX_PATH_BYTES {
             let why = format!("it has {length} bytes, and the limit is {MAX_PATH_BYTES}");
             Err(scope.refuse_as_too_large("a path", why))
         } else if scope.source.threads.would_stick(&path, &scope.limits, find_mount) {
             Err(AccessError::TimedOut)
         } else {
             call(&path)
-        };
-        let mut progress = progress.lock();
-        let batch = progress.batch.as_mut()?;
-        batch.paths.pop_front();
-        batch.results.push(result);
+        });
     }
 }

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use probes::Probes;
 use table::{Mount, MountTable};
 
+use super::pool::POOL;
 use crate::config::grants::{Grants, segments};
 use crate::sandbox::bindings::host::DiskUsage;
 use crate::sandbox::error::AccessError;
@@ -48,8 +49,9 @@ impl Mounts {
         }
         let mounts = self.clone();
         let scope = scope.clone();
-        tokio::task::spawn_blocking(move || {
-            scope.source.journal.charge(|| mounts.probes.ask(mounts.reached_by(&scope)))
+        // Without a thread for this there would be none for the probes, and guests try for themselves.
+        let _ = POOL.start(move || {
+            scope.source.journal.charge(|| mounts.probes.ask(mounts.reached_by(&scope)));
         });
     }
 

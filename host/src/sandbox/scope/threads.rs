@@ -1,6 +1,7 @@
 //! One source's blocking threads: how many may run, and where those that were left behind are.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -52,6 +53,8 @@ pub fn most_lookups(limits: &Limits) -> usize {
 pub struct Threads {
     pub running: Semaphore,
     stuck: Mutex<Vec<Arc<StuckCall>>>,
+    /// It is asked for each path, and is nearly always 0.
+    stuck_count: AtomicUsize,
     probed_at: Mutex<Option<Instant>>,
 }
 
@@ -71,6 +74,7 @@ impl Default for Threads {
         Self {
             running: Semaphore::new(MAX_RUNNING),
             stuck: Mutex::default(),
+            stuck_count: AtomicUsize::new(0),
             probed_at: Mutex::default(),
         }
     }
@@ -80,12 +84,17 @@ impl Threads {
     pub fn mark_stuck(self: &Arc<Self>, path: String, mount: Option<MountId>) -> Stuck {
         let area = Area::of(&path);
         let call = Arc::new(StuckCall { path, area, mount, since: Instant::now() });
+        self.stuck_count.fetch_add(1, SeqCst);
         self.stuck.lock().push(call.clone());
         Stuck(self.clone(), call)
     }
 
+    fn has_stuck(&self) -> bool {
+        self.stuck_count.load(SeqCst) > 0
+    }
+
     pub fn has_stuck_in(&self, area: Area) -> bool {
-        self.stuck.lock().iter().any(|call| call.area == area)
+        self.has_stuck() && self.stuck.lock().iter().any(|call| call.area == area)
     }
 
     /// Whether a call on this path would most likely leave one more thread behind.
@@ -95,10 +104,10 @@ impl Threads {
         limits: &Limits,
         find_mount: impl FnOnce() -> Option<MountId>,
     ) -> bool {
-        let area = Area::of(path);
-        if !self.has_stuck_in(area) {
+        if !self.has_stuck() || !self.has_stuck_in(Area::of(path)) {
             return false;
         }
+        let area = Area::of(path);
         let mount = find_mount();
         let stuck = self.stuck.lock();
         let in_area = || stuck.iter().filter(|call| call.area == area);
@@ -126,5 +135,6 @@ impl Threads {
 impl Drop for Stuck {
     fn drop(&mut self) {
         self.0.stuck.lock().retain(|call| !Arc::ptr_eq(call, &self.1));
+        self.0.stuck_count.fetch_sub(1, SeqCst);
     }
 }
