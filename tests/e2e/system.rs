@@ -60,6 +60,26 @@ fn a_granted_link_is_read_wherever_it_leads() {
 }
 
 #[test]
+fn each_mount_point_of_a_batch_is_granted_and_measured_by_itself() {
+    let machine = Machine::with_puppet("");
+    for file in ["root/measured/file", "root/read/file", "root/other/file"] {
+        machine.write(file, "");
+    }
+    machine.link("other", "root/link");
+    let usage = rustix::fs::statvfs(machine.path("root")).unwrap();
+    let size = usage.f_blocks * usage.f_frsize;
+    machine.assert_probes(
+        "root = 'root'",
+        "allow.disk-usage = ['/measured', '/missing', '/link']\nallow.read = ['/read/*']",
+        &[(
+            "disks",
+            "/other|/measured|/missing|/read|/link|/measured/../other",
+            &format!("denied|{size}|not-found|{size}|denied|denied"),
+        )],
+    );
+}
+
+#[test]
 fn a_server_s_certificate_is_told_whether_or_not_it_is_trusted() {
     let ca = authority("ours");
     let server = Origin::https(demanding_server(&ca));
@@ -106,6 +126,7 @@ fn every_answer_is_replayed_over_several_calls_with_their_events() {
         ["part 3", "/files/log"],
         ["lines", "/files/log"],
         ["link", "/files/link"],
+        ["disks", "/files|/files/missing|/refused"],
         ["clock", "-"],
         ["peer", server.address],
         ["talk", peer.address],

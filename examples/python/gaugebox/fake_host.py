@@ -100,6 +100,9 @@ class Imports:
     def get_disk_usage(self, mount_point: str) -> host.DiskUsage:
         return self._find(self._machine.disks, mount_point)
 
+    def get_disk_usages(self, points: list[str]) -> list[Ok[host.DiskUsage] | Err[host.IoError]]:
+        return _each(points, self.get_disk_usage)
+
     def page_size(self) -> int:
         return 4096
 

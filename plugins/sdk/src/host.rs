@@ -150,6 +150,11 @@ pub fn disk_usage(mount_point: &str) -> Result<DiskUsage, Error> {
     imports::get_disk_usage(mount_point).map_err(|cause| Error::new(mount_point, cause))
 }
 
+/// Measures many file systems in one call. Gives one result a mount point.
+pub fn disk_usages(mount_points: &[impl AsRef<str>]) -> Vec<Result<DiskUsage, Error>> {
+    batch(mount_points, imports::get_disk_usages).collect()
+}
+
 /// The size of a memory page, in bytes.
 pub fn page_size() -> u32 {
     imports::page_size()
@@ -212,6 +217,23 @@ mod tests {
         assert_eq!(links[0].as_deref().unwrap(), "socket:[7]");
         assert_eq!(links[1].as_ref().unwrap_err().to_string(), "/proc/1/fd/4: not found");
         assert_eq!(list_dir("/proc/1/fd").unwrap()[0].name, "3");
+    }
+
+    #[test]
+    fn each_mount_of_a_batch_has_its_own_result() {
+        let fake = FakeHost::new();
+        let usage = DiskUsage {
+            size_bytes: 9.0,
+            free_bytes: 5.0,
+            available_bytes: 4.0,
+            inodes: 3.0,
+            free_inodes: 2.0,
+        };
+        fake.mount("/data", usage);
+        fake.fail("/hung", ErrorKind::TimedOut);
+        let usages = disk_usages(&["/hung", "/data"]);
+        assert_eq!(usages[0].as_ref().unwrap_err().to_string(), "/hung: no answer in time");
+        assert_eq!(usages[1].as_ref().unwrap().size_bytes, 9.0);
     }
 
     #[test]

@@ -158,3 +158,12 @@ func (c calls) tree() map[string]bindings.FileInfo {
 func (c calls) GetDiskUsage(mountPoint string) wit.Result[bindings.DiskUsage, bindings.IoError] {
 	return answer(c, c.Disks, mountPoint, notFound, same)
 }
+
+func (c calls) GetDiskUsages(
+	mountPoints []string,
+) (results []wit.Result[bindings.DiskUsage, bindings.IoError]) {
+	for _, mountPoint := range mountPoints {
+		results = append(results, c.GetDiskUsage(mountPoint))
+	}
+	return results
+}

@@ -12,13 +12,13 @@ mod part;
 mod read;
 mod recorded;
 mod root;
+mod siblings;
 mod socket;
 mod survey;
 mod watches;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::time::{Duration, Instant};
 
 use access::Access;
 pub use access::Purpose;
@@ -38,9 +38,6 @@ use crate::sandbox::blocking;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::{Scope, SizeLimit};
 
-/// Hundreds of mounts that each take this long to measure would use up a guest's time.
-const SLOW_DISK_USAGE: Duration = Duration::from_millis(2);
-
 #[derive(Clone)]
 pub struct Files {
     access: Arc<Access>,
@@ -51,7 +48,7 @@ pub struct Files {
 impl Files {
     pub fn new(root: Arc<Root>, scope: Arc<Scope>) -> Self {
         Self {
-            access: Arc::new(Access { root, scope }),
+            access: Arc::new(Access::new(root, scope)),
             kept: Arc::default(),
             logs: Arc::default(),
         }
@@ -63,7 +60,8 @@ impl Files {
     }
 
     async fn read(&self, paths: Vec<String>) -> Vec<Result<Vec<u8>, AccessError>> {
-        let Self { access, kept, .. } = self.clone();
+        let access = self.access.for_one_batch();
+        let kept = self.kept.clone();
         let budget = AtomicUsize::new(SizeLimit::of_batch(&access.scope.limits).bytes());
         self.each(paths, move |path| read::read(&access, &kept, path, &budget)).await
     }
@@ -102,15 +100,9 @@ impl Files {
         Ok(entries)
     }
 
-    async fn disk_usage(&self, path: String) -> Result<DiskUsage, AccessError> {
-        let Access { root, scope } = &*self.access;
-        let asked_at = Instant::now();
-        let usage = self.one(path, survey::disk_usage).await;
-        let is_short_of_time = scope.time_left() < scope.limits.timeout * 3 / 4;
-        if is_short_of_time && asked_at.elapsed() > SLOW_DISK_USAGE {
-            root.mounts.probe_all(scope);
-        }
-        usage
+    async fn disk_usages(&self, paths: Vec<String>) -> Vec<Result<DiskUsage, AccessError>> {
+        let access = self.access.clone();
+        self.each(paths, move |path| survey::disk_usage(&access, path)).await
     }
 
     pub async fn stat(&self, path: String, follow: bool) -> Result<Stat, AccessError> {

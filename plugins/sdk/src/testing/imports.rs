@@ -251,6 +251,10 @@ pub fn list_dir(path: &str) -> Result<Vec<DirEntry>, IoError> {
     })
 }
 
+pub fn get_disk_usages(mount_points: &[&str]) -> Vec<Result<DiskUsage, IoError>> {
+    mount_points.iter().copied().map(get_disk_usage).collect()
+}
+
 pub fn get_disk_usage(mount_point: &str) -> Result<DiskUsage, IoError> {
     MACHINE.with_borrow(|machine| {
         machine.check(mount_point)?;

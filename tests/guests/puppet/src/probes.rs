@@ -27,13 +27,17 @@ pub fn probe(operation: &str, target: &str) -> String {
                 _ => "failed".into(),
             })
         }
-        None => through_host(operation, target).unwrap_or_else(|error| match error {
-            IoError::Denied(_) => "denied".into(),
-            IoError::NotFound => "not-found".into(),
-            IoError::TooLarge => "too-large".into(),
-            IoError::TimedOut => "timed-out".into(),
-            IoError::Unreachable(why) | IoError::Other(why) => why,
-        }),
+        None => through_host(operation, target).unwrap_or_else(word_for),
+    }
+}
+
+pub fn word_for(error: IoError) -> String {
+    match error {
+        IoError::Denied(_) => "denied".into(),
+        IoError::NotFound => "not-found".into(),
+        IoError::TooLarge => "too-large".into(),
+        IoError::TimedOut => "timed-out".into(),
+        IoError::Unreachable(why) | IoError::Other(why) => why,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::bindings::gaugebox::system::{files, kernel, streams, tasks, tls};
-use crate::host::{HttpRequest, IoError};
+use crate::host::{DiskUsage, HttpRequest, IoError};
 
 thread_local! {
     static HELD_STREAM: Cell<Option<u32>> = const { Cell::new(None) };
@@ -26,6 +26,15 @@ pub fn probe(operation: &str, amount: usize, target: &str) -> Result<String, IoE
             &files::read_lines(target, &files::Position { offset: 0, mark: String::new() })?.bytes,
         ),
         "link" => files::read_links(&[target.into()]).remove(0)?,
+        // The target is several mount points, with `|` between them.
+        "disks" => {
+            let points: Vec<String> = target.split('|').map(String::from).collect();
+            let size = |usage: Result<DiskUsage, IoError>| match usage {
+                Ok(usage) => usage.size_bytes.to_string(),
+                Err(error) => crate::probes::word_for(error),
+            };
+            files::get_disk_usages(&points).into_iter().map(size).collect::<Vec<_>>().join("|")
+        }
         "clock" => kernel::get_clock_status()?.tick_seconds.to_string(),
         "peer" => {
             let tls::Peer { certificates, distrust } = tls::get_peer(target, 0)?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::root::{Allowed, Root, kernel_tree};
+use super::siblings::Siblings;
 use crate::config::grants::{self, Grants, PathGrants};
 use crate::model::text::globs;
 use crate::sandbox::error::AccessError;
@@ -13,6 +14,8 @@ use crate::sandbox::scope::threads::Area;
 pub struct Access {
     pub root: Arc<Root>,
     pub scope: Arc<Scope>,
+    /// Only a batch has them, as a link may lead elsewhere by the next.
+    siblings: Option<Siblings>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +33,15 @@ enum Objection {
 }
 
 impl Access {
+    pub fn new(root: Arc<Root>, scope: Arc<Scope>) -> Self {
+        Self { root, scope, siblings: None }
+    }
+
+    pub fn for_one_batch(&self) -> Self {
+        let siblings = Some(Siblings::default());
+        Self { root: self.root.clone(), scope: self.scope.clone(), siblings }
+    }
+
     /// Finds a file, if both the path that was asked for and the one that it leads to are granted.
     pub fn check(&self, asked: &str, purpose: Purpose) -> Result<Allowed, AccessError> {
         let path =
@@ -74,7 +86,10 @@ impl Access {
     /// Checks no grant.
     pub fn find(&self, path: String) -> Result<Allowed, AccessError> {
         self.avoid_hung_mounts(&path)?;
-        let found = self.root.find(&path)?;
+        let found = match &self.siblings {
+            Some(siblings) => siblings.find(&self.root, &path)?,
+            None => self.root.find(&path)?,
+        };
         Ok(Allowed { stat: rustix::fs::fstat(&found.fd)?, found, path })
     }
 
@@ -106,7 +121,7 @@ impl Access {
 
     fn all_grants(&self, purpose: Purpose, allow: impl Fn(&PathGrants) -> bool) -> bool {
         self.scope.allows(|grants| {
-            allow(&grants.read) || (purpose == Purpose::DiskUsage && allow(&grants.disk_usage))
+            (purpose == Purpose::DiskUsage && allow(&grants.disk_usage)) || allow(&grants.read)
         })
     }
 

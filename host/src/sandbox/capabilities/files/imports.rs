@@ -37,8 +37,8 @@ pub fn link<T: Send>(
     host.func_wrap_async("get-disk-usage", move |mut store, (path,)| {
         Box::new(async move {
             let files = get(store.data_mut());
-            let usage = files.access.scope.answer(path, |path| files.disk_usage(path)).await;
-            Ok((usage.map_err(IoError::from),))
+            let usages = files.access.scope.answer_each(vec![path], |path| files.disk_usages(path));
+            Ok((usages.await.remove(0).map_err(IoError::from),))
         })
     })
 }
@@ -56,6 +56,13 @@ pub fn link_system<T: Send>(
     system.func_wrap_async("read-lines", move |mut store, (path, start)| {
         Box::new(async move {
             Ok((get(store.data_mut()).read_lines(path, start).await.map_err(IoError::from),))
+        })
+    })?;
+    system.func_wrap_async("get-disk-usages", move |mut store, (paths,)| {
+        Box::new(async move {
+            let files = get(store.data_mut());
+            let usages = files.access.scope.answer_each(paths, |paths| files.disk_usages(paths));
+            Ok((for_guest(usages.await),))
         })
     })?;
     system.func_wrap_async("read-links", move |mut store, (paths,)| {

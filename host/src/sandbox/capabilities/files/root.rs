@@ -58,6 +58,15 @@ impl Found {
         rustix::fs::open(own_link(&self.fd), flags, Mode::empty())
     }
 
+    /// Finds an entry of this directory, and fails if that is a link.
+    pub fn child(&self, name: &str) -> Result<Self> {
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        let fd = rustix::fs::openat2(&self.fd, name, flags, Mode::empty(), resolve)?;
+        let inside = |directory: &str| [directory.trim_end_matches('/'), name].join("/");
+        Ok(Self { fd, through_links: self.through_links.as_deref().map(inside) })
+    }
+
     pub fn open_directory(&self) -> Result<OwnedFd> {
         rustix::fs::openat(
             &self.fd,

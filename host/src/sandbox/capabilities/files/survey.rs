@@ -1,5 +1,7 @@
 //! Describes files, directories and file systems, without reading any.
 
+use std::time::{Duration, Instant};
+
 use rustix::fs::{Dir, FileType};
 
 use super::access::{Access, Purpose};
@@ -8,6 +10,8 @@ use crate::sandbox::bindings::host::{DirEntry, DiskUsage, FileInfo};
 use crate::sandbox::error::AccessError;
 
 pub const MAX_ENTRIES: usize = 250_000;
+/// Hundreds of mounts that each take this long to measure would use up a guest's time.
+const SLOW_DISK_USAGE: Duration = Duration::from_millis(2);
 
 pub fn describe(access: &Access, path: &str) -> Result<FileInfo, AccessError> {
     let allowed = access.check(path, Purpose::Stat)?;
@@ -85,6 +89,16 @@ pub fn list(access: &Access, path: &str) -> Result<Listing, AccessError> {
 }
 
 pub fn disk_usage(access: &Access, path: &str) -> Result<DiskUsage, AccessError> {
+    let Access { root, scope, .. } = access;
+    let asked_at = Instant::now();
+    let usage = measure(access, path);
+    if asked_at.elapsed() > SLOW_DISK_USAGE && scope.time_left() < scope.limits.timeout * 3 / 4 {
+        root.mounts.probe_all(scope);
+    }
+    usage
+}
+
+fn measure(access: &Access, path: &str) -> Result<DiskUsage, AccessError> {
     if let Some(usage) = probed_usage(access, path) {
         return usage;
     }

@@ -32,7 +32,7 @@ impl Reader {
         let context = SourceContext::new("it", grants, None);
         let scope = Arc::new(Scope::new(context, &spec, false, Ticker::start(|| false).unwrap()));
         scope.start_call();
-        let access = Access { root: Arc::new(Root::open(root.path()).unwrap()), scope };
+        let access = Access::new(Arc::new(Root::open(root.path()).unwrap()), scope);
         let position = Position { offset: 0, mark: String::new() };
         Self { root, access, spec, logs: Logs::default(), position }
     }
