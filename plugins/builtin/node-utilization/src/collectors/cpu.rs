@@ -21,7 +21,7 @@ const IOWAIT: usize = 4;
 
 /// The `cpuN` lines as `(N, ticks)`. The line for all CPUs together has an empty `N`.
 pub fn parse(stat: &str) -> impl Iterator<Item = (&str, Vec<u64>)> {
-    stat.lines().map_while(|line| line.strip_prefix("cpu")).filter_map(|line| {
+    kernel_files::lines(stat).map_while(|line| line.strip_prefix("cpu")).filter_map(|line| {
         let (cpu, ticks) = line.split_once(' ')?;
         Some((cpu, ticks.split_ascii_whitespace().map_while(|n| n.parse().ok()).collect()))
     })
@@ -38,6 +38,9 @@ pub struct Cpu {
     /// When this instance last read them, on the monotonic clock.
     #[serde(skip)]
     read_at: Option<f64>,
+    /// The ticks that this instance last saved.
+    #[serde(skip)]
+    saved: BTreeMap<String, Vec<u64>>,
 }
 
 impl State for Cpu {
@@ -60,20 +63,21 @@ impl Collector for Cpu {
     fn collect(&mut self, scrape: &mut Scrape) {
         let now = host::monotonic_seconds();
         let elapsed = self.read_at.replace(now).map(|then| now - then);
-        // Iowait is the counter that the kernel takes time back from. Saving only when it moves, or
-        // when some counter falls or is held, spares a quiet machine a disk write on every call.
+        let stat = scrape.files.text(PATH);
+        let does_a_task_wait = kernel_files::pick(stat, ["procs_blocked"]) != [Some(0.0)];
         let mut worth_saving = !self.doubts.is_empty();
         let earlier_doubts = std::mem::take(&mut self.doubts);
-        for (cpu, ticks) in parse(scrape.files.text(PATH)).filter(|(cpu, _)| !cpu.is_empty()) {
+        for (cpu, ticks) in parse(stat).filter(|(cpu, _)| !cpu.is_empty()) {
             let served = self.ticks.entry(cpu.to_owned()).or_default();
-            worth_saving |= served.get(IOWAIT) != ticks.get(IOWAIT)
-                || served.iter().zip(&ticks).any(|(served, read)| read < served);
             let doubts = earlier_doubts.get(cpu).copied().unwrap_or(0);
             let doubts = steady::follow(served, &ticks, elapsed, doubts);
             if doubts > 0 {
                 self.doubts.insert(cpu.to_owned(), doubts);
                 worth_saving = true;
             }
+            worth_saving |= !self.saved.get(cpu).is_some_and(|saved| {
+                steady::outlasts_a_restart(served, saved, &ticks, does_a_task_wait)
+            });
 
             let mut seconds = served.iter().map(|&ticks| ticks as f64 / TICKS_PER_SECOND);
             for mode in MODES {
@@ -91,8 +95,11 @@ impl Collector for Cpu {
                 );
             }
         }
-        if worth_saving && let Err(error) = self.save() {
-            scrape.report.warn(error);
+        if worth_saving {
+            match self.save() {
+                Ok(()) => self.saved.clone_from(&self.ticks),
+                Err(error) => scrape.report.warn(error),
+            }
         }
     }
 }

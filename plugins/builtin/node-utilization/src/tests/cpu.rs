@@ -34,6 +34,38 @@ fn held_counters_survive_a_restart_but_not_a_reboot() {
 }
 
 #[test]
+fn state_is_written_only_for_what_the_kernel_could_take_back() {
+    let host = fake_host();
+    let mut node = start(&host);
+    let mut saves = |idle: u64, iowait: u64, waiting_tasks: u8| {
+        let before = host.state();
+        let stat = format!("cpu0 1 2 3 {idle} {iowait} 6 7 8\nprocs_blocked {waiting_tasks}\n");
+        host.write("/proc/stat", stat);
+        node.collect().unwrap();
+        host.state() != before
+    };
+    assert!(saves(1000, 100, 0));
+    assert!(!saves(1100, 200, 0), "both moved normally");
+    assert!(saves(1200, 300, 1), "a task waits");
+    assert!(!saves(1300, 300, 1), "iowait is as it was saved");
+    assert!(!saves(1400, 250, 0), "it is held where it was saved");
+    assert!(!saves(1500, 400, 0));
+    assert!(saves(1600, 399, 0), "it is held above where it was saved");
+    assert_eq!(idle_and_iowait(&host, &mut start(&host), (1700, 399)), (17.0, 4.0));
+}
+
+#[test]
+fn a_reset_is_saved_at_once() {
+    let host = fake_host();
+    let mut node = start(&host);
+    for ticks in ["9000 900", "10 5"] {
+        host.write("/proc/stat", format!("cpu0 1 2 3 {ticks} 6 7 8 9 10\nprocs_blocked 0\n"));
+        node.collect().unwrap();
+    }
+    assert_eq!(idle_and_iowait(&host, &mut start(&host), (8900, 6)), (89.0, 0.06));
+}
+
+#[test]
 fn state_of_version_1_opens() {
     let host = fake_host();
     host.set_state(

@@ -39,3 +39,20 @@ pub fn follow(served: &mut Vec<u64>, reading: &[u64], elapsed: Option<f64>, doub
     }
     if is_in_doubt { doubts + 1 } else { 0 }
 }
+
+/// Whether an instance that starts from `saved` would serve neither less than `served`, nor what it
+/// has given up on. As a rule the kernel's own count sees to that, and no write is needed.
+///
+/// The kernel counts a CPU's present sleep as iowait while a task waits for I/O, and as idle once
+/// that task has woken elsewhere. While no task waits, there is no iowait that it could take back.
+pub fn outlasts_a_restart(
+    served: &[u64],
+    saved: &[u64],
+    reading: &[u64],
+    does_a_task_wait: bool,
+) -> bool {
+    served.iter().zip(saved).zip(reading).enumerate().all(|(mode, ((served, saved), read))| {
+        let may_be_read_lower = read < served || (mode == IOWAIT && does_a_task_wait);
+        saved == served || (saved < served && !may_be_read_lower)
+    })
+}
