@@ -61,6 +61,8 @@ pub struct Scrape<'a> {
     pub config: &'a Config,
     pub files: &'a Files<'a>,
     pub scheduled: bool,
+    /// It is set once a minute, when hardware and modules have been looked for.
+    pub is_looking_around: bool,
     pub report: &'a mut Report,
     pub problems: &'a mut Problems,
 }
@@ -90,12 +92,12 @@ pub const BY_DEFAULT: &[Row] = &[
     ("vmstat", None, || Box::new(vmstat::Vmstat)),
     ("diskstats", None, || Box::new(diskstats::Diskstats::default())),
     ("netdev", None, || Box::new(netdev::Netdev::default())),
-    ("filesystem", None, || Box::new(filesystem::Filesystem)),
+    ("filesystem", None, || Box::new(filesystem::Filesystem::default())),
     ("pressure", None, || Box::new(pressure::Pressures)),
     ("uname", None, || Box::new(uname::Uname)),
     ("time", None, || Box::new(time::Time::default())),
     ("timex", None, || Box::new(timex::Timex)),
-    ("netstat", None, || Box::new(netstat::Netstat)),
+    ("netstat", None, || Box::new(netstat::Netstat::default())),
     ("sockstat", None, || Box::new(sockstat::Sockstat)),
     ("softnet", None, || Box::new(softnet::Softnet)),
     ("netclass", None, || Box::new(netclass::Netclass::default())),

@@ -11,8 +11,19 @@ const FALLBACKS: [(&str, &str); 2] =
 /// The starts of the paths whose text depends on a network namespace.
 const NETWORK: [&str; 2] = ["/proc/1/net/", "/proc/sys/net/"];
 
+/// The starts of the paths that come with a module, or with an option of the kernel's.
+const OF_MODULES: [&str; 7] = [
+    "/proc/1/net/rpc/",
+    "/proc/1/net/stat/",
+    "/proc/mdstat",
+    "/proc/pressure/",
+    "/proc/schedstat",
+    "/proc/sys/net/netfilter/",
+    "/sys/class/net/bonding_masters",
+];
+
 pub struct Files<'a> {
-    paths: &'a [&'a str],
+    paths: &'a [&'static str],
     texts: Vec<Option<String>>,
     /// The starts of the paths for which the reader's own view stands in.
     hidden: Vec<&'static str>,
@@ -22,7 +33,7 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn read(paths: &'a [&'a str], problems: &mut Problems) -> Self {
+    pub fn read(paths: &'a [&'static str], problems: &mut Problems) -> Self {
         let mut reads = host::read_many(paths);
         let mut hidden = Vec::new();
         for (preferred, own) in FALLBACKS {
@@ -78,6 +89,15 @@ impl<'a> Files<'a> {
         let (preferred, own) = FALLBACKS[0];
         let directory = if self.is_own_view(preferred) { own } else { preferred };
         (!self.is_network_foreign).then_some(directory)
+    }
+
+    /// The files of modules that are not loaded. Failing to find a file costs more than reading one.
+    pub fn absent_modules(&self) -> Vec<&'static str> {
+        let unread = self.paths.iter().zip(&self.texts).filter(|(_, text)| text.is_none());
+        let is_absent = |path: &&str| {
+            !self.has_failed(path) && OF_MODULES.iter().any(|start| path.starts_with(start))
+        };
+        unread.map(|(path, _)| *path).filter(is_absent).collect()
     }
 
     pub fn has_failed(&self, path: &str) -> bool {

@@ -52,14 +52,21 @@ impl Selection {
     }
 
     pub fn collect(&mut self, config: &Config, scheduled: bool, report: &mut Report) {
-        if self.lease.is_over() {
+        let is_looking_around = self.lease.is_over();
+        if is_looking_around {
             self.lease = Lease::start();
             self.fit_to_machine();
         }
         let mut problems = Problems::default();
         let files = Files::read(&self.paths, &mut problems);
-        let mut scrape =
-            Scrape { config, files: &files, scheduled, report, problems: &mut problems };
+        let mut scrape = Scrape {
+            config,
+            files: &files,
+            scheduled,
+            is_looking_around,
+            report,
+            problems: &mut problems,
+        };
         let mut outcomes = Vec::new();
         for Chosen { row, collector } in &mut self.chosen {
             let Some(collector) = collector else { continue };
@@ -71,6 +78,10 @@ impl Selection {
         }
         describe(&outcomes, report);
         problems.warn(report);
+        if is_looking_around {
+            let absent = files.absent_modules();
+            self.paths.retain(|path| !absent.contains(path));
+        }
     }
 
     /// One call to the host tells of all the hardware and modules that may have come or gone.

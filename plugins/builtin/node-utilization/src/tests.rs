@@ -47,6 +47,39 @@ fn what_this_kernel_lacks_is_left_out_without_a_warning() {
 }
 
 #[test]
+fn a_module_is_looked_for_once_a_minute_and_any_other_file_at_each_call() {
+    let host = fake_host();
+    let mut node = start(&host);
+    let mut served = || {
+        let collected = node.collect().unwrap();
+        ["node_load1", "node_nf_conntrack_entries"].map(|name| collected.value(name, &[]))
+    };
+    assert_eq!(served(), [None, None]);
+    host.write("/proc/loadavg", "1 2 3\n");
+    host.write("/proc/sys/net/netfilter/nf_conntrack_count", "7\n");
+    assert_eq!(served(), [Some(1.0), None]);
+    host.advance(Duration::from_mins(1));
+    assert_eq!(served(), [Some(1.0), Some(7.0)]);
+}
+
+#[test]
+fn a_change_to_the_mounts_shows_at_the_next_call() {
+    let host = fake_host();
+    let mut node = start(&host);
+    let mut read_only = |path, table: &str| {
+        host.write(path, table);
+        let collected = node.collect().unwrap();
+        ["/", "/new"]
+            .map(|point| collected.value("node_filesystem_readonly", &[("mountpoint", point)]))
+    };
+    let root = "1 0 8:1 / / ro - ext4 /dev/sda1 rw\n";
+    assert_eq!(read_only("/proc/self/mountinfo", root), [None, None]);
+    assert_eq!(read_only("/proc/1/mountinfo", root), [Some(1.0), None]);
+    let both = format!("{root}2 1 8:2 / /new rw - xfs /dev/sda2 rw\n");
+    assert_eq!(read_only("/proc/1/mountinfo", &both), [Some(1.0), Some(0.0)]);
+}
+
+#[test]
 fn a_refused_file_is_a_warning() {
     let host = fake_host();
     host.fail("/proc/vmstat", ErrorKind::Denied);

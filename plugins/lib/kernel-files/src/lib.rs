@@ -81,15 +81,25 @@ impl Pressure {
 /// The rows of `net/dev`: an interface with its 8 receive and then 8 transmit counters.
 pub fn interfaces(text: &str) -> impl Iterator<Item = (&str, [f64; 16])> {
     lines(text).filter_map(|line| {
-        // A name may hold colons, and no space need follow the last one.
-        let (name, columns) = line.split_at(memchr::memrchr(b':', line.as_bytes())?);
-        let mut columns = columns[1..].split_ascii_whitespace();
+        let (name, columns) = split_interface(line)?;
+        let mut columns = columns.split_ascii_whitespace();
         let mut counters = [0.0; 16];
         for counter in &mut counters {
             *counter = number(columns.next()?)?;
         }
-        Some((name.trim_ascii(), counters))
+        Some((name, counters))
     })
+}
+
+/// The interfaces that `net/dev` has a row for.
+pub fn interface_names(text: &str) -> impl Iterator<Item = &str> {
+    lines(text).filter_map(|line| Some(split_interface(line)?.0))
+}
+
+/// A name may hold colons, and no space need follow the last one.
+fn split_interface(row: &str) -> Option<(&str, &str)> {
+    let (name, columns) = row.split_at(memchr::memrchr(b':', row.as_bytes())?);
+    Some((name.trim_ascii(), &columns[1..]))
 }
 
 /// One row of `/proc/diskstats`.

@@ -21,16 +21,43 @@ const SKIPPED_TYPES: [&str; 25] = [
 /// an error, and stays `rw`.
 const UNWRITABLE: [&str; 3] = ["ro", "emergency_ro", "shutdown"];
 
-struct Mount<'a> {
-    device: &'a str,
+struct Mount {
+    point: String,
+    device: String,
     /// `MAJOR:MINOR`.
-    numbers: &'a str,
-    fstype: &'a str,
+    numbers: String,
+    fstype: String,
     /// It is `None` if the mount table does not tell.
     read_only: Option<bool>,
 }
 
-pub struct Filesystem;
+#[derive(Default)]
+pub struct Filesystem {
+    /// The table that the mounts are from, and whether it was the reader's own view.
+    table: (String, bool),
+    mounts: Vec<Mount>,
+}
+
+impl Filesystem {
+    /// A node can have thousands of mounts, which seldom change.
+    fn follow_table(&mut self, scrape: &Scrape) {
+        let text = scrape.files.text(PATH);
+        let is_own_view = scrape.files.is_own_view(PATH);
+        if self.table.0 == text && self.table.1 == is_own_view {
+            return;
+        }
+        self.table = (text.into(), is_own_view);
+        // Of the mounts on one point only the last can be measured, as it covers the others.
+        let lines = kernel_files::lines(text);
+        let mounts: BTreeMap<&str, Mount> =
+            lines.filter_map(|line| parse(line, is_own_view)).collect();
+        let is_served = |mount: &Mount| {
+            !is_skipped(&mount.point, &mount.fstype)
+                && !scrape.config.exclude_mount_points.matches(&mount.point)
+        };
+        self.mounts = mounts.into_values().filter(is_served).collect();
+    }
+}
 
 impl Collector for Filesystem {
     fn paths(&self) -> &'static [&'static str] {
@@ -38,25 +65,13 @@ impl Collector for Filesystem {
     }
 
     fn collect(&mut self, scrape: &mut Scrape) {
-        // Of the mounts on one point only the last can be measured, as it covers the others.
-        let lines = kernel_files::lines(scrape.files.text(PATH));
-        let is_own_view = scrape.files.is_own_view(PATH);
-        let mounts: BTreeMap<&str, Mount> =
-            lines.filter_map(|line| parse(line, is_own_view)).collect();
-        for (point, mount) in mounts {
-            if is_skipped(point, mount.fstype) {
-                continue;
-            }
-            let point = unescape(point);
-            let device = unescape(mount.device);
-            if scrape.config.exclude_mount_points.matches(&point) {
-                continue;
-            }
-            let usage = host::disk_usage(&point);
+        self.follow_table(scrape);
+        let points: Vec<&str> = self.mounts.iter().map(|mount| &*mount.point).collect();
+        for (mount, usage) in self.mounts.iter().zip(host::disk_usages(&points)) {
             let cause = usage.as_ref().err().map(cause_of);
             let usage = scrape.problems.note(usage);
-            let place = [("device", &*device), ("mountpoint", &point)];
-            let mut labels = [&place[..], &[("fstype", mount.fstype)]].concat();
+            let place = [("device", &*mount.device), ("mountpoint", &mount.point)];
+            let mut labels = [&place[..], &[("fstype", &mount.fstype)]].concat();
             labels.extend(cause.as_deref().map(|cause| ("device_error", cause)));
             let mut record = scrape.report.record(&labels);
             record
@@ -111,7 +126,7 @@ fn cause_of(error: &Error) -> String {
 }
 
 /// Reads `id parent NUMBERS root POINT OPTIONS [tags...] - TYPE DEVICE SUPERBLOCK-OPTIONS`.
-fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
+fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount)> {
     let (mount, superblock) = line.split_once(" - ")?;
     let mut mount = mount.split(' ');
     let mut superblock = superblock.split(' ');
@@ -130,7 +145,14 @@ fn parse(line: &str, is_own_view: bool) -> Option<(&str, Mount<'_>)> {
     } else {
         Some(false)
     };
-    Some((point, Mount { device, numbers, fstype, read_only }))
+    let mount = Mount {
+        point: unescape(point),
+        device: unescape(device),
+        numbers: numbers.into(),
+        fstype: fstype.into(),
+        read_only,
+    };
+    Some((point, mount))
 }
 
 fn is_skipped(point: &str, fstype: &str) -> bool {

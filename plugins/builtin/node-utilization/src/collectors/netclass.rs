@@ -1,12 +1,12 @@
 //! Each network interface's state and settings.
 //!
-//! These take 22 files an interface, and a node can have hundreds. So each call reads only three
+//! These take 22 files an interface, and a node can have hundreds. So each call reads only four
 //! that change with the link, and the rest when one of those has changed, or after a minute.
 
 use gaugebox_sdk::Report;
 use gaugebox_sdk::host::{self, DirEntry};
 
-use super::{Collector, Scrape};
+use super::{Collector, Scrape, netdev};
 use crate::files::Lease;
 use crate::sysfs;
 
@@ -18,6 +18,7 @@ const ATTRIBUTES: [(&str, &str, &str); 22] = [
     ("operstate", "", ""),
     ("flags", "node_network_flags", "An interface's IFF_ flags, as a number."),
     ("carrier_changes", "node_network_carrier_changes_total", "Times that the carrier came or went."),
+    ("ifindex", "node_network_iface_id", "An interface's index."),
     ("address", "", ""),
     ("broadcast", "", ""),
     ("duplex", "", ""),
@@ -28,7 +29,6 @@ const ATTRIBUTES: [(&str, &str, &str); 22] = [
     ("carrier_up_count", "node_network_carrier_up_changes_total", "Times that the carrier came."),
     ("dev_id", "node_network_device_id", "Tells apart interfaces that share an address."),
     ("dormant", "node_network_dormant", "1 if the link waits for something, such as 802.1X."),
-    ("ifindex", "node_network_iface_id", "An interface's index."),
     ("iflink", "node_network_iface_link", "The index of the interface that it sends through."),
     ("link_mode", "node_network_iface_link_mode", "1 if a program decides when the link is up."),
     ("mtu", "node_network_mtu_bytes", "The largest packet that it sends."),
@@ -38,8 +38,9 @@ const ATTRIBUTES: [(&str, &str, &str); 22] = [
     ("tx_queue_len", "node_network_transmit_queue_length", "Packets that the send queue can hold."),
     ("type", "node_network_protocol_type", "The kind of link, as an ARPHRD_ number."),
 ];
-/// How many of them, from the first, are read on each call.
-const WATCHED: usize = 3;
+/// How many of them, from the first, are read on each call. The index tells of an interface that
+/// was made again under its old name.
+const WATCHED: usize = 4;
 const IFF_UP: u64 = 1;
 
 struct Interface {
@@ -57,9 +58,11 @@ pub struct Netclass {
 
 impl Collector for Netclass {
     fn collect(&mut self, scrape: &mut Scrape) {
-        let mut listing = scrape.problems.note(host::list_dir(DIRECTORY)).unwrap_or_default();
-        listing.retain(|entry| !scrape.config.exclude_interfaces.matches(&entry.name));
-        self.keep_to(listing);
+        if scrape.is_looking_around || !self.knows_each_interface(scrape) {
+            let mut listing = scrape.problems.note(host::list_dir(DIRECTORY)).unwrap_or_default();
+            listing.retain(|entry| !scrape.config.exclude_interfaces.matches(&entry.name));
+            self.keep_to(listing);
+        }
 
         let mut paths = Vec::new();
         self.interfaces
@@ -94,6 +97,17 @@ impl Collector for Netclass {
 }
 
 impl Netclass {
+    /// A listing has the host follow each interface's link. It is spared if `netdev` is on, and its
+    /// file has just the interfaces that were last listed.
+    fn knows_each_interface(&self, scrape: &Scrape) -> bool {
+        let names = kernel_files::interface_names(scrape.files.text(netdev::PATH));
+        let mut names: Vec<&str> =
+            names.filter(|name| !scrape.config.exclude_interfaces.matches(name)).collect();
+        names.sort();
+        let known = self.interfaces.iter().map(|interface| interface.entry.name.as_str());
+        !names.is_empty() && known.eq(names)
+    }
+
     /// Keeps what is known of the listed interfaces. One that was made again has a new inode.
     fn keep_to(&mut self, listing: Vec<DirEntry>) {
         let mut known = std::mem::take(&mut self.interfaces).into_iter().peekable();

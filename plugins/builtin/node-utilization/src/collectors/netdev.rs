@@ -4,7 +4,7 @@ use super::{Collector, Scrape};
 use crate::files::Lease;
 use crate::sysfs;
 
-const PATH: &str = "/proc/1/net/dev";
+pub const PATH: &str = "/proc/1/net/dev";
 
 const COLUMNS: [(&str, &str); 16] = [
     ("node_network_receive_bytes_total", "Bytes received."),

@@ -57,6 +57,22 @@ fn odd_protocol_statistics_cost_only_themselves() {
 }
 
 #[test]
+fn protocol_statistics_are_found_again_when_their_columns_or_lines_move() {
+    let host = fake_host();
+    let mut node = start(&host);
+    let mut served = |snmp: &str| {
+        host.write("/proc/1/net/snmp", snmp);
+        let collected = node.collect().unwrap();
+        ["node_netstat_Tcp_InSegs", "node_netstat_Tcp_OutSegs"]
+            .map(|name| collected.value(name, &[]).unwrap())
+    };
+    assert_eq!(served("Tcp: A InSegs B C OutSegs\nTcp: 1 2 3 4 5\n"), [2.0, 5.0]);
+    assert_eq!(served("Tcp: A InSegs B C OutSegs\nTcp: 1 6 3 4 7\n"), [6.0, 7.0]);
+    assert_eq!(served("Tcp: OutSegs InSegs\nTcp: 8 9\n"), [9.0, 8.0]);
+    assert_eq!(served("IcmpMsg: InType3\nIcmpMsg: 1\nTcp: OutSegs InSegs\nTcp: 2 3\n"), [3.0, 2.0]);
+}
+
+#[test]
 fn tracked_connections_are_process_ones_or_else_the_sysctls() {
     let host = fake_host();
     let value = |name| collect(&host).value(name, &[]);
@@ -109,6 +125,37 @@ fn settings_are_read_when_the_link_changes_or_is_made_again_and_each_minute() {
     host.remove("/sys/class/net/b");
     write_attributes(&host, "b", &[("operstate", "up"), ("carrier_changes", "3")]);
     assert_eq!(served("5"), 5.0);
+}
+
+#[test]
+fn interfaces_are_listed_only_when_the_counters_name_others_and_each_minute() {
+    let host = fake_host();
+    let set_rows = |names: &[&str]| {
+        let row = |name| format!("{name}: {}\n", ["1"; 16].join(" "));
+        host.write("/proc/1/net/dev", names.iter().map(row).collect::<String>());
+    };
+    let make = |name, index, mtu| {
+        write_attributes(&host, name, &[("operstate", "up"), ("ifindex", index), ("mtu", mtu)]);
+    };
+    let mut node = start(&host);
+    let mut mtus = || {
+        let collected = node.collect().unwrap();
+        ["a", "b", "c"].map(|name| collected.value("node_network_mtu_bytes", &[("device", name)]))
+    };
+    make("b", "1", "10");
+    set_rows(&["b"]);
+    assert_eq!(mtus(), [None, Some(10.0), None]);
+    make("a", "2", "20");
+    set_rows(&["b", "a"]);
+    assert_eq!(mtus(), [Some(20.0), Some(10.0), None]);
+
+    // One is made again, and one is in another namespace than the counters.
+    host.remove("/sys/class/net/a");
+    make("a", "3", "30");
+    make("c", "4", "40");
+    assert_eq!(mtus(), [Some(30.0), Some(10.0), None]);
+    host.advance(Duration::from_mins(1));
+    assert_eq!(mtus(), [Some(30.0), Some(10.0), Some(40.0)]);
 }
 
 #[test]
