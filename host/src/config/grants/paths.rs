@@ -1,8 +1,10 @@
 //! Grants of files.
 
+mod path_globs;
+
 use std::path::Path;
 
-use globset::GlobSet;
+use path_globs::PathGlobs;
 
 use super::expand::expand;
 use super::{Context, Grant};
@@ -42,7 +44,7 @@ pub struct PathGrants {
 
 #[derive(Clone, Debug, Default)]
 struct Matcher {
-    set: GlobSet,
+    set: PathGlobs,
     /// For each glob, how many of its segments stand before any `**`.
     fixed_depths: Vec<usize>,
 }
@@ -53,7 +55,7 @@ impl Matcher {
             segments(pattern).take_while(|segment| !segment.contains("**")).count()
         };
         Ok(Self {
-            set: globs::compile(patterns.iter().copied(), true)?,
+            set: PathGlobs::new(patterns)?,
             fixed_depths: patterns.iter().map(fixed_depth).collect(),
         })
     }
