@@ -11,6 +11,7 @@ mod plan;
 mod plugin_host;
 mod progress;
 mod publisher;
+mod readers;
 mod secret_config;
 mod secret_files;
 mod source;

@@ -87,6 +87,11 @@ fn a_server_s_certificate_is_told_whether_or_not_it_is_trusted() {
 }
 
 #[test]
+fn keeping_a_tick_needs_no_grant() {
+    Machine::with_puppet("").assert_probes("", "", &[("keep-tick", "-", "kept")]);
+}
+
+#[test]
 fn the_clock_s_status_needs_its_grant() {
     let machine = Machine::with_puppet("");
     let line =

@@ -11,7 +11,7 @@ use super::inbox::Inbox;
 use crate::snapshot::{Filter, Registry, SourceState};
 
 /// After this a reader gets the report that there is.
-const LONGEST_REFRESH: Duration = Duration::from_secs(1);
+pub const LONGEST_REFRESH: Duration = Duration::from_secs(1);
 
 pub struct Dispatcher {
     registry: Arc<Registry>,
@@ -38,16 +38,21 @@ impl Dispatcher {
     /// Has the stale `refresh` sources that `filter` selects collected, and waits a while for them.
     pub async fn refresh(&self, filter: &Filter) {
         let arrived = Instant::now();
-        let is_stale =
-            |state: &SourceState| state.is_stale_at(arrived) && filter.wants_source(state.name());
-        let stale = self.registry.select(is_stale);
-        if stale.is_empty() {
+        let is_read = |state: &SourceState| state.spec.refresh && filter.wants_source(state.name());
+        let mut is_any_stale = false;
+        // The states are dropped before the wait, as they hold the reports that are being replaced.
+        for state in self.registry.select(is_read) {
+            let Some(inbox) = self.inbox(state.name()) else { continue };
+            inbox.readers.note_read(arrived);
+            if state.is_stale_at(arrived) {
+                inbox.refresh_wanted.notify_one();
+                is_any_stale = true;
+            }
+        }
+        if !is_any_stale {
             return;
         }
-        // The states are dropped before the wait, as they hold the reports that are being replaced.
-        for inbox in stale.into_iter().filter_map(|state| self.inbox(state.name())) {
-            inbox.refresh_wanted.notify_one();
-        }
+        let is_stale = |state: &SourceState| state.is_stale_at(arrived) && is_read(state);
         let all_fresh = self.registry.wait_until(|| self.registry.select(is_stale).is_empty());
         let _ = timeout(LONGEST_REFRESH, all_fresh).await;
     }

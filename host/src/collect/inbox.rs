@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
+use super::readers::Readers;
 use crate::model::events::Event;
 use crate::model::journal::Journal;
 use crate::sys::quota::{Lease, Quota};
@@ -27,6 +28,7 @@ pub struct Inbox {
     pub backlog: Arc<Quota>,
     /// It is notified when a reader has found the source's report stale.
     pub refresh_wanted: Notify,
+    pub(super) readers: Readers,
     journal: Arc<Journal>,
 }
 
@@ -126,6 +128,7 @@ impl Inbox {
             places: Quota::new(MAX_WAITING),
             backlog: Quota::new(backlog_bytes),
             refresh_wanted: Notify::new(),
+            readers: Readers::default(),
             journal,
         })
     }

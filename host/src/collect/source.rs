@@ -9,13 +9,14 @@ mod swap;
 mod tests;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
-use lifecycle::{Lifecycle, NextCall, Running};
+use lifecycle::{Lifecycle, Running};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+use super::dispatcher::LONGEST_REFRESH;
 use super::fairness;
 use super::finished::FinishedRecords;
 use super::inbox::{Delivery, Inbox};
@@ -135,6 +136,9 @@ impl Source {
                 Task::MeetDeadline => self.meet_deadline().await,
                 // Often the call that the reader wanted has just ended.
                 Task::Refresh if !self.publisher.state.is_stale_at(Instant::now()) => continue,
+                Task::Refresh if self.lifecycle.running().is_some_and(Running::awaits_reader) => {
+                    self.tick().await;
+                }
                 Task::Refresh | Task::CommitBacklog | Task::CallEarly => self.collect(false).await,
                 Task::Wake => self.start_loading(),
                 Task::TakeEvents(delivery) => {
@@ -203,13 +207,14 @@ impl Source {
         if self.lifecycle.next_load().is_some_and(|at| at <= now) {
             self.start_loading();
         }
-        let Some(running) = self.lifecycle.running_mut().filter(|running| running.due() <= now)
-        else {
-            return;
-        };
-        let overdue = running.skip_past_ticks().saturating_sub(1);
-        // Ticks that pass during a backoff are not missed: none was meant to be taken.
-        let missed_before = if running.next_call == NextCall::OnSchedule { overdue } else { 0 };
+        if self.lifecycle.running().is_some_and(|running| running.due() <= now) {
+            self.tick().await;
+        }
+    }
+
+    /// Makes a scheduled call.
+    async fn tick(&mut self) {
+        let missed_before = self.lifecycle.running_mut().map_or(0, Running::take_tick);
         self.collect(true).await;
 
         let missed_during = self.lifecycle.running_mut().map_or(0, Running::skip_past_ticks);
@@ -241,6 +246,15 @@ impl Source {
             outcome => outcome,
         };
         running.plan_next_call();
+        let keeps_next_tick = self.context.keeps_next_tick.swap(false, Relaxed);
+        // A reader does not wait for a slow call, and would get the report of its last visit.
+        if running.version.spec.ticks_may_wait
+            && !keeps_next_tick
+            && outcome.duration < LONGEST_REFRESH
+            && self.inbox.readers.are_regular(Instant::now())
+        {
+            running.leave_tick_to_reader();
+        }
         self.publisher.record(&running.version, outcome);
         let mut warnings = self.save().await;
         warnings.append(&mut self.notices);

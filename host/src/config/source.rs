@@ -33,6 +33,8 @@ pub struct SourceSpec {
     pub interval: Duration,
     pub retain: Duration,
     pub refresh: bool,
+    /// Whether a tick may wait for a reader's call. Whoever sets an `interval` gets just that.
+    pub ticks_may_wait: bool,
     /// Whether it may get a new instance just to free the memory of the old one.
     pub reclaim_memory: bool,
     /// Whether the operator has decided against whatever else its manifest asks for.
@@ -289,6 +291,7 @@ impl Settings {
             interval: self.interval.unwrap_or(Duration::from_secs(10)),
             retain: self.retain.unwrap_or(Duration::from_mins(2)),
             refresh: self.refresh.unwrap_or(false),
+            ticks_may_wait: self.refresh == Some(true) && self.interval.is_none(),
             reclaim_memory: self.reclaim_memory.unwrap_or(false),
             ignores_requests: self.ignores_requests.unwrap_or(false),
             limits: self.limits.resolve(),

@@ -11,6 +11,7 @@ pub mod http;
 mod kernel;
 mod page_size;
 mod peers;
+mod schedule;
 pub mod state;
 mod streams;
 mod tasks;
@@ -28,6 +29,7 @@ use http::Http;
 use kernel::Kernel;
 use page_size::PageSize;
 use peers::Peers;
+use schedule::Schedule;
 use state::State;
 use streams::{Opener, Streams};
 use tasks::Tasks;
@@ -66,6 +68,7 @@ pub struct Capabilities {
     peers: Peers,
     kernel: Kernel,
     page_size: PageSize,
+    schedule: Schedule,
 }
 
 impl Capabilities {
@@ -84,6 +87,7 @@ impl Capabilities {
             watches: Watches::new(files.clone(), shared.watches.of(&scope.source.name)),
             kernel: Kernel(scope.clone()),
             page_size: PageSize::new(scope),
+            schedule: Schedule(scope.clone()),
             files,
             http,
             peers,
@@ -107,5 +111,8 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;
     peers::link(&mut linker.instance(&system("tls"))?, |guest| &mut guest.as_mut().peers)?;
     tasks::link(&mut linker.instance(&system("tasks"))?, |guest| &mut guest.as_mut().tasks)?;
+    schedule::link(&mut linker.instance(&system("schedule"))?, |guest| {
+        &mut guest.as_mut().schedule
+    })?;
     kernel::link(&mut linker.instance(&system("kernel"))?, |guest| &mut guest.as_mut().kernel)
 }

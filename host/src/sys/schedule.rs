@@ -34,6 +34,11 @@ impl Schedule {
         self.next
     }
 
+    /// Moves the grid, so that it has had a tick at `time`.
+    pub fn restart_at(&mut self, time: Instant) {
+        self.next = time + self.interval;
+    }
+
     /// Moves to the first tick after `time`, and returns how many ticks that passed over.
     pub fn skip_to(&mut self, time: Instant) -> u64 {
         let Some(late) = time.checked_duration_since(self.next) else { return 0 };

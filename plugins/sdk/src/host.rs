@@ -13,7 +13,7 @@ pub(crate) use crate::testing::imports;
 
 #[cfg(target_arch = "wasm32")]
 pub(crate) mod imports {
-    pub use crate::wit::{files::*, host::*, kernel::*, streams::*, tasks::*, tls::*};
+    pub use crate::wit::{files::*, host::*, kernel::*, schedule::*, streams::*, tasks::*, tls::*};
 
     pub fn now() -> std::time::Duration {
         std::time::UNIX_EPOCH.elapsed().unwrap_or_default()

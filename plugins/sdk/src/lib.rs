@@ -38,6 +38,7 @@ pub mod http;
 mod instance;
 pub mod logs;
 mod report;
+pub mod schedule;
 pub mod state;
 pub mod stats;
 pub mod stream;

@@ -138,6 +138,11 @@ impl FakeHost {
         MACHINE.with_borrow_mut(|machine| machine.uptime += time);
     }
 
+    /// Whether [`keep_next_tick`](crate::schedule::keep_next_tick) has been called since this last was.
+    pub fn take_kept_tick(&self) -> bool {
+        MACHINE.with_borrow_mut(|machine| std::mem::take(&mut machine.keeps_next_tick))
+    }
+
     /// What was last saved.
     pub fn state(&self) -> Option<Vec<u8>> {
         imports::load_state()

@@ -111,7 +111,7 @@ impl Source {
             NextCall::Restart(at) if at >= Instant::now() + Inbox::PATIENCE => {
                 unavailable(Some(at))
             }
-            NextCall::Restart(_) | NextCall::OnSchedule => None,
+            NextCall::Restart(_) | NextCall::OnSchedule | NextCall::WithReader => None,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The states that a source can be in, and every move between them. `docs/development.md` draws
 //! them.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -9,6 +11,10 @@ use crate::collect::plugin_host::Plugin;
 use crate::collect::version::Version;
 use crate::plugin::LoadError;
 use crate::sys::schedule::{Backoff, Schedule};
+
+/// A reader that comes this much before a tick takes it too. Otherwise one that comes once an
+/// interval would often just miss it.
+const EARLINESS: Duration = Duration::from_secs(1);
 
 /// The task that reads and compiles the assigned plugin.
 pub type Load = AbortOnDropHandle<Result<Plugin, LoadError>>;
@@ -129,6 +135,8 @@ pub struct Running {
 #[derive(Clone, Copy, PartialEq)]
 pub enum NextCall {
     OnSchedule,
+    /// The tick waits for a reader's call, but for one more interval at most.
+    WithReader,
     /// The instance is lost, and a new one is started at this time.
     Restart(Instant),
 }
@@ -147,7 +155,37 @@ impl Running {
     pub fn due(&self) -> Instant {
         match self.next_call {
             NextCall::OnSchedule => self.schedule.next(),
+            NextCall::WithReader => self.schedule.next() + self.version.spec.interval,
             NextCall::Restart(at) => at,
+        }
+    }
+
+    /// Whether a call for a reader would now be the scheduled one.
+    pub fn awaits_reader(&self) -> bool {
+        self.next_call == NextCall::WithReader && self.schedule.next() <= Instant::now() + EARLINESS
+    }
+
+    /// Comes before each scheduled call. Returns how many ticks were missed since the last.
+    pub fn take_tick(&mut self) -> u64 {
+        match self.next_call {
+            NextCall::OnSchedule => self.skip_past_ticks().saturating_sub(1),
+            // The next call must not follow so soon that its rates are over a mere moment.
+            NextCall::WithReader => {
+                let late = Instant::now().saturating_duration_since(self.due());
+                self.schedule.restart_at(Instant::now());
+                (late.as_nanos() / self.version.spec.interval.as_nanos()) as u64
+            }
+            // Ticks that pass during a backoff are not missed: none was meant to be taken.
+            NextCall::Restart(_) => {
+                self.skip_past_ticks();
+                0
+            }
+        }
+    }
+
+    pub fn leave_tick_to_reader(&mut self) {
+        if self.next_call == NextCall::OnSchedule {
+            self.next_call = NextCall::WithReader;
         }
     }
 

@@ -19,6 +19,8 @@ pub struct SourceContext {
     pub recorder: Option<Arc<Recorder>>,
     /// The plugin's watch asks here for an extra call.
     pub early_call: Notify,
+    /// The plugin has asked that its next tick not wait for a reader.
+    pub keeps_next_tick: AtomicBool,
     /// The call under way is only a trial, whose report is thrown away.
     pub is_on_trial: AtomicBool,
     pub(in crate::sandbox) threads: Arc<Threads>,
@@ -45,6 +47,7 @@ impl SourceContext {
             name: name.into(),
             recorder,
             early_call: Notify::new(),
+            keeps_next_tick: AtomicBool::new(false),
             is_on_trial: AtomicBool::new(false),
             journal: Arc::new(Journal::new(name)),
             threads: Arc::default(),

@@ -37,6 +37,7 @@ pub(super) struct Machine {
     last_task: TaskId,
     pub peers: BTreeMap<String, Peer>,
     pub clock_status: Option<ClockStatus>,
+    pub keeps_next_tick: bool,
     watch: FakeWatch,
     pub uptime: Duration,
     pub state: Option<Vec<u8>>,
@@ -333,6 +334,10 @@ pub fn get_clock_status() -> Result<ClockStatus, IoError> {
 
 fn refused() -> IoError {
     IoError::Unreachable("connection refused".into())
+}
+
+pub fn keep_next_tick() {
+    MACHINE.with_borrow_mut(|machine| machine.keeps_next_tick = true);
 }
 
 pub fn page_size() -> u32 {

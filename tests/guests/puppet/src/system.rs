@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::bindings::gaugebox::system::{files, kernel, streams, tasks, tls};
+use crate::bindings::gaugebox::system::{files, kernel, schedule, streams, tasks, tls};
 use crate::host::{HttpRequest, IoError};
 
 thread_local! {
@@ -27,6 +27,10 @@ pub fn probe(operation: &str, amount: usize, target: &str) -> Result<String, IoE
         ),
         "link" => files::read_links(&[target.into()]).remove(0)?,
         "clock" => kernel::get_clock_status()?.tick_seconds.to_string(),
+        "keep-tick" => {
+            schedule::keep_next_tick();
+            "kept".into()
+        }
         "peer" => {
             let tls::Peer { certificates, distrust } = tls::get_peer(target, 0)?;
             let tls::Certificate { names, issuer, not_after, .. } = &certificates[0];

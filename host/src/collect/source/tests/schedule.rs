@@ -1,4 +1,4 @@
-use super::Behaviour::{FailsCall, Finishes, Takes, Works};
+use super::Behaviour::{FailsCall, Finishes, Rests, Takes, Works};
 use super::*;
 use crate::collect::Dispatcher;
 use crate::model::Rank::DroppedIn;
@@ -65,5 +65,17 @@ async fn a_reader_has_a_stale_source_collected_and_waits_a_second_at_most() {
         let asked_at = Instant::now();
         dispatcher.refresh(&Filter::default()).await;
         assert_eq!((rig.value("calls"), asked_at.elapsed().as_secs()), (Some(calls), waited));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn state_is_written_only_when_its_bytes_have_changed() {
+    let rig = Rig::start("").await;
+    let path = rig.directory.path().join("state/it.it.state");
+    std::fs::remove_file(&path).unwrap();
+    for (behaviour, is_written) in [(Rests, false), (Works, true)] {
+        rig.host.set("1", behaviour);
+        rig.wait_for_a_call().await;
+        assert_eq!(path.exists(), is_written);
     }
 }

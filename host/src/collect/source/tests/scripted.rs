@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use crate::collect::plugin_host::{Code, Instance, Plugin, PluginHost, Returned, Started};
 use crate::config::SourceSpec;
@@ -27,6 +29,10 @@ pub enum Behaviour {
     Takes(Duration),
     /// It works, and each report has a finished record too.
     Finishes,
+    /// It works, and asks for its next tick on time.
+    KeepsTicks,
+    /// It works, and saves the same state as at its last call.
+    Rests,
     FailsToLoad {
         is_permanent: bool,
     },
@@ -37,33 +43,44 @@ pub enum Behaviour {
     RefusesEvents,
 }
 
-type Behaviours = Arc<Mutex<HashMap<String, Behaviour>>>;
+/// A call for a report.
+pub struct Call {
+    pub at: Instant,
+    pub scheduled: bool,
+}
 
-#[derive(Default)]
-pub struct ScriptedHost(Behaviours);
+#[derive(Clone, Default)]
+pub struct ScriptedHost {
+    behaviours: Arc<Mutex<HashMap<String, Behaviour>>>,
+    calls: Arc<Mutex<Vec<Call>>>,
+}
 
 impl ScriptedHost {
     pub fn set(&self, version: &str, behaviour: Behaviour) {
-        self.0.lock().insert(version.into(), behaviour);
+        self.behaviours.lock().insert(version.into(), behaviour);
+    }
+
+    pub fn take_calls(&self) -> Vec<Call> {
+        std::mem::take(&mut self.calls.lock())
     }
 }
 
 #[derive(Clone)]
 struct Script {
     version: String,
-    behaviours: Behaviours,
+    host: ScriptedHost,
 }
 
 impl Script {
     fn behaviour(&self) -> Behaviour {
-        self.behaviours.lock().get(&self.version).copied().unwrap_or_default()
+        self.host.behaviours.lock().get(&self.version).copied().unwrap_or_default()
     }
 }
 
 #[async_trait]
 impl PluginHost for ScriptedHost {
     async fn load(&self, origin: &Origin, _: &SourceSpec) -> Result<Plugin, LoadError> {
-        let script = Script { version: origin.to_string(), behaviours: self.0.clone() };
+        let script = Script { version: origin.to_string(), host: self.clone() };
         if let Behaviour::FailsToLoad { is_permanent } = script.behaviour() {
             return Err(LoadError { message: "cannot load".into(), is_permanent });
         }
@@ -82,7 +99,7 @@ impl PluginHost for ScriptedHost {
 impl Code for Script {
     async fn start(
         &self,
-        _: &Arc<SourceContext>,
+        context: &Arc<SourceContext>,
         _: &SourceSpec,
         state: Option<Bytes>,
     ) -> Result<Started, Failure> {
@@ -90,7 +107,9 @@ impl Code for Script {
             return Err(Failure::new(reason, "init failed"));
         }
         let totals = state.map(|bytes| serde_json::from_slice(&bytes).unwrap()).unwrap_or_default();
-        Ok((Box::new(Counter { script: self.clone(), totals, own_calls: 0, poison: None }), None))
+        let context = context.clone();
+        let counter = Counter { script: self.clone(), context, totals, own_calls: 0, poison: None };
+        Ok((Box::new(counter), None))
     }
 }
 
@@ -103,6 +122,7 @@ struct Totals {
 
 struct Counter {
     script: Script,
+    context: Arc<SourceContext>,
     totals: Totals,
     own_calls: u32,
     /// An event has made every later report of this instance fail.
@@ -111,8 +131,12 @@ struct Counter {
 
 #[async_trait]
 impl Instance for Counter {
-    async fn get_metrics(&mut self, _: bool) -> Returned {
+    async fn get_metrics(&mut self, scheduled: bool) -> Returned {
+        self.script.host.calls.lock().push(Call { at: Instant::now(), scheduled });
         let behaviour = self.script.behaviour();
+        if let Behaviour::KeepsTicks = behaviour {
+            self.context.keeps_next_tick.store(true, Relaxed);
+        }
         let fault = match behaviour {
             Behaviour::FailsCall(reason) => Some(reason),
             Behaviour::FailsSecondCall if self.own_calls == 1 => Some(Reason::Trap),
@@ -125,7 +149,7 @@ impl Instance for Counter {
             tokio::time::sleep(time).await;
         }
         self.own_calls += 1;
-        self.totals.calls += 1;
+        self.totals.calls += u32::from(!matches!(behaviour, Behaviour::Rests));
         let Self { own_calls, totals: Totals { calls, sum }, .. } = self;
         let metrics = format!("gauge calls {calls}; gauge own_calls {own_calls}; gauge sum {sum}");
         let mut report = raw(&[("", &metrics), ("", "histogram wait 1 1")]);
