@@ -1,8 +1,5 @@
 //! CPU time, from the scheduler's own accounting.
 
-use std::collections::HashMap;
-use std::fs;
-use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -10,35 +7,30 @@ use serde_json::Value;
 
 use support::{Daemon, Server};
 
-/// Follows all the threads of a server.
-pub struct Meter<'a> {
-    server: &'a Server,
-    /// The latest reading of each thread, kept when the thread ends.
-    nanos: HashMap<PathBuf, u64>,
-    spent: u64,
+/// Follows a server's CPU clock, which counts all its threads, and those that have ended too.
+pub struct Meter {
+    clock: libc::clockid_t,
+    last_seconds: f64,
 }
 
-impl<'a> Meter<'a> {
-    pub fn start(server: &'a Server) -> Self {
-        let mut meter = Self { server, nanos: HashMap::new(), spent: 0 };
+#[allow(unsafe_code)]
+impl Meter {
+    pub fn start(server: &Server) -> Self {
+        let mut clock = 0;
+        // SAFETY: the call only writes to `clock`.
+        assert_eq!(unsafe { libc::clock_getcpuclockid(server.pid().as_raw_pid(), &mut clock) }, 0);
+        let mut meter = Self { clock, last_seconds: 0.0 };
         meter.take();
         meter
     }
 
-    /// Looking often loses less of a thread that ends.
-    pub fn look(&mut self) {
-        for thread in fs::read_dir(self.server.proc("task")).unwrap().flatten() {
-            if let Ok(stat) = fs::read_to_string(thread.path().join("schedstat")) {
-                let now = stat.split(' ').next().unwrap().parse().unwrap();
-                self.spent += now - self.nanos.insert(thread.path(), now).unwrap_or(0);
-            }
-        }
-    }
-
     /// The seconds spent since it was last asked.
     pub fn take(&mut self) -> f64 {
-        self.look();
-        std::mem::take(&mut self.spent) as f64 / 1e9
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the call only writes to `time`.
+        assert_eq!(unsafe { libc::clock_gettime(self.clock, &mut time) }, 0);
+        let seconds = time.tv_sec as f64 + time.tv_nsec as f64 / 1e9;
+        seconds - std::mem::replace(&mut self.last_seconds, seconds)
     }
 }
 

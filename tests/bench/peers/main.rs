@@ -5,6 +5,7 @@ mod blackbox;
 mod cgroups;
 mod containers;
 mod cpu;
+mod default;
 mod logs;
 mod node;
 mod scale;
@@ -19,7 +20,8 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
+    ("default", default::scrapes),
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),

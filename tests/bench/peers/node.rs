@@ -36,82 +36,63 @@ fn all_collectors() -> Vec<&'static str> {
 /// A server, and what it cost in each round.
 struct Subject<'a> {
     server: &'a Server,
-    /// What its scraper accepts, if it has one.
-    encoding: Option<&'a str>,
-    meter: Meter<'a>,
+    /// What its scraper accepts.
+    encoding: &'a str,
+    meter: Meter,
     millis_a_scrape: Vec<f64>,
-    resident_mib: Vec<f64>,
 }
 
 pub fn scrapes(table: &mut Table) -> Option<()> {
     let program = tool("prometheus-node-exporter")?;
-    drop_from_page_cache(&program);
-    drop_from_page_cache(Path::new(&gaugebox_program()));
-    let peer = |collectors: &[&str]| node_exporter(&program, collectors, Path::new("/"));
-    let peers = [peer(&CORE_COLLECTORS), peer(&CORE_COLLECTORS), peer(&all_collectors())];
+    let peers = [(); 2].map(|()| node_exporter(&program, &CORE_COLLECTORS, Path::new("/")));
     let collectors = serde_json::json!(CORE_COLLECTORS);
     let config =
         format!("[sources.node-utilization]\ninterval = '24h'\nconfig.collectors = {collectors}");
-    let machines =
-        [Machine::new(&config), Machine::new(&config), default_machine(), default_machine()];
+    let machines = [Machine::new(&config), Machine::new(&config)];
     let daemons = machines.each_ref().map(Machine::start);
 
-    let gzip = Some("gzip");
-    let plain = Some("identity");
     let mut subjects = [
-        (&*daemons[0], gzip),
-        (&peers[0], gzip),
-        (&*daemons[1], plain),
-        (&peers[1], plain),
-        (&*daemons[2], gzip),
-        (&peers[2], gzip),
-        (&*daemons[3], None),
+        (&*daemons[0], "gzip"),
+        (&peers[0], "gzip"),
+        (&*daemons[1], "identity"),
+        (&peers[1], "identity"),
     ]
     .map(|(server, encoding)| Subject {
         server,
         encoding,
         meter: Meter::start(server),
         millis_a_scrape: Vec::new(),
-        resident_mib: Vec::new(),
     });
     sleep(PAUSE);
-    let pause_millis = scrape_in_turn(&mut subjects);
-    for daemon in &daemons[..2] {
+    scrape_in_turn(&mut subjects);
+    for daemon in &daemons {
         let scrapes = ((ROUNDS + 1) * SCRAPES_PER_ROUND) as u64;
         assert_eq!(collections(&daemon.source("node-utilization")), 1 + scrapes, "one a scrape");
     }
 
     let cpu = |at: usize| [at, at + 1].map(|at| &*subjects[at].millis_a_scrape);
-    let memory = [4, 5].map(|at| &*subjects[at].resident_mib);
     table.compare("CPU for a node collection and scrape, gzip", " ms", cpu(0), AtMost(0.33));
     table.compare("The same, uncompressed", " ms", cpu(2), AtMost(0.33));
-    table.compare("Resident memory, no config", " MiB", memory, AtMost(0.9));
-    let idle = subjects[6].millis_a_scrape.iter().map(|millis| 100.0 * millis / pause_millis);
-    table.state("Idle, of a core", "%", &idle.collect::<Vec<_>>(), AtMost(0.2));
     Some(())
 }
 
 /// So that a program is read from the disk, as after a boot. One that was just written is cached in
 /// larger pieces, and more of it gets mapped; how much more depends on what wrote it.
-fn drop_from_page_cache(program: &Path) {
+pub fn drop_from_page_cache(program: &Path) {
     let file = File::open(program).unwrap();
     file.sync_all().unwrap();
     fadvise(file, 0, None, Advice::DontNeed).unwrap();
 }
 
-/// In turn, so that all meet the same machine. Gives the milliseconds between a subject's turns.
-fn scrape_in_turn(subjects: &mut [Subject]) -> f64 {
-    let started = Instant::now();
+/// In turn, so that all meet the same machine.
+fn scrape_in_turn(subjects: &mut [Subject]) {
     let pause = PAUSE / subjects.len() as u32;
     for round in 0..=ROUNDS {
         for _ in 0..SCRAPES_PER_ROUND {
-            for Subject { server, encoding, meter, .. } in subjects.iter_mut() {
-                if let Some(encoding) = encoding {
-                    let reply = server.request("GET", "/metrics", &[("accept-encoding", encoding)]);
-                    assert_eq!(reply.status, 200);
-                }
+            for Subject { server, encoding, .. } in subjects.iter() {
+                let reply = server.request("GET", "/metrics", &[("accept-encoding", encoding)]);
+                assert_eq!(reply.status, 200);
                 sleep(pause);
-                meter.look();
             }
         }
         for subject in subjects.iter_mut() {
@@ -119,11 +100,9 @@ fn scrape_in_turn(subjects: &mut [Subject]) -> f64 {
             // The first round warms up.
             if round > 0 {
                 subject.millis_a_scrape.push(seconds * 1e3 / SCRAPES_PER_ROUND as f64);
-                subject.resident_mib.push(subject.server.memory_kib("Rss") as f64 / 1024.0);
             }
         }
     }
-    started.elapsed().as_secs_f64() * 1e3 / ((ROUNDS + 1) * SCRAPES_PER_ROUND) as f64
 }
 
 pub fn start(table: &mut Table) -> Option<()> {

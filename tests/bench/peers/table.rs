@@ -6,6 +6,8 @@ use std::fs;
 pub enum Target {
     AtMost(f64),
     AtLeast(f64),
+    /// The row only informs.
+    Unset,
 }
 
 pub struct Table {
@@ -43,6 +45,7 @@ impl Table {
         let (holds, text) = match target {
             Target::AtMost(most) => (value <= most, format!("≤ {most}")),
             Target::AtLeast(least) => (value >= least, format!("≥ {least}")),
+            Target::Unset => (true, String::new()),
         };
         self.misses += usize::from(!holds);
         if holds { text } else { format!("{text}, **missed**") }
@@ -69,6 +72,6 @@ fn describe(values: &[f64], unit: &str) -> String {
     if values.len() == 1 {
         return format!("{median}{unit}");
     }
-    let digits = usize::from(median < 100.0) + usize::from(median < 10.0);
+    let digits = [100.0, 10.0, 0.1].into_iter().filter(|&bound| median < bound).count();
     format!("{median:.digits$}{unit} ({least:.digits$} to {most:.digits$})")
 }
