@@ -2,7 +2,7 @@
 
 mod watcher;
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -15,8 +15,9 @@ use crate::config::Flags;
 use crate::export::http;
 use crate::export::push::Pushes;
 use crate::snapshot::Registry;
+use crate::sys::allocator;
 use crate::sys::disk::data_dir::DataDir;
-use crate::sys::{allocator, program_pages};
+use crate::sys::program_pages::ProgramPages;
 
 /// How long a stop waits for sources' last calls. `docker stop` kills after 10 seconds.
 const STOP_PATIENCE: Duration = Duration::from_secs(8);
@@ -66,6 +67,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
 
+    let program_pages = ProgramPages::find();
     let watcher = Watcher::new(flags)?;
     let config = watcher.config();
     let listener = http::bind(&config.listen)?;
@@ -98,25 +100,26 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     let port = listener.local_addr()?.port();
     let pushes =
         Arc::new(Pushes::start(config, port, registry.clone(), dispatcher.clone(), plugins));
-    let (look_now, asked_to_look) = mpsc::channel();
+    let (waker, sleeper) = watcher::sleep::pair()?;
     std::thread::Builder::new().name("watcher".into()).spawn({
         let sources = sources.clone();
         let pushes = pushes.clone();
-        move || watcher.run(&sources, &asked_to_look, |config| pushes.apply(config))
+        move || watcher.run(&sources, &sleeper, |config| pushes.apply(config))
     })?;
 
     tokio::spawn({
         let registry = registry.clone();
         async move {
             registry.wait_until_ready().await;
-            program_pages::unmap();
+            allocator::note_started();
+            program_pages.unmap();
         }
     });
 
     let mut server = tokio::spawn(server.serve(listener, registry, dispatcher));
     loop {
         tokio::select! {
-            _ = hang_up.recv() => look_now.send(()).context("the config is no longer watched")?,
+            _ = hang_up.recv() => waker.reload().context("the config is no longer watched")?,
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
             ended = &mut server => return ended?.context("the HTTP server stopped"),

@@ -27,6 +27,7 @@ mod wasi;
 mod runtime;
 
 pub use bindings::{events, source};
+pub use blocking::MountTable;
 pub use capabilities::files::{OffLimits, SourceWatch};
 pub use recording::{Answers, MAX_RECORDED_BYTES, Recorder, holds_a_secret};
 pub use runtime::{Command, Imports, Instance, Linked, MAX_INSTANCES, Sandbox, Typed, engine};

@@ -54,4 +54,5 @@ mod tasks;
 mod textfile;
 mod tls;
 mod wasi_http;
+mod watching;
 mod yarn;

@@ -34,6 +34,11 @@ impl Location {
         Self { base: parent.canonicalize().unwrap_or_else(|_| parent.into()), file: Some(file) }
     }
 
+    /// The paths that decide what [`Self::find`] gives.
+    pub fn candidates(flag: Option<&Path>) -> Vec<PathBuf> {
+        flag.map_or_else(|| SEARCHED.map(PathBuf::from).into(), |file| vec![file.into()])
+    }
+
     /// The main file.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()
@@ -44,15 +49,21 @@ impl Location {
         &self.base
     }
 
+    /// `conf.d`, which counts only beside a main file.
+    pub fn drop_in_dir(&self) -> Option<PathBuf> {
+        self.file.is_some().then(|| self.base.join("conf.d"))
+    }
+
     /// The config file and `conf.d`.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.file.iter().flat_map(|file| [file.clone(), self.base.join("conf.d")]).collect()
+        self.file.iter().cloned().chain(self.drop_in_dir()).collect()
     }
 
     /// The files to read, in order.
     pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
-        let Some(file) = &self.file else { return Ok(Vec::new()) };
-        let directory = self.base.join("conf.d");
+        let Some((file, directory)) = self.file.as_ref().zip(self.drop_in_dir()) else {
+            return Ok(Vec::new());
+        };
         let mut files = crate::sys::disk::list(&directory, "toml").map_err(|error| {
             Error(format!(
                 "cannot list {}: {error}; make it a readable directory",

@@ -1,12 +1,18 @@
 //! Notices changes to the config and the plugin directory.
 //!
-//! It polls, because inotify misses a replaced directory, a link's target and a Kubernetes
-//! ConfigMap swap, and reports a half-written file as closed.
+//! It sleeps until the kernel tells of something, or polls where the kernel cannot. An event is only
+//! a reason to look, as even a half-written file is reported as closed. What counts is that the
+//! files' stamps differ, and then hold still.
+
+mod path_watch;
+pub mod sleep;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use path_watch::PathWatch;
+use sleep::{Next, QUICK_POLL, SLOW_POLL, Sleeper};
 
 use super::Sources;
 use crate::collect::{Plan, PluginFiles, SecretFiles};
@@ -14,11 +20,10 @@ use crate::config::{Config, Flags, Location};
 use crate::model::builtins::COMPILED_FIRST;
 use crate::plugin::Origin;
 use crate::sandbox::OffLimits;
+use crate::sys::allocator;
 use crate::sys::disk::Stamp;
 use crate::sys::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
 
-/// Waking costs an idle agent more than all else. With this, even a removal applies within 2 s.
-const POLL_AT_REST: Duration = Duration::from_millis(900);
 const POLL_WHILE_CHANGING: Duration = Duration::from_millis(500);
 /// A file that is gone gets a second to come back, so that delete-then-copy is a swap.
 const LOOKS_AT_A_REMOVAL: u32 = 3;
@@ -36,6 +41,8 @@ pub struct Watcher {
     plugins: BTreeMap<String, Settling<Option<Origin>>>,
     scan_error: Option<String>,
     lock_error: Option<String>,
+    /// When the paths last turned out to be impossible to watch.
+    watch_failed_at: Option<Instant>,
 }
 
 impl Watcher {
@@ -56,6 +63,7 @@ impl Watcher {
             plugins,
             scan_error: None,
             lock_error: None,
+            watch_failed_at: None,
         })
     }
 
@@ -81,33 +89,71 @@ impl Watcher {
         }
     }
 
-    /// Polls until `look_now` is closed. A message on it applies whatever is there, at once.
-    pub fn run(mut self, sources: &Sources, look_now: &Receiver<()>, on_reload: impl Fn(&Config)) {
-        loop {
-            let is_at_rest =
-                self.config_stamps.is_at_rest() && self.plugins.values().all(Settling::is_at_rest);
-            let pause = if is_at_rest { POLL_AT_REST } else { POLL_WHILE_CHANGING };
-            let at_once = match look_now.recv_timeout(pause) {
-                Ok(()) => true,
-                Err(RecvTimeoutError::Timeout) => false,
-                Err(RecvTimeoutError::Disconnected) => return,
-            };
-            self.hold_data_dir(sources);
-            let plugin_dir = self.config.plugin_dir.clone();
-            let config_changed = self.look_at_config(sources, at_once);
-            let at_once = at_once || plugin_dir != self.config.plugin_dir;
-            let plugins_changed = self.look_at_plugins(at_once, config_changed);
-            // Even a bad config has new files to protect. That comes before any new grant.
-            if self.look_at_secrets() || config_changed || plugins_changed {
-                sources.host.protect(&self.config, self.protected_secrets.clone());
-            }
-            if config_changed || plugins_changed {
-                self.apply(sources, false);
-            }
+    /// Returns once the sleeper's waker is dropped.
+    pub fn run(mut self, sources: &Sources, sleeper: &Sleeper, on_reload: impl Fn(&Config)) {
+        let mut next = Next::Look;
+        while next != Next::Stop {
+            // It is set before the look, so that no change falls between the two.
+            let watch = self.watch(sources);
+            let config_changed = self.look(sources, next == Next::Reload);
             if config_changed {
                 on_reload(&self.config);
+                self.watch_failed_at = None;
             }
+            // A new config may name other paths.
+            next = match watch.filter(|_| self.can_sleep() && !config_changed) {
+                Some(watch) => {
+                    allocator::release();
+                    sleeper.until_a_change(&watch)
+                }
+                None if self.is_settled() => sleeper.pause(QUICK_POLL),
+                None => sleeper.pause(POLL_WHILE_CHANGING),
+            };
         }
+    }
+
+    fn is_settled(&self) -> bool {
+        self.config_stamps.is_at_rest() && self.plugins.values().all(Settling::is_at_rest)
+    }
+
+    /// An error may pass without any event.
+    fn can_sleep(&self) -> bool {
+        self.is_settled() && self.scan_error.is_none() && self.lock_error.is_none()
+    }
+
+    /// Watches all that a look depends on.
+    fn watch(&mut self, sources: &Sources) -> Option<PathWatch> {
+        if !self.can_sleep() || self.watch_failed_at.is_some_and(|at| at.elapsed() < SLOW_POLL) {
+            return None;
+        }
+        let flag = self.flags.config.as_deref();
+        let mut files = Location::candidates(flag);
+        files.extend(self.secret_paths());
+        files.push(sources.data_dir.lock_path());
+        let mut listings = vec![(self.config.plugin_dir.clone(), "wasm")];
+        listings.extend(Location::find(flag).drop_in_dir().map(|directory| (directory, "toml")));
+        let watch = PathWatch::new(&files, &listings).inspect_err(|error| {
+            tracing::debug!("polls for changes, as it cannot watch for them: {error}");
+            self.watch_failed_at = Some(Instant::now());
+        });
+        watch.ok()
+    }
+
+    /// Applies what has changed, and returns whether the config has.
+    fn look(&mut self, sources: &Sources, at_once: bool) -> bool {
+        self.hold_data_dir(sources);
+        let plugin_dir = self.config.plugin_dir.clone();
+        let config_changed = self.look_at_config(sources, at_once);
+        let at_once = at_once || plugin_dir != self.config.plugin_dir;
+        let plugins_changed = self.look_at_plugins(at_once, config_changed);
+        // Even a bad config has new files to protect. That comes before any new grant.
+        if self.look_at_secrets() || config_changed || plugins_changed {
+            sources.host.protect(&self.config, self.protected_secrets.clone());
+        }
+        if config_changed || plugins_changed {
+            self.apply(sources, false);
+        }
+        config_changed
     }
 
     /// A source that has nothing to save would never notice that the lock has been removed.
@@ -157,10 +203,12 @@ impl Watcher {
         true
     }
 
+    fn secret_paths(&self) -> Vec<PathBuf> {
+        [self.config.secret_files(), self.next_server_secrets.clone()].concat()
+    }
+
     fn look_at_secrets(&mut self) -> bool {
-        let mut paths = self.config.secret_files();
-        paths.extend_from_slice(&self.next_server_secrets);
-        let found = self.secret_files.locate(paths);
+        let found = self.secret_files.locate(self.secret_paths());
         let has_changed = found != self.protected_secrets;
         self.protected_secrets = found;
         has_changed

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use mounts::Mounts;
+pub use mounts::{MountTable, Mounts};
 use parking_lot::{Condvar, Mutex};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};

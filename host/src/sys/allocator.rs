@@ -4,6 +4,7 @@
 //! frees of another's waits until that thread asks. Asking all the time would slow every scrape.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use mimalloc::sys::mi_option_purge_delay;
@@ -30,6 +31,7 @@ struct Load {
 }
 
 static LOAD: Mutex<Load> = Mutex::new(Load { peak: 0, shrank_at: None });
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 
 /// Has wholly free pages returned at once. By default they wait for a later allocation, and an
 /// agent is idle most of the time.
@@ -50,15 +52,29 @@ pub fn note_load(series: usize) {
     }
 }
 
+/// Has each thread give back, once, what reading the config and loading the plugins left behind.
+pub fn note_started() {
+    HAS_STARTED.store(true, Relaxed);
+}
+
+/// Gives back what this thread has freed. It is for one that is about to sleep for long.
+pub fn release() {
+    mimalloc::collect(true);
+}
+
 /// Each thread calls this when it has nothing to do.
 pub fn release_if_shrunk() {
     thread_local! {
         static LAST_RELEASE: Cell<Option<Instant>> = const { Cell::new(None) };
     }
     let has_shrunk = LOAD.lock().shrank_at.is_some_and(|at| at.elapsed() < RELEASE_FOR);
-    if has_shrunk && LAST_RELEASE.get().is_none_or(|at| at.elapsed() >= RELEASE_EVERY) {
+    let is_due = match LAST_RELEASE.get() {
+        None => has_shrunk || HAS_STARTED.load(Relaxed),
+        Some(at) => has_shrunk && at.elapsed() >= RELEASE_EVERY,
+    };
+    if is_due {
         LAST_RELEASE.set(Some(Instant::now()));
-        mimalloc::collect(true);
+        release();
     }
 }
 
@@ -71,7 +87,7 @@ impl Burst {
         self.0 = self.0.max(bytes_in_use);
         if self.0 >= bytes_in_use + bytes_in_use.max(BURST_BYTES) {
             self.0 = bytes_in_use;
-            mimalloc::collect(true);
+            release();
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod log;
 pub mod published;
 pub mod settling;
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
@@ -37,8 +38,7 @@ impl Stamp {
     }
 }
 
-/// The files with this extension, in name order. Dot-names are editors' and Kubernetes's own. A
-/// missing directory has none.
+/// The files with this extension, in name order. A missing directory has none.
 pub fn list(directory: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     let entries = match fs::read_dir(directory) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -46,15 +46,19 @@ pub fn list(directory: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     };
     let mut paths = Vec::new();
     for entry in entries {
-        let name = PathBuf::from(entry?.file_name());
-        if name.extension().is_some_and(|found| found == extension)
-            && !name.to_string_lossy().starts_with('.')
-        {
+        let name = entry?.file_name();
+        if is_listed(&name, extension) {
             paths.push(directory.join(name));
         }
     }
     paths.sort();
     Ok(paths)
+}
+
+/// Whether [`list`] gives a file of this name. Dot-names are editors' and Kubernetes's own.
+pub fn is_listed(name: &OsStr, extension: &str) -> bool {
+    Path::new(name).extension().is_some_and(|found| found == extension)
+        && !name.as_encoded_bytes().starts_with(b".")
 }
 
 /// Reads a file whole, without waiting on a FIFO or filling memory.

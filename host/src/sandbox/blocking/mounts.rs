@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use probes::Probes;
-use table::{Mount, MountTable};
+use table::Mount;
+pub use table::MountTable;
 
 use crate::config::grants::{Grants, segments};
 use crate::sandbox::bindings::host::DiskUsage;

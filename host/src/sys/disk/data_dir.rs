@@ -56,6 +56,10 @@ impl DataDir {
         self.path.join("state")
     }
 
+    pub fn lock_path(&self) -> PathBuf {
+        self.path.join("lock")
+    }
+
     /// How often the lock has been taken. Each time, any file may have gone with the last lock.
     pub fn generation(&self) -> u64 {
         self.generation.load(SeqCst)
@@ -65,7 +69,7 @@ impl DataDir {
     /// directory is made and locked again.
     pub fn hold(&self) -> io::Result<()> {
         let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
-        let path = self.path.join("lock");
+        let path = self.lock_path();
         let mut lock = self.lock.lock();
         match &*lock {
             Lock::Held(_, held) if fs::metadata(&path).map(identity).ok() == Some(*held) => {
