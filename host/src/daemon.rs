@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 use watcher::Watcher;
 
 use crate::collect::{Dispatcher, Supervisor, WasmHost};
@@ -101,10 +102,12 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
     let pushes =
         Arc::new(Pushes::start(config, port, registry.clone(), dispatcher.clone(), plugins));
     let (waker, sleeper) = watcher::sleep::pair()?;
+    let looked = Arc::new(Notify::new());
     std::thread::Builder::new().name("watcher".into()).spawn({
         let sources = sources.clone();
         let pushes = pushes.clone();
-        move || watcher.run(&sources, &sleeper, |config| pushes.apply(config))
+        let looked = looked.clone();
+        move || watcher.run(&sources, &sleeper, &looked, |config| pushes.apply(config))
     })?;
 
     tokio::spawn({
@@ -116,7 +119,7 @@ async fn serve(flags: Flags, plugins: &tokio::runtime::Handle) -> anyhow::Result
         }
     });
 
-    let mut server = tokio::spawn(server.serve(listener, registry, dispatcher));
+    let mut server = tokio::spawn(server.serve(listener, registry, dispatcher, looked));
     loop {
         tokio::select! {
             _ = hang_up.recv() => waker.reload().context("the config is no longer watched")?,

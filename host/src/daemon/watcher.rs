@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use path_watch::PathWatch;
 use sleep::{Next, QUICK_POLL, SLOW_POLL, Sleeper};
+use tokio::sync::Notify;
 
 use super::Sources;
 use crate::collect::{Plan, PluginFiles, SecretFiles};
@@ -89,13 +90,21 @@ impl Watcher {
         }
     }
 
-    /// Returns once the sleeper's waker is dropped.
-    pub fn run(mut self, sources: &Sources, sleeper: &Sleeper, on_reload: impl Fn(&Config)) {
+    /// Returns once the sleeper's waker is dropped. `looked` is notified whenever the server's
+    /// certificates may have changed.
+    pub fn run(
+        mut self,
+        sources: &Sources,
+        sleeper: &Sleeper,
+        looked: &Notify,
+        on_reload: impl Fn(&Config),
+    ) {
         let mut next = Next::Look;
         while next != Next::Stop {
             // It is set before the look, so that no change falls between the two.
             let watch = self.watch(sources);
             let config_changed = self.look(sources, next == Next::Reload);
+            looked.notify_one();
             if config_changed {
                 on_reload(&self.config);
                 self.watch_failed_at = None;
@@ -129,6 +138,8 @@ impl Watcher {
         let flag = self.flags.config.as_deref();
         let mut files = Location::candidates(flag);
         files.extend(self.secret_paths());
+        let server = &self.config.server;
+        files.extend([&server.cert_file, &server.client_ca_file].into_iter().flatten().cloned());
         files.push(sources.data_dir.lock_path());
         let mut listings = vec![(self.config.plugin_dir.clone(), "wasm")];
         listings.extend(Location::find(flag).drop_in_dir().map(|directory| (directory, "toml")));

@@ -65,18 +65,20 @@ impl Server {
         if self.tls.is_some() { "https" } else { "http" }
     }
 
+    /// `files_changed` is notified when the certificates may have changed.
     pub async fn serve(
         self,
         listener: std::net::TcpListener,
         registry: Arc<Registry>,
         dispatcher: Arc<Dispatcher>,
+        files_changed: Arc<tokio::sync::Notify>,
     ) -> io::Result<()> {
         let address = listener.local_addr()?;
         if let Some(exposure) = access::exposure(address, &self.settings) {
             tracing::warn!("{exposure}");
         }
         if let Some(tls) = &self.tls {
-            tokio::spawn(transport::report_on_files(tls.clone(), registry.clone()));
+            tokio::spawn(transport::report_on_files(tls.clone(), registry.clone(), files_changed));
         }
         let mut routes = routes(&self, registry, dispatcher);
         // Beyond loopback it has names that it cannot know, and a token keeps web pages out anyway.

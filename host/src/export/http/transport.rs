@@ -2,10 +2,10 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rustls::ServerConfig;
 use tokio::net::TcpStream;
+use tokio::sync::Notify;
 use tokio_rustls::TlsAcceptor;
 
 use crate::snapshot::Registry;
@@ -14,7 +14,6 @@ use crate::sys::tls;
 
 /// The first byte of every TLS handshake, and of no HTTP request.
 const HANDSHAKE_RECORD: u8 = 22;
-const FILE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Transport {
@@ -47,7 +46,11 @@ pub async fn open(stream: TcpStream, tls: Option<&tls::Server>) -> io::Result<Op
 }
 
 /// Keeps `gaugebox_tls_config_valid` true to the files, even while nobody connects.
-pub async fn report_on_files(tls: Arc<tls::Server>, registry: Arc<Registry>) {
+pub async fn report_on_files(
+    tls: Arc<tls::Server>,
+    registry: Arc<Registry>,
+    files_changed: Arc<Notify>,
+) {
     let mut reported = None;
     loop {
         let files = Some(tls.check_files().await);
@@ -58,6 +61,6 @@ pub async fn report_on_files(tls: Arc<tls::Server>, registry: Arc<Registry>) {
             reported = files;
             registry.change_host(|host| host.tls.clone_from(&reported));
         }
-        tokio::time::sleep(FILE_CHECK_INTERVAL).await;
+        files_changed.notified().await;
     }
 }
