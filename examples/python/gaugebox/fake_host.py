@@ -92,6 +92,10 @@ class Imports:
         lines = file.content[offset : file.content.rfind(b"\n") + 1]
         return files.Lines(lines, files.Position(offset + len(lines), mark), False, size, 0)
 
+    def directories_changed(self, _paths: list[str]) -> bool:
+        """Answers as a host that cannot tell."""
+        return True
+
     def watch_directories(self, watch: files.Watch) -> list[files.RemovedDirectory]:
         self._check(watch.root)
         removed, self._machine.removed_directories = self._machine.removed_directories, []

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use addresses::{Addresses, Listener};
 use bytes::Bytes;
 use dialer::Dialer;
-use files::{AllWatches, Files, Root, Watches};
+use files::{AllWatches, Changes, Files, Root, Watches};
 use http::Http;
 use kernel::Kernel;
 use page_size::PageSize;
@@ -62,6 +62,7 @@ pub struct Capabilities {
     pub http: Http,
     pub tasks: Tasks,
     pub watches: Watches,
+    changes: Changes,
     streams: Streams,
     peers: Peers,
     kernel: Kernel,
@@ -82,6 +83,7 @@ impl Capabilities {
             tasks: Tasks::new(scope.clone(), http.clone(), opener.clone(), peers.clone()),
             streams: Streams::new(scope.clone(), opener),
             watches: Watches::new(files.clone(), shared.watches.of(&scope.source.name)),
+            changes: Changes::new(files.clone()),
             kernel: Kernel(scope.clone()),
             page_size: PageSize::new(scope),
             files,
@@ -104,6 +106,7 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     let mut system_files = linker.instance(&system("files"))?;
     files::link_system(&mut system_files, |guest| &mut guest.as_mut().files)?;
     files::link_watches(&mut system_files, |guest| &mut guest.as_mut().watches)?;
+    files::link_changes(&mut system_files, |guest| &mut guest.as_mut().changes)?;
     streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;
     peers::link(&mut linker.instance(&system("tls"))?, |guest| &mut guest.as_mut().peers)?;
     tasks::link(&mut linker.instance(&system("tasks"))?, |guest| &mut guest.as_mut().tasks)?;

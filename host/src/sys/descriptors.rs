@@ -17,6 +17,8 @@ const SPARE: usize = 2048;
 pub struct Budget {
     /// Kernel files that stay open between calls.
     pub kept: Arc<Quota>,
+    /// How many more may stay open on descriptors that the built-ins' signals do not need just now.
+    pub loans: Arc<Quota>,
     /// Kernel files whose changes a watch waits for. No plugin from a file can take the built-ins'.
     pub builtins_signals: Arc<Quota>,
     pub signals: Arc<Quota>,
@@ -37,6 +39,7 @@ pub static BUDGET: LazyLock<Budget> = LazyLock::new(|| {
     let share = (all - kept - signals) / 8 * 3;
     Budget {
         kept: Quota::new(kept),
+        loans: Quota::new(MAX_KEPT - kept),
         builtins_signals: Quota::new(signals - signals / 4),
         signals: Quota::new(signals / 4),
         guests: Quota::new(share),

@@ -90,6 +90,11 @@ func (c calls) ReadLines(
 	})
 }
 
+// DirectoriesChanged answers as a host that cannot tell.
+func (c calls) DirectoriesChanged([]string) bool {
+	return true
+}
+
 func (c calls) WatchDirectories(
 	watch bindings.Watch,
 ) wit.Result[[]bindings.RemovedDirectory, bindings.IoError] {

@@ -2,6 +2,7 @@
 //! batches, off the async workers.
 
 mod access;
+mod changes;
 mod imports;
 mod kept;
 mod links;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 use access::Access;
 pub use access::Purpose;
+pub use changes::{Changes, link_changes};
 pub use imports::{link, link_system};
 use kept::KeptFiles;
 use logs::Logs;

@@ -38,9 +38,13 @@ pub(super) struct Machine {
     pub peers: BTreeMap<String, Peer>,
     pub clock_status: Option<ClockStatus>,
     watch: FakeWatch,
+    /// The directories that were last asked about, each with the names and inodes in it.
+    listings: Option<Vec<Listing>>,
     pub uptime: Duration,
     pub state: Option<Vec<u8>>,
 }
+
+type Listing = (String, Vec<(String, u64)>);
 
 struct Node {
     inode: u64,
@@ -237,6 +241,17 @@ pub fn watch_directories(watch: Watch) -> Result<Vec<RemovedDirectory>, IoError>
     MACHINE.with_borrow_mut(|machine| {
         machine.find(watch.root)?;
         Ok(machine.watch.set(watch, |path| Some(machine.nodes.get(path)?.inode)))
+    })
+}
+
+pub fn directories_changed(paths: &[&str]) -> bool {
+    let listing = |&path: &&str| {
+        let entries = list_dir(path).ok()?.into_iter().map(|entry| (entry.name, entry.inode));
+        Some((path.into(), entries.collect()))
+    };
+    let now: Option<Vec<Listing>> = paths.iter().map(listing).collect();
+    MACHINE.with_borrow_mut(|machine| {
+        std::mem::replace(&mut machine.listings, now.clone()) != now || now.is_none()
     })
 }
 

@@ -2,7 +2,7 @@
 //! for a sixth of the cost of finding, checking and opening it.
 
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use foldhash::fast::RandomState;
@@ -10,23 +10,25 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::root::{Allowed, kernel_tree};
-use crate::sys::descriptors;
+use crate::sys::descriptors::BUDGET;
 use crate::sys::quota::Lease;
 
 /// A link can come to lead elsewhere, as when a network interface is renamed.
 const LINK_LIFE: Duration = Duration::from_mins(1);
 const PROCFS: u64 = 0x9fa0;
 const SYSFS: u64 = 0x6265_6572;
-const CGROUP: u64 = 0x0027_e0eb;
-const CGROUP2: u64 = 0x6367_7270;
-/// cgroup v1 answers the first three from a list that it makes once for each open file. Older
-/// kernels give the last a page at a time.
-const NEVER_KEPT: [&str; 4] =
-    ["/cgroup.procs", "/cgroup.threads", "/tasks", "/memory.kmem.slabinfo"];
+pub const CGROUP: u64 = 0x0027_e0eb;
+pub const CGROUP2: u64 = 0x6367_7270;
+/// Unlike a cgroup's other files, these come a page at a time. cgroup v1 answers a kept one from a
+/// list that it made earlier, so they are kept only on v2.
+const LISTS: [&str; 4] = ["/cgroup.procs", "/cgroup.threads", "/tasks", "/memory.kmem.slabinfo"];
+
+/// The tables that have had descriptors on loan from the built-ins' signals.
+static BORROWERS: Mutex<Vec<Weak<Mutex<Table>>>> = Mutex::new(Vec::new());
 
 /// The files that one instance keeps open.
 #[derive(Default)]
-pub struct KeptFiles(Mutex<Table>);
+pub struct KeptFiles(Arc<Mutex<Table>>);
 
 #[derive(Default)]
 struct Table {
@@ -52,7 +54,7 @@ impl Table {
 pub struct KernelFile {
     pub fd: OwnedFd,
     /// The kernel makes its whole text at once, so a short read is its end. On a cgroup file system
-    /// that holds for all but those that are never kept.
+    /// that holds for all but the lists.
     pub is_one_piece: bool,
 }
 
@@ -73,7 +75,22 @@ struct Kept {
     expires: Option<Instant>,
     /// The revision of the grants that the file was checked against.
     revision: u64,
-    _place: Lease,
+    place: Place,
+}
+
+enum Place {
+    Own { _lease: Lease },
+    Borrowed { _leases: [Lease; 2] },
+}
+
+/// Closes a kept file whose descriptor is a signal's by rights. Returns whether there was one.
+pub fn recall_loan() -> bool {
+    BORROWERS.lock().iter().filter_map(Weak::upgrade).any(|table| {
+        let files = &mut table.lock().files;
+        let borrowed =
+            files.values().rposition(|kept| matches!(kept.place, Place::Borrowed { .. }));
+        borrowed.and_then(|index| files.swap_remove_index(index)).is_some()
+    })
 }
 
 impl KeptFiles {
@@ -87,16 +104,31 @@ impl KeptFiles {
     /// Keeps a file if it is the kernel's and there is room.
     pub fn offer(&self, path: &str, allowed: &Allowed, file: OwnedFd, revision: u64) {
         let resolved = allowed.resolved();
+        let is_list = LISTS.iter().any(|name| resolved.ends_with(name));
+        let is_on_v2 = || rustix::fs::fstatfs(&file).is_ok_and(|fs| fs.f_type as u64 == CGROUP2);
         if path == allowed.path
             && kernel_tree(resolved).is_some()
-            && !NEVER_KEPT.iter().any(|name| resolved.ends_with(name))
-            && let Some(_place) = descriptors::BUDGET.kept.take(1)
-            && let Some(file) = KernelFile::recognize(file)
+            && (!is_list || is_on_v2())
+            && let Some(place) = self.take_place()
+            && let Some(mut file) = KernelFile::recognize(file)
         {
+            file.is_one_piece &= !is_list;
             let expires = (resolved != path).then(|| Instant::now() + LINK_LIFE);
-            let kept = Kept { file: Arc::new(file), was_used: true, expires, revision, _place };
+            let kept = Kept { file: Arc::new(file), was_used: true, expires, revision, place };
             self.0.lock().files.insert(path.into(), kept);
         }
+    }
+
+    fn take_place(&self) -> Option<Place> {
+        if let Some(_lease) = BUDGET.kept.take(1) {
+            return Some(Place::Own { _lease });
+        }
+        let _leases = [BUDGET.loans.take(1)?, BUDGET.builtins_signals.take(1)?];
+        let own = Arc::downgrade(&self.0);
+        let mut borrowers = BORROWERS.lock();
+        borrowers.retain(|table| table.strong_count() > 0 && !table.ptr_eq(&own));
+        borrowers.push(own);
+        Some(Place::Borrowed { _leases })
     }
 
     pub fn close(&self, path: &str) {

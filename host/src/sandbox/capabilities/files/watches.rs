@@ -76,6 +76,8 @@ pub struct Watches {
     source: Arc<SourceWatch>,
     /// It is there if the guest has set the watch since its last report.
     given: Option<Given>,
+    /// The watch that it last set, with the revision of the grants at that time.
+    last: Option<(Arc<Watch>, u64)>,
 }
 
 #[derive(Default)]
@@ -86,16 +88,25 @@ struct Given {
 
 impl Watches {
     pub fn new(files: Files, source: Arc<SourceWatch>) -> Self {
-        Self { files, source, given: None }
+        Self { files, source, given: None, last: None }
     }
 
     async fn set(&mut self, watch: Watch) -> Result<Vec<RemovedDirectory>, AccessError> {
         self.given = Some(Given::default());
+        let revision = self.files.access.scope.revision();
+        if self.last.as_ref().is_some_and(|(last, then)| *then == revision && is_same(last, &watch))
+            && self.source.start()?.renew(&self.files, watch.calls_early)
+        {
+            return Ok(Vec::new());
+        }
+        self.last = None;
         check(&watch)?;
         let (watcher, files) = (self.source.start()?, self.files.clone());
-        let root = watch.root.clone();
+        let watch = Arc::new(watch);
+        let lent = watch.clone();
         let (removed, warning) =
-            self.files.one(root, move |_, _| watcher.set(&files, &watch)).await?;
+            self.files.one(watch.root.clone(), move |_, _| watcher.set(&files, &lent)).await?;
+        self.last = Some((watch, revision));
         self.given = Some(Given { directories: removed.len(), warning });
         Ok(removed)
     }
@@ -114,6 +125,14 @@ impl Watches {
         running.as_ref()?.watcher.forget_removed(given.directories);
         given.warning
     }
+}
+
+fn is_same(a: &Watch, b: &Watch) -> bool {
+    fn directories(watch: &Watch) -> impl Iterator<Item = (&String, &Vec<String>)> {
+        watch.directories.iter().map(|directory| (&directory.path, &directory.more_files))
+    }
+    (&a.root, &a.parents, &a.signals, &a.files) == (&b.root, &b.parents, &b.signals, &b.files)
+        && directories(a).eq(directories(b))
 }
 
 fn check(watch: &Watch) -> Result<(), AccessError> {

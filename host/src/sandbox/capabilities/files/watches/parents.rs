@@ -33,8 +33,12 @@ impl Parents {
         Self { inotify, numbers, paths, changes }
     }
 
+    pub fn has(&self, path: &str) -> bool {
+        self.numbers.contains_key(path)
+    }
+
     pub fn add(&mut self, path: &str, reader: &Reader) -> Result<(), Shortage> {
-        if self.numbers.contains_key(path) {
+        if self.has(path) {
             return Ok(());
         }
         let found = reader.files.access.check(&reader.whole(path), Purpose::List);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rustix::event::epoll::{self, EventData, EventFlags};
 
 use super::super::access::{Access, Purpose};
-use super::super::kept::KernelFile;
+use super::super::kept::{KernelFile, recall_loan};
 use super::super::part::open_regular;
 use super::super::read::read_up_to;
 use super::pace::Pace;
@@ -35,7 +35,8 @@ impl Signal {
     pub fn open(access: &Access, path: &str) -> Result<Option<Self>, NoDescriptor> {
         let is_builtin = access.scope.source.runs_builtin();
         let places = if is_builtin { &BUDGET.builtins_signals } else { &BUDGET.signals };
-        let _place = places.take(1).ok_or(NoDescriptor)?;
+        let recalled = || (is_builtin && recall_loan()).then(|| places.take(1))?;
+        let _place = places.take(1).or_else(recalled).ok_or(NoDescriptor)?;
         let opened = access.check(path, Purpose::Read).and_then(|file| open_regular(&file));
         let file = opened.ok().and_then(|file| KernelFile::recognize(file.into()));
         let pace = Pace::new(PERIOD * BURST, Instant::now());

@@ -162,6 +162,27 @@ async fn readings_past_the_limit_are_dropped_with_a_warning() {
 }
 
 #[tokio::test]
+async fn the_same_watch_is_renewed_only_until_a_directory_changes_or_another_instance_sets_one() {
+    let source = Source::new(GRANT);
+    let mut instance = source.instance();
+    source.make("a", "1");
+    call(&mut instance, &["/a"]).await;
+    let watcher = source.watch.start().unwrap();
+    assert!(watcher.renew(&instance.files, true));
+
+    source.remove("a");
+    assert!(!watcher.renew(&instance.files, true));
+    assert_eq!(call(&mut instance, &["/a"]).await, ["/a="]);
+    instance.end_report();
+    call(&mut instance, &["/a"]).await;
+    assert!(!watcher.renew(&instance.files, true), "what it names is missing");
+
+    call(&mut instance, &[]).await;
+    call(&mut source.instance(), &[]).await;
+    assert!(!watcher.renew(&instance.files, true));
+}
+
+#[tokio::test]
 async fn a_report_without_the_watch_ends_it() {
     let source = Source::new(GRANT);
     let mut instance = source.instance();

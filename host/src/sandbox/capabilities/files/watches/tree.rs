@@ -47,6 +47,8 @@ pub struct Tree {
     pub shortage: Option<Shortage>,
     /// A directory has appeared that the plugin has not named.
     pub has_unseen: bool,
+    /// It follows just what was last named, all of that, and has had no event of a directory since.
+    is_as_named: bool,
 }
 
 impl Tree {
@@ -63,6 +65,7 @@ impl Tree {
             removed: Vec::new(),
             shortage: None,
             has_unseen: false,
+            is_as_named: false,
         }
     }
 
@@ -70,16 +73,20 @@ impl Tree {
     /// which the plugin may not have seen.
     pub fn follow(&mut self, watch: &Watch, looked_at: Instant) {
         let mut roles = HashMap::<Serial, (bool, Option<&Vec<String>>)>::default();
+        let mut has_all = true;
         for path in &watch.parents {
-            if let Some(serial) = self.find_or_add(path) {
-                roles.entry(serial).or_default().0 = true;
+            match self.find_or_add(path) {
+                Some(serial) => roles.entry(serial).or_default().0 = true,
+                None => has_all = false,
             }
         }
         for named in &watch.directories {
-            if let Some(serial) = self.find_or_add(&named.path) {
-                roles.entry(serial).or_default().1 = Some(&named.more_files);
+            match self.find_or_add(&named.path) {
+                Some(serial) => roles.entry(serial).or_default().1 = Some(&named.more_files),
+                None => has_all = false,
             }
         }
+        let named = roles.len();
         let is_unwanted = |(serial, directory): &(&Serial, &Directory)| {
             !roles.contains_key(serial) && directory.appeared.is_none_or(|(at, _)| at < looked_at)
         };
@@ -109,6 +116,17 @@ impl Tree {
             let followed = directory.follow(more_files, &self.reader, &self.channels.epoll);
             self.shortage = followed.err().or(self.shortage);
         }
+        self.is_as_named = has_all
+            && self.directories.len() == named
+            && watch.parents.iter().all(|path| self.parents.has(path))
+            && !self.has_unseen
+            && self.shortage.is_none()
+            && !self.reader.is_out_of_time();
+    }
+
+    /// Whether following the last watch again would change nothing.
+    pub fn is_settled(&self) -> bool {
+        self.is_as_named && self.shortage.is_none() && self.parents.changes.is_empty()
     }
 
     pub fn take_signals<'a>(&mut self, tokens: impl Iterator<Item = &'a u64>) {
@@ -130,6 +148,7 @@ impl Tree {
     pub fn take_change(&mut self) -> bool {
         let has_events = self.parents.changes.is_empty()
             && self.parents.read_events(self.by_path.keys(), &self.reader);
+        self.is_as_named &= !has_events;
         self.parents.changes.pop_front().map(|change| self.look_at(change)).is_some() || has_events
     }
 

@@ -161,6 +161,22 @@ impl Watcher {
         Ok((removed.iter().map(|(directory, _)| directory.clone()).collect(), warning))
     }
 
+    /// Stands for [`Self::set`] with the watch that this instance gave last, if that would find nothing
+    /// to do or to tell. Returns whether it did. It touches no file, so an async worker may call it.
+    pub fn renew(&self, files: &Files, calls_early: bool) -> bool {
+        let Some(mut state) = self.state.try_lock() else { return false };
+        let is_settled = |tree: &Tree| {
+            Arc::ptr_eq(&tree.reader.files.access, &files.access) && tree.is_settled()
+        };
+        let is_quiet = state.tree.as_ref().is_some_and(is_settled)
+            && self.removed.lock().is_empty()
+            && self.wait(Some(Duration::ZERO)).is_empty();
+        if is_quiet {
+            state.plan_early_calls(calls_early, files.access.scope.source.journal.cpu_seconds());
+        }
+        is_quiet
+    }
+
     pub fn forget_removed(&self, count: usize) {
         let mut removed = self.removed.lock();
         let count = count.min(removed.len());
