@@ -1,5 +1,6 @@
 //! `container-usage`, on fixture trees and on real cgroups.
 
+mod changes;
 mod last_values;
 mod networks;
 mod own_cgroup;

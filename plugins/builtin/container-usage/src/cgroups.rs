@@ -6,9 +6,11 @@ mod find;
 mod layout;
 mod memory_stat;
 mod read;
+mod root;
 mod watch;
 
-pub use find::{Group, Inodes, confirm_gone, find};
+pub use find::{Finder, Found, Group, Inodes, confirm_gone};
 pub use layout::{Hierarchy, Layout};
-pub use read::{Reading, read, read_root};
+pub use read::{Reading, read};
+pub use root::RootGroup;
 pub use watch::{Removed, watch};

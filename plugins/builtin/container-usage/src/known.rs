@@ -58,8 +58,9 @@ impl Known {
         known
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.containers.is_empty() && self.parents.is_empty() && self.ended.is_empty()
+    /// With no container, these are all that is worth saving.
+    pub fn parents_if_idle(&self) -> Option<BTreeSet<String>> {
+        (self.containers.is_empty() && self.ended.is_empty()).then(|| self.parents.clone())
     }
 
     pub fn live_and_ended(&mut self) -> impl Iterator<Item = (&str, &mut Container)> {

@@ -17,9 +17,10 @@ mod trees;
 mod usage;
 mod utilization;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use cgroups::{Group, Layout, Removed};
+use cgroups::{Finder, Found, Group, Layout, Removed};
 use gaugebox_sdk::state::State;
 use gaugebox_sdk::{Call, Plugin, Report, Result, host};
 use identity::Classifier;
@@ -64,6 +65,7 @@ impl Default for Config {
 
 struct ContainerUsage {
     classifier: Classifier,
+    finder: Finder,
     names: Names,
     local_dirs: LocalDirs,
     window: Duration,
@@ -90,6 +92,7 @@ impl Plugin for ContainerUsage {
             window: config.window,
             boot_id: kernel_files::boot_id(),
             known: Known::restore(&classifier, &config.container_labels),
+            finder: Finder::default(),
             networks: Networks::default(),
             parents: Parents::default(),
             machine: Machine::default(),
@@ -101,10 +104,15 @@ impl Plugin for ContainerUsage {
     fn collect(&mut self, call: &Call, report: &mut Report) -> Result<()> {
         let now = host::unix_seconds();
         let mut problems = Problems::default();
-        let had_state = !self.known.is_empty();
+        let was_idle = self.known.parents_if_idle();
 
-        let layout = Layout::detect(&mut problems);
-        let (live, removed) = self.survey(&layout, now, &mut problems);
+        self.known.end_earlier_boot(self.boot_id.as_deref(), now);
+        // YARN makes a container's cgroup before its pid file. So with the trees read first, none
+        // is taken for a container without a cgroup when it has one.
+        let trees = self.known.trees.read(&self.local_dirs, &mut problems);
+        let found = self.finder.find(&self.classifier, &mut problems);
+        let layout = &found.layout;
+        let (live, removed) = self.survey(&found, trees, now, &mut problems);
         let coverage = if self.known.trees.are_some_hidden() {
             Coverage::Partial
         } else if problems.is_empty() {
@@ -112,11 +120,11 @@ impl Plugin for ContainerUsage {
         } else {
             Coverage::Doubtful
         };
-        self.remember(&live, &layout, now, call.scheduled);
+        self.remember(&live, layout, now, call.scheduled);
         for removed in removed {
             self.known.take_last_values(removed, &self.classifier);
         }
-        self.parents.report(&mut self.known, &layout, report, &mut problems);
+        self.parents.report(&mut self.known, layout, report, &mut problems);
         self.names.fill_in(&mut self.known, &mut problems);
 
         for (group, usage) in &live {
@@ -124,10 +132,11 @@ impl Plugin for ContainerUsage {
         }
         self.known.report_ended(report);
         self.known.utilization.report(&live, call.scheduled, coverage, report);
-        self.machine.report(&layout, now, report, &mut problems);
+        self.machine.report(layout, now, report, &mut problems);
 
         problems.warn(report);
-        if (had_state || !self.known.is_empty())
+        // While it has containers, each call adds to statistics that are served and must not go back.
+        if (was_idle.is_none() || was_idle != self.known.parents_if_idle())
             && let Err(error) = self.known.save()
         {
             report.warn(format_args!("statistics will not survive a restart: {error}"));
@@ -141,21 +150,19 @@ impl ContainerUsage {
     /// between calls of the groups that have been removed.
     fn survey(
         &mut self,
-        layout: &Layout,
+        found: &Found,
+        mut trees: BTreeMap<String, Usage>,
         now: f64,
         problems: &mut Problems,
     ) -> (Vec<(Group, Usage)>, Vec<Removed>) {
-        self.known.end_earlier_boot(self.boot_id.as_deref(), now);
-        // YARN makes a container's cgroup before its pid file. So with the trees read first, none
-        // is taken for a container without a cgroup when it has one.
-        let mut trees = self.known.trees.read(&self.local_dirs, problems);
-        let mut found = cgroups::find(layout, &self.classifier, problems);
+        let layout = &found.layout;
         let mut readings = cgroups::read(layout, &found.groups, problems);
         self.networks.read(&found.groups, &mut readings, problems);
         let calls_early = self.names.go_with_their_containers();
-        let removed = cgroups::watch(layout, &found, &self.networks, calls_early, problems);
+        let removed = cgroups::watch(found, &self.networks, calls_early, problems);
 
-        for (group, reading) in found.groups.iter_mut().zip(&mut readings) {
+        let mut groups = found.groups.clone();
+        for (group, reading) in groups.iter_mut().zip(&mut readings) {
             group.pid = reading.pid.filter(|_| !reading.has_foreign_pids);
             self.known.move_into_group(group);
             // YARN may use cgroups for CPU alone, or for memory alone.
@@ -177,7 +184,7 @@ impl ContainerUsage {
 
         let usages = readings.into_iter().map(|reading| reading.usage);
         // With no reading it went after it was listed, or is unreadable for now.
-        let groups = found.groups.into_iter().zip(usages).filter(|(_, usage)| !usage.is_empty());
+        let groups = groups.into_iter().zip(usages).filter(|(_, usage)| !usage.is_empty());
         let as_group = |(id, usage): (String, _)| Some((self.known.trees.group(&id)?, usage));
         let live = groups.chain(trees.into_iter().filter_map(as_group)).collect();
         (live, removed.unwrap_or_default())

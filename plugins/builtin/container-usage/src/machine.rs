@@ -3,17 +3,16 @@
 use gaugebox_sdk::{Report, host};
 use kernel_files::{Problems, number};
 
-use crate::cgroups::{self, Layout};
-use crate::{network, starts};
+use crate::cgroups::{Layout, RootGroup};
+use crate::starts;
 
 /// CPUs and memory are seldom added, so they are counted again only after this long.
 const SIZE_LIFE_SECONDS: f64 = 60.0;
-/// Calico's and Cilium's ends of pods' links, whose traffic the pods have.
-const POD_LINKS: [&str; 2] = ["cali", "lxc"];
 
 #[derive(Default)]
 pub struct Machine {
     size: Option<Size>,
+    root: RootGroup,
 }
 
 struct Size {
@@ -41,13 +40,10 @@ impl Machine {
             .gauge("machine_memory_bytes", "The machine's memory.", size.memory_bytes)
             .gauge("machine_swap_bytes", "The machine's swap space.", size.swap_bytes);
 
-        let mut usage = cgroups::read_root(layout, problems);
+        let usage = self.root.read(layout, problems);
         if usage.is_empty() {
             return;
         }
-        // Where `hidepid` hides it, `node-utilization` says so.
-        let interfaces = host::read(network::MACHINES_FILE).unwrap_or_default();
-        network::add_interfaces(&interfaces, &POD_LINKS, &mut usage);
         // The root is systemd's `-.slice`, so a query that leaves out units leaves it out too.
         usage.report(&[("id", "/"), ("runtime", "systemd")], false, report, |record| {
             crate::container::add_times(record, size.boot_time, Some(now));

@@ -14,6 +14,10 @@ pub const MACHINES_FILE: &str = "/proc/1/net/dev";
 /// What cAdvisor leaves out: loopback, and the host's ends of other containers' links.
 const SKIPPED_PREFIXES: [&str; 3] = ["veth", "docker", "nerdctl"];
 
+/// A process in the machine's namespace is looked at again when it has been known this many times as
+/// long as at the last look.
+const LOOK_BACKOFF: f64 = 4.0;
+
 /// The kernel gives each namespace's `net/dev` an inode of its own. Unlike the link
 /// `/proc/PID/ns/net`, any user may see that.
 type Namespace = u64;
@@ -34,6 +38,23 @@ struct Member {
     file: String,
     namespace: Option<Namespace>,
     is_counted: bool,
+    /// When its process was first looked at, and last. Both are on the clock that cannot be set.
+    first_look: f64,
+    last_look: f64,
+}
+
+impl Member {
+    fn new(pid: u32, now: f64) -> Self {
+        let file = format!("/proc/{pid}/net/dev");
+        Self { pid, file, namespace: None, is_counted: false, first_look: now, last_look: now }
+    }
+
+    /// A runtime's process joins the group a moment before it leaves the machine's namespace. One
+    /// that has stayed for long is on the host's network.
+    fn needs_a_look(&self, machine: Option<Namespace>, now: f64) -> bool {
+        let is_due = now - self.first_look >= (self.last_look - self.first_look) * LOOK_BACKOFF;
+        self.namespace.is_none() || (self.namespace == machine && is_due)
+    }
 }
 
 impl Networks {
@@ -54,6 +75,9 @@ impl Networks {
         readers.retain(|(group, _)| {
             group.identity.runtime.isolates() && !identity::is_kata(&group.id)
         });
+        if readers.is_empty() {
+            return self.members.clear();
+        }
         // The pids that it does see would then name other processes in the machine's `/proc`.
         if readers.iter().any(|(_, reading)| reading.has_foreign_pids) {
             self.members.clear();
@@ -81,10 +105,12 @@ impl Networks {
     }
 
     fn find_members(&mut self, oldest_first: &[(&Group, &mut Reading)]) {
-        if self.machine.is_none() && !oldest_first.is_empty() {
+        if self.machine.is_none() {
             self.machine = namespace_of(MACHINES_FILE);
         }
+        let now = host::monotonic_seconds();
         let mut earlier = std::mem::take(&mut self.members);
+        self.members.reserve(oldest_first.len());
         let mut counted: HashSet<Namespace> = self.machine.into_iter().collect();
         for (group, reading) in oldest_first {
             let known = earlier.remove_entry(&group.id);
@@ -92,16 +118,13 @@ impl Networks {
                 self.members.extend(known);
                 continue;
             };
-            // A runtime's process joins the group before it leaves the machine's namespace.
-            let is_sure = |member: &Member| {
-                member.pid == pid && member.namespace.is_some() && member.namespace != self.machine
-            };
+            let same = known.filter(|(_, member)| member.pid == pid);
             let (id, mut member) =
-                known.filter(|(_, member)| is_sure(member)).unwrap_or_else(|| {
-                    let file = format!("/proc/{pid}/net/dev");
-                    let namespace = namespace_of(&file);
-                    (group.id.clone(), Member { pid, file, namespace, is_counted: false })
-                });
+                same.unwrap_or_else(|| (group.id.clone(), Member::new(pid, now)));
+            if member.needs_a_look(self.machine, now) {
+                member.namespace = namespace_of(&member.file);
+                member.last_look = now;
+            }
             member.is_counted = member.namespace.is_none_or(|namespace| counted.insert(namespace));
             self.members.insert(id, member);
         }

@@ -1,3 +1,4 @@
+mod between_calls;
 mod endings;
 mod formulas;
 mod hidden;

@@ -1,11 +1,14 @@
 //! Walks the hierarchies for containers.
 
+use std::rc::Rc;
+
 use foldhash::HashMap;
 use gaugebox_sdk::host::{self, ErrorKind};
+use gaugebox_sdk::watch;
 use kernel_files::Problems;
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Hierarchy, Layout};
+use super::layout::{Hierarchy, Layout, ROOT};
 use crate::identity::{Classifier, Identity};
 
 /// This is far deeper than any runtime goes. It bounds a walk that a tenant's own groups would
@@ -13,6 +16,7 @@ use crate::identity::{Classifier, Identity};
 const MAX_DEPTH: usize = 16;
 
 /// A container's cgroup.
+#[derive(Clone)]
 pub struct Group {
     /// Its path within each hierarchy.
     pub id: String,
@@ -29,12 +33,33 @@ impl Group {
     }
 }
 
-#[derive(Default)]
+/// What a walk has found.
 pub struct Found {
+    pub layout: Layout,
     /// Every container, in order of `id`.
     pub groups: Vec<Group>,
     /// The groups of the watched hierarchy in which a container could appear.
     pub parents: Vec<String>,
+    /// Every directory whose entries have had a say in the above.
+    directories: Vec<String>,
+}
+
+/// Walks the hierarchies only when they may have changed.
+#[derive(Default)]
+pub struct Finder {
+    /// The last walk, unless it met an error.
+    last: Option<Rc<Found>>,
+}
+
+impl Finder {
+    pub fn find(&mut self, classifier: &Classifier, problems: &mut Problems) -> Rc<Found> {
+        let earlier_problems = problems.count();
+        let unchanged =
+            self.last.take().filter(|last| !watch::directories_changed(&last.directories));
+        let found = unchanged.unwrap_or_else(|| Rc::new(find(classifier, problems)));
+        self.last = (problems.count() == earlier_problems).then(|| found.clone());
+        found
+    }
 }
 
 /// A group's inode in each hierarchy that has it.
@@ -73,7 +98,9 @@ impl Inodes {
     }
 }
 
-pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -> Found {
+fn find(classifier: &Classifier, problems: &mut Problems) -> Found {
+    let layout = Layout::detect(problems);
+    let mut directories = vec![ROOT.to_owned()];
     let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::<String, usize>::default());
     let mut parents = vec![String::new()];
     for mount in layout.distinct_mounts() {
@@ -99,14 +126,16 @@ pub fn find(layout: &Layout, classifier: &Classifier, problems: &mut Problems) -
             }
             identity.is_service()
         };
+        directories.push(mount.into());
         walk(mount, problems, |id, inode| {
             let is_entered = visit(id, inode);
             parents.extend((is_entered && is_watched).then(|| id.into()));
+            directories.extend(is_entered.then(|| [mount, id].concat()));
             is_entered
         });
     }
     groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-    Found { groups, parents }
+    Found { layout, groups, parents, directories }
 }
 
 /// Visits groups a level at a time, entering those for which `visit` returns true.

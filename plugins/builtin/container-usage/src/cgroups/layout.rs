@@ -3,7 +3,7 @@
 use gaugebox_sdk::host::{self, ErrorKind};
 use kernel_files::Problems;
 
-const ROOT: &str = "/sys/fs/cgroup";
+pub const ROOT: &str = "/sys/fs/cgroup";
 
 /// A cgroup v1 controller, or the one hierarchy of v2. Saved state holds inodes in this order.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,7 +1,6 @@
 //! Reads the files of many groups, in batches.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use gaugebox_sdk::host;
 use kernel_files::Problems;
 
@@ -11,6 +10,7 @@ use super::layout::{Hierarchy, Layout};
 use crate::identity::Runtime;
 use crate::usage::{Metric, Usage};
 
+pub(super) const DISKSTATS: &str = "/proc/diskstats";
 /// Enough that a call to the host costs little, and few enough that the texts fit in little memory.
 const GROUPS_PER_BATCH: usize = 128;
 
@@ -66,35 +66,6 @@ pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<R
     readings
 }
 
-/// The root has no limits, and its own processes are the kernel's.
-pub fn read_root(layout: &Layout, problems: &mut Problems) -> Usage {
-    let is_of_use = |name: &str| {
-        let ends = ["memory.usage_in_bytes", ".stat", ".usage", ".pressure"];
-        name.starts_with("blkio.") || ends.iter().any(|end| name.ends_with(end))
-    };
-    let mut readings = [Reading::default()];
-    let mut batch = Batch::new(layout);
-    let all = files::of(layout, |hierarchy| layout.mount(hierarchy).is_some());
-    for (hierarchy, file) in all.filter(|(_, file)| is_of_use(file.name)) {
-        batch.add(0, "", hierarchy, file);
-    }
-    batch.read(&mut readings, problems);
-    if let Some(file) = readings[0].follow_up {
-        batch.add(0, "", Hierarchy::Blkio, file);
-        batch.read(&mut readings, problems);
-    }
-    name_devices(&mut readings, problems);
-    let [mut root] = readings;
-    // On v2 it has no `memory.current`.
-    if let [None, Some(rss), Some(cache)] =
-        [Metric::Memory, Metric::Rss, Metric::Cache].map(|metric| root.usage.get(metric))
-    {
-        root.usage.set(Metric::Memory, Some(rss + cache));
-        super::memory_stat::set_working_set(&mut root);
-    }
-    root.usage
-}
-
 /// A group lists none of the processes in the groups below it, where a guest has nearly all of its
 /// own. On v1 it lists none from another PID namespace either. Its count of threads has them all.
 fn lists_too_few_processes(group: &Group, usage: &Usage) -> bool {
@@ -132,14 +103,15 @@ impl<'a> Batch<'a> {
 }
 
 pub(super) fn name_devices(readings: &mut [Reading], problems: &mut Problems) {
-    let mut devices = readings.iter_mut().flat_map(|reading| &mut reading.usage.devices).peekable();
-    if devices.peek().is_none() {
-        return;
+    if readings.iter().any(|reading| !reading.usage.devices.is_empty()) {
+        name_devices_by(&problems.note(host::read(DISKSTATS)).unwrap_or_default(), readings);
     }
-    let diskstats = problems.note(host::read("/proc/diskstats")).unwrap_or_default();
+}
+
+pub(super) fn name_devices_by(diskstats: &str, readings: &mut [Reading]) {
     let names: HashMap<_, _> =
-        kernel_files::disks(&diskstats).map(|disk| ((disk.major, disk.minor), disk.name)).collect();
-    for device in devices {
+        kernel_files::disks(diskstats).map(|disk| ((disk.major, disk.minor), disk.name)).collect();
+    for device in readings.iter_mut().flat_map(|reading| &mut reading.usage.devices) {
         let name = device.number.split_once(':').and_then(|number| names.get(&number));
         device.path = name.map(|name| ["/dev/", name].concat()).unwrap_or_default();
     }

@@ -53,12 +53,12 @@ pub struct Removed {
 
 /// `calls_early` asks for a call soon after a group appears. Gives `None` if the watch has failed.
 pub fn watch(
-    layout: &Layout,
     found: &Found,
     networks: &Networks,
     calls_early: bool,
     problems: &mut Problems,
 ) -> Option<Vec<Removed>> {
+    let layout = &found.layout;
     let Some((hierarchy, root)) = layout.watched() else { return Some(Vec::new()) };
     let groups = found.groups.iter().filter(|group| group.inodes.is_in(hierarchy));
     let groups: Vec<_> = groups.map(|group| (&group.id, networks.file_of(&group.id))).collect();
