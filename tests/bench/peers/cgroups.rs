@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{PipeWriter, pipe};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use sha2::{Digest, Sha256};
@@ -42,22 +42,35 @@ impl Containers {
         Some(all)
     }
 
-    /// Each group's list of processes.
-    pub fn process_files(&self) -> impl Iterator<Item = PathBuf> {
-        self.groups.iter().map(|group| self.folders[0].path.join(group).join("cgroup.procs"))
+    /// If this is a group's file, as a program from [`Self::confine`] sees it: the folder that the
+    /// group is in, and the file's name.
+    pub fn place_of(&self, file: &Path) -> Option<(PathBuf, PathBuf)> {
+        let mount = file.parent()?.parent()?;
+        let folder = self.folders.iter().find(|folder| folder.mount == mount)?;
+        Some((folder.path.clone(), file.file_name()?.into()))
     }
 
-    /// Starts a daemon that sees no other groups of these controllers, after a shell's `set_up`.
-    pub fn watch(&self, machine: &Machine, set_up: &str) -> Daemon {
+    /// The same for a group's list of processes.
+    pub fn place_of_processes(&self) -> (PathBuf, PathBuf) {
+        (self.folders[0].path.clone(), "cgroup.procs".into())
+    }
+
+    /// Has `unshare` run the program that follows so that it sees no other groups of these
+    /// controllers, after a shell's `set_up`.
+    pub fn confine<'a>(&self, unshare: &'a mut Command, set_up: &str) -> &'a mut Command {
         let bind =
             |folder: &CgroupFolder| format!("mount --bind {:?} {:?}", folder.path, folder.mount);
         let binds: Vec<String> = self.folders.iter().map(bind).collect();
         let script = format!("{set_up} && {} && exec \"$@\"", binds.join(" && "));
+        unshare.args(["--mount", "sh", "-c", &script, "sh"])
+    }
+
+    /// Starts a daemon that is so confined.
+    pub fn watch(&self, machine: &Machine, set_up: &str) -> Daemon {
         let gaugebox = machine.command(["run", "--listen=127.0.0.1:0"]);
         let mut command = machine.program("unshare");
-        command.args(["--mount", "sh", "-c", &script, "sh"]);
-        let daemon =
-            Daemon(Server::start(command.arg(gaugebox.get_program()).args(gaugebox.get_args())));
+        self.confine(&mut command, set_up).arg(gaugebox.get_program()).args(gaugebox.get_args());
+        let daemon = Daemon(Server::start(&mut command));
         daemon.wait_until_ready();
         daemon
     }

@@ -1,9 +1,8 @@
 //! `container-usage` on real cgroups.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -19,12 +18,12 @@ const SOURCE: &str = "container-usage";
 /// As docs/builtin-plugins.md has them.
 const LIMITS_FOR_10_000: &str = "max-series = 1000000\nmemory = '512MiB'\ntimeout = '30s'";
 
-fn machine(interval: Duration, limits: &str) -> Machine {
+pub fn machine(interval: Duration, limits: &str) -> Machine {
     let seconds = interval.as_secs();
     Machine::new(&format!("[sources.{SOURCE}]\ninterval = '{seconds}s'\nrefresh = false\n{limits}"))
 }
 
-fn assert_all_are_served(daemon: &Daemon, containers: &Containers) {
+pub fn assert_all_are_served(daemon: &Daemon, containers: &Containers) {
     let served = daemon.get("/metrics?metric=container_memory_usage_bytes&label=runtime=docker");
     assert_eq!(Exposition::parse(served.text()).series.len(), containers.groups.len());
 }
@@ -42,29 +41,34 @@ pub fn beside_pread(table: &mut Table) -> Option<()> {
     let [ours, theirs] = [&ours[..], &theirs[1..]]
         .map(|all| all.iter().map(|seconds| seconds * 1e3).collect::<Vec<_>>());
     let what = format!("CPU for 1,000 cgroups, and for `pread` of their {} files", files.len());
-    table.compare(&what, " ms", [&ours, &theirs], AtMost(2.5));
+    table.compare(&what, " ms", [&ours, &theirs], AtMost(2.0));
     Some(())
 }
 
-/// Those that the daemon keeps open, and the lists of processes, which it opens each time.
+/// All that one collection reads. What the daemon keeps open of any group it reads of each, and their
+/// lists of processes too.
 fn open_the_same_files(daemon: &Daemon, containers: &Containers) -> Vec<File> {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
-    let descriptors = fs::read_dir(daemon.proc("fd")).unwrap().map(|entry| entry.unwrap().path());
-    // Those that it only waits on are no part of a collection, unless they are open twice.
-    let mut seen = HashSet::new();
-    let mut is_read = |file: PathBuf| {
-        (file.starts_with("/sys") || file.starts_with("/proc"))
-            && !file.ends_with("cgroup.events")
-            && seen.insert(file)
-    };
-    let mut kept: Vec<(u32, _)> = descriptors
-        .filter(|link| fs::read_link(link).is_ok_and(&mut is_read))
-        .map(|link| (link.file_name().unwrap().to_str().unwrap().parse().unwrap(), link))
-        .collect();
-    kept.sort();
-    let paths = kept.into_iter().map(|(_, path)| path).chain(containers.process_files());
-    paths.map(|path| File::open(path).expect("`ulimit -Hn` must be 20,000 or more")).collect()
+    let mut of_each = BTreeSet::from([containers.place_of_processes()]);
+    let mut paths = Vec::new();
+    let mut seen = BTreeSet::new();
+    for link in fs::read_dir(daemon.proc("fd")).unwrap().map(|entry| entry.unwrap().path()) {
+        let Ok(file) = fs::read_link(&link) else { continue };
+        let is_only_waited_on = file.ends_with("cgroup.events") || file.ends_with("mountinfo");
+        if is_only_waited_on || !(file.starts_with("/sys") || file.starts_with("/proc")) {
+            continue;
+        }
+        match containers.place_of(&file) {
+            Some(place) => of_each.extend([place]),
+            None => paths.extend(seen.insert(file).then_some(link)),
+        }
+    }
+    for group in &containers.groups {
+        paths.extend(of_each.iter().map(|(folder, name)| folder.join(group).join(name)));
+    }
+    let open = |path| File::open(path).expect("`ulimit -Hn` must be 20,000 or more");
+    paths.into_iter().map(open).collect()
 }
 
 /// The seconds of CPU for one read of each.

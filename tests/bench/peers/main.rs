@@ -2,6 +2,7 @@
 
 mod access_log;
 mod blackbox;
+mod cadvisor;
 mod cgroups;
 mod containers;
 mod cpu;
@@ -19,12 +20,13 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
     ("latency", serving::latency),
     ("containers", containers::beside_pread),
+    ("cadvisor", cadvisor::beside),
     ("more-containers", containers::tenfold),
     ("series", scale::series),
     ("sources", scale::sources),
