@@ -2,6 +2,7 @@
 
 mod access_log;
 mod blackbox;
+mod cadvisor;
 mod cgroups;
 mod containers;
 mod cpu;
@@ -20,13 +21,14 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 13] = [
+const PARTS: [(&str, Part); 14] = [
     ("default", default::scrapes),
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
     ("latency", serving::latency),
     ("containers", containers::beside_pread),
+    ("cadvisor", cadvisor::beside),
     ("more-containers", containers::tenfold),
     ("series", scale::series),
     ("sources", scale::sources),
