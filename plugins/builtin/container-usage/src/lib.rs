@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use cgroups::{Finder, Found, Group, Layout, Removed};
 use gaugebox_sdk::state::State;
-use gaugebox_sdk::{Call, Plugin, Report, Result, host};
+use gaugebox_sdk::{Call, Plugin, Report, Result, host, schedule};
 use identity::Classifier;
 use kernel_files::Problems;
 use known::Known;
@@ -120,6 +120,11 @@ impl Plugin for ContainerUsage {
         } else {
             Coverage::Doubtful
         };
+        // Where nothing signals a container's end, each reading may be its last.
+        let are_ends_signalled = self.is_watching && layout.has_v2_memory();
+        if !self.local_dirs.is_empty() || !(live.is_empty() || are_ends_signalled) {
+            schedule::keep_next_tick();
+        }
         self.remember(&live, layout, now, call.scheduled);
         for removed in removed {
             self.known.take_last_values(removed, &self.classifier);

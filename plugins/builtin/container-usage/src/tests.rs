@@ -61,6 +61,21 @@ fn a_machine_without_containers_is_ok_empty_and_saves_nothing() {
 }
 
 #[test]
+fn ticks_are_kept_where_a_container_could_end_unseen() {
+    for (config, group, file, is_kept) in [
+        (r#"{"cgroups": ["/jobs/*"]}"#, "/jobs/a", "memory.current", false),
+        (r#"{"cgroups": ["/jobs/*"]}"#, "/memory/jobs/a", "memory.usage_in_bytes", true),
+        ("{}", "/memory/no-container", "memory.usage_in_bytes", false),
+        (r#"{"yarn-local-dirs": ["/yarn"]}"#, "/no-container", "memory.current", true),
+    ] {
+        let host = FakeHost::new();
+        write(&host, group, &[(file, "1\n")]);
+        host.start::<ContainerUsage>(config).unwrap().collect().unwrap();
+        assert_eq!(host.take_kept_tick(), is_kept, "{config} {group}");
+    }
+}
+
+#[test]
 fn a_bad_config_names_the_key() {
     let host = FakeHost::new();
     for (config, expected) in [

@@ -47,6 +47,10 @@ impl LocalDirs {
         Ok(Self(dirs.iter().map(|dir| dir.trim_end_matches('/').into()).collect()))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// A NodeManager removes the file when it cleans up after the container.
     pub fn has_pid_file(&self, id: &str) -> bool {
         let Some(Identity { application, .. }) = identity::yarn_container(id) else { return false };
