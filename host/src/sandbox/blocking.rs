@@ -12,7 +12,7 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use mounts::Mounts;
+pub use mounts::{MountTable, Mounts};
 use parking_lot::Mutex;
 use pool::{End, POOL};
 use tokio::time::{Instant, timeout};

@@ -11,6 +11,7 @@ pub mod http;
 mod kernel;
 mod page_size;
 mod peers;
+mod schedule;
 pub mod state;
 mod streams;
 mod tasks;
@@ -23,11 +24,12 @@ use std::sync::Arc;
 use addresses::{Addresses, Listener};
 use bytes::Bytes;
 use dialer::Dialer;
-use files::{AllWatches, Files, Root, Watches};
+use files::{AllWatches, Changes, Files, Root, Watches};
 use http::Http;
 use kernel::Kernel;
 use page_size::PageSize;
 use peers::Peers;
+use schedule::Schedule;
 use state::State;
 use streams::{Opener, Streams};
 use tasks::Tasks;
@@ -62,10 +64,12 @@ pub struct Capabilities {
     pub http: Http,
     pub tasks: Tasks,
     pub watches: Watches,
+    changes: Changes,
     streams: Streams,
     peers: Peers,
     kernel: Kernel,
     page_size: PageSize,
+    schedule: Schedule,
 }
 
 impl Capabilities {
@@ -82,8 +86,10 @@ impl Capabilities {
             tasks: Tasks::new(scope.clone(), http.clone(), opener.clone(), peers.clone()),
             streams: Streams::new(scope.clone(), opener),
             watches: Watches::new(files.clone(), shared.watches.of(&scope.source.name)),
+            changes: Changes::new(files.clone()),
             kernel: Kernel(scope.clone()),
             page_size: PageSize::new(scope),
+            schedule: Schedule(scope.clone()),
             files,
             http,
             peers,
@@ -104,8 +110,12 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     let mut system_files = linker.instance(&system("files"))?;
     files::link_system(&mut system_files, |guest| &mut guest.as_mut().files)?;
     files::link_watches(&mut system_files, |guest| &mut guest.as_mut().watches)?;
+    files::link_changes(&mut system_files, |guest| &mut guest.as_mut().changes)?;
     streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;
     peers::link(&mut linker.instance(&system("tls"))?, |guest| &mut guest.as_mut().peers)?;
     tasks::link(&mut linker.instance(&system("tasks"))?, |guest| &mut guest.as_mut().tasks)?;
+    schedule::link(&mut linker.instance(&system("schedule"))?, |guest| {
+        &mut guest.as_mut().schedule
+    })?;
     kernel::link(&mut linker.instance(&system("kernel"))?, |guest| &mut guest.as_mut().kernel)
 }

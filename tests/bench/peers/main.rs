@@ -2,9 +2,11 @@
 
 mod access_log;
 mod blackbox;
+mod cadvisor;
 mod cgroups;
 mod containers;
 mod cpu;
+mod default;
 mod logs;
 mod node;
 mod scale;
@@ -19,12 +21,14 @@ use table::Table;
 /// Gives `None` if it had to skip, and has said why.
 type Part = fn(&mut Table) -> Option<()>;
 
-const PARTS: [(&str, Part); 13] = [
+const PARTS: [(&str, Part); 15] = [
+    ("default", default::scrapes),
     ("node", node::scrapes),
     ("start", node::start),
     ("requests", serving::requests),
     ("latency", serving::latency),
     ("containers", containers::beside_pread),
+    ("cadvisor", cadvisor::beside),
     ("more-containers", containers::tenfold),
     ("series", scale::series),
     ("filtered", scale::filtered),

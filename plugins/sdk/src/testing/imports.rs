@@ -37,10 +37,15 @@ pub(super) struct Machine {
     last_task: TaskId,
     pub peers: BTreeMap<String, Peer>,
     pub clock_status: Option<ClockStatus>,
+    pub keeps_next_tick: bool,
     watch: FakeWatch,
+    /// The directories that were last asked about, each with the names and inodes in it.
+    listings: Option<Vec<Listing>>,
     pub uptime: Duration,
     pub state: Option<Vec<u8>>,
 }
+
+type Listing = (String, Vec<(String, u64)>);
 
 struct Node {
     inode: u64,
@@ -240,6 +245,17 @@ pub fn watch_directories(watch: Watch) -> Result<Vec<RemovedDirectory>, IoError>
     })
 }
 
+pub fn directories_changed(paths: &[&str]) -> bool {
+    let listing = |&path: &&str| {
+        let entries = list_dir(path).ok()?.into_iter().map(|entry| (entry.name, entry.inode));
+        Some((path.into(), entries.collect()))
+    };
+    let now: Option<Vec<Listing>> = paths.iter().map(listing).collect();
+    MACHINE.with_borrow_mut(|machine| {
+        std::mem::replace(&mut machine.listings, now.clone()) != now || now.is_none()
+    })
+}
+
 pub fn stat_files(paths: &[&str]) -> Vec<Result<FileInfo, IoError>> {
     MACHINE.with_borrow(|machine| paths.iter().map(|path| machine.stat(path)).collect())
 }
@@ -337,6 +353,10 @@ pub fn get_clock_status() -> Result<ClockStatus, IoError> {
 
 fn refused() -> IoError {
     IoError::Unreachable("connection refused".into())
+}
+
+pub fn keep_next_tick() {
+    MACHINE.with_borrow_mut(|machine| machine.keeps_next_tick = true);
 }
 
 pub fn page_size() -> u32 {
