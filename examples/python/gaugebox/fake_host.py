@@ -92,6 +92,14 @@ class Imports:
         lines = file.content[offset : file.content.rfind(b"\n") + 1]
         return files.Lines(lines, files.Position(offset + len(lines), mark), False, size, 0)
 
+    def read_in_directories(self, directories: list[str], names: list[str]) -> files.JoinedFiles:
+        paths = [name.replace("{}", directory, 1) for directory in directories for name in names]
+        contents = self.read_files(paths)
+        return files.JoinedFiles(
+            b"".join(content.value for content in contents if isinstance(content, Ok)),
+            [Ok(len(each.value)) if isinstance(each, Ok) else each for each in contents],
+        )
+
     def directories_changed(self, _paths: list[str]) -> bool:
         """Answers as a host that cannot tell."""
         return True

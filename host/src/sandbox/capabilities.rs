@@ -105,6 +105,7 @@ pub fn link<T: AsMut<Capabilities> + Send>(linker: &mut Linker<T>) -> wasmtime::
     let system = |name| format!("gaugebox:system/{name}@1.0.0");
     let mut system_files = linker.instance(&system("files"))?;
     files::link_system(&mut system_files, |guest| &mut guest.as_mut().files)?;
+    files::link_in_directories(&mut system_files, |guest| &mut guest.as_mut().files)?;
     files::link_watches(&mut system_files, |guest| &mut guest.as_mut().watches)?;
     files::link_changes(&mut system_files, |guest| &mut guest.as_mut().changes)?;
     streams::link(&mut linker.instance(&system("streams"))?, |guest| &mut guest.as_mut().streams)?;

@@ -32,6 +32,7 @@
 #![warn(missing_docs)]
 
 pub mod config;
+pub mod directories;
 pub mod events;
 pub mod host;
 pub mod http;

@@ -28,26 +28,6 @@
 use crate::host::{Error, imports};
 pub use crate::wit::files::{LastReading, RemovedDirectory, Watch, WatchedDirectory};
 
-/// Whether an entry may have come, gone or been replaced in any of these directories since this
-/// instance last asked, which is far cheaper than listing them. Ask first, and list them if it is true.
-///
-/// It is true if other paths were given then, and whenever the host cannot tell. Only a directory's
-/// parent tells that it has been replaced, so give that too.
-///
-/// ```
-/// use gaugebox_sdk::watch::directories_changed;
-///
-/// let fake = gaugebox_sdk::testing::FakeHost::new();
-/// fake.write("/jobs/a", "");
-/// assert!(directories_changed(&["/jobs"]));
-/// assert!(!directories_changed(&["/jobs"]));
-/// fake.write("/jobs/b", "");
-/// assert!(directories_changed(&["/jobs"]));
-/// ```
-pub fn directories_changed(paths: &[impl AsRef<str>]) -> bool {
-    imports::directories_changed(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>())
-}
-
 /// Sets the source's one watch, and gives the followed directories that have been removed, oldest
 /// first. Call it once in each `collect`, after looking at which directories there are.
 pub fn set(watch: Watch) -> Result<Vec<RemovedDirectory>, Error> {

@@ -90,6 +90,28 @@ func (c calls) ReadLines(
 	})
 }
 
+func (c calls) ReadInDirectories(
+	directories, files []string,
+) wit.Result[bindings.JoinedFiles, bindings.IoError] {
+	var paths []string
+	for _, directory := range directories {
+		for _, file := range files {
+			paths = append(paths, strings.Replace(file, "{}", directory, 1))
+		}
+	}
+	var joined bindings.JoinedFiles
+	for _, content := range c.ReadFiles(paths) {
+		if content.IsErr() {
+			joined.Lengths = append(joined.Lengths, wit.Err[uint32](content.Err()))
+			continue
+		}
+		joined.Bytes = append(joined.Bytes, content.Ok()...)
+		length := uint32(len(content.Ok()))
+		joined.Lengths = append(joined.Lengths, wit.Ok[uint32, bindings.IoError](length))
+	}
+	return wit.Ok[bindings.JoinedFiles, bindings.IoError](joined)
+}
+
 // DirectoriesChanged answers as a host that cannot tell.
 func (c calls) DirectoriesChanged([]string) bool {
 	return true

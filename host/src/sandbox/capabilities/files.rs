@@ -4,6 +4,7 @@
 mod access;
 mod changes;
 mod imports;
+mod in_directories;
 mod kept;
 mod links;
 mod logs;
@@ -25,6 +26,7 @@ use access::Access;
 pub use access::Purpose;
 pub use changes::{Changes, link_changes};
 pub use imports::{link, link_system};
+pub use in_directories::link_in_directories;
 use kept::KeptFiles;
 use logs::Logs;
 pub use off_limits::OffLimits;

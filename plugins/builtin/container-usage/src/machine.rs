@@ -53,17 +53,20 @@ impl Machine {
 
 impl Size {
     fn read() -> Self {
-        let meminfo = host::read("/proc/meminfo").unwrap_or_default();
+        let texts =
+            host::read_many(&["/proc/meminfo", "/sys/devices/system/cpu/online", "/proc/stat"]);
+        let mut texts = texts.into_iter().map(Result::unwrap_or_default);
+        let [meminfo, online, stat] = std::array::from_fn(|_| texts.next().unwrap_or_default());
         let bytes = |key: &str| {
             let line = kernel_files::lines(&meminfo).find_map(|line| line.strip_prefix(key))?;
             Some(number(line.strip_suffix("kB")?)? * 1024.0)
         };
         Self {
             read_at: host::monotonic_seconds(),
-            cpus: host::read("/sys/devices/system/cpu/online").ok().as_deref().and_then(count),
+            cpus: count(&online),
             memory_bytes: bytes("MemTotal:"),
             swap_bytes: bytes("SwapTotal:"),
-            boot_time: starts::boot_time(),
+            boot_time: starts::boot_time_in(&stat),
         }
     }
 }

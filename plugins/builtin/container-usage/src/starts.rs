@@ -6,7 +6,11 @@ use crate::cgroups::{Group, Layout};
 use crate::trees::{Process, TICKS_PER_SECOND};
 
 pub fn boot_time() -> Option<f64> {
-    let [boot_time] = kernel_files::pick(&host::read("/proc/stat").ok()?, ["btime"]);
+    boot_time_in(&host::read("/proc/stat").ok()?)
+}
+
+pub fn boot_time_in(stat: &str) -> Option<f64> {
+    let [boot_time] = kernel_files::pick(stat, ["btime"]);
     boot_time
 }
 

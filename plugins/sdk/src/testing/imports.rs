@@ -7,7 +7,9 @@ use std::time::Duration;
 use super::script::Script;
 use super::watch::FakeWatch;
 use crate::host::ErrorKind;
-use crate::wit::files::{FilePart, Lines, PositionParam, PositionResult, RemovedDirectory, Watch};
+use crate::wit::files::{
+    FilePart, JoinedFiles, Lines, PositionParam, PositionResult, RemovedDirectory, Watch,
+};
 use crate::wit::host::{DirEntry, DiskUsage, FileInfo, HttpRequest, HttpResponse, IoError};
 use crate::wit::kernel::ClockStatus;
 use crate::wit::streams::StreamId;
@@ -253,6 +255,18 @@ pub fn directories_changed(paths: &[&str]) -> bool {
     MACHINE.with_borrow_mut(|machine| {
         std::mem::replace(&mut machine.listings, now.clone()) != now || now.is_none()
     })
+}
+
+pub fn read_in_directories(directories: &[&str], files: &[&str]) -> Result<JoinedFiles, IoError> {
+    let mut joined = JoinedFiles { bytes: Vec::new(), lengths: Vec::new() };
+    for directory in directories {
+        for file in files {
+            let content = read_files(&[&file.replacen("{}", directory, 1)]).remove(0);
+            joined.bytes.extend(content.iter().flatten());
+            joined.lengths.push(content.map(|content| content.len() as u32));
+        }
+    }
+    Ok(joined)
 }
 
 pub fn stat_files(paths: &[&str]) -> Vec<Result<FileInfo, IoError>> {

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use gaugebox_sdk::directories;
 use gaugebox_sdk::host::{self, ErrorKind};
-use gaugebox_sdk::watch;
 use kernel_files::Problems;
 use serde::{Deserialize, Serialize};
 
@@ -54,8 +54,7 @@ pub struct Finder {
 impl Finder {
     pub fn find(&mut self, classifier: &Classifier, problems: &mut Problems) -> Rc<Found> {
         let earlier_problems = problems.count();
-        let unchanged =
-            self.last.take().filter(|last| !watch::directories_changed(&last.directories));
+        let unchanged = self.last.take().filter(|last| !directories::changed(&last.directories));
         let found = unchanged.unwrap_or_else(|| Rc::new(find(classifier, problems)));
         self.last = (problems.count() == earlier_problems).then(|| found.clone());
         found
@@ -77,6 +76,11 @@ impl Inodes {
 
     pub fn is_in(&self, hierarchy: Hierarchy) -> bool {
         self.0[hierarchy as usize].is_some()
+    }
+
+    /// It is equal for groups that are in the same hierarchies.
+    pub fn hierarchies(&self) -> [bool; Hierarchy::ALL.len()] {
+        self.0.map(|inode| inode.is_some())
     }
 
     pub fn counts_cpu(&self) -> bool {

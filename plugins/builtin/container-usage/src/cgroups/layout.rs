@@ -66,6 +66,11 @@ impl Layout {
         self.mounts[hierarchy as usize].as_deref()
     }
 
+    /// The path of a file in any group, with `{}` for the group's `id`.
+    pub fn pattern(&self, hierarchy: Hierarchy, name: &str) -> Option<String> {
+        Some([self.mount(hierarchy)?, "{}/", name].concat())
+    }
+
     pub fn has_v2_memory(&self) -> bool {
         self.mount(Memory).is_none() && self.mount(Unified).is_some()
     }

@@ -1,7 +1,9 @@
 //! Reads the files of many groups, in batches.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
-use gaugebox_sdk::host;
+use gaugebox_sdk::{directories, host};
 use kernel_files::Problems;
 
 use super::files::{self, File};
@@ -31,31 +33,27 @@ pub struct Reading {
 /// Gives one reading for each group.
 pub fn read(layout: &Layout, groups: &[Group], problems: &mut Problems) -> Vec<Reading> {
     let mut readings: Vec<Reading> = groups.iter().map(|_| Reading::default()).collect();
-    for (groups, readings) in
-        groups.chunks(GROUPS_PER_BATCH).zip(readings.chunks_mut(GROUPS_PER_BATCH))
-    {
-        let mut batch = Batch::new(layout);
-        for (index, group) in groups.iter().enumerate() {
-            for (hierarchy, file) in files::of(layout, |hierarchy| group.inodes.is_in(hierarchy)) {
-                batch.add(index, &group.id, hierarchy, file);
-            }
-        }
-        batch.read(readings, problems);
+    // Groups that are in the same hierarchies have the same files.
+    let mut kinds = BTreeMap::<_, Vec<usize>>::new();
+    for (index, group) in groups.iter().enumerate() {
+        kinds.entry(group.inodes.hierarchies()).or_default().push(index);
+    }
+    let mut reader = Reader { layout, groups, readings: &mut readings, problems };
+    for members in kinds.values() {
+        let inodes = groups[members[0]].inodes;
+        reader.read(members, files::of(layout, |hierarchy| inodes.is_in(hierarchy)));
 
-        for (index, (group, reading)) in groups.iter().zip(readings.iter()).enumerate() {
-            if let Some(file) = reading.follow_up {
-                batch.add(index, &group.id, Hierarchy::Blkio, file);
-            }
-            if reading.pid.is_none()
-                && group.identity.runtime.isolates()
-                && let Some(hierarchy) = group.inodes.first()
-            {
-                for file in files::PROCESSES_BELOW {
-                    batch.add(index, &group.id, hierarchy, file);
-                }
-            }
+        for counts in files::V1_BLKIO_COUNTS {
+            let needing = reader.select(members, |_, reading| {
+                reading.follow_up.is_some_and(|file| file.name == counts.name)
+            });
+            reader.read(&needing, [(Hierarchy::Blkio, counts)]);
         }
-        batch.read(readings, problems);
+        let without_pid = reader.select(members, |group, reading| {
+            reading.pid.is_none() && group.identity.runtime.isolates()
+        });
+        let below = |file| Some((inodes.first()?, file));
+        reader.read(&without_pid, files::PROCESSES_BELOW.iter().filter_map(below));
     }
     for (group, reading) in groups.iter().zip(&mut readings) {
         if lists_too_few_processes(group, &reading.usage) {
@@ -73,32 +71,42 @@ fn lists_too_few_processes(group: &Group, usage: &Usage) -> bool {
         || (usage.get(Metric::Processes) == Some(0.0) && usage.get(Metric::Threads) > Some(0.0))
 }
 
-struct Batch<'a> {
+/// Its methods name groups by their indexes.
+struct Reader<'a> {
     layout: &'a Layout,
-    /// The group and the file of each path.
-    wanted: Vec<(usize, &'static File)>,
-    paths: Vec<String>,
+    groups: &'a [Group],
+    readings: &'a mut [Reading],
+    problems: &'a mut Problems,
 }
 
-impl<'a> Batch<'a> {
-    fn new(layout: &'a Layout) -> Self {
-        Self { layout, wanted: Vec::new(), paths: Vec::new() }
+impl Reader<'_> {
+    fn select(&self, members: &[usize], holds: impl Fn(&Group, &Reading) -> bool) -> Vec<usize> {
+        let holds = |&index: &usize| holds(&self.groups[index], &self.readings[index]);
+        members.iter().copied().filter(holds).collect()
     }
 
-    fn add(&mut self, index: usize, id: &str, hierarchy: Hierarchy, file: &'static File) {
-        if let Some(mount) = self.layout.mount(hierarchy) {
-            self.wanted.push((index, file));
-            self.paths.push([mount, id, "/", file.name].concat());
+    fn read(
+        &mut self,
+        members: &[usize],
+        files: impl IntoIterator<Item = (Hierarchy, &'static File)>,
+    ) {
+        if members.is_empty() {
+            return;
         }
-    }
-
-    fn read(&mut self, readings: &mut [Reading], problems: &mut Problems) {
-        for ((index, file), text) in self.wanted.drain(..).zip(host::read_many(&self.paths)) {
-            if let Some(text) = problems.note(text) {
-                (file.parse)(&text, &mut readings[index]);
-            }
+        let with_pattern = |(hierarchy, file): (_, &'static File)| {
+            Some((file, self.layout.pattern(hierarchy, file.name)?))
+        };
+        let (files, patterns): (Vec<_>, Vec<_>) =
+            files.into_iter().filter_map(with_pattern).unzip();
+        for members in members.chunks(GROUPS_PER_BATCH) {
+            let ids: Vec<&str> = members.iter().map(|&index| &*self.groups[index].id).collect();
+            let read = directories::read_in(&ids, &patterns, |member, file, text| {
+                if let Some(text) = self.problems.note(text) {
+                    (files[file].parse)(text, &mut self.readings[members[member]]);
+                }
+            });
+            self.problems.note(read);
         }
-        self.paths.clear();
     }
 }
 

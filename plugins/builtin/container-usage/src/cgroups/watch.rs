@@ -93,14 +93,10 @@ fn borrowed(texts: &[String]) -> Vec<&str> {
     texts.iter().map(String::as_str).collect()
 }
 
-fn pattern(layout: &Layout, hierarchy: Hierarchy, name: &str) -> Option<String> {
-    Some([layout.mount(hierarchy)?, "{}/", name].concat())
-}
-
 /// Only the hierarchy of v2 tells of changes without being written to.
 fn signals(layout: &Layout) -> Vec<String> {
     let names = if layout.has_v2_memory() { &[EVENTS, MEMORY_EVENTS][..] } else { &[EVENTS] };
-    names.iter().filter_map(|name| pattern(layout, Hierarchy::Unified, name)).collect()
+    names.iter().filter_map(|name| layout.pattern(Hierarchy::Unified, name)).collect()
 }
 
 fn last_files(layout: &Layout) -> Vec<String> {
@@ -113,12 +109,12 @@ fn last_files(layout: &Layout) -> Vec<String> {
         rank => rank,
     };
     let ranked = all.filter_map(|(hierarchy, file)| {
-        Some((rank(file.name)?, pattern(layout, hierarchy, file.name)?))
+        Some((rank(file.name)?, layout.pattern(hierarchy, file.name)?))
     });
     let mut ranked: Vec<_> = ranked.collect();
     ranked.sort();
     ranked.dedup();
-    let processes = pattern(layout, Hierarchy::Unified, PROCESSES);
+    let processes = layout.pattern(Hierarchy::Unified, PROCESSES);
     ranked.into_iter().map(|(_, pattern)| pattern).chain(processes).collect()
 }
 
@@ -167,12 +163,12 @@ fn interpret(
 /// `all` of a group's readings tell which hierarchies it was in.
 fn parse(part: &[&LastReading], all: &[&LastReading], layout: &Layout) -> Reading {
     let is_in = |hierarchy| {
-        let start = pattern(layout, hierarchy, "");
+        let start = layout.pattern(hierarchy, "");
         start.is_some_and(|start| all.iter().any(|reading| reading.file.starts_with(&start)))
     };
     let mut reading = Reading::default();
     let take = |(hierarchy, file): (Hierarchy, &File), to: &mut Reading| {
-        let wanted = pattern(layout, hierarchy, file.name).unwrap_or_default();
+        let wanted = layout.pattern(hierarchy, file.name).unwrap_or_default();
         if let Some(last) = part.iter().find(|last| last.file == wanted) {
             (file.parse)(&String::from_utf8_lossy(&last.bytes), to);
         }
