@@ -35,6 +35,8 @@ pub fn beside_pread(table: &mut Table) -> Option<()> {
     let daemon = containers.watch(&machine, "true");
     assert_all_are_served(&daemon, &containers);
 
+    // The first call also reads when each container started.
+    daemon.wait_for_a_call(SOURCE);
     let files = open_the_same_files(&daemon, &containers);
     let mut theirs = Vec::new();
     let ours = cpu::of_collections(&daemon, SOURCE, interval, 9, || theirs.push(pread(&files)));
