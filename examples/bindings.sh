@@ -23,7 +23,7 @@ generate() {
 }
 
 renames=()
-for interface in metrics/{host,model,source,events} system/{files,streams,tls,tasks,kernel}; do
+for interface in metrics/{host,model,source,events} system/{files,streams,tls,tasks,schedule,kernel}; do
     renames+=(--rename "gaugebox:$interface@1.0.0=${interface#*/}")
 done
 generate c --out-dir "$scratch/c" --no-object-file --rename-world wit "${renames[@]}"

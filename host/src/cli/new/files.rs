@@ -27,12 +27,11 @@ pub const RUST_HELPER: Files = files!("rust" as "":
 );
 /// It is on no registry, so each project gets a copy.
 pub const RUST_SDK: Files = files!("sdk" as "sdk/":
-    "Cargo.toml" from "Cargo.toml.in", "src/config.rs", "src/events.rs", "src/host.rs",
-    "src/http.rs", "src/instance.rs", "src/lib.rs", "src/logs.rs", "src/report.rs",
-    "src/report/names.rs", "src/state.rs", "src/stats.rs",
-    "src/stream.rs", "src/tasks.rs", "src/testing.rs",
-    "src/testing/collected.rs", "src/testing/imports.rs", "src/testing/script.rs",
-    "src/testing/watch.rs", "src/tls.rs", "src/watch.rs",
+    "Cargo.toml" from "Cargo.toml.in", "src/config.rs", "src/directories.rs", "src/events.rs",
+    "src/host.rs", "src/http.rs", "src/instance.rs", "src/lib.rs", "src/logs.rs", "src/report.rs",
+    "src/report/names.rs", "src/schedule.rs", "src/state.rs", "src/stats.rs", "src/stream.rs",
+    "src/tasks.rs", "src/testing.rs", "src/testing/collected.rs", "src/testing/imports.rs",
+    "src/testing/script.rs", "src/testing/watch.rs", "src/tls.rs", "src/watch.rs",
 );
 
 pub const GO: Files = files!("examples/go" as "":
