@@ -28,6 +28,11 @@ use crate::sys::disk::settling::{LOOKS_AT_A_CHANGE, Settling};
 const POLL_WHILE_CHANGING: Duration = Duration::from_millis(500);
 /// A file that is gone gets a second to come back, so that delete-then-copy is a swap.
 const LOOKS_AT_A_REMOVAL: u32 = 3;
+const _: () = assert!(
+    QUICK_POLL.as_millis() + POLL_WHILE_CHANGING.as_millis() * (LOOKS_AT_A_REMOVAL as u128 - 1)
+        < 2000,
+    "the manual promises that a change is noticed within 2 s"
+);
 
 type ConfigStamps = Vec<(PathBuf, Stamp)>;
 

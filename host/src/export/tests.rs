@@ -91,7 +91,7 @@ impl Plugin {
             (5, Some(series)) => series.bound = random.u8(1..4),
             (6, Some(series)) => raw.help.push((series.name.clone(), random.u8(..2).to_string())),
             (7, Some(series)) => {
-                let ended = vec![
+                let ended = [
                     Series { kind: "gauge", ..Series::random(random) },
                     Series { labels: "a=ended".into(), name: series.name.clone(), ..*series },
                 ];

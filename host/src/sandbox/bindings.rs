@@ -39,12 +39,20 @@ impl From<model::Report> for RawReport {
 }
 
 impl values::ValuesReport {
-    /// `names` are the last that the instance gave. The error says how the report is unsound.
-    pub fn into_raw(self, names: &mut Option<Arc<Names>>) -> Result<RawReport, String> {
+    /// `names` are the last that the instance gave. The error says what is wrong with the report.
+    pub fn into_raw(
+        self,
+        names: &mut Option<Arc<Names>>,
+        memory: usize,
+    ) -> Result<RawReport, String> {
         if let Some(values::Names { records, text, lengths }) = self.names {
             let size = |values::RecordSize { labels, metrics }| RecordSize { labels, metrics };
             let records = records.into_iter().map(size).collect();
-            *names = Some(Arc::new(Names::new(records, text, lengths)?));
+            let new = Names::new(records, text, lengths)?;
+            if new.bytes_apart() > memory {
+                return Err("its names take more than `memory`; if they should, raise that".into());
+            }
+            *names = Some(Arc::new(new));
         }
         if self.rest.records.iter().any(|record| !record.finished) {
             return Err("its `rest` has a live record".into());
@@ -137,7 +145,7 @@ mod tests {
     #[test]
     fn values_are_taken_only_with_names_that_they_fit() {
         let mut names = None;
-        let mut fault = |report: values::ValuesReport| report.into_raw(&mut names).err();
+        let mut fault = |report: values::ValuesReport| report.into_raw(&mut names, 1000).err();
         assert_eq!(
             fault(report(false, 1, 0)).unwrap(),
             "it has no names, and is this instance's first"
@@ -146,5 +154,6 @@ mod tests {
         assert_eq!(fault(report(false, 1, 0)), None);
         assert_eq!(fault(report(false, 2, 0)).unwrap(), "it has 1 metrics, and 2 values");
         assert_eq!(fault(report(false, 1, 1)).unwrap(), "its `rest` has a live record");
+        assert!(report(true, 1, 0).into_raw(&mut None, 20).unwrap_err().contains("`memory`"));
     }
 }

@@ -19,7 +19,7 @@ pub struct Budget {
     pub kept: Arc<Quota>,
     /// How many more may stay open on descriptors that the built-ins' signals do not need just now.
     pub loans: Arc<Quota>,
-    /// Kernel files whose changes a watch waits for. No plugin from a file can take the built-ins'.
+    /// Kernel files whose changes a watch waits for. No plugin from a file can keep the built-ins'.
     pub builtins_signals: Arc<Quota>,
     pub signals: Arc<Quota>,
     /// What guests hold open through WASI.

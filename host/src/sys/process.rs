@@ -1,6 +1,7 @@
 //! What this process uses, and may use.
 
-use std::fs;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -27,7 +28,7 @@ pub struct Usage {
 
 pub fn usage() -> Usage {
     static STARTED_AT: LazyLock<Option<f64>> = LazyLock::new(started_at);
-    let statm = fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    let statm = statm().unwrap_or_default();
     let bytes = |column| Some(number_in(&statm, column)? * page_size() as f64);
     let limit = |resource| getrlimit(resource).current.unwrap_or(u64::MAX) as f64;
     Usage {
@@ -39,6 +40,14 @@ pub fn usage() -> Usage {
         max_descriptors: limit(Resource::Nofile),
         started_at: *STARTED_AT,
     }
+}
+
+/// The file stays open, as opening it takes longer than reading it.
+fn statm() -> Option<String> {
+    static FILE: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc/self/statm").ok());
+    let mut line = [0; 256];
+    let length = FILE.as_ref()?.read_at(&mut line, 0).ok()?;
+    Some(String::from_utf8_lossy(&line[..length]).into())
 }
 
 fn number_in(text: &str, column: usize) -> Option<f64> {

@@ -47,8 +47,14 @@ fn a_tree_that_is_mounted_later_is_found() {
 }
 
 #[test]
-fn a_list_of_processes_that_stays_open_on_v2_is_fresh() {
-    let Some(folders) = CgroupFolder::create("lists", &["unified"]) else { return };
+fn a_list_of_processes_is_fresh_and_stays_open_only_on_v2() {
+    ["unified", "memory"].into_iter().for_each(check_list_of_processes);
+}
+
+fn check_list_of_processes(hierarchy: &str) {
+    let Some(folders) = CgroupFolder::create(&format!("{hierarchy}-lists"), &[hierarchy]) else {
+        return;
+    };
     let (group, id) = (folders[0].path.join("job"), format!("{}/job", folders[0].id));
     fs::create_dir(&group).unwrap();
     let machine = Machine::new(&format!("{CONFIG}\ninterval = '20ms'\nconfig.cgroups = ['{id}']"));
@@ -66,7 +72,11 @@ fn a_list_of_processes_that_stays_open_on_v2_is_fresh() {
         wait_for_count(count);
     }
     let list = format!("{id}/cgroup.procs");
-    assert!(daemon.open_files().iter().any(|file| file.ends_with(&list)));
+    let is_v2 = group.join("cgroup.events").exists();
+    wait_for(|| {
+        let is_open = daemon.open_files().iter().any(|file| file.ends_with(&list));
+        (is_open == is_v2).then_some(()).ok_or(format!("on {hierarchy}, open is {is_open}"))
+    });
     while let Some(mut process) = processes.pop() {
         drop(process.stdin.take());
         process.wait().unwrap();

@@ -62,6 +62,11 @@ impl Names {
         size_of_val(&*self.records) + self.text.len() + size_of_val(&*self.lengths)
     }
 
+    /// How much memory it would take with each word apart, as it does while it is validated.
+    pub fn bytes_apart(&self) -> usize {
+        self.bytes() + size_of::<String>() * self.lengths.len()
+    }
+
     /// Gives each record's labels, and its metrics' names.
     pub fn for_each_record<'a>(&'a self, mut visit: impl FnMut(&[(&'a str, &'a str)], &[&'a str])) {
         let mut rest = &*self.text;

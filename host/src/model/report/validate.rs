@@ -104,8 +104,8 @@ impl Validator {
         let report = plan.carry_out(raw, warnings);
         check_size(report.layout.size, self.rules.max_series)
             .map_err(|why| Failure::new(Reason::Series, why))?;
-        // Names that are dropped count against no limit, and the host must not be made to hold them.
-        if raw.names().bytes() <= Size::allowed_by(self.rules.max_series).bytes {
+        // What is dropped counts against no limit, and the host must not be made to hold it.
+        if raw.names().bytes() + shapes.bytes() <= Size::allowed_by(self.rules.max_series).bytes {
             self.last = Some(Precedent { names: raw.names().clone(), shapes, help_revision, plan });
         }
         Ok(report)

@@ -9,7 +9,7 @@ use wasmtime::component::InstancePre;
 use super::Sandbox;
 use super::call::{call, new_store};
 use super::guest::Guest;
-use crate::config::SourceSpec;
+use crate::config::{Limits, SourceSpec};
 use crate::model::events::{Event, NOT_TAKEN, Verdict};
 use crate::model::report::{Names, RawReport};
 use crate::model::text::untrusted;
@@ -69,7 +69,7 @@ impl TypedInstance {
         &mut self,
         scheduled: bool,
     ) -> Result<(RawReport, Option<Bytes>), Failure> {
-        let timeout = self.store.data().scope.limits.timeout;
+        let Limits { timeout, memory, .. } = self.store.data().scope.limits;
         let timeout_ms = timeout.as_millis().try_into().unwrap_or(u32::MAX);
         let info = source::CallInfo { source: self.name.clone(), scheduled, timeout_ms };
         let outcome = call(&mut self.store, "get-metrics", async |store| {
@@ -77,8 +77,8 @@ impl TypedInstance {
                 return Ok(self.source.call_get_metrics(store, &info).await?.map(RawReport::from));
             };
             match values.call_get_values(store, &info).await? {
-                Ok(report) => report.into_raw(&mut self.names).map(Ok).map_err(|why| {
-                    wasmtime::format_err!("the report of get-values is unsound, as {why}")
+                Ok(report) => report.into_raw(&mut self.names, memory).map(Ok).map_err(|why| {
+                    wasmtime::format_err!("the report of get-values is refused, as {why}")
                 }),
                 Err(why) => Ok(Err(why)),
             }

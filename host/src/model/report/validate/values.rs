@@ -27,6 +27,11 @@ impl Shapes {
         }
         shapes
     }
+
+    /// How much memory it holds.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.kinds) + size_of_val(&*self.points) + size_of_val(&*self.faults)
+    }
 }
 
 pub fn check(value: &Value) -> Result<(), &'static str> {

@@ -1,6 +1,7 @@
 //! The one check that every path passes.
 
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::root::{Allowed, Root, kernel_tree};
@@ -67,6 +68,13 @@ impl Access {
         let path =
             grants::normalize(asked).ok().filter(|path| self.allows(path, Purpose::Stat, true))?;
         self.find(path).ok().filter(|found| self.judge(found, Purpose::Stat).is_ok())
+    }
+
+    /// It is the same for as long as both a request and the grants are. Keeping the request itself
+    /// would let a guest have the host hold any amount of text.
+    pub fn digest(&self, request: impl Hash) -> u64 {
+        static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        KEYS.hash_one((self.scope.revision(), request))
     }
 
     /// Spares a source that has lost a thread to one hung mount from losing one to each. Any other

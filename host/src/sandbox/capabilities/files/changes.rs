@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -20,10 +20,12 @@ use super::kept::{CGROUP, CGROUP2};
 use super::{Files, own_link};
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::Scope;
-use crate::sys::quota::Lease;
+use crate::sys::quota::{Lease, Quota};
 
-/// Each takes an inotify watch, of which a user may have as few as 8,192.
-const MAX_DIRECTORIES: usize = 4096;
+/// These are for all sources together. A user may have as few as 128 instances of inotify and 8,192
+/// watches, and this mere saving must leave enough for what cannot do without them.
+static NOTIFIERS: LazyLock<Arc<Quota>> = LazyLock::new(|| Quota::new(16));
+static DIRECTORIES: LazyLock<Arc<Quota>> = LazyLock::new(|| Quota::new(2048));
 /// As many as the kernel queues by default.
 const MAX_EVENTS: usize = 16_384;
 /// Directories that could not be followed are tried again after this long.
@@ -41,52 +43,57 @@ pub struct Changes {
     notifier: Option<Arc<Notifier>>,
     /// inotify's number for each directory.
     numbers: BTreeSet<i32>,
+    places: Option<Lease>,
     last: Option<Question>,
 }
 
 struct Question {
-    paths: Vec<String>,
-    /// The revision of the grants that they were checked against.
-    revision: u64,
-    /// It is there if they are not followed.
+    digest: u64,
+    /// It is there if its directories are not followed.
     retry_at: Option<Instant>,
 }
 
 impl Changes {
     pub fn new(files: Files) -> Self {
-        Self { files, notifier: None, numbers: BTreeSet::new(), last: None }
+        Self { files, notifier: None, numbers: BTreeSet::new(), places: None, last: None }
     }
 
     async fn has_any(&mut self, paths: Vec<String>) -> bool {
-        let scope = &self.files.access.scope;
+        let access = &self.files.access;
         // So a recording has every listing, and a guest takes the same path when that is played.
-        if scope.source.recorder.is_some() || paths.len() > MAX_DIRECTORIES {
+        if access.scope.source.recorder.is_some() {
             return true;
         }
-        let revision = scope.revision();
+        let digest = access.digest(&paths);
         // Events are taken first, so that none is lost of a directory that is replaced meanwhile.
         let has_events = self.notifier.as_ref().is_some_and(|notifier| notifier.take_events());
-        let same =
-            self.last.as_ref().filter(|last| last.revision == revision && last.paths == paths);
+        let same = self.last.as_ref().filter(|last| last.digest == digest);
         match same.map(|last| last.retry_at) {
             Some(None) if !has_events => return false,
             Some(Some(retry_at)) if Instant::now() < retry_at => return true,
             _ => self.last = None,
         }
-        let retry_at = (!self.follow(paths.clone()).await).then(|| Instant::now() + RETRY);
-        self.last = Some(Question { paths, revision, retry_at });
+        let retry_at = (!self.follow(paths).await).then(|| Instant::now() + RETRY);
+        self.last = Some(Question { digest, retry_at });
         true
     }
 
     /// Follows all of these and no others, or else none. Returns which.
     async fn follow(&mut self, paths: Vec<String>) -> bool {
         let access = self.files.access.clone();
-        self.notifier = self.notifier.take().or_else(|| Notifier::new(&access.scope).map(Arc::new));
+        let may_list = |path: &String| access.allows(path, Purpose::List, true);
+        if self.notifier.is_none() && paths.first().is_some_and(may_list) {
+            self.notifier = Notifier::new(&access.scope).map(Arc::new);
+        }
         let Some(notifier) = self.notifier.clone() else { return false };
+        self.places = None;
+        let places = DIRECTORIES.take(paths.len());
+        let paths = if places.is_some() { paths } else { Vec::new() };
         let adder = notifier.clone();
         let added = self.files.each(paths, move |path| adder.add(&access, path)).await;
 
-        let is_whole = added.iter().all(Result::is_ok);
+        self.places = places.filter(|_| added.iter().all(Result::is_ok));
+        let is_whole = self.places.is_some();
         let added: BTreeSet<i32> = added.into_iter().flatten().collect();
         let held = &self.numbers | &added;
         self.numbers = if is_whole { added } else { BTreeSet::new() };
@@ -102,13 +109,15 @@ struct Notifier {
     inotify: OwnedFd,
     /// A mount changes what is at a path, and inotify does not tell of that.
     mounts: File,
-    _place: [Lease; 2],
+    _descriptors: [Lease; 2],
+    _place: Lease,
 }
 
 impl Notifier {
     fn new(scope: &Scope) -> Option<Self> {
         Some(Self {
-            _place: scope.take_place(2).ok()?,
+            _descriptors: scope.take_place(2).ok()?,
+            _place: NOTIFIERS.take(1)?,
             inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?,
             mounts: File::open("/proc/self/mountinfo").ok()?,
         })

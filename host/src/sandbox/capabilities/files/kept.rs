@@ -20,7 +20,7 @@ const SYSFS: u64 = 0x6265_6572;
 pub const CGROUP: u64 = 0x0027_e0eb;
 pub const CGROUP2: u64 = 0x6367_7270;
 /// Unlike a cgroup's other files, these come a page at a time. cgroup v1 answers a kept one from a
-/// list that it made earlier, so they are kept only on v2.
+/// list that it made earlier, so there they are opened each time.
 const LISTS: [&str; 4] = ["/cgroup.procs", "/cgroup.threads", "/tasks", "/memory.kmem.slabinfo"];
 
 /// The tables that have had descriptors on loan from the built-ins' signals.
@@ -53,29 +53,45 @@ impl Table {
 
 pub struct KernelFile {
     pub fd: OwnedFd,
-    /// The kernel makes its whole text at once, so a short read is its end. On a cgroup file system
-    /// that holds for all but the lists.
-    pub is_one_piece: bool,
+    pub pieces: Pieces,
+}
+
+/// How a file gives its text, which tells whether a short read is its end.
+#[derive(Clone, Copy)]
+pub enum Pieces {
+    /// All at once, as a cgroup's files do.
+    One,
+    /// As many short lines as fit in a page, as a cgroup's lists do.
+    Pages,
+    Unknown,
 }
 
 impl KernelFile {
     pub fn recognize(fd: OwnedFd) -> Option<Self> {
         match rustix::fs::fstatfs(&fd).ok()?.f_type as u64 {
-            PROCFS | SYSFS => Some(Self { fd, is_one_piece: false }),
-            CGROUP | CGROUP2 => Some(Self { fd, is_one_piece: true }),
+            PROCFS | SYSFS => Some(Self { fd, pieces: Pieces::Unknown }),
+            CGROUP | CGROUP2 => Some(Self { fd, pieces: Pieces::One }),
             _ => None,
         }
     }
 }
 
-struct Kept {
+/// A file that has passed its checks.
+#[derive(Clone)]
+pub enum Known {
     /// It is shared, so that a read that blocks holds no lock.
-    file: Arc<KernelFile>,
+    Open(Arc<KernelFile>),
+    /// A list of cgroup v1's, on the file system with this number.
+    List { device: u64 },
+}
+
+struct Kept {
+    file: Known,
     was_used: bool,
     expires: Option<Instant>,
     /// The revision of the grants that the file was checked against.
     revision: u64,
-    place: Place,
+    place: Option<Place>,
 }
 
 enum Place {
@@ -88,13 +104,13 @@ pub fn recall_loan() -> bool {
     BORROWERS.lock().iter().filter_map(Weak::upgrade).any(|table| {
         let files = &mut table.lock().files;
         let borrowed =
-            files.values().rposition(|kept| matches!(kept.place, Place::Borrowed { .. }));
+            files.values().rposition(|kept| matches!(kept.place, Some(Place::Borrowed { .. })));
         borrowed.and_then(|index| files.swap_remove_index(index)).is_some()
     })
 }
 
 impl KeptFiles {
-    pub fn get(&self, path: &str, revision: u64) -> Option<Arc<KernelFile>> {
+    pub fn get(&self, path: &str, revision: u64) -> Option<Known> {
         let mut table = self.0.lock();
         let kept = table.find(path).filter(|kept| kept.revision == revision)?;
         kept.was_used = true;
@@ -104,19 +120,26 @@ impl KeptFiles {
     /// Keeps a file if it is the kernel's and there is room.
     pub fn offer(&self, path: &str, allowed: &Allowed, file: OwnedFd, revision: u64) {
         let resolved = allowed.resolved();
+        if path != allowed.path || kernel_tree(resolved).is_none() {
+            return;
+        }
         let is_list = LISTS.iter().any(|name| resolved.ends_with(name));
-        let is_on_v2 = || rustix::fs::fstatfs(&file).is_ok_and(|fs| fs.f_type as u64 == CGROUP2);
-        if path == allowed.path
-            && kernel_tree(resolved).is_some()
-            && (!is_list || is_on_v2())
-            && let Some(place) = self.take_place()
+        let is_on = |kind| rustix::fs::fstatfs(&file).is_ok_and(|fs| fs.f_type as u64 == kind);
+        let (file, place) = if is_list && is_on(CGROUP) {
+            (Known::List { device: allowed.stat.st_dev }, None)
+        } else if let Some(place) = self.take_place()
             && let Some(mut file) = KernelFile::recognize(file)
         {
-            file.is_one_piece &= !is_list;
-            let expires = (resolved != path).then(|| Instant::now() + LINK_LIFE);
-            let kept = Kept { file: Arc::new(file), was_used: true, expires, revision, place };
-            self.0.lock().files.insert(path.into(), kept);
-        }
+            if is_list && matches!(file.pieces, Pieces::One) {
+                file.pieces = Pieces::Pages;
+            }
+            (Known::Open(Arc::new(file)), Some(place))
+        } else {
+            return;
+        };
+        let expires = (resolved != path).then(|| Instant::now() + LINK_LIFE);
+        let kept = Kept { file, was_used: true, expires, revision, place };
+        self.0.lock().files.insert(path.into(), kept);
     }
 
     fn take_place(&self) -> Option<Place> {

@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rustix::io::{pread, retry_on_intr};
 
 use super::access::{Access, Purpose};
-use super::kept::KeptFiles;
+use super::kept::{KeptFiles, Known, Pieces};
 use super::part::open_regular;
 use crate::sandbox::error::AccessError;
 use crate::sandbox::scope::{Size, SizeLimit};
+
+const HALF_A_PAGE: usize = 2048;
 
 /// `budget` is how many bytes the batch may still return.
 pub fn read(
@@ -20,9 +22,9 @@ pub fn read(
     budget: &AtomicUsize,
 ) -> Result<Vec<u8>, AccessError> {
     let revision = access.scope.revision();
-    let whole = |file: &OwnedFd, is_one_piece| {
+    let whole = |file: &OwnedFd, pieces| {
         let most = access.scope.limits.read_bytes.min(budget.load(Relaxed));
-        match read_up_to(file, is_one_piece, most)? {
+        match read_up_to(file, pieces, most)? {
             Ok(bytes) => {
                 budget.fetch_sub(bytes.len(), Relaxed);
                 Ok(bytes)
@@ -30,8 +32,15 @@ pub fn read(
             Err(size) => Err(refuse(access, path, size)),
         }
     };
-    if let Some(file) = kept.get(path, revision) {
-        match whole(&file.fd, file.is_one_piece) {
+    if let Some(known) = kept.get(path, revision) {
+        let outcome = match known {
+            Known::Open(file) => whole(&file.fd, file.pieces),
+            Known::List { device } => match access.root.open_on(device, path) {
+                Some(file) => whole(&file, Pieces::Pages),
+                None => Err(AccessError::NotFound),
+            },
+        };
+        match outcome {
             // Its process or cgroup is gone, though another may have that name by now.
             Err(AccessError::NotFound) => kept.close(path),
             outcome => return outcome,
@@ -39,7 +48,7 @@ pub fn read(
     }
     let allowed = access.check(path, Purpose::Read)?;
     let file = open_regular(&allowed)?.into();
-    let bytes = whole(&file, false)?;
+    let bytes = whole(&file, Pieces::Unknown)?;
     kept.offer(path, &allowed, file, revision);
     Ok(bytes)
 }
@@ -60,10 +69,15 @@ fn refuse(access: &Access, path: &str, size: Size) -> AccessError {
 /// as a rule a short read is not its end.
 pub fn read_up_to(
     file: &OwnedFd,
-    is_one_piece: bool,
+    pieces: Pieces,
     most: usize,
 ) -> rustix::io::Result<Result<Vec<u8>, Size>> {
     let mut buffer = [MaybeUninit::uninit(); 16_000];
+    let least_before_the_end = match pieces {
+        Pieces::One => buffer.len(),
+        Pieces::Pages => HALF_A_PAGE,
+        Pieces::Unknown => 1,
+    };
     let mut bytes = Vec::new();
     loop {
         let length = retry_on_intr(|| {
@@ -80,7 +94,7 @@ pub fn read_up_to(
                 Size::AtLeast(bytes.len())
             }));
         }
-        if length == 0 || (is_one_piece && length < buffer.len()) {
+        if length < least_before_the_end {
             return Ok(Ok(bytes));
         }
     }

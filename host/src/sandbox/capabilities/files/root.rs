@@ -17,6 +17,8 @@ use crate::sandbox::blocking::Mounts;
 
 /// Files in procfs that hold some process's memory or secrets, or the kernel's.
 const SECRET_PROC_FILES: [&str; 3] = ["mem", "environ", "kcore"];
+const FOR_READING: OFlags =
+    OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
 
 pub struct Root {
     directory: OwnedFd,
@@ -54,8 +56,7 @@ impl Allowed {
 impl Found {
     /// Opens the very file that was found, whatever its path leads to by now.
     pub fn open(&self) -> Result<OwnedFd> {
-        let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
-        rustix::fs::open(own_link(&self.fd), flags, Mode::empty())
+        rustix::fs::open(own_link(&self.fd), FOR_READING, Mode::empty())
     }
 
     /// Finds an entry of this directory, and fails if that is a link.
@@ -100,6 +101,14 @@ impl Root {
 
     pub fn protect(&self, off_limits: OffLimits) {
         *self.off_limits.write() = Arc::new(off_limits);
+    }
+
+    /// Opens in one step a file that was checked before, unless its path now has a link or leads off
+    /// that file system.
+    pub fn open_on(&self, device: u64, path: &str) -> Option<OwnedFd> {
+        let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
+        let file = rustix::fs::openat2(&self.directory, path, FOR_READING, Mode::empty(), resolve);
+        file.ok().filter(|file| rustix::fs::fstat(file).is_ok_and(|stat| stat.st_dev == device))
     }
 
     /// Finds a normalized path.

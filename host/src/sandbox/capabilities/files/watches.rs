@@ -19,6 +19,7 @@ use wasmtime::component::LinkerInstance;
 use watcher::{Running, Watcher};
 
 use super::Files;
+use super::access::Access;
 use crate::config::grants::normalize;
 use crate::sandbox::bindings::files::{RemovedDirectory, Watch};
 use crate::sandbox::bindings::host::IoError;
@@ -76,8 +77,8 @@ pub struct Watches {
     source: Arc<SourceWatch>,
     /// It is there if the guest has set the watch since its last report.
     given: Option<Given>,
-    /// The watch that it last set, with the revision of the grants at that time.
-    last: Option<(Arc<Watch>, u64)>,
+    /// The digest of the watch that it last set.
+    last: Option<u64>,
 }
 
 #[derive(Default)]
@@ -93,20 +94,16 @@ impl Watches {
 
     async fn set(&mut self, watch: Watch) -> Result<Vec<RemovedDirectory>, AccessError> {
         self.given = Some(Given::default());
-        let revision = self.files.access.scope.revision();
-        if self.last.as_ref().is_some_and(|(last, then)| *then == revision && is_same(last, &watch))
-            && self.source.start()?.renew(&self.files, watch.calls_early)
-        {
+        let digest = digest(&watch, &self.files.access);
+        if self.last == Some(digest) && self.source.start()?.renew(&self.files, watch.calls_early) {
             return Ok(Vec::new());
         }
         self.last = None;
         check(&watch)?;
         let (watcher, files) = (self.source.start()?, self.files.clone());
-        let watch = Arc::new(watch);
-        let lent = watch.clone();
         let (removed, warning) =
-            self.files.one(watch.root.clone(), move |_, _| watcher.set(&files, &lent)).await?;
-        self.last = Some((watch, revision));
+            self.files.one(watch.root.clone(), move |_, _| watcher.set(&files, &watch)).await?;
+        self.last = Some(digest);
         self.given = Some(Given { directories: removed.len(), warning });
         Ok(removed)
     }
@@ -127,12 +124,10 @@ impl Watches {
     }
 }
 
-fn is_same(a: &Watch, b: &Watch) -> bool {
-    fn directories(watch: &Watch) -> impl Iterator<Item = (&String, &Vec<String>)> {
-        watch.directories.iter().map(|directory| (&directory.path, &directory.more_files))
-    }
-    (&a.root, &a.parents, &a.signals, &a.files) == (&b.root, &b.parents, &b.signals, &b.files)
-        && directories(a).eq(directories(b))
+fn digest(watch: &Watch, access: &Access) -> u64 {
+    let directories = watch.directories.iter().map(|named| (&named.path, &named.more_files));
+    let Watch { root, parents, signals, files, .. } = watch;
+    access.digest((root, parents, signals, files, Vec::from_iter(directories)))
 }
 
 fn check(watch: &Watch) -> Result<(), AccessError> {

@@ -57,6 +57,17 @@ async fn each_change_is_told_once_and_a_directory_that_is_made_again_is_followed
 }
 
 #[tokio::test]
+async fn no_inotify_is_spent_on_what_is_refused_or_on_too_much() {
+    let mut source = Source::new();
+    assert_eq!(source.ask_twice(&["/other"]).await, [true, true]);
+    assert!(source.changes.notifier.is_none());
+
+    assert_eq!(source.ask_twice(&["/jobs"]).await, [true, false]);
+    assert_eq!(source.ask_twice(&vec!["/jobs"; DIRECTORIES.limit() + 1]).await, [true, true]);
+    assert!(source.changes.numbers.is_empty() && source.changes.places.is_none());
+}
+
+#[tokio::test]
 async fn what_is_missing_refused_linked_or_revoked_may_always_have_changed() {
     let mut source = Source::new();
     std::os::unix::fs::symlink("a", source.root.path().join("jobs/link")).unwrap();

@@ -35,8 +35,14 @@ impl Signal {
     pub fn open(access: &Access, path: &str) -> Result<Option<Self>, NoDescriptor> {
         let is_builtin = access.scope.source.runs_builtin();
         let places = if is_builtin { &BUDGET.builtins_signals } else { &BUDGET.signals };
-        let recalled = || (is_builtin && recall_loan()).then(|| places.take(1))?;
-        let _place = places.take(1).or_else(recalled).ok_or(NoDescriptor)?;
+        // A borrower may take the place again first.
+        let _place = loop {
+            match places.take(1) {
+                Some(place) => break place,
+                None if is_builtin && recall_loan() => {}
+                None => return Err(NoDescriptor),
+            }
+        };
         let opened = access.check(path, Purpose::Read).and_then(|file| open_regular(&file));
         let file = opened.ok().and_then(|file| KernelFile::recognize(file.into()));
         let pace = Pace::new(PERIOD * BURST, Instant::now());
@@ -46,7 +52,7 @@ impl Signal {
 
     /// The file is then quiet until it next changes.
     pub fn read(&self) -> Option<Vec<u8>> {
-        read_up_to(&self.file.fd, self.file.is_one_piece, MAX_BYTES).ok()?.ok()
+        read_up_to(&self.file.fd, self.file.pieces, MAX_BYTES).ok()?.ok()
     }
 
     pub fn listen(&self, epoll: &OwnedFd, token: u64) {
