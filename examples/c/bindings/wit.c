@@ -42,8 +42,17 @@ extern void __wasm_import_files_read_lines(uint8_t *, size_t, int64_t, uint8_t *
 __attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("read-links")))
 extern void __wasm_import_files_read_links(uint8_t *, size_t, uint8_t *);
 
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("get-disk-usages")))
+extern void __wasm_import_files_get_disk_usages(uint8_t *, size_t, uint8_t *);
+
 __attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("watch-directories")))
 extern void __wasm_import_files_watch_directories(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, int32_t, uint8_t *);
+
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("directories-changed")))
+extern int32_t __wasm_import_files_directories_changed(uint8_t *, size_t);
+
+__attribute__((__import_module__("gaugebox:system/files@1.0.0"), __import_name__("read-in-directories")))
+extern void __wasm_import_files_read_in_directories(uint8_t *, size_t, uint8_t *, size_t, uint8_t *);
 
 // Imported Functions from `gaugebox:system/streams@1.0.0`
 
@@ -80,6 +89,11 @@ extern void __wasm_import_tasks_start_get_peer(uint8_t *, size_t, int32_t, uint8
 
 __attribute__((__import_module__("gaugebox:system/tasks@1.0.0"), __import_name__("wait-for-task")))
 extern void __wasm_import_tasks_wait_for_task(uint8_t *, size_t, uint8_t *);
+
+// Imported Functions from `gaugebox:system/schedule@1.0.0`
+
+__attribute__((__import_module__("gaugebox:system/schedule@1.0.0"), __import_name__("keep-next-tick")))
+extern void __wasm_import_schedule_keep_next_tick(void);
 
 // Imported Functions from `gaugebox:system/kernel@1.0.0`
 
@@ -473,6 +487,28 @@ void files_removed_directory_free(files_removed_directory_t *ptr) {
   files_list_last_reading_free(&ptr->readings);
 }
 
+void files_result_u32_io_error_free(files_result_u32_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    files_io_error_free(&ptr->val.err);
+  }
+}
+
+void files_list_result_u32_io_error_free(files_list_result_u32_io_error_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    files_result_u32_io_error_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      files_result_u32_io_error_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
+void files_joined_files_free(files_joined_files_t *ptr) {
+  files_list_result_u32_io_error_free(&ptr->lengths);
+}
+
 void files_result_file_part_io_error_free(files_result_file_part_io_error_t *ptr) {
   if (!ptr->is_err) {
   } else {
@@ -507,6 +543,24 @@ void files_list_result_string_io_error_free(files_list_result_string_io_error_t 
   }
 }
 
+void files_result_disk_usage_io_error_free(files_result_disk_usage_io_error_t *ptr) {
+  if (!ptr->is_err) {
+  } else {
+    files_io_error_free(&ptr->val.err);
+  }
+}
+
+void files_list_result_disk_usage_io_error_free(files_list_result_disk_usage_io_error_t *ptr) {
+  size_t list_len = ptr->len;
+  if (list_len > 0) {
+    files_result_disk_usage_io_error_t *list_ptr = ptr->ptr;
+    for (size_t i = 0; i < list_len; i++) {
+      files_result_disk_usage_io_error_free(&list_ptr[i]);
+    }
+    free(list_ptr);
+  }
+}
+
 void files_list_removed_directory_free(files_list_removed_directory_t *ptr) {
   size_t list_len = ptr->len;
   if (list_len > 0) {
@@ -521,6 +575,14 @@ void files_list_removed_directory_free(files_list_removed_directory_t *ptr) {
 void files_result_list_removed_directory_io_error_free(files_result_list_removed_directory_io_error_t *ptr) {
   if (!ptr->is_err) {
     files_list_removed_directory_free(&ptr->val.ok);
+  } else {
+    files_io_error_free(&ptr->val.err);
+  }
+}
+
+void files_result_joined_files_io_error_free(files_result_joined_files_io_error_t *ptr) {
+  if (!ptr->is_err) {
+    files_joined_files_free(&ptr->val.ok);
   } else {
     files_io_error_free(&ptr->val.err);
   }
@@ -1287,6 +1349,14 @@ void files_read_links(wit_list_string_t *paths, files_list_result_string_io_erro
   *ret = (files_list_result_string_io_error_t) { (files_result_string_io_error_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) };
 }
 
+void files_get_disk_usages(wit_list_string_t *mount_points, files_list_result_disk_usage_io_error_t *ret) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(2*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_files_get_disk_usages((uint8_t *) (*mount_points).ptr, (*mount_points).len, ptr);
+  *ret = (files_list_result_disk_usage_io_error_t) { (files_result_disk_usage_io_error_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) };
+}
+
 bool files_watch_directories(files_watch_t *watch, files_list_removed_directory_t *ret, files_io_error_t *err) {
   __attribute__((__aligned__(sizeof(void*))))
   uint8_t ret_area[(4*sizeof(void*))];
@@ -1336,6 +1406,67 @@ bool files_watch_directories(files_watch_t *watch, files_list_removed_directory_
     return 1;
   } else {
     *err = result.val.err;
+    return 0;
+  }
+}
+
+bool files_directories_changed(wit_list_string_t *paths) {
+  int32_t ret = __wasm_import_files_directories_changed((uint8_t *) (*paths).ptr, (*paths).len);
+  return ret;
+}
+
+bool files_read_in_directories(wit_list_string_t *directories, wit_list_string_t *files, files_joined_files_t *ret, files_io_error_t *err) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(5*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_files_read_in_directories((uint8_t *) (*directories).ptr, (*directories).len, (uint8_t *) (*files).ptr, (*files).len, ptr);
+  files_result_joined_files_io_error_t result1;
+  switch ((int32_t) *((uint8_t*) (ptr + 0))) {
+    case 0: {
+      result1.is_err = false;
+      result1.val.ok = (files_joined_files_t) {
+        (wit_list_u8_t) (wit_list_u8_t) { (uint8_t*)(*((uint8_t **) (ptr + sizeof(void*)))), (*((size_t*) (ptr + (2*sizeof(void*))))) },
+        (files_list_result_u32_io_error_t) (files_list_result_u32_io_error_t) { (files_result_u32_io_error_t*)(*((uint8_t **) (ptr + (3*sizeof(void*))))), (*((size_t*) (ptr + (4*sizeof(void*))))) },
+      };
+      break;
+    }
+    case 1: {
+      result1.is_err = true;
+      host_io_error_t variant0;
+      variant0.tag = (int32_t) *((uint8_t*) (ptr + sizeof(void*)));
+      switch ((int32_t) variant0.tag) {
+        case 0: {
+          break;
+        }
+        case 1: {
+          variant0.val.denied = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 2: {
+          break;
+        }
+        case 3: {
+          break;
+        }
+        case 4: {
+          variant0.val.unreachable = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+        case 5: {
+          variant0.val.other = (wit_string_t) { (uint8_t*)(*((uint8_t **) (ptr + (2*sizeof(void*))))), (*((size_t*) (ptr + (3*sizeof(void*))))) };
+          break;
+        }
+      }
+
+      result1.val.err = variant0;
+      break;
+    }
+  }
+  if (!result1.is_err) {
+    *ret = result1.val.ok;
+    return 1;
+  } else {
+    *err = result1.val.err;
     return 0;
   }
 }
@@ -1831,6 +1962,10 @@ bool tasks_wait_for_task(tasks_list_task_id_t *ids, tasks_finished_task_t *ret) 
   }
   *ret = option1.val;
   return option1.is_some;
+}
+
+void schedule_keep_next_tick(void) {
+  __wasm_import_schedule_keep_next_tick();
 }
 
 bool kernel_get_clock_status(kernel_clock_status_t *ret, kernel_io_error_t *err) {

@@ -159,6 +159,8 @@ typedef struct {
 
 typedef host_io_error_t files_io_error_t;
 
+typedef host_disk_usage_t files_disk_usage_t;
+
 typedef struct files_file_part_t {
   // Fewer than were asked for only at the end of the file.
   wit_list_u8_t   bytes;
@@ -250,6 +252,26 @@ typedef struct files_removed_directory_t {
 typedef struct {
   bool is_err;
   union {
+    uint32_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_u32_io_error_t;
+
+typedef struct {
+  files_result_u32_io_error_t *ptr;
+  size_t len;
+} files_list_result_u32_io_error_t;
+
+typedef struct files_joined_files_t {
+  // The contents of the files that could be read, one after another.
+  wit_list_u8_t   bytes;
+  // One for each file that was asked for.
+  files_list_result_u32_io_error_t   lengths;
+} files_joined_files_t;
+
+typedef struct {
+  bool is_err;
+  union {
     files_file_part_t ok;
     files_io_error_t err;
   } val;
@@ -277,6 +299,19 @@ typedef struct {
 } files_list_result_string_io_error_t;
 
 typedef struct {
+  bool is_err;
+  union {
+    files_disk_usage_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_disk_usage_io_error_t;
+
+typedef struct {
+  files_result_disk_usage_io_error_t *ptr;
+  size_t len;
+} files_list_result_disk_usage_io_error_t;
+
+typedef struct {
   files_removed_directory_t *ptr;
   size_t len;
 } files_list_removed_directory_t;
@@ -288,6 +323,14 @@ typedef struct {
     files_io_error_t err;
   } val;
 } files_result_list_removed_directory_io_error_t;
+
+typedef struct {
+  bool is_err;
+  union {
+    files_joined_files_t ok;
+    files_io_error_t err;
+  } val;
+} files_result_joined_files_io_error_t;
 
 typedef host_io_error_t streams_io_error_t;
 
@@ -639,10 +682,21 @@ extern bool files_read_part(wit_string_t *path, uint64_t offset, uint32_t most_b
 extern bool files_read_lines(wit_string_t *path, files_position_t *start, files_lines_t *ret, files_io_error_t *err);
 // What each link says. Only the link need be granted, and not what it leads to.
 extern void files_read_links(wit_list_string_t *paths, files_list_result_string_io_error_t *ret);
+// As `get-disk-usage` of each, for which `allow.disk-usage` will do. A mount that hangs costs only
+// its own result.
+extern void files_get_disk_usages(wit_list_string_t *mount_points, files_list_result_disk_usage_io_error_t *ret);
 // Sets the source's one watch, and gives the followed directories that have been removed, oldest
 // first. They are given again until the call returns a report. The watch outlasts the instance,
 // and ends with a report for which it was not set.
 extern bool files_watch_directories(files_watch_t *watch, files_list_removed_directory_t *ret, files_io_error_t *err);
+// Whether an entry may have come, gone or been replaced in any of these directories since this
+// instance last asked. Ask first, and list them if it is true. It is true if other paths were
+// given then, and whenever the host cannot tell. Only a directory's parent tells that it has been
+// replaced, so give that too.
+extern bool files_directories_changed(wit_list_string_t *paths);
+// As `read-files` of each of the files in the first directory, then in the second, and so on. In
+// each file's path the first `{}` stands for a directory. It fails only if the batch is too large.
+extern bool files_read_in_directories(wit_list_string_t *directories, wit_list_string_t *files, files_joined_files_t *ret, files_io_error_t *err);
 
 // Imported Functions from `gaugebox:system/streams@1.0.0`
 // `HOST:PORT` needs `allow.tcp`. So does `tls://HOST:PORT`, for which the host does TLS.
@@ -674,6 +728,12 @@ extern bool tasks_start_get_peer(wit_string_t *address, uint32_t timeout_ms, tas
 // Gives one of these tasks, as soon as any has finished. It gives none if all have been given
 // before.
 extern bool tasks_wait_for_task(tasks_list_task_id_t *ids, tasks_finished_task_t *ret);
+
+// Imported Functions from `gaugebox:system/schedule@1.0.0`
+// While a `refresh` source is read regularly, a tick may wait for the next reader's call. After
+// a `get-metrics` that has called this, it does not. It is for a plugin that follows things which
+// can end unseen between two calls.
+extern void schedule_keep_next_tick(void);
 
 // Imported Functions from `gaugebox:system/kernel@1.0.0`
 // Needs `allow.kernel = ["clock"]`.
@@ -744,6 +804,12 @@ void files_list_last_reading_free(files_list_last_reading_t *ptr);
 
 void files_removed_directory_free(files_removed_directory_t *ptr);
 
+void files_result_u32_io_error_free(files_result_u32_io_error_t *ptr);
+
+void files_list_result_u32_io_error_free(files_list_result_u32_io_error_t *ptr);
+
+void files_joined_files_free(files_joined_files_t *ptr);
+
 void files_result_file_part_io_error_free(files_result_file_part_io_error_t *ptr);
 
 void files_result_lines_io_error_free(files_result_lines_io_error_t *ptr);
@@ -752,9 +818,15 @@ void files_result_string_io_error_free(files_result_string_io_error_t *ptr);
 
 void files_list_result_string_io_error_free(files_list_result_string_io_error_t *ptr);
 
+void files_result_disk_usage_io_error_free(files_result_disk_usage_io_error_t *ptr);
+
+void files_list_result_disk_usage_io_error_free(files_list_result_disk_usage_io_error_t *ptr);
+
 void files_list_removed_directory_free(files_list_removed_directory_t *ptr);
 
 void files_result_list_removed_directory_io_error_free(files_result_list_removed_directory_io_error_t *ptr);
+
+void files_result_joined_files_io_error_free(files_result_joined_files_io_error_t *ptr);
 
 void streams_io_error_free(streams_io_error_t *ptr);
 

@@ -336,6 +336,13 @@ type RemovedDirectory struct {
 	Readings []LastReading
 }
 
+type JoinedFiles struct {
+	// The contents of the files that could be read, one after another.
+	Bytes []uint8
+	// One for each file that was asked for.
+	Lengths []witTypes.Result[uint32, IoError]
+}
+
 // What adjtimex(2) tells, in base units.
 type ClockStatus struct {
 	IsSynchronized bool

@@ -692,6 +692,84 @@ func ReadLinks(paths []string) []witTypes.Result[string, IoError] {
 
 }
 
+//go:wasmimport gaugebox:system/files@1.0.0 get-disk-usages
+func wasm_import_get_disk_usages(arg0 uintptr, arg1 uint32, arg2 uintptr)
+
+func GetDiskUsages(mountPoints []string) []witTypes.Result[DiskUsage, IoError] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (2 * 4), 4))
+	slice := mountPoints
+	length := uint32(len(slice))
+	result := witRuntime.Allocate(pinner, uintptr(length*(2*4)), 4)
+	for index, element := range slice {
+		base := unsafe.Add(result, index*(2*4))
+		utf8 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf8)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf8)))
+
+	}
+
+	wasm_import_get_disk_usages(uintptr(result), length, returnArea)
+	result3 := make([]witTypes.Result[DiskUsage, IoError], 0, *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4)))
+	for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))); index++ {
+		base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0)))), index*48)
+		var result2 witTypes.Result[DiskUsage, IoError]
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))) {
+		case 0:
+
+			result2 = witTypes.Ok[DiskUsage, IoError](DiskUsage{SizeBytes: *(*float64)(unsafe.Add(unsafe.Pointer(base), 8)), FreeBytes: *(*float64)(unsafe.Add(unsafe.Pointer(base), 16)), AvailableBytes: *(*float64)(unsafe.Add(unsafe.Pointer(base), 24)), Inodes: *(*float64)(unsafe.Add(unsafe.Pointer(base), 32)), FreeInodes: *(*float64)(unsafe.Add(unsafe.Pointer(base), 40))})
+		case 1:
+			var variant IoError
+			switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 8))) {
+			case 0:
+
+				variant = MakeIoErrorNotFound()
+
+			case 1:
+				value := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 1*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 2*4))))
+
+				variant = MakeIoErrorDenied(value)
+
+			case 2:
+
+				variant = MakeIoErrorTooLarge()
+
+			case 3:
+
+				variant = MakeIoErrorTimedOut()
+
+			case 4:
+				value0 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 1*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 2*4))))
+
+				variant = MakeIoErrorUnreachable(value0)
+
+			case 5:
+				value1 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 1*4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (8 + 2*4))))
+
+				variant = MakeIoErrorOther(value1)
+
+			default:
+				panic("unreachable")
+			}
+
+			result2 = witTypes.Err[DiskUsage, IoError](variant)
+		default:
+			panic("unreachable")
+		}
+
+		result3 = append(result3, result2)
+	}
+
+	result4 := result3
+	return result4
+
+}
+
 //go:wasmimport gaugebox:system/files@1.0.0 watch-directories
 func wasm_import_watch_directories(arg0 uintptr, arg1 uint32, arg2 uintptr, arg3 uint32, arg4 uintptr, arg5 uint32, arg6 uintptr, arg7 uint32, arg8 uintptr, arg9 uint32, arg10 int32, arg11 uintptr)
 
@@ -847,6 +925,165 @@ func WatchDirectories(watch Watch) witTypes.Result[[]RemovedDirectory, IoError] 
 
 }
 
+//go:wasmimport gaugebox:system/files@1.0.0 directories-changed
+func wasm_import_directories_changed(arg0 uintptr, arg1 uint32) int32
+
+func DirectoriesChanged(paths []string) bool {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	slice := paths
+	length := uint32(len(slice))
+	result := witRuntime.Allocate(pinner, uintptr(length*(2*4)), 4)
+	for index, element := range slice {
+		base := unsafe.Add(result, index*(2*4))
+		utf8 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf8)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf8)))
+
+	}
+
+	result0 := wasm_import_directories_changed(uintptr(result), length)
+	return (result0 != 0)
+
+}
+
+//go:wasmimport gaugebox:system/files@1.0.0 read-in-directories
+func wasm_import_read_in_directories(arg0 uintptr, arg1 uint32, arg2 uintptr, arg3 uint32, arg4 uintptr)
+
+func ReadInDirectories(directories []string, files []string) witTypes.Result[JoinedFiles, IoError] {
+	BeforeHostCall()
+	defer AfterHostCall()
+	pinner := &runtime.Pinner{}
+	defer pinner.Unpin()
+
+	returnArea := uintptr(witRuntime.Allocate(pinner, (5 * 4), 4))
+	slice := directories
+	length := uint32(len(slice))
+	result := witRuntime.Allocate(pinner, uintptr(length*(2*4)), 4)
+	for index, element := range slice {
+		base := unsafe.Add(result, index*(2*4))
+		utf8 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf8)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf8)))
+
+	}
+
+	slice1 := files
+	length3 := uint32(len(slice1))
+	result2 := witRuntime.Allocate(pinner, uintptr(length3*(2*4)), 4)
+	for index, element := range slice1 {
+		base := unsafe.Add(result2, index*(2*4))
+		utf80 := unsafe.Pointer(unsafe.StringData(element))
+		pinner.Pin(utf80)
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4)) = uint32(uint32(len(element)))
+		*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0)) = uint32(uintptr(uintptr(utf80)))
+
+	}
+
+	wasm_import_read_in_directories(uintptr(result), length, uintptr(result2), length3, returnArea)
+	var result13 witTypes.Result[JoinedFiles, IoError]
+	switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 0))) {
+	case 0:
+		value := unsafe.Slice((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4))))
+		result8 := make([]witTypes.Result[uint32, IoError], 0, *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (4 * 4))))
+		for index := 0; index < int(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (4 * 4)))); index++ {
+			base := unsafe.Add(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))), index*(4*4))
+			var result7 witTypes.Result[uint32, IoError]
+			switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 0))) {
+			case 0:
+
+				result7 = witTypes.Ok[uint32, IoError](uint32(*(*int32)(unsafe.Add(unsafe.Pointer(base), 4))))
+			case 1:
+				var variant IoError
+				switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(base), 4))) {
+				case 0:
+
+					variant = MakeIoErrorNotFound()
+
+				case 1:
+					value4 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))))
+
+					variant = MakeIoErrorDenied(value4)
+
+				case 2:
+
+					variant = MakeIoErrorTooLarge()
+
+				case 3:
+
+					variant = MakeIoErrorTimedOut()
+
+				case 4:
+					value5 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))))
+
+					variant = MakeIoErrorUnreachable(value5)
+
+				case 5:
+					value6 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(base), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(base), (3 * 4))))
+
+					variant = MakeIoErrorOther(value6)
+
+				default:
+					panic("unreachable")
+				}
+
+				result7 = witTypes.Err[uint32, IoError](variant)
+			default:
+				panic("unreachable")
+			}
+
+			result8 = append(result8, result7)
+		}
+
+		result13 = witTypes.Ok[JoinedFiles, IoError](JoinedFiles{Bytes: value, Lengths: result8})
+	case 1:
+		var variant12 IoError
+		switch uint8(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), 4))) {
+		case 0:
+
+			variant12 = MakeIoErrorNotFound()
+
+		case 1:
+			value9 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant12 = MakeIoErrorDenied(value9)
+
+		case 2:
+
+			variant12 = MakeIoErrorTooLarge()
+
+		case 3:
+
+			variant12 = MakeIoErrorTimedOut()
+
+		case 4:
+			value10 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant12 = MakeIoErrorUnreachable(value10)
+
+		case 5:
+			value11 := unsafe.String((*uint8)(unsafe.Pointer(uintptr(*(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (2 * 4)))))), *(*uint32)(unsafe.Add(unsafe.Pointer(returnArea), (3 * 4))))
+
+			variant12 = MakeIoErrorOther(value11)
+
+		default:
+			panic("unreachable")
+		}
+
+		result13 = witTypes.Err[JoinedFiles, IoError](variant12)
+	default:
+		panic("unreachable")
+	}
+	result14 := result13
+	return result14
+
+}
+
 //go:wasmimport gaugebox:system/kernel@1.0.0 get-clock-status
 func wasm_import_get_clock_status(arg0 uintptr)
 
@@ -903,6 +1140,15 @@ func GetClockStatus() witTypes.Result[ClockStatus, IoError] {
 	}
 	result2 := result
 	return result2
+
+}
+
+//go:wasmimport gaugebox:system/schedule@1.0.0 keep-next-tick
+func wasm_import_keep_next_tick()
+
+func KeepNextTick() {
+
+	wasm_import_keep_next_tick()
 
 }
 

@@ -19,8 +19,12 @@ var Host interface {
 	ReadPart(path string, offset uint64, mostBytes uint32) witTypes.Result[FilePart, IoError]
 	ReadLines(path string, start Position) witTypes.Result[Lines, IoError]
 	ReadLinks(paths []string) []witTypes.Result[string, IoError]
+	GetDiskUsages(mountPoints []string) []witTypes.Result[DiskUsage, IoError]
 	WatchDirectories(watch Watch) witTypes.Result[[]RemovedDirectory, IoError]
+	DirectoriesChanged(paths []string) bool
+	ReadInDirectories(directories []string, files []string) witTypes.Result[JoinedFiles, IoError]
 	GetClockStatus() witTypes.Result[ClockStatus, IoError]
+	KeepNextTick()
 	Connect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError]
 	Read(id uint32, mostBytes uint32, timeoutMs uint32) witTypes.Result[[]uint8, IoError]
 	Write(id uint32, bytes []uint8, timeoutMs uint32) witTypes.Result[witTypes.Unit, IoError]
@@ -77,12 +81,28 @@ func ReadLinks(paths []string) []witTypes.Result[string, IoError] {
 	return Host.ReadLinks(paths)
 }
 
+func GetDiskUsages(mountPoints []string) []witTypes.Result[DiskUsage, IoError] {
+	return Host.GetDiskUsages(mountPoints)
+}
+
 func WatchDirectories(watch Watch) witTypes.Result[[]RemovedDirectory, IoError] {
 	return Host.WatchDirectories(watch)
 }
 
+func DirectoriesChanged(paths []string) bool {
+	return Host.DirectoriesChanged(paths)
+}
+
+func ReadInDirectories(directories []string, files []string) witTypes.Result[JoinedFiles, IoError] {
+	return Host.ReadInDirectories(directories, files)
+}
+
 func GetClockStatus() witTypes.Result[ClockStatus, IoError] {
 	return Host.GetClockStatus()
+}
+
+func KeepNextTick() {
+	Host.KeepNextTick()
 }
 
 func Connect(address string, timeoutMs uint32) witTypes.Result[uint32, IoError] {
