@@ -60,6 +60,10 @@ extern struct gb_call {
     double timeout_seconds;
 } gb_call;
 
+// Has the next scheduled call made on time, where that of a refresh source may wait for a reader.
+// Call it in each collect while you follow things that can end unseen between two calls.
+void gb_keep_next_tick(void);
+
 // The metrics of one thing, such as a disk: gb_add_record("disk", "sda"), or gb_add_record(NULL).
 // Records and warnings reach the report only from collect.
 typedef struct gb_record gb_record;
@@ -182,6 +186,32 @@ GB_CHECK gb_error gb_tail(const char *path, gb_position *position, gb_line_handl
 
 // Paths, and then NULL. NULL alone is none.
 #define GB_PATHS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+// In a batch, each item has its own error, and the errno that goes with it.
+typedef struct {
+    gb_error error;
+    int error_code;
+    host_disk_usage_t usage;
+} gb_disk_result;
+
+typedef struct {
+    gb_error error;
+    int error_code;
+    gb_bytes contents;
+} gb_file_result;
+
+// Gives a result for each of the GB_PATHS. A mount that hangs costs only its own. It needs
+// allow.disk-usage or allow.read.
+gb_disk_result *gb_get_disk_usages(const char *const *mount_points);
+// Whether an entry may have come, gone or been replaced in any of these directories since this
+// instance last asked. Ask first, and list them if it is true. It is true if other paths were given
+// then, and whenever the host cannot tell. Only a directory's parent tells that it has been
+// replaced, so give that too.
+bool gb_directories_changed(const char *const *paths);
+// Gives a result for each of the files in the first directory, then in the second, and so on. In
+// each file's path the first {} stands for a directory. It fails only if the batch is too large.
+GB_CHECK gb_error gb_read_in_directories(const char *const *directories, const char *const *files,
+                                         gb_file_result **results);
 
 typedef struct {
     const char *path;

@@ -1,7 +1,18 @@
 // All that a plugin imports. `gaugebox new --update` replaces this file, and those in gaugebox/.
 
-export { LOG_START, listDir, readFile, readLink, readPart, stat, tail } from "./gaugebox/files.js";
-export { HostError, getClockStatus, host } from "./gaugebox/host.js";
+export {
+  LOG_START,
+  directoriesChanged,
+  getDiskUsages,
+  listDir,
+  readFile,
+  readInDirectories,
+  readLink,
+  readPart,
+  stat,
+  tail,
+} from "./gaugebox/files.js";
+export { HostError, getClockStatus, host, keepNextTick } from "./gaugebox/host.js";
 export { get, request } from "./gaugebox/http.js";
 export { plugin } from "./gaugebox/plugin.js";
 export { MetricRecord, Report } from "./gaugebox/report.js";

@@ -308,6 +308,32 @@ fn expect_a_read(file: &Path) -> impl Fn() + use<> {
 }
 
 #[test]
+fn each_file_and_disk_of_a_batch_has_its_own_result() {
+    let languages = [Language::Go, Language::Python, Language::Js, Language::C];
+    for built in languages.into_iter().filter_map(Language::built) {
+        let machine = machine_with(
+            &built.probe,
+            "[sources.it]\ninterval = '1h'\nallow.read = ['jobs/**']
+             config = { do = 'batches', target = '$HERE/jobs' }",
+        );
+        let files = [("a/x", "é", 0.0), ("b/x", "22", 2.0), ("b/y", "3", 3.0)];
+        for (file, text, _) in files {
+            machine.write(&format!("jobs/{file}"), text);
+        }
+        let daemon = machine.start();
+        let (metrics, source) = (daemon.metrics(), daemon.source("it"));
+        for (_, text, place) in files {
+            assert_eq!(metrics.get("probe_place", &[("text", text)]), Some(place), "{source}");
+        }
+        assert_eq!(metrics.get("probe_changed", &[]), Some(1.0));
+        assert!(metrics.get("probe_size_bytes", &[]) > Some(0.0), "{source}");
+        for missing in ["/jobs/absent: not found", "/jobs/a/y: not found"] {
+            assert_contains(&source["warnings"].to_string(), missing);
+        }
+    }
+}
+
+#[test]
 fn a_plugin_that_catches_its_own_error_on_a_line_is_given_no_line_twice() {
     for built in [Language::Python, Language::Js].into_iter().filter_map(Language::built) {
         let machine = machine_with(

@@ -31,6 +31,8 @@ extern bool gb_host_allocates_in_arena;
 char *gb_format_list(const char *format, va_list arguments);
 // Copies and repairs text, as the host traps on a string that is not UTF-8.
 wit_string_t gb_to_utf8(const char *text);
+// The same for each of the GB_PATHS. NULL is none.
+wit_list_string_t gb_to_list(const char *const *paths);
 char *gb_to_text(wit_string_t string);
 // Cuts the LF or CRLF off the size bytes of a whole line, in place.
 gb_bytes gb_trim_line(char *line, size_t size);
@@ -43,6 +45,11 @@ gb_error gb_host_error(const char *subject, host_io_error_t error);
 gb_error gb_take_host_error(const char *subject, host_io_error_t *error);
 // Names a URL or an address in an error, less its user, password and query.
 const char *gb_without_secrets(const char *url);
+
+// files.c
+
+// Puts the directory in place of the first {}.
+char *gb_path_in(wit_string_t directory, wit_string_t file);
 
 // streams.c
 

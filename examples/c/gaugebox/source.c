@@ -64,3 +64,5 @@ AFTER("get-metrics") void __wasm_export_exports_source_get_metrics_post_return(u
 }
 // NOLINTEND(*-reserved-identifier,cert-dcl*)
 #endif
+
+void gb_keep_next_tick(void) { schedule_keep_next_tick(); }

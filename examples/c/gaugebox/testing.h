@@ -28,6 +28,8 @@ double gb_fake_find_value(const char *const *name_and_labels);
 // NULL past the last warning.
 const char *gb_fake_warning(size_t index);
 extern model_report_t gb_fake_report;
+// Whether the last collection called gb_keep_next_tick.
+extern bool gb_fake_kept_next_tick;
 
 // Writing keeps a file that exists, as `>` does. A directory exists while it has something in it.
 void gb_fake_write(const char *path, const char *text);
@@ -56,6 +58,7 @@ void gb_fake_fail(const char *target, uint8_t kind);
 void gb_fake_recover(const char *target);
 
 // host_get_disk_usage, tls_get_peer and kernel_get_clock_status give "not found". For another
-// answer, define the function in the test, as bindings/wit.h declares it.
+// answer, define the function in the test, as bindings/wit.h declares it. gb_get_disk_usages
+// gives what host_get_disk_usage does.
 
 #endif

@@ -48,6 +48,12 @@ wit_string_t gb_to_utf8(const char *text) {
     return result;
 }
 
+wit_list_string_t gb_to_list(const char *const *paths) {
+    wit_list_string_t list = {0};
+    for (; paths && *paths; paths++) APPEND(list, gb_to_utf8(*paths));
+    return list;
+}
+
 char *gb_to_text(wit_string_t string) { return gb_copy(string.ptr, string.len, string.len + 1); }
 
 gb_bytes gb_trim_line(char *line, size_t size) {

@@ -3,20 +3,15 @@
 
 #include <math.h>
 
-static wit_list_string_t to_list(const char *const *paths) {
-    wit_list_string_t list = {0};
-    for (; paths && *paths; paths++) APPEND(list, gb_to_utf8(*paths));
-    return list;
-}
-
 static files_watch_t to_watch(const gb_watch *watch) {
     files_watch_t raw = {.root = gb_to_utf8(watch->root),
-                         .parents = to_list(watch->parents),
-                         .signals = to_list(watch->signals),
-                         .files = to_list(watch->files),
+                         .parents = gb_to_list(watch->parents),
+                         .signals = gb_to_list(watch->signals),
+                         .files = gb_to_list(watch->files),
                          .calls_early = watch->calls_early};
     for (const gb_watched_directory *named = watch->directories; named && named->path; named++) {
-        files_watched_directory_t directory = {gb_to_utf8(named->path), to_list(named->more_files)};
+        files_watched_directory_t directory = {gb_to_utf8(named->path),
+                                               gb_to_list(named->more_files)};
         APPEND(raw.directories, directory);
     }
     return raw;

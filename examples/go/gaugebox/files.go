@@ -2,14 +2,16 @@ package gaugebox
 
 import (
 	"bytes"
+	"strings"
 
 	"example.com/plugin/bindings"
 )
 
 type (
-	DirEntry = bindings.DirEntry
-	FileInfo = bindings.FileInfo
-	FilePart = bindings.FilePart
+	DirEntry  = bindings.DirEntry
+	DiskUsage = bindings.DiskUsage
+	FileInfo  = bindings.FileInfo
+	FilePart  = bindings.FilePart
 	// Position is how far a log has been read. Embed it in the state, beside what was counted.
 	Position = bindings.Position
 )
@@ -35,6 +37,52 @@ func ReadPart(path string, offset uint64, mostBytes uint32) (FilePart, error) {
 // ReadLink gives the target of a symbolic link. Only the link need be granted.
 func ReadLink(path string) (string, error) {
 	return unwrap(path, bindings.ReadLinks([]string{valid(path)})[0])
+}
+
+// Result is the outcome of one item in a batch.
+type Result[T any] struct {
+	Value T
+	Err   error
+}
+
+// GetDiskUsages gives a result for each mount point. One that hangs costs only its own. It needs
+// allow.disk-usage or allow.read.
+func GetDiskUsages(mountPoints []string) []Result[DiskUsage] {
+	results := make([]Result[DiskUsage], len(mountPoints))
+	for i, usage := range bindings.GetDiskUsages(allValid(mountPoints)) {
+		results[i].Value, results[i].Err = unwrap(mountPoints[i], usage)
+	}
+	return results
+}
+
+// DirectoriesChanged tells whether an entry may have come, gone or been replaced in any of these
+// directories since this instance last asked. Ask first, and list them if it is true. It is true if
+// other paths were given then, and whenever the host cannot tell. Only a directory's parent tells
+// that it has been replaced, so give that too.
+func DirectoriesChanged(paths []string) bool { return bindings.DirectoriesChanged(allValid(paths)) }
+
+// ReadInDirectories reads the same files in each directory, and gives results[directory][file]. In
+// each file's path the first {} stands for a directory. The call as a whole fails only if the batch
+// is too large. The contents share their memory, so clone any that you keep.
+func ReadInDirectories(directories, files []string) ([][]Result[[]byte], error) {
+	raw := bindings.ReadInDirectories(allValid(directories), allValid(files))
+	joined, err := unwrap("files in many directories", raw)
+	if err != nil {
+		return nil, err
+	}
+	results, rest := make([][]Result[[]byte], len(directories)), joined.Bytes
+	for i, directory := range directories {
+		results[i] = make([]Result[[]byte], len(files))
+		for j, file := range files {
+			if length := joined.Lengths[i*len(files)+j]; length.IsOk() {
+				end := length.Ok()
+				results[i][j].Value, rest = rest[:end:end], rest[end:]
+			} else {
+				_, results[i][j].Err = unwrap(strings.Replace(file, "{}", directory, 1), length)
+			}
+		}
+	}
+	return results, nil
 }
 
 // LogInfo describes a log as [Tail] left it.

@@ -1,6 +1,6 @@
 // Package gaugebox makes a Go program a gaugebox plugin: call [Export] from an init function.
 //
-// For the rest of the host's interface, such as GetDiskUsage or many files in one ReadFiles, call
+// For the rest of the host's interface, such as PageSize or many files in one ReadFiles, call
 // the bindings package directly. Strings given to it must be valid UTF-8.
 package gaugebox
 

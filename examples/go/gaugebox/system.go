@@ -26,3 +26,7 @@ func GetPeer(address string) (Peer, error) {
 
 // GetClockStatus tells how well the kernel keeps time. It needs allow.kernel = ["clock"].
 func GetClockStatus() (ClockStatus, error) { return unwrap("clock", bindings.GetClockStatus()) }
+
+// KeepNextTick has the next scheduled call made on time, where that of a refresh source may wait
+// for a reader. Call it in each Collect while you follow things that can end unseen between calls.
+func KeepNextTick() { bindings.KeepNextTick() }

@@ -1,8 +1,8 @@
 // Files, directories, links and logs. All of these need `allow.read`.
 
-import { ask, host, unwrap } from "./host.js";
+import { HostError, ask, host, unwrap } from "./host.js";
 import { decode } from "./utf8.js";
-import { text, u32, u64 } from "./values.js";
+import { pathsOf, text, u32, u64 } from "./values.js";
 
 /** @param {string} path */
 export const readFile = (path) => unwrap(path, host.readFiles([text(path)])[0]);
@@ -22,6 +22,51 @@ export const readLink = (path) => unwrap(path, host.readLinks([text(path)])[0]);
  */
 export const readPart = (path, offset, mostBytes) =>
   ask(path, () => host.readPart(text(path), u64("offset", offset), u32("mostBytes", mostBytes)));
+
+/**
+ * Gives the usage or the HostError of each. `allow.disk-usage` will do in place of `allow.read`.
+ * @param {string[]} mountPoints
+ */
+export const getDiskUsages = (mountPoints) =>
+  host
+    .getDiskUsages(pathsOf("mountPoints", mountPoints))
+    .map((usage, i) => (usage.tag === "ok" ? usage.val : new HostError(mountPoints[i], usage.val)));
+
+/**
+ * Whether an entry may have come, gone or been replaced in any of these directories since this
+ * instance last asked. Ask first, and list them if it is true. It is true if other paths were given
+ * then, and whenever the host cannot tell. Only a directory's parent tells that it has been
+ * replaced, so give that too.
+ * @param {string[]} paths
+ */
+export const directoriesChanged = (paths) => host.directoriesChanged(pathsOf("paths", paths));
+
+/**
+ * Gives an array for each directory, with the bytes or the HostError of each file. It throws only
+ * if the batch is too large. The bytes share one buffer, so `slice` any that you keep.
+ * @param {string[]} directories
+ * @param {string[]} files In each path the first `{}` stands for a directory.
+ */
+export function readInDirectories(directories, files) {
+  const names = pathsOf("directories", directories);
+  const patterns = pathsOf("files", files);
+  const joined = ask("files in many directories", () => host.readInDirectories(names, patterns));
+  let end = 0;
+  return names.map((name, i) =>
+    patterns.map((pattern, j) => {
+      const length = joined.lengths[i * patterns.length + j];
+      if (length.tag === "err") return new HostError(pathIn(name, pattern), length.val);
+      end += length.val;
+      return joined.bytes.subarray(end - length.val, end);
+    }),
+  );
+}
+
+/**
+ * The replacement is a function, as a `$` in a string would have a meaning.
+ * @param {string} directory @param {string} pattern
+ */
+export const pathIn = (directory, pattern) => pattern.replace("{}", () => directory);
 
 /** @typedef {{ offset: number, mark: string }} Position How far a log has been read. */
 

@@ -73,3 +73,9 @@ export function withoutSecrets(url) {
 
 /** What adjtimex(2) tells. Needs `allow.kernel = ["clock"]`. */
 export const getClockStatus = () => ask("the clock", () => host.getClockStatus());
+
+/**
+ * Has the next scheduled call made on time, where that of a `refresh` source may wait for a reader.
+ * Call it in each `collect` while you follow things that can end unseen between two calls.
+ */
+export const keepNextTick = () => host.keepNextTick();

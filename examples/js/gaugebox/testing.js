@@ -119,6 +119,11 @@ export class FakeHost {
     this.#imports.faults.delete(subject);
   }
 
+  /** Whether the last collection called `keepNextTick`. */
+  get keptNextTick() {
+    return this.#imports.keptNextTick;
+  }
+
   /** What the last report saved, and what the next `start` loads. */
   get savedState() {
     return this.#imports.state && JSON.parse(decode(this.#imports.state));
@@ -134,14 +139,17 @@ export class FakeHost {
    */
   async start(source, config = {}) {
     const instance = new Instance(source);
+    const imports = this.#imports;
+    imports.listings = undefined;
     const attached = () => {
-      attach(this.#imports);
+      attach(imports);
       return instance;
     };
     await attached().init(JSON.stringify(config));
     return {
       /** @param {Partial<wit.Call>} call */
       async collect(call = {}) {
+        imports.keptNextTick = false;
         const usual = { source: source.name, scheduled: true, timeoutMs: 10_000 };
         return new Collected(await attached().getMetrics({ ...usual, ...call }));
       },

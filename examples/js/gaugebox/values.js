@@ -35,6 +35,12 @@ export function u64(what, value) {
   throw new RangeError(`${what} must be a whole number, 0 or more, not ${show(value)}`);
 }
 
+/** @param {string} what @param {string[]} paths */
+export function pathsOf(what, paths = []) {
+  if (Array.isArray(paths)) return Array.from(paths, text);
+  throw new TypeError(`${what} must be an array of paths, not ${show(paths)}`);
+}
+
 /** @param {Table} table */
 export function namesAndValues(table) {
   if (kindOf(table) !== "object") throw new TypeError("labels and headers are plain objects");

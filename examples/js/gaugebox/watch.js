@@ -1,7 +1,7 @@
 // Has the host follow directories between calls, and read their files while they are there.
 
 import { ask, host } from "./host.js";
-import { show, text } from "./values.js";
+import { pathsOf, text } from "./values.js";
 
 /**
  * @typedef {object} Watch A directory is written as what follows the root: "" or "/a/b".
@@ -32,10 +32,4 @@ export function watchDirectories({ root, parents, directories = [], signals, fil
     callsEarly: Boolean(callsEarly),
   };
   return ask(root, () => host.watchDirectories(watch));
-}
-
-/** @param {string} what @param {string[]} paths */
-function pathsOf(what, paths = []) {
-  if (Array.isArray(paths)) return Array.from(paths, text);
-  throw new TypeError(`${what} must be an array of paths, not ${show(paths)}`);
 }

@@ -38,6 +38,7 @@ export type Lines = {
   sizeBytes: number;
   unreadBytes: number;
 };
+export type JoinedFiles = { bytes: Uint8Array; lengths: Result<number>[] };
 
 export type Watch = {
   root: string;
@@ -119,7 +120,10 @@ export interface Imports {
   readPart(path: string, offset: bigint, mostBytes: number): FilePart;
   readLines(path: string, start: Position): Lines;
   readLinks(paths: string[]): Result<string>[];
+  getDiskUsages(mountPoints: string[]): Result<DiskUsage>[];
   watchDirectories(watch: Watch): RemovedDirectory[];
+  directoriesChanged(paths: string[]): boolean;
+  readInDirectories(directories: string[], files: string[]): JoinedFiles;
 
   connect(address: string, timeoutMs: number): number;
   read(id: number, mostBytes: number, timeoutMs: number): Uint8Array;
@@ -129,6 +133,7 @@ export interface Imports {
 
   getPeer(address: string, timeoutMs: number): Peer;
   getClockStatus(): ClockStatus;
+  keepNextTick(): void;
 
   startRequest(request: HttpRequest): number;
   startConnect(address: string, timeoutMs: number): number;

@@ -16,12 +16,12 @@ def ask(subject: str, function: Callable[..., T], *arguments: object) -> T:
     try:
         return function(*arguments)
     except Err as error:
-        raise _os_error(subject, error.value) from None
+        raise os_error(subject, error.value) from None
 
 
 def unwrap(subject: str, result: Ok[T] | Err[host.IoError]) -> T:
     if isinstance(result, Err):
-        raise _os_error(subject, result.value)
+        raise os_error(subject, result.value)
     return result.value
 
 
@@ -32,7 +32,7 @@ def without_secrets(url: str) -> str:
     return "a request" if "@" in url else re.split("[?#]", url)[0]
 
 
-def _os_error(subject: str, cause: host.IoError) -> OSError:
+def os_error(subject: str, cause: host.IoError) -> OSError:
     match cause:
         case host.IoError_NotFound():
             return FileNotFoundError(f"{subject}: not found")

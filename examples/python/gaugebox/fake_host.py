@@ -49,6 +49,8 @@ class Machine:
     environment: dict[str, str] = dataclasses.field(default_factory=dict)
     faults: dict[str, host.IoError] = dataclasses.field(default_factory=dict)
     saved_state: bytes | None = None
+    kept_next_tick: bool = False  # Whether the last collection called `keep_next_tick`.
+    listings: dict[str, list[host.DirEntry]] | None = None  # What `directories_changed` last saw.
 
 
 class Imports:
@@ -100,9 +102,13 @@ class Imports:
             [Ok(len(each.value)) if isinstance(each, Ok) else each for each in contents],
         )
 
-    def directories_changed(self, _paths: list[str]) -> bool:
-        """Answers as a host that cannot tell."""
-        return True
+    def directories_changed(self, paths: list[str]) -> bool:
+        before, self._machine.listings = self._machine.listings, None
+        try:
+            self._machine.listings = {path: self.list_dir(path) for path in paths}
+        except Err:
+            return True
+        return self._machine.listings != before
 
     def watch_directories(self, watch: files.Watch) -> list[files.RemovedDirectory]:
         self._check(watch.root)
@@ -169,6 +175,9 @@ class Imports:
 
     def wait_for_task(self, ids: list[int]) -> tasks.FinishedTask | None:
         return next((self._tasks.pop(each) for each in ids if each in self._tasks), None)
+
+    def keep_next_tick(self) -> None:
+        self._machine.kept_next_tick = True
 
     def get_clock_status(self) -> kernel.ClockStatus:
         if self._machine.clock is None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from .errors import ask, unwrap
+from .errors import ask, os_error, unwrap
 from .values import to_text, to_unsigned
-from .wit import files, host
+from .wit import Err, files, host
 
 Path = str | os.PathLike[str]
 
@@ -83,6 +83,57 @@ def list_dir(path: Path) -> list[host.DirEntry]:
     """Gives the `name`, `is_dir` and `inode` of each entry that is granted."""
     name = _name(path)
     return ask(name, host.list_dir, name)
+
+
+def get_disk_usages(mount_points: Iterable[Path]) -> list[host.DiskUsage | OSError]:
+    """Gives the usage or the error of each. `allow.disk-usage` will do in place of `allow.read`.
+
+    A usage has `size_bytes`, `free_bytes`, `available_bytes`, `inodes` and `free_inodes`.
+    """
+    names = to_names("mount_points", mount_points)
+    return [
+        os_error(name, usage.value) if isinstance(usage, Err) else usage.value
+        for name, usage in zip(names, files.get_disk_usages(names), strict=True)
+    ]
+
+
+def directories_changed(paths: Iterable[Path]) -> bool:
+    """Tells whether an entry may have come, gone or been replaced since this instance last asked.
+
+    Ask first, and list them if it is true. It is true if other paths were given then, and whenever
+    the host cannot tell. Only a directory's parent tells that it has been replaced, so give that
+    too.
+    """
+    return files.directories_changed(to_names("paths", paths))
+
+
+def read_in_directories(
+    directories: Iterable[Path], paths: Iterable[Path]
+) -> list[list[bytes | OSError]]:
+    """Gives a list for each directory, with the content or the error of each path.
+
+    In each path the first `{}` stands for a directory. It raises only if the batch is too large.
+    """
+    names, patterns = to_names("directories", directories), to_names("paths", paths)
+    joined = ask("files in many directories", files.read_in_directories, names, patterns)
+    lengths, end = iter(joined.lengths), 0
+
+    def take(directory: str, pattern: str) -> bytes | OSError:
+        nonlocal end
+        length = next(lengths)
+        if isinstance(length, Err):
+            return os_error(pattern.replace("{}", directory, 1), length.value)
+        start, end = end, end + length.value
+        return joined.bytes[start:end]
+
+    return [[take(name, pattern) for pattern in patterns] for name in names]
+
+
+def to_names(what: str, paths: Iterable[Path]) -> list[str]:
+    # A lone string would otherwise pass for a list of its characters.
+    if isinstance(paths, str):
+        raise TypeError(f"{what} must be a list of paths, not {paths!r}")
+    return [_name(path) for path in paths]
 
 
 def _name(path: Path) -> str:

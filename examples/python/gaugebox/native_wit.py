@@ -69,6 +69,7 @@ files = Interface(
     WatchedDirectory="path more_files",
     RemovedDirectory="path inode appeared_at removed_at readings",
     LastReading="file bytes read_at",
+    JoinedFiles="bytes lengths",
 )
 streams = Interface()
 tls = Interface(
@@ -80,6 +81,7 @@ tasks = Interface(
     Answer_Peer="value",
     FinishedTask="id seconds outcome",
 )
+schedule = Interface()
 kernel = Interface(
     ClockStatus="""
         is_synchronized status offset_seconds frequency_ratio max_error_seconds

@@ -31,7 +31,8 @@ _is_running = False
 
 def guard_host() -> None:
     """Makes a call to the host during the build an exception, where it would be a bare trap."""
-    for interface in (wit.host, wit.files, wit.streams, wit.tls, wit.kernel):
+    interfaces = (wit.host, wit.files, wit.streams, wit.tls, wit.tasks, wit.schedule, wit.kernel)
+    for interface in interfaces:
         for name, function in inspect.getmembers(interface, inspect.isfunction):
             if function.__module__ == interface.__name__:
                 setattr(interface, name, _once_running(function))

@@ -89,6 +89,7 @@ class FakeHost(Machine):
 
     def start(self, plugin: type[Source], /, **config: object) -> Instance:
         """Starts an instance, which gets the state that the one before it saved."""
+        self.listings = None
         instance = plugin()
         with _sandbox(self):
             instance.init(json.dumps(config))
@@ -101,6 +102,7 @@ class Instance:
     _source: Source
 
     def collect(self, scheduled: bool = True) -> Collected:
+        self._machine.kept_next_tick = False
         with _sandbox(self._machine):
             report = self._source.get_metrics(source.CallInfo("test", scheduled, 5000))
         return Collected(report.records, report.warnings)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from . import wit
 from .errors import ask
-from .files import Path
+from .files import Path, to_names
 from .values import to_text
 
 
@@ -34,24 +34,17 @@ def watch_directories(
     `readings`, each with `file`, `bytes` and `read_at`. Times are in seconds since 1970.
     """
     if not isinstance(directories, Mapping):
-        directories = dict.fromkeys(_names("directories", directories), ())
+        directories = dict.fromkeys(to_names("directories", directories), ())
     named = [
-        wit.files.WatchedDirectory(to_text(path), _names("a directory's files", more_files))
+        wit.files.WatchedDirectory(to_text(path), to_names("a directory's files", more_files))
         for path, more_files in directories.items()
     ]
     watch = wit.files.Watch(
         to_text(os.fspath(root)),
-        _names("parents", parents),
+        to_names("parents", parents),
         named,
-        _names("signals", signals),
-        _names("files", files),
+        to_names("signals", signals),
+        to_names("files", files),
         bool(calls_early),
     )
     return ask(watch.root, wit.files.watch_directories, watch)
-
-
-def _names(what: str, paths: Iterable[Path]) -> list[str]:
-    # A lone string would otherwise pass for a list of its characters.
-    if isinstance(paths, str):
-        raise TypeError(f"{what} must be a list of paths, not {paths!r}")
-    return [to_text(os.fspath(path)) for path in paths]

@@ -1,9 +1,11 @@
 // Calls the plugin as the host would, and keeps its saved state and its last report.
 #include "fake.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 model_report_t gb_fake_report;
+bool gb_fake_kept_next_tick;
 static gb_bytes saved_state;
 
 bool host_load_state(wit_list_u8_t *ret) {
@@ -17,6 +19,8 @@ bool host_save_state(wit_list_u8_t *state, host_io_error_t *err) {
     gb_extend(&saved_state, state->ptr, state->len);
     return true;
 }
+
+void schedule_keep_next_tick(void) { gb_fake_kept_next_tick = true; }
 
 static gb_bytes variable_of(const gb_setting *setting) {
     if (setting->string) return (gb_bytes){(char *)setting->string, sizeof *setting->string};
@@ -50,6 +54,8 @@ static void end_last_call(void) {
 gb_error gb_fake_start(const char *config) {
     end_last_call();
     reset_state_and_settings();
+    free(gb_last_listings.data);
+    gb_last_listings = (gb_bytes){0};
     wit_string_t json = gb_give_text(config), error;
     exports_source_plugin_info_t info;
     return exports_source_init(&json, &info, &error) ? NULL : gb_to_text(error);
@@ -57,6 +63,7 @@ gb_error gb_fake_start(const char *config) {
 
 gb_error gb_fake_collect(void) {
     end_last_call();
+    gb_fake_kept_next_tick = false;
     exports_source_call_info_t call = {gb_give_text("test"), .scheduled = true,
                                        .timeout_ms = 10000};
     model_report_t report;

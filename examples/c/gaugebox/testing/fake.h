@@ -21,6 +21,8 @@ typedef struct gb_resource {
     uint8_t fault;
 } gb_resource;
 extern gb_resource *gb_resources;
+// What files_directories_changed last saw. It has no data if this instance has not asked.
+extern gb_bytes gb_last_listings;
 
 // Adds an absent one if the name is new.
 gb_resource *gb_resource_named(const char *name);

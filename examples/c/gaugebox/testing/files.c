@@ -2,6 +2,7 @@
 #include "fake.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 void gb_fake_append_bytes(const char *path, const void *data, size_t size) {
@@ -110,6 +111,63 @@ void files_read_links(wit_list_string_t *paths, files_list_result_string_io_erro
         ret->ptr[i].is_err = !link;
         if (link) ret->ptr[i].val.ok = gb_give_text(link->bytes.data);
     }
+}
+
+void files_get_disk_usages(wit_list_string_t *mount_points,
+                           files_list_result_disk_usage_io_error_t *ret) {
+    RESULTS(ret, mount_points);
+    for (size_t i = 0; i < mount_points->len; i++) {
+        ret->ptr[i].is_err =
+            !host_get_disk_usage(&mount_points->ptr[i], &ret->ptr[i].val.ok, &ret->ptr[i].val.err);
+    }
+}
+
+gb_bytes gb_last_listings;
+
+bool files_directories_changed(wit_list_string_t *paths) {
+    gb_bytes now = {0};
+    gb_extend(&now, "", 0);
+    bool can_tell = gb_last_listings.data != NULL;
+    for (size_t i = 0; i < paths->len; i++) {
+        const char *path = gb_to_text(paths->ptr[i]);
+        host_list_dir_entry_t list = entries_of(paths->ptr[i]);
+        if (!list.len || gb_resource_named(path)->is_failing) can_tell = false;
+        gb_extend(&now, path, strlen(path) + 1);
+        for (size_t j = 0; j < list.len; j++) {
+            // A fake directory has the inode of its first file, which may go while it stays.
+            uint64_t inode = list.ptr[j].is_dir ? 0 : list.ptr[j].inode;
+            const char *entry = gb_format("%" PRIu64 " %s", inode, gb_to_text(list.ptr[j].name));
+            gb_extend(&now, entry, strlen(entry) + 1);
+        }
+    }
+    bool is_same = can_tell && now.size == gb_last_listings.size &&
+                   memcmp(now.data, gb_last_listings.data, now.size) == 0;
+    free(gb_last_listings.data);
+    gb_last_listings = now;
+    return !is_same;
+}
+
+bool files_read_in_directories(wit_list_string_t *directories, wit_list_string_t *files,
+                               files_joined_files_t *ret, files_io_error_t *err) {
+    (void)err;
+    wit_list_string_t paths = {0};
+    for (size_t i = 0; i < directories->len; i++) {
+        for (size_t j = 0; j < files->len; j++) {
+            APPEND(paths, gb_to_utf8(gb_path_in(directories->ptr[i], files->ptr[j])));
+        }
+    }
+    RESULTS(&ret->lengths, &paths);
+    gb_bytes joined = {0};
+    for (size_t i = 0; i < paths.len; i++) {
+        gb_resource *file = gb_open_resource(paths.ptr[i], FAKE_FILE, &ret->lengths.ptr[i].val.err);
+        ret->lengths.ptr[i].is_err = !file;
+        if (!file) continue;
+        ret->lengths.ptr[i].val.ok = file->bytes.size;
+        gb_extend(&joined, file->bytes.data, file->bytes.size);
+    }
+    ret->bytes = gb_give_bytes(joined.data, joined.size);
+    free(joined.data);
+    return true;
 }
 
 bool files_read_part(wit_string_t *path, uint64_t offset, uint32_t most_bytes,

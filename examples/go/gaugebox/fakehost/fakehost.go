@@ -37,10 +37,14 @@ type Host struct {
 	State []byte
 	// Requests has every HTTP request so far.
 	Requests []bindings.HttpRequest
+	// KeptNextTick says whether the last collection called KeepNextTick.
+	KeptNextTick bool
 
 	t         testing.TB
 	files     map[string]*file
 	lastInode uint64
+	// listings has the entries of the directories that DirectoriesChanged was last asked about.
+	listings map[string][]bindings.DirEntry
 	// mutex guards streams and Requests, which client libraries reach from several goroutines.
 	mutex   sync.Mutex
 	streams []*stream
@@ -83,7 +87,10 @@ func (h *Host) Start(config string) {
 }
 
 // TryStart is [Host.Start] for a start that may fail.
-func (h *Host) TryStart(config string) error { return errorOf(bindings.Init(config)) }
+func (h *Host) TryStart(config string) error {
+	h.listings = nil
+	return errorOf(bindings.Init(config))
+}
 
 // Collect makes a scheduled call, and fails the test if that fails.
 func (h *Host) Collect() Report {
@@ -98,6 +105,7 @@ func (h *Host) Collect() Report {
 // TryCollect is [Host.Collect] for a call that may fail.
 func (h *Host) TryCollect() (Report, error) {
 	before := h.State
+	h.KeptNextTick = false
 	call := bindings.CallInfo{Source: "test", Scheduled: true, TimeoutMs: 10_000}
 	result := bindings.GetMetrics(call)
 	if err := errorOf(result); err != nil {
@@ -133,6 +141,8 @@ func errorOf[T any](result wit.Result[T, string]) error {
 type calls struct{ *Host }
 
 func (c calls) PageSize() uint32 { return 4096 }
+
+func (c calls) KeepNextTick() { c.KeptNextTick = true }
 
 func (c calls) GetClockStatus() wit.Result[bindings.ClockStatus, bindings.IoError] {
 	return ok(c.Clock)

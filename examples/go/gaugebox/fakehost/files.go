@@ -112,9 +112,18 @@ func (c calls) ReadInDirectories(
 	return wit.Ok[bindings.JoinedFiles, bindings.IoError](joined)
 }
 
-// DirectoriesChanged answers as a host that cannot tell.
-func (c calls) DirectoriesChanged([]string) bool {
-	return true
+func (c calls) DirectoriesChanged(paths []string) bool {
+	before := c.listings
+	c.listings = map[string][]bindings.DirEntry{}
+	for _, path := range paths {
+		entries := c.ListDir(path)
+		if entries.IsErr() {
+			c.listings = nil
+			return true
+		}
+		c.listings[path] = entries.Ok()
+	}
+	return before == nil || !maps.EqualFunc(before, c.listings, slices.Equal)
 }
 
 func (c calls) WatchDirectories(

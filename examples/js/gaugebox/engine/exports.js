@@ -6,6 +6,7 @@ import "./polyfills.js";
 import * as host from "gaugebox:metrics/host@1.0.0";
 import * as files from "gaugebox:system/files@1.0.0";
 import * as kernel from "gaugebox:system/kernel@1.0.0";
+import * as schedule from "gaugebox:system/schedule@1.0.0";
 import * as streams from "gaugebox:system/streams@1.0.0";
 import * as tasks from "gaugebox:system/tasks@1.0.0";
 import * as tls from "gaugebox:system/tls@1.0.0";
@@ -29,7 +30,7 @@ if (definition.onEvent && !buildFacts().hasEvents) throw new Error("WANTS_EVENTS
 export const source = {
   /** @param {string} config */
   init(config) {
-    attach({ ...host, ...files, ...kernel, ...streams, ...tasks, ...tls });
+    attach({ ...host, ...files, ...kernel, ...schedule, ...streams, ...tasks, ...tls });
     return complete("start", instance.init(config));
   },
 

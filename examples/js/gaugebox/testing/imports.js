@@ -1,6 +1,8 @@
 // The WIT's imports, answered from what a test has put into a FakeHost.
 
+import { pathIn } from "../files.js";
 import { decode } from "../utf8.js";
+import { show } from "../values.js";
 
 /** @import * as wit from "../wit.js" */
 /**
@@ -43,6 +45,9 @@ export class FakeImports {
   faults = new Map();
   /** @type {Uint8Array | null} */
   state = null;
+  keptNextTick = false;
+  /** What `directoriesChanged` last saw. @type {string | undefined} */
+  listings;
   /** A task's id is its index, until it is waited for. @type {(wit.FinishedTask | null)[]} */
   #tasks = [];
 
@@ -94,11 +99,38 @@ export class FakeImports {
     };
   }
 
+  /** @param {string[]} directories @param {string[]} files */
+  readInDirectories(directories, files) {
+    const paths = directories.flatMap((directory) => files.map((file) => pathIn(directory, file)));
+    const contents = this.readFiles(paths);
+    return {
+      bytes: Uint8Array.from(contents.flatMap((each) => (each.tag === "ok" ? [...each.val] : []))),
+      lengths: contents.map((each) =>
+        each.tag === "ok" ? { ...each, val: each.val.length } : each,
+      ),
+    };
+  }
+
+  /** @param {string[]} paths */
+  directoriesChanged(paths) {
+    const before = this.listings;
+    const now = attempt(() => paths.map((path) => [path, this.listDir(path)]));
+    this.listings = show(now);
+    return now.tag === "err" || this.listings !== before;
+  }
+
   /** @param {wit.Watch} watch */
   watchDirectories = (watch) => this.#found(watch.root, this.removedDirectories).splice(0);
 
   /** @param {string} mountPoint */
   getDiskUsage = (mountPoint) => this.#found(mountPoint, this.disks.get(mountPoint));
+
+  /** @param {string[]} mountPoints */
+  getDiskUsages = (mountPoints) => eachResult(mountPoints, this.getDiskUsage);
+
+  keepNextTick() {
+    this.keptNextTick = true;
+  }
 
   pageSize = () => 4096;
 

@@ -60,8 +60,9 @@ pub const PYTHON_HELPER: Files = files!("examples/python" as "":
     "gaugebox/libraries/for_select.py", "gaugebox/libraries/for_socket.py",
     "gaugebox/libraries/for_urllib.py", "gaugebox/libraries/for_urllib3.py",
     "gaugebox/libraries/ssl_stand_in.py", "gaugebox/native_wit.py", "gaugebox/network.py",
-    "gaugebox/report.py", "gaugebox/schema.py", "gaugebox/snapshot.py", "gaugebox/source.py",
-    "gaugebox/testing.py", "gaugebox/values.py", "gaugebox/watch.py", "gaugebox/wit.py",
+    "gaugebox/report.py", "gaugebox/schedule.py", "gaugebox/schema.py", "gaugebox/snapshot.py",
+    "gaugebox/source.py", "gaugebox/testing.py", "gaugebox/values.py", "gaugebox/watch.py",
+    "gaugebox/wit.py",
 );
 
 pub const JS: Files = files!("examples/js" as "":

@@ -172,6 +172,33 @@ static gb_error ping(void) {
     return NULL;
 }
 
+static gb_error batches(void) {
+    gb_keep_next_tick();
+    if (gb_directories_changed(GB_PATHS(target))) {
+        gb_gauge(gb_add_record(NULL), "probe_changed", "A change.", 1);
+    }
+    gb_disk_result *disks = gb_get_disk_usages(GB_PATHS(gb_format("%s/absent", target), target));
+    for (size_t i = 0; i < 2; i++) {
+        if (disks[i].error) {
+            gb_warn("%s", disks[i].error);
+        } else {
+            gb_gauge(gb_add_record(NULL), "probe_size_bytes", "Size.", disks[i].usage.size_bytes);
+        }
+    }
+    const char *x = gb_format("%s/{}/x", target), *y = gb_format("%s/{}/y", target);
+    gb_file_result *files;
+    gb_error error = gb_read_in_directories(GB_PATHS("a", "b"), GB_PATHS(x, y), &files);
+    if (error) return error;
+    for (size_t i = 0; i < 4; i++) {
+        if (files[i].error) {
+            gb_warn("%s", files[i].error);
+        } else {
+            gb_gauge(gb_add_record("text", files[i].contents.data), "probe_place", "Place.", i);
+        }
+    }
+    return NULL;
+}
+
 static gb_error get_peer(void) {
     gb_peer peer;
     gb_error error = gb_get_peer(target, 0, &peer);
@@ -220,6 +247,7 @@ static gb_error collect(void) {
     if (is("part")) return read_part();
     if (is("link")) return read_link();
     if (is("watch")) return watch_target();
+    if (is("batches")) return batches();
     if (is("stream")) return ping();
     if (is("peer")) return get_peer();
     if (is("clock")) return get_clock();

@@ -104,6 +104,57 @@ func TestTheFakeGivesRemovedDirectoriesOnceAndNotDuringAFault(t *testing.T) {
 	}
 }
 
+func TestEachFileAndDiskOfABatchHasItsOwnResult(t *testing.T) {
+	host := fakehost.New(t)
+	host.WriteFile("/a/x", "1")
+	host.WriteFile("/b/x", "22")
+	host.WriteFile("/b/y", "3")
+	files, err := gaugebox.ReadInDirectories([]string{"/a", "/b"}, []string{"{}/x", "{}/y"})
+	const want = "[[{[49] <nil>} {[] /a/y: not found}] [{[50 50] <nil>} {[51] <nil>}]]"
+	if err != nil || fmt.Sprint(files) != want {
+		t.Errorf("the files are %v, %v", files, err)
+	}
+
+	host.Disks["/data"] = gaugebox.DiskUsage{SizeBytes: 9}
+	host.Faults["/hung"] = fakehost.TimedOut
+	disks := gaugebox.GetDiskUsages([]string{"/hung", "/data"})
+	expectError(t, disks[0].Err, "/hung: no answer in time")
+	if disks[1].Err != nil || disks[1].Value.SizeBytes != 9 {
+		t.Errorf("the second disk is %v", disks[1])
+	}
+}
+
+func TestDirectoriesChangeWithANewEntryOrInstanceOrIfMissing(t *testing.T) {
+	host := fakehost.New(t)
+	var answers []bool
+	askTwice := func() {
+		for range 2 {
+			answers = append(answers, gaugebox.DirectoriesChanged([]string{"/jobs"}))
+		}
+	}
+	askTwice()
+	for _, path := range []string{"/jobs/a", "/jobs/b"} {
+		host.WriteFile(path, "")
+		askTwice()
+	}
+	host.Start("{}")
+	askTwice()
+	if !slices.Equal(answers, []bool{true, true, true, false, true, false, true, false}) {
+		t.Errorf("the answers are %v", answers)
+	}
+}
+
+func TestTheFakeTellsWhetherTheLastCollectionKeptTheTick(t *testing.T) {
+	host := fakehost.New(t)
+	for _, action := range []string{"batches", "events"} {
+		host.Start(fmt.Sprintf(`{"do": %q}`, action))
+		host.Collect()
+		if host.KeptNextTick != (action == "batches") {
+			t.Errorf("after %s, KeptNextTick is %v", action, host.KeptNextTick)
+		}
+	}
+}
+
 func TestAConnectionFailsAsANetConnDoes(t *testing.T) {
 	host := fakehost.New(t)
 	host.Servers["/run/shout"] = strings.ToUpper

@@ -121,6 +121,8 @@ func collect(call gaugebox.Call, config Config, state *State, report *gaugebox.R
 		return err
 	case "watch":
 		return watch(config.Target, report)
+	case "batches":
+		return batches(config.Target, report)
 	case "stream":
 		reply, err := ping(config.Target)
 		report.Record(gaugebox.Labels{"text": reply}).Gauge("probe_reply", "Reply.", 1)
@@ -176,6 +178,33 @@ func part(path string, report *gaugebox.Report) error {
 	record.Gauge("probe_bytes", "Length.", float64(len(part.Bytes)))
 	record.Gauge("probe_size_bytes", "Size.", part.SizeBytes)
 	record.Gauge("probe_inode", "Inode.", float64(part.Inode))
+	return err
+}
+
+func batches(root string, report *gaugebox.Report) error {
+	gaugebox.KeepNextTick()
+	if gaugebox.DirectoriesChanged([]string{root}) {
+		report.Record(nil).Gauge("probe_changed", "A change.", 1)
+	}
+	for _, disk := range gaugebox.GetDiskUsages([]string{root + "/absent", root}) {
+		if disk.Err != nil {
+			report.Warn(disk.Err)
+		} else {
+			report.Record(nil).Gauge("probe_size_bytes", "Size.", disk.Value.SizeBytes)
+		}
+	}
+	paths := []string{root + "/{}/x", root + "/{}/y"}
+	results, err := gaugebox.ReadInDirectories([]string{"a", "b"}, paths)
+	for i, files := range results {
+		for j, file := range files {
+			if file.Err != nil {
+				report.Warn(file.Err)
+			} else {
+				labels := gaugebox.Labels{"text": string(file.Value)}
+				report.Record(labels).Gauge("probe_place", "Place.", float64(2*i+j))
+			}
+		}
+	}
 	return err
 }
 

@@ -4,6 +4,7 @@ import ms from "ms";
 
 import { connect, decode, get, getClockStatus, getPeer, listDir, plugin } from "./gaugebox.js";
 import { readFile, readLink, readPart, stat, tail, watchDirectories } from "./gaugebox.js";
+import { directoriesChanged, getDiskUsages, keepNextTick, readInDirectories } from "./gaugebox.js";
 
 let isFirstCall = true;
 let stream;
@@ -127,6 +128,20 @@ const actions = {
         const labels = { path, file, text: decode(bytes) };
         report.finishedRecord(labels).gauge("probe_read_at", "Reading.", readAt);
       }
+    }
+  },
+
+  batches({ config: { target: root }, report }) {
+    keepNextTick();
+    if (directoriesChanged([root])) report.record().gauge("probe_changed", "A change.", 1);
+    for (const usage of getDiskUsages([`${root}/absent`, root])) {
+      if (usage instanceof Error) report.warn(usage.message);
+      else report.record().gauge("probe_size_bytes", "Size.", usage.sizeBytes);
+    }
+    const contents = readInDirectories(["a", "b"], [`${root}/{}/x`, `${root}/{}/y`]);
+    for (const [place, content] of contents.flat().entries()) {
+      if (content instanceof Error) report.warn(content.message);
+      else report.record({ text: decode(content) }).gauge("probe_place", "Place.", place);
     }
   },
 

@@ -94,6 +94,8 @@ def collect(config, state, report, call):
             report.record(text=gaugebox.read_link(config.target)).gauge("probe_link", "Link.", 1)
         case "watch":
             watch(config.target, report)
+        case "batches":
+            batches(config.target, report)
         case "stream":
             report.record(text=ping(config.target)).gauge("probe_reply", "Reply.", 1)
         case "peer":
@@ -172,6 +174,23 @@ def watch(root: str, report: gaugebox.Report) -> None:
                 path=removed.path, file=reading.file, text=reading.bytes
             )
             record.gauge("probe_read_at", "Reading.", reading.read_at)
+
+
+def batches(root: str, report: gaugebox.Report) -> None:
+    gaugebox.keep_next_tick()
+    if gaugebox.directories_changed([root]):
+        report.record().gauge("probe_changed", "A change.", 1)
+    for usage in gaugebox.get_disk_usages([root + "/absent", root]):
+        if isinstance(usage, OSError):
+            report.warn(usage)
+        else:
+            report.record().gauge("probe_size_bytes", "Size.", usage.size_bytes)
+    a, b = gaugebox.read_in_directories(["a", "b"], [root + "/{}/x", root + "/{}/y"])
+    for place, content in enumerate(a + b):
+        if isinstance(content, OSError):
+            report.warn(content)
+        else:
+            report.record(text=content).gauge("probe_place", "Place.", place)
 
 
 def ping(address):
