@@ -318,7 +318,7 @@ fn each_file_and_disk_of_a_batch_has_its_own_result() {
         );
         let files = [("a/x", "é", 0.0), ("b/x", "22", 2.0), ("b/y", "3", 3.0)];
         for (file, text, _) in files {
-            machine.write(&format!("jobs/{file}"), text);
+            machine.write(format!("jobs/{file}"), text);
         }
         let daemon = machine.start();
         let (metrics, source) = (daemon.metrics(), daemon.source("it"));

@@ -62,6 +62,14 @@ pub fn release() {
     mimalloc::collect(true);
 }
 
+/// As [`release`], between two scrapes that are far apart. With many series it does nothing.
+pub fn release_unless_needed_again() {
+    let is_small = LOAD.lock().peak < REUSE_FROM_SERIES;
+    if is_small {
+        release();
+    }
+}
+
 /// Each thread calls this when it has nothing to do.
 pub fn release_if_shrunk() {
     thread_local! {

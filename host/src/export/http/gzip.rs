@@ -1,20 +1,18 @@
 //! Compresses replies for clients that accept it. Middleware would do so again for each request,
 //! where here the result can be kept with the snapshot.
 
+mod deflater;
+
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::Response;
 use bytes::Bytes;
-use flate2::{Compress, Compression, FlushCompress};
-use parking_lot::Mutex;
+use deflater::Deflater;
 
 /// RFC 1952's, for deflate with no name and no time.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 /// An empty block that is marked as the last.
 const LAST_BLOCK: [u8; 2] = [3, 0];
-
-/// Getting the memory for a new one takes longer than compressing a usual reply.
-static SPARE_COMPRESSOR: Mutex<Option<Compress>> = Mutex::new(None);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Encoding {
@@ -74,6 +72,7 @@ pub struct Assembly {
     bytes: Vec<u8>,
     /// Where a piece waits to be compressed.
     plain: Vec<u8>,
+    deflater: Option<Deflater>,
     checksum: Checksum,
 }
 
@@ -91,7 +90,7 @@ impl Assembly {
             Encoding::Identity => (room, Vec::new()),
             Encoding::Gzip => (HEADER.into(), room),
         };
-        Self { encoding, bytes, plain, checksum: Checksum::default() }
+        Self { encoding, bytes, plain, deflater: None, checksum: Checksum::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -104,9 +103,20 @@ impl Assembly {
             write(&mut self.bytes);
             return Checksum::default();
         }
-        self.plain.clear();
-        write(&mut self.plain);
-        let checksum = deflate(&self.plain, &mut self.bytes);
+        let mut plain = std::mem::take(&mut self.plain);
+        plain.clear();
+        write(&mut plain);
+        let checksum = self.add_compressed(&plain);
+        self.plain = plain;
+        checksum
+    }
+
+    fn add_compressed(&mut self, plain: &[u8]) -> Checksum {
+        let mut checksum = Checksum { length: plain.len(), ..Checksum::default() };
+        if !plain.is_empty() {
+            checksum.crc.update(plain);
+            self.deflater.get_or_insert_with(Deflater::borrow).deflate(plain, &mut self.bytes);
+        }
         self.count(checksum)
     }
 
@@ -128,39 +138,19 @@ impl Assembly {
             self.bytes.extend(self.checksum.crc.finalize().to_le_bytes());
             self.bytes.extend((self.checksum.length as u32).to_le_bytes());
         }
-        fitted(self.bytes)
+        let body = fitted(self.bytes);
+        drop(self.plain);
+        if let Some(deflater) = self.deflater {
+            deflater.give_back();
+        }
+        body
     }
 }
 
 fn compress(body: &[u8]) -> Bytes {
     let mut assembly = Assembly::new(Encoding::Gzip, 0);
-    assembly.checksum = deflate(body, &mut assembly.bytes);
+    assembly.add_compressed(body);
     assembly.finish()
-}
-
-/// Appends blocks that end on a whole byte, none of which is marked as the last.
-fn deflate(plain: &[u8], out: &mut Vec<u8>) -> Checksum {
-    let mut checksum = Checksum { length: plain.len(), ..Checksum::default() };
-    if plain.is_empty() {
-        return checksum;
-    }
-    checksum.crc.update(plain);
-    let spare = SPARE_COMPRESSOR.lock().take();
-    let mut compressor = spare.unwrap_or_else(|| Compress::new(Compression::fast(), false));
-    loop {
-        let rest = &plain[compressor.total_in() as usize..];
-        out.reserve(rest.len() / 4 + 64);
-        compressor
-            .compress_vec(rest, out, FlushCompress::Sync)
-            .expect("any bytes can be compressed");
-        // It stops short of the end only for want of room.
-        if out.len() < out.capacity() {
-            break;
-        }
-    }
-    compressor.reset();
-    *SPARE_COMPRESSOR.lock() = Some(compressor);
-    checksum
 }
 
 /// A body that grew by doubling would hold up to twice the memory that it is counted for, and the

@@ -20,6 +20,8 @@ const MAX_THREADS: usize = 16_384;
 /// One thread waits this long for a job, and so lasts from one scrape to the next.
 const FIRST_IDLE_LIFE: Duration = Duration::from_mins(2);
 const OTHERS_IDLE_LIFE: Duration = Duration::from_secs(10);
+/// A thread that has had no job for this long gives back what its batches have left on its heap.
+const RELEASE_AFTER: Duration = Duration::from_secs(3);
 
 pub static POOL: LazyLock<Arc<Pool>> = LazyLock::new(|| Pool::new(MAX_THREADS));
 
@@ -85,7 +87,10 @@ impl Pool {
             let life = self.add_idle(&mailbox);
             drop(end);
             allocator::release_if_shrunk();
-            next = self.wait_for_job(&mailbox, life);
+            next = mailbox.take_within(RELEASE_AFTER).or_else(|| {
+                allocator::release_unless_needed_again();
+                self.wait_for_job(&mailbox, life)
+            });
         }
     }
 
@@ -112,6 +117,14 @@ impl Pool {
         let mut idle = self.idle.lock();
         let place = idle.iter().position(|other| Arc::ptr_eq(other, mailbox));
         place.map(|place| idle.remove(place)).is_some()
+    }
+}
+
+impl Mailbox {
+    fn take_within(&self, time: Duration) -> Option<Job> {
+        let mut job = self.job.lock();
+        self.filled.wait_while_for(&mut job, |job| job.is_none(), time);
+        job.take()
     }
 }
 
