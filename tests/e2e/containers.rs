@@ -348,6 +348,9 @@ fn ten_thousand_containers_come_and_go_and_leave_nothing_behind() {
     // Between calls, and with the client's connection left aside.
     let descriptors =
         || daemon.open_files().iter().filter(|file| !file.starts_with("socket:")).count();
+    // The first read and the first calls open what then stays open.
+    daemon.get("/metrics");
+    (0..2).for_each(|_| daemon.wait_for_a_call("container-usage"));
     let descriptors_before = (0..20).map(|_| descriptors()).min().unwrap();
 
     let wait_for_count = |metric: &str, count| {

@@ -13,6 +13,8 @@ use crate::model::text::number::write_number;
 use crate::snapshot::{Filter, Member, Snapshot};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+/// What a line takes as a rule, beside its name and labels.
+const LINE_BYTES: usize = 14;
 
 pub fn render(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
     if !filter.is_empty() {
@@ -76,7 +78,14 @@ fn render_selection(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
     }
     runs.sort_by_key(|&(group, ..)| group);
 
-    let mut out = Vec::new();
+    // A buffer that grew by doubling would leave as much again to the allocator, for each reader.
+    let bytes_of = |&(_, report, run): &(usize, &Report, &[usize])| -> usize {
+        let Report { layout, values } = report;
+        let line =
+            |sample| layout.family_of(sample).name.len() + layout.labels_of(sample).as_text().len();
+        run.iter().map(|&sample| values[sample].series() * (line(sample) + LINE_BYTES)).sum()
+    };
+    let mut out = Vec::with_capacity(runs.iter().map(bytes_of).sum());
     for of_group in runs.chunk_by(|one, other| one.0 == other.0) {
         let members = &snapshot.arrangement.groups[of_group[0].0];
         write_header(&mut out, snapshot.family(described(snapshot, members)));
