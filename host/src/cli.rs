@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod connection;
 mod inspect;
 mod install;
 mod new;
@@ -9,6 +10,7 @@ mod one_time;
 mod pack;
 mod plugins;
 mod printout;
+mod query;
 mod run;
 mod status;
 
@@ -39,7 +41,8 @@ Examples:
   gaugebox new queue --lang go      start a plugin
   gaugebox once ./queue.wasm        try it
   gaugebox install ./queue.wasm     review what it asks for, and have the daemon run it
-  gaugebox status                   see how the running daemon's sources are doing"
+  gaugebox status                   see how the running daemon's sources are doing
+  gaugebox query node_load1         ask it for a metric"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -70,6 +73,12 @@ enum Command {
     ///
     /// With a source's name, also shows its grants, limits, recent failures and log.
     Status(status::Args),
+
+    /// Ask the running daemon for some series, with the rates of counters
+    ///
+    /// A rate is per second, over the last one or two intervals of its source. That of a counter of
+    /// seconds is a percentage: for CPU time, of one core.
+    Query(query::Args),
 
     /// List the built-in and installed plugins
     Plugins(plugins::Args),
@@ -118,6 +127,7 @@ pub fn main() -> ExitCode {
         Command::Once(args) => once::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Status(args) => status::run(&args),
+        Command::Query(args) => query::run(&args),
         Command::Plugins(args) => plugins::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Install(args) => install::run(&args),
@@ -171,9 +181,14 @@ fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 /// A reader that stops early, as `head` does, is no error.
 fn print(bytes: &[u8]) -> anyhow::Result<()> {
+    print_to_reader(bytes).map(drop)
+}
+
+/// Returns whether the reader is still there.
+fn print_to_reader(bytes: &[u8]) -> anyhow::Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write to standard output"),
     }
 }

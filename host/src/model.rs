@@ -7,8 +7,10 @@ pub mod exposition;
 mod failure;
 pub mod journal;
 mod rank;
+pub mod rates;
 mod renderings;
 pub mod report;
+pub mod selector;
 pub mod text;
 
 pub use failure::{Failure, Reason};

@@ -16,24 +16,31 @@ use std::sync::Arc;
 
 pub use arrangement::{Arrangement, Member, Placement};
 pub use filter::Filter;
-pub use host::{HostState, PushState};
+pub use host::{HostState, PushState, PushTally};
 pub use index::Index;
 pub use registry::{Registration, Registry};
-pub use state::{EventCounts, Needs, PastFailure, Phase, SourceState, Status};
+pub use state::{EventCounts, Needs, PastFailure, Phase, SourceState, SourceTally, Status};
 
 use crate::model::Renderings;
+use crate::model::rates::Rates;
 use crate::model::report::{Family, Layout, Report};
 
 /// One report of a source, or the host's own. It outlasts any snapshot that serves it.
 #[derive(Default)]
 pub struct Part {
     pub report: Report,
+    /// Only a source's live report has any.
+    pub rates: Rates,
     pub renderings: Renderings,
 }
 
 impl Part {
     pub fn new(report: Report) -> Arc<Self> {
-        Arc::new(Self { report, renderings: Renderings::default() })
+        Self::with_rates(report, Rates::default())
+    }
+
+    pub fn with_rates(report: Report, rates: Rates) -> Arc<Self> {
+        Arc::new(Self { report, rates, renderings: Renderings::default() })
     }
 }
 
@@ -50,6 +57,15 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn family(&self, member: Member) -> &Family {
         &self.views[member.view].layout().families[member.family]
+    }
+
+    /// A counter's growth in a second, where that is known.
+    pub fn rate(&self, view: &View, sample: usize) -> Option<f64> {
+        if view.source.is_some() {
+            return view.part.rates.of(sample);
+        }
+        let (name, labels) = view.layout().series(sample);
+        own::rate(self, name, labels)
     }
 }
 

@@ -16,10 +16,12 @@ use crate::config::Manifest;
 use crate::config::manifest::Offer;
 use crate::model::builtins::{Builtin, WakesOn};
 use crate::model::journal::Journal;
+use crate::model::rates::{Meter, Moment, Trail};
 use crate::model::report::{Family, Report};
 use crate::model::{Failure, Reason};
 use crate::snapshot::{Needs, Part, PastFailure, Phase, Registration, Registry, SourceState};
 use crate::sys::allocator;
+use crate::sys::process::steady_seconds;
 
 const RECENT_FAILURES: usize = 10;
 
@@ -28,6 +30,10 @@ pub struct Publisher {
     registration: Registration,
     registry: Arc<Registry>,
     finished: FinishedRecords,
+    /// It starts over whenever the counters may have, as one can pass its old value unseen.
+    meter: Meter,
+    /// Whether there has been a call since it last published.
+    was_called: bool,
     report_warnings: Vec<String>,
     /// Why the version that is running is not the one that is assigned.
     swap_error: Option<String>,
@@ -43,6 +49,8 @@ impl Publisher {
             registry: registry.clone(),
             state,
             finished: FinishedRecords::default(),
+            meter: Meter::default(),
+            was_called: false,
             report_warnings: Vec::new(),
             swap_error: None,
             status_log: StatusLog::new(),
@@ -62,6 +70,7 @@ impl Publisher {
         state.needs = None;
         state.called_at = None;
         state.cost.memory_bytes = 0;
+        state.trail = None;
         self.report_warnings = Vec::new();
         self.swap_error = None;
     }
@@ -124,10 +133,16 @@ impl Publisher {
         state.cost.duration = Some(outcome.duration);
         state.cost.memory_bytes = version.memory_bytes();
         self.report_warnings = outcome.warnings;
+        self.was_called = true;
+        if outcome.is_first {
+            self.meter = Meter::default();
+        }
         match outcome.live {
             Ok(report) => {
+                let moment = Moment { at: outcome.read_at, interval: version.spec.interval };
+                let rates = self.meter.read(&report, moment);
                 state.phase = Phase::Running;
-                state.live = Some(Part::new(report));
+                state.live = Some(Part::with_rates(report, rates));
                 state.collected_at = Some(SystemTime::now());
                 state.withdrawn_names = Arc::default();
             }
@@ -156,6 +171,7 @@ impl Publisher {
 
     /// Stops serving the live series, so that no stale value passes as fresh.
     fn withdraw(&mut self, phase: Phase) {
+        self.meter = Meter::default();
         let state = &mut self.state;
         if let Some(live) = state.live.take() {
             let families = live.report.layout.families.iter();
@@ -169,6 +185,7 @@ impl Publisher {
 
     /// A failure that costs no series, as a new instance follows at once.
     pub fn count_passing_failure(&mut self, failure: Failure) {
+        self.meter = Meter::default();
         self.status_log.passing_failure(&self.state, &failure.message);
         self.count_failure(failure);
     }
@@ -244,6 +261,11 @@ impl Publisher {
         self.state.finished = finished.map(|report| report.part.clone()).collect();
         self.state.warnings =
             self.swap_error.iter().chain(&self.report_warnings).cloned().collect();
+        if std::mem::take(&mut self.was_called) {
+            let moment = Moment { at: steady_seconds(), interval: self.state.spec.interval };
+            let tally = self.state.tally();
+            Trail::extend(&mut self.state.trail, tally, moment);
+        }
         self.status_log.catch_up(&self.state, Instant::now());
         self.registration.publish(self.state.clone());
         allocator::note_load(self.registry.weight());

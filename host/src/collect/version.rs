@@ -15,6 +15,7 @@ use crate::model::events::{Event, Verdict};
 use crate::model::report::{Report, Validated, Validator};
 use crate::model::{Failure, PluginInfo, Reason};
 use crate::sandbox::SourceContext;
+use crate::sys::process::steady_seconds;
 
 /// A smaller instance is not worth replacing for its memory.
 const RECLAIM_FROM_BYTES: usize = 3 << 19;
@@ -41,6 +42,11 @@ pub struct Outcome {
     pub finished: Report,
     pub warnings: Vec<String>,
     pub duration: Duration,
+    /// When the plugin read its counters, by [`steady_seconds`]. The middle of the call is the best
+    /// guess.
+    pub read_at: f64,
+    /// Whether it was an instance's first call, before which its counters may have started over.
+    pub is_first: bool,
 }
 
 impl Version {
@@ -145,11 +151,14 @@ impl Version {
     /// Nothing is stored: the caller saves `progress` before it serves the report.
     pub async fn collect(&mut self, scheduled: bool, progress: &mut Progress) -> Outcome {
         let started = Instant::now();
+        self.refresh_secrets().await;
+        let is_first = !self.has_instance();
         let (live, finished, warnings) = match self.report(scheduled, progress).await {
             Ok(Validated { live, finished, warnings }) => (live, finished, warnings),
             Err(failure) => (Err(failure), Report::default(), Vec::new()),
         };
         let duration = started.elapsed();
+        let read_at = steady_seconds() - duration.as_secs_f64() / 2.0;
         let source = &self.spec.name;
         match &live {
             Ok(report) => {
@@ -159,7 +168,7 @@ impl Version {
                 tracing::debug!(%source, scheduled, "failed after {duration:.1?}: {}", failure.message)
             }
         }
-        Outcome { live, finished, warnings, duration }
+        Outcome { live, finished, warnings, duration, read_at, is_first }
     }
 
     async fn report(
@@ -167,7 +176,6 @@ impl Version {
         scheduled: bool,
         progress: &mut Progress,
     ) -> Result<Validated, Failure> {
-        self.refresh_secrets().await;
         let (mut raw, saved) = self.call(scheduled, progress).await.inspect_err(|failure| {
             if failure.is_shortage {
                 progress.end_bisection();

@@ -192,7 +192,9 @@ fn assert_reads_alike(kept: &Snapshot, fresh: &Snapshot, filter: &Filter, case: 
     }
     let selections: Vec<_> = kept.views.iter().map(|view| filter.select(kept, view)).collect();
     assert_eq!(selections, select_by_looking_at_all(kept, filter), "{case}");
-    let found = |snapshot| text(json::to_bytes(&search::find(snapshot, "a=", 50)));
+    let question = "a=".parse().unwrap();
+    let found = |snapshot| search::find(snapshot, &question, None, 50).unwrap();
+    let found = |snapshot| text(json::to_bytes(&found(snapshot)));
     assert_eq!(found(kept), found(fresh), "{case}");
 }
 

@@ -1,7 +1,10 @@
 //! What the host publishes of itself.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+
+use crate::model::rates::{Moment, Trail};
+use crate::sys::process::steady_seconds;
 
 #[derive(Clone, Default)]
 pub struct HostState {
@@ -15,6 +18,8 @@ pub struct HostState {
     pub tls: Option<Result<(), String>>,
     /// Only a daemon serves what its own process uses.
     pub is_daemon: bool,
+    /// The CPU time of that process, read whenever a source publishes.
+    pub cpu_trail: Option<Trail<f64>>,
     pub pushes: BTreeMap<String, PushState>,
 }
 
@@ -36,9 +41,32 @@ pub struct PushState {
     pub buffered: u64,
     pub buffered_bytes: u64,
     pub limit_bytes: u64,
+    /// It is read at each round of samples, as the counts move once a round.
+    pub trail: Option<Trail<PushTally>>,
+}
+
+/// A push's counts at one moment.
+#[derive(Clone, Copy, PartialEq)]
+pub struct PushTally {
+    pub sent: u64,
+    pub overflowed: u64,
+    pub rejected: u64,
+    pub damaged: u64,
+    pub retries: u64,
 }
 
 impl PushState {
+    pub fn tally(&self) -> PushTally {
+        let Self { sent, overflowed, rejected, damaged, retries, .. } = *self;
+        PushTally { sent, overflowed, rejected, damaged, retries }
+    }
+
+    /// Notes that a round of samples starts.
+    pub fn note_round(&mut self, interval: Duration) {
+        let tally = self.tally();
+        Trail::extend(&mut self.trail, tally, Moment { at: steady_seconds(), interval });
+    }
+
     /// Gives `None` until the first request has ended.
     pub fn is_up(&self) -> Option<bool> {
         if self.error.is_some() { Some(false) } else { self.last_success.map(|_| true) }

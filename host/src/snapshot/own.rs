@@ -1,10 +1,14 @@
 //! The host's own metrics.
 
+mod counters;
+
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use counters::rate;
+use counters::{Counters, DROPPED, FAILURES};
+
 use super::{HostState, MergedSource, Phase, PushState};
-use crate::model::Reason;
 use crate::model::report::Value::{self, Counter, Gauge};
 use crate::model::report::{RawRecords, RawReport, Report, Validator};
 use crate::sys::process::{self, Usage};
@@ -17,10 +21,6 @@ type Measures<T, const N: usize> = [(&'static str, &'static str, fn(&T) -> Optio
 const BUILD_INFO: (&str, &str) = ("gaugebox_build_info", "The version of gaugebox, in a label.");
 const SOURCE_INFO: (&str, &str) =
     ("gaugebox_source_info", "The plugin that a source runs, in labels.");
-const FAILURES: (&str, &str) =
-    ("gaugebox_source_failures_total", "Failures to load, start or collect.");
-const DROPPED: (&str, &str) =
-    ("gaugebox_push_samples_dropped_total", "Samples that will never be sent.");
 
 #[rustfmt::skip]
 const OF_HOST: Measures<HostState, 3> = [
@@ -33,41 +33,25 @@ const OF_HOST: Measures<HostState, 3> = [
 ];
 
 #[rustfmt::skip]
-const PER_SOURCE: Measures<MergedSource, 12> = [
+const PER_SOURCE: Measures<MergedSource, 6> = [
     ("gaugebox_source_up", "1 if the source's last collection succeeded, or it is idle.",
         |source| Some(Gauge(source.state.is_up().into()))),
-    ("gaugebox_source_collections_total", "Collections tried.",
-        |source| Some(Counter(source.state.cost.collections as f64))),
-    ("gaugebox_source_missed_ticks_total", "Scheduled collections skipped because one was still under way.",
-        |source| Some(Counter(source.state.cost.missed_ticks as f64))),
     ("gaugebox_source_warnings", "Warnings on the current report.",
         |source| Some(Gauge(source.warnings.len() as f64))),
     ("gaugebox_source_duration_seconds", "How long the last collection took.",
         |source| Some(Gauge(source.state.cost.duration?.as_secs_f64()))),
-    ("gaugebox_source_cpu_seconds_total", "CPU time spent in the plugin, and in the host on its behalf.",
-        |source| Some(Counter(source.state.journal.cpu_seconds()))),
     ("gaugebox_source_memory_bytes", "Size of the plugin's memories and tables.",
         |source| Some(Gauge(source.state.cost.memory_bytes as f64))),
     ("gaugebox_source_series", "Live series served.",
         |source| Some(Gauge(source.series as f64))),
     ("gaugebox_source_last_success_timestamp_seconds", "Unix time of the last report.",
         |source| unix_time(source.state.collected_at?)),
-    ("gaugebox_source_events_total", "Events that the plugin took.",
-        |source| Some(Counter(source.state.event_counts()?.taken as f64))),
-    ("gaugebox_source_events_lost_total", "Events that the plugin took, and that could not be redelivered.",
-        |source| Some(Counter(source.state.event_counts()?.lost as f64))),
-    ("gaugebox_source_event_requests_rejected_total", "Posts of events that were answered with an error.",
-        |source| Some(Counter(source.state.event_counts()?.rejected_requests as f64))),
 ];
 
 #[rustfmt::skip]
-const PER_PUSH: Measures<PushState, 7> = [
+const PER_PUSH: Measures<PushState, 5> = [
     ("gaugebox_push_up", "0 if the last request failed, or the store has just refused samples.",
         |push| Some(Gauge(push.is_up()?.into()))),
-    ("gaugebox_push_samples_sent_total", "Samples that the store took.",
-        |push| Some(Counter(push.sent as f64))),
-    ("gaugebox_push_retries_total", "Requests that failed, and were kept to be sent again.",
-        |push| Some(Counter(push.retries as f64))),
     ("gaugebox_push_buffer_samples", "Samples that wait to be sent.",
         |push| Some(Gauge(push.buffered as f64))),
     ("gaugebox_push_buffer_bytes", "Room that the waiting samples take.",
@@ -80,9 +64,7 @@ const PER_PUSH: Measures<PushState, 7> = [
 
 /// These have the names that Prometheus's client libraries give them.
 #[rustfmt::skip]
-const OF_PROCESS: Measures<Usage, 7> = [
-    ("process_cpu_seconds_total", "CPU time that the process has used.",
-        |usage| Some(Counter(usage.cpu_seconds))),
+const OF_PROCESS: Measures<Usage, 6> = [
     ("process_resident_memory_bytes", "Memory that the process has in RAM.",
         |usage| usage.resident_bytes.map(Gauge)),
     ("process_virtual_memory_bytes", "Address space that the process has mapped.",
@@ -106,12 +88,19 @@ pub struct OwnMetrics(Validator);
 
 impl Default for OwnMetrics {
     fn default() -> Self {
-        fn help<T, const N: usize>(measures: Measures<T, N>) -> [(&'static str, &'static str); N] {
-            measures.map(|(name, help, _)| (name, help))
+        fn help<'a, T>(table: &[(&'a str, &'a str, T)]) -> Vec<(&'a str, &'a str)> {
+            table.iter().map(|&(name, help, _)| (name, help)).collect()
         }
-        let apart = [BUILD_INFO, SOURCE_INFO, FAILURES, DROPPED];
-        let all =
-            [&apart[..], &help(OF_HOST), &help(OF_PROCESS), &help(PER_SOURCE), &help(PER_PUSH)];
+        let all = [
+            vec![BUILD_INFO, SOURCE_INFO, FAILURES, DROPPED],
+            help(&OF_HOST),
+            help(&OF_PROCESS),
+            help(&PER_SOURCE),
+            help(&PER_PUSH),
+            help(&counters::OF_PROCESS),
+            help(&counters::PER_SOURCE),
+            help(&counters::PER_PUSH),
+        ];
         Self(Validator::for_host(all.concat()))
     }
 }
@@ -127,26 +116,28 @@ fn records(sources: &[MergedSource], host: &HostState) -> RawRecords {
     let global = global_labels(&host.labels, &OWN_LABELS);
     let mut own = Builder { records: RawRecords::default(), global };
     own.add(&[("version", env!("CARGO_PKG_VERSION"))], [(BUILD_INFO.0, Gauge(1.0))]);
-    own.measure(&[], &OF_HOST, host);
+    own.add(&[], measure(&OF_HOST, host));
     if host.is_daemon {
-        own.measure(&[], &OF_PROCESS, &process::usage());
+        own.add(&[], count(&counters::OF_PROCESS, &process::cpu_seconds()));
+        own.add(&[], measure(&OF_PROCESS, &process::usage()));
     }
 
     // A disabled source is not down, so it must not trip an alert on `up`.
     let enabled = || sources.iter().filter(|source| source.state.phase != Phase::Disabled);
     for source in enabled() {
         let name = source.state.name();
-        own.measure(&[("source", name)], &PER_SOURCE, source);
-        for (reason, count) in Reason::ALL.into_iter().zip(source.state.cost.failures) {
-            let labels = [("source", name), ("reason", reason.name())];
-            own.add(&labels, [(FAILURES.0, Counter(count as f64))]);
+        let tally = source.state.tally();
+        let counts = count(&counters::PER_SOURCE, &tally);
+        own.add(&[("source", name)], measure(&PER_SOURCE, source).chain(counts));
+        for (reason, count) in counters::failures(&tally) {
+            own.add(&[("source", name), ("reason", reason)], [(FAILURES.0, Counter(count as f64))]);
         }
     }
     for (name, push) in &host.pushes {
-        own.measure(&[("push", name)], &PER_PUSH, push);
-        for (reason, count) in
-            [("full", push.overflowed), ("rejected", push.rejected), ("damaged", push.damaged)]
-        {
+        let tally = push.tally();
+        let counts = count(&counters::PER_PUSH, &tally);
+        own.add(&[("push", name)], measure(&PER_PUSH, push).chain(counts));
+        for (reason, count) in counters::drops(&tally) {
             own.add(&[("push", name), ("reason", reason)], [(DROPPED.0, Counter(count as f64))]);
         }
     }
@@ -164,6 +155,20 @@ fn records(sources: &[MergedSource], host: &HostState) -> RawRecords {
         own.add(&labels, [(SOURCE_INFO.0, Gauge(1.0))]);
     }
     own.records
+}
+
+fn measure<T, const N: usize>(
+    measures: &Measures<T, N>,
+    subject: &T,
+) -> impl Iterator<Item = (&'static str, Value)> {
+    measures.iter().filter_map(|(name, _, measure)| Some((*name, measure(subject)?)))
+}
+
+fn count<T, const N: usize>(
+    counters: &Counters<T, N>,
+    tally: &T,
+) -> impl Iterator<Item = (&'static str, Value)> {
+    counters.iter().filter_map(|(name, _, count)| Some((*name, Counter(count(tally)?))))
 }
 
 /// The host's own labels are a promise, so in a clash it is the operator's that is renamed. `ours`
@@ -197,16 +202,5 @@ impl Builder<'_> {
     ) {
         let global = self.global.iter().map(|(name, value)| (&**name, *value));
         self.records.add(global.chain(own.iter().copied()), metrics);
-    }
-
-    fn measure<T, const N: usize>(
-        &mut self,
-        labels: &[(&str, &str)],
-        measures: &Measures<T, N>,
-        subject: &T,
-    ) {
-        let metrics =
-            measures.iter().filter_map(|(name, _, measure)| Some((*name, measure(subject)?)));
-        self.add(labels, metrics);
     }
 }

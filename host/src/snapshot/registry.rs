@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::own::OwnMetrics;
 use super::{Arrangement, HostState, Phase, Snapshot, SourceState, merge};
+use crate::model::rates::{Moment, Trail};
+use crate::sys::process;
 
 #[derive(Default)]
 pub struct Registry {
@@ -52,6 +55,12 @@ impl Contents {
         self.weight -= old.map_or(0, |state| state.weight());
     }
 
+    fn note_cpu_time(&mut self) {
+        // The sources have their own intervals, so the rate goes by the longest that any rate does.
+        let moment = Moment { at: process::steady_seconds(), interval: Duration::MAX };
+        Trail::extend(&mut self.host.cpu_trail, process::cpu_seconds(), moment);
+    }
+
     /// It stays ready, so that a new plugin does not take the machine out of service.
     fn check_readiness(&mut self) {
         self.is_ready =
@@ -69,6 +78,7 @@ impl Registration {
             let place = contents.sources.get(state.name());
             if place.is_some_and(|old| Arc::ptr_eq(&old.journal, &state.journal)) {
                 contents.put(state);
+                contents.note_cpu_time();
                 contents.check_readiness();
             }
         });

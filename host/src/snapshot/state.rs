@@ -13,6 +13,7 @@ use super::Part;
 use crate::config::manifest::Offer;
 use crate::config::{Manifest, SourceSpec};
 use crate::model::journal::Journal;
+use crate::model::rates::Trail;
 use crate::model::{Failure, PluginInfo, Rank, Reason};
 
 /// A reader of a `refresh` source gets a report no older than this.
@@ -44,6 +45,8 @@ pub struct SourceState {
     pub next_retry: Option<SystemTime>,
     pub recent_failures: Vec<PastFailure>,
     pub cost: Cost,
+    /// It is read after each call, as the counts move once a call.
+    pub trail: Option<Trail<SourceTally>>,
     pub journal: Arc<Journal>,
 }
 
@@ -106,7 +109,17 @@ pub struct Cost {
     pub memory_bytes: usize,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+/// A source's counts at one moment.
+#[derive(Clone, Copy)]
+pub struct SourceTally {
+    pub collections: u64,
+    pub failures: [u64; Reason::ALL.len()],
+    pub missed_ticks: u64,
+    pub cpu_seconds: f64,
+    pub events: Option<EventCounts>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 pub struct EventCounts {
     pub taken: u64,
     pub lost: u64,
@@ -134,6 +147,7 @@ impl SourceState {
             next_retry: None,
             recent_failures: Vec::new(),
             cost: Cost::default(),
+            trail: None,
             journal,
         }
     }
@@ -179,6 +193,17 @@ impl SourceState {
             lost: self.cost.lost_events,
             rejected_requests: self.journal.rejected_posts.load(Relaxed),
         })
+    }
+
+    pub fn tally(&self) -> SourceTally {
+        let Cost { collections, failures, missed_ticks, .. } = self.cost;
+        let (cpu_seconds, events) = (self.journal.cpu_seconds(), self.event_counts());
+        SourceTally { collections, failures, missed_ticks, cpu_seconds, events }
+    }
+
+    /// How much of one core it has taken of late.
+    pub fn cpu_share(&self) -> Option<f64> {
+        self.trail.as_ref()?.rate(|tally| Some(tally.cpu_seconds))
     }
 
     /// Whether a read that arrived at `time` should have it collected first.

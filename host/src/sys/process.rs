@@ -16,7 +16,6 @@ const LISTING_LIFE: Duration = Duration::from_secs(30);
 
 /// What cannot be learnt just now is `None`. A limit that is not set is the largest `u64`.
 pub struct Usage {
-    pub cpu_seconds: f64,
     pub resident_bytes: Option<f64>,
     pub virtual_bytes: Option<f64>,
     pub max_virtual_bytes: f64,
@@ -32,7 +31,6 @@ pub fn usage() -> Usage {
     let bytes = |column| Some(number_in(&statm, column)? * page_size() as f64);
     let limit = |resource| getrlimit(resource).current.unwrap_or(u64::MAX) as f64;
     Usage {
-        cpu_seconds: seconds_on(ClockId::ProcessCPUTime),
         resident_bytes: bytes(1),
         virtual_bytes: bytes(0),
         max_virtual_bytes: limit(Resource::As),
@@ -40,6 +38,15 @@ pub fn usage() -> Usage {
         max_descriptors: limit(Resource::Nofile),
         started_at: *STARTED_AT,
     }
+}
+
+pub fn cpu_seconds() -> f64 {
+    seconds_on(ClockId::ProcessCPUTime)
+}
+
+/// The time on a clock that is never set, and that stands still while the machine sleeps.
+pub fn steady_seconds() -> f64 {
+    seconds_on(ClockId::Monotonic)
 }
 
 /// The file stays open, as opening it takes longer than reading it.

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 use utoipa::ToSchema;
 
 use super::timestamp;
 use crate::model::report::{Labels, Value};
 use crate::model::text::number::Number;
-use crate::snapshot::{Filter, Index, MergedSource, Snapshot, Status, View};
+use crate::snapshot::{Filter, Index, MergedSource, Part, Snapshot, Status, View};
 
 pub const CONTENT_TYPE: &str = "application/json";
 const CANNOT_FAIL: &str = "all keys are strings, and a Vec takes every write";
@@ -41,7 +41,7 @@ struct Record<'a> {
     finished: bool,
     #[serde(serialize_with = "metrics")]
     #[schema(value_type = BTreeMap<String, Metric>)]
-    metrics: Vec<(&'a str, &'a Value)>,
+    metrics: Vec<(&'a str, Metric)>,
 }
 
 /// Records that are rendered already, and go into a reply as they are.
@@ -107,8 +107,10 @@ fn render_records<'a>(
 ) -> Rendered {
     let layout = view.layout();
     let record_of = |sample: &usize| layout.samples[*sample].record;
-    let metric =
-        |&sample: &usize| (&*layout.family_of(sample).name, &view.part.report.values[sample]);
+    let Part { report, rates, .. } = &*view.part;
+    let metric = |&sample: &usize| {
+        (&*layout.family_of(sample).name, Metric::new(&report.values[sample], rates.of(sample)))
+    };
     let render = |samples: &[usize]| {
         let listed = samples.iter().filter(|&&sample| view.lists(sample));
         let labels = &labels_of(record_of(&samples[0]));
@@ -131,14 +133,16 @@ fn records<S: Serializer>(parts: &[Rendered], serializer: S) -> Result<S::Ok, S:
     serializer.collect_seq(parts.iter().flat_map(|records| records.iter()))
 }
 
-fn metrics<S: Serializer>(metrics: &[(&str, &Value)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(metrics.iter().map(|&(name, value)| (name, Metric::from(value))))
+fn metrics<S: Serializer>(metrics: &[(&str, Metric)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(metrics.iter().map(|(name, metric)| (name, metric)))
 }
 
-#[derive(Serialize, ToSchema)]
+/// A counter's `rate` is its growth in a second between two reports of its source. It is null at
+/// first, and after a reset.
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "lowercase")]
-pub(super) enum Metric {
-    Counter { value: Number },
+pub enum Metric {
+    Counter { value: Number, rate: Option<Number> },
     Gauge { value: Number },
     Untyped { value: Number },
     Histogram { count: Number, sum: Number, buckets: Vec<Bucket> },
@@ -146,25 +150,27 @@ pub(super) enum Metric {
 }
 
 /// The infinite bucket is the histogram's `count`.
-#[derive(Serialize, ToSchema)]
-pub(super) struct Bucket {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Bucket {
     le: Number,
     count: Number,
 }
 
-#[derive(Serialize, ToSchema)]
-pub(super) struct Quantile {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Quantile {
     quantile: Number,
     value: Number,
 }
 
-impl From<&Value> for Metric {
-    fn from(value: &Value) -> Self {
+impl Metric {
+    pub(super) fn new(value: &Value, rate: Option<f64>) -> Self {
         let bucket = |&(le, count): &_| Bucket { le: Number(le), count: Number(count) };
         let quantile =
             |&(rank, value): &_| Quantile { quantile: Number(rank), value: Number(value) };
         match value {
-            Value::Counter(value) => Self::Counter { value: Number(*value) },
+            Value::Counter(value) => {
+                Self::Counter { value: Number(*value), rate: rate.map(Number) }
+            }
             Value::Gauge(value) => Self::Gauge { value: Number(*value) },
             Value::Untyped(value) => Self::Untyped { value: Number(*value) },
             Value::Histogram(histogram) => Self::Histogram {

@@ -118,6 +118,8 @@ pub struct Cost {
     pub missed_ticks: u64,
     pub duration_seconds: Option<f64>,
     pub cpu_seconds: f64,
+    /// Its share of one core between two of its calls, or null until it has had two.
+    pub cpu_share: Option<f64>,
     pub memory_bytes: u64,
     pub series: u64,
 }
@@ -222,6 +224,7 @@ impl SourceStatus {
                 missed_ticks: cost.missed_ticks,
                 duration_seconds: cost.duration.map(|duration| duration.as_secs_f64()),
                 cpu_seconds: state.journal.cpu_seconds(),
+                cpu_share: state.cpu_share(),
                 memory_bytes: cost.memory_bytes as u64,
                 series: source.series as u64,
             },

@@ -36,21 +36,22 @@ pub async fn snapshot(
     read(&renderer, request, Format::Json).await
 }
 
-/// The first few metrics that match some words
+/// The first few metrics that match some words or a selector
 #[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses(
-    (status = OK, description = "In the order of their names", body = search::Found),
+    (status = OK, description = "In the order of `sort`, or of their names", body = search::Found),
 ))]
 pub async fn search(
     State(renderer): State<Arc<Renderer>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let SearchQuery { q, limit } = query::search(request.uri())?;
+    let SearchQuery { q, sort, limit } = query::search(request.uri())?;
     let encoding = Encoding::accepted(request.headers());
     renderer.dispatcher.refresh(&Filter::default()).await;
     let body = renderer.render(Queue::Selection, move |snapshot| {
-        encoding.encode(json::to_bytes(&search::find(snapshot, &q, limit)))
+        let found = search::find(snapshot, &q.parse()?, sort, limit)?;
+        Ok(encoding.encode_to_fit(json::to_bytes(&found)))
     });
-    Ok(encoding.reply(json::CONTENT_TYPE, body.await?))
+    Ok(encoding.reply(json::CONTENT_TYPE, body.await?.map_err(query::bad_request)?))
 }
 
 async fn read(renderer: &Renderer, request: Request, format: Format) -> Result<Response, ApiError> {

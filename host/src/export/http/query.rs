@@ -6,14 +6,14 @@ use utoipa::IntoParams;
 use utoipa::openapi::{Array, Object, Type};
 
 use super::ApiError;
+use crate::export::formats::search::{MAX_MATCHES, Sort};
 use crate::model::text::globs::Globs;
 use crate::model::text::untrusted;
 use crate::snapshot::Filter;
 
 /// Globs are compiled, so their size is bounded.
 const MAX_QUERY_BYTES: usize = 8192;
-const MAX_SEARCH_CHARS: usize = 200;
-const MAX_MATCHES: usize = 500;
+const MAX_SEARCH_CHARS: usize = 1000;
 
 /// A series must pass each kind of filter, and a repeated one gives alternatives.
 #[derive(Default, IntoParams)]
@@ -52,25 +52,43 @@ fn texts(pattern: &str) -> Array {
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct SearchQuery {
-    /// Each word must occur, in any case, in the metric's name, its source's, or `label="value"`.
-    #[param(max_length = 200)]
+    #[param(required = false, schema_with = words_or_selector)]
     pub q: String,
+    #[param(inline, nullable = false)]
+    pub sort: Option<Sort>,
     /// The most matches to give.
-    #[param(maximum = 500, default = 50)]
+    #[param(maximum = 10_000, default = 50)]
     pub limit: usize,
+}
+
+/// Of regular expressions it knows only the plainest, as no pattern can tell all that are valid.
+fn words_or_selector() -> Object {
+    let name = "[a-zA-Z_:][a-zA-Z0-9_:]*";
+    let words = format!(r"(?![ \t\n\f\r]*({name}[ \t\n\f\r]*\{{|\{{[\s\S]*[=~]))");
+    let matcher = format!(r#"{name}(!?="[^"\\]*"|[=!]~"([a-z0-9|]|\.\*?)*")"#);
+    let selector = format!(r"{name}\{{\}}|({name})?\{{{matcher}(,{matcher})*\}}");
+    let description = "A Prometheus selector, with its braces. Or words, of which each must occur, \
+                       in any case, in the metric's name, its source's, or `label=value`.";
+    Object::builder()
+        .schema_type(Type::String)
+        .description(Some(description))
+        .max_length(Some(MAX_SEARCH_CHARS))
+        .pattern(Some(format!("^({words}|({selector})$)")))
+        .build()
 }
 
 impl Default for SearchQuery {
     fn default() -> Self {
-        Self { q: String::new(), limit: 50 }
+        Self { q: String::new(), sort: None, limit: 50 }
     }
 }
 
 pub fn search(uri: &Uri) -> Result<SearchQuery, ApiError> {
+    let usage = "use q=WORDS or q=SELECTOR, sort=value or sort=rate, and limit=NUMBER";
     let Query::<SearchQuery>(search) = Query::try_from_uri(uri)
-        .map_err(|why| bad_request(format!("{}; use q=WORDS and limit=NUMBER", why.body_text())))?;
+        .map_err(|why| bad_request(format!("{}; {usage}", why.body_text())))?;
     if search.q.chars().count() > MAX_SEARCH_CHARS {
-        Err(bad_request(format!("q= is over {MAX_SEARCH_CHARS} characters; use fewer words")))
+        Err(bad_request(format!("q= is over {MAX_SEARCH_CHARS} characters; shorten it")))
     } else if search.limit > MAX_MATCHES {
         Err(bad_request(format!("limit= is over {MAX_MATCHES}; /v1/snapshot gives everything")))
     } else {
@@ -78,7 +96,7 @@ pub fn search(uri: &Uri) -> Result<SearchQuery, ApiError> {
     }
 }
 
-fn bad_request(why: String) -> ApiError {
+pub fn bad_request(why: String) -> ApiError {
     ApiError::new(StatusCode::BAD_REQUEST, untrusted::line(&why))
 }
 

@@ -106,6 +106,7 @@ impl Sampler {
     fn add_round(&mut self, snapshot: Option<&Snapshot>, is_whole: bool, milliseconds: u64) {
         let push = &*self.push;
         let buffer = &*self.buffer;
+        push.publish(buffer, |state| state.note_round(push.settings().interval));
         let none = SeriesList::default();
         let earlier = if is_whole { self.last_round.series() } else { &none };
         let round = Round { snapshot, earlier, instance: &self.instance, milliseconds };

@@ -28,6 +28,11 @@ impl Layout {
     pub fn labels_of(&self, sample: usize) -> &Labels {
         &self.records[self.samples[sample].record]
     }
+
+    /// What tells a sample from all others, in any layout.
+    pub fn series(&self, sample: usize) -> (&str, &Labels) {
+        (&self.family_of(sample).name, self.labels_of(sample))
+    }
 }
 
 /// All the samples of one metric name.

@@ -1,0 +1,157 @@
+//! `gaugebox query`
+
+mod table;
+mod units;
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::connection::Connection;
+use super::{Format, note};
+use crate::export::formats::search::{Found, MAX_MATCHES, Match};
+use crate::model::selector::Selector;
+use crate::model::text::untrusted;
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(2);
+const MOST_SUGGESTIONS: usize = 5;
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
+
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  gaugebox query node_load1
+  gaugebox query 'container_cpu_usage_seconds_total{name!=""}' --top 5
+  gaugebox query '{__name__=~"node_network_.*_bytes_total",device="eth0"}' --watch"#)]
+pub struct Args {
+    /// A metric's name, or a Prometheus selector such as 'name{label=~"a.*"}'
+    selector: String,
+
+    /// Only the N largest: counters by rate, and others by value
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=MAX_MATCHES as i64))]
+    top: Option<u16>,
+
+    /// Ask again every 2 seconds, until Ctrl-C
+    #[arg(long)]
+    watch: bool,
+
+    /// How to print the result; the JSON is that of /v1/search, and under --watch takes one line
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    args.selector.parse::<Selector>().map_err(anyhow::Error::msg)?;
+    let found = args.ask()?;
+    if args.watch {
+        return watch(args, found).map(|()| ExitCode::SUCCESS);
+    }
+    match args.format {
+        Format::Json => super::print_json(&found)?,
+        Format::Table => super::print(table::render(&found.matches, Room::now().width).as_bytes())?,
+    }
+    args.remark(&found).iter().for_each(|remark| note(remark));
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn ask(&self) -> anyhow::Result<Found> {
+        // Without braces the daemon would take a name for a word, which longer names hold too.
+        let braces = if self.selector.contains('{') { "" } else { "{}" };
+        let selector = format!("{}{braces}", self.selector);
+        match self.top {
+            Some(top) => self.search(&selector, &format!("sort=rate&limit={top}")),
+            None => self.search(&selector, &format!("limit={MAX_MATCHES}")),
+        }
+    }
+
+    fn search(&self, question: &str, order_and_limit: &str) -> anyhow::Result<Found> {
+        let question: String = url::form_urlencoded::byte_serialize(question.as_bytes()).collect();
+        self.connection.get(&format!("/v1/search?q={question}&{order_and_limit}"), "matches")
+    }
+
+    /// What the matches do not tell by themselves.
+    fn remark(&self, found: &Found) -> Option<String> {
+        let Found { total, matches } = found;
+        if *total == 0 {
+            return Some(format!("no series matches; {}", self.suggestion()));
+        }
+        let is_cut = self.top.is_none() && matches.len() < *total;
+        is_cut.then(|| format!("these are {} of {total}; add a label, or --top", matches.len()))
+    }
+
+    fn suggestion(&self) -> String {
+        let name = self.selector.split('{').next().unwrap_or_default().trim();
+        let alike = (!name.is_empty()).then(|| self.search(name, "limit=1000").ok()).flatten();
+        let names = alike.into_iter().flat_map(|found| found.matches).map(|found| found.name);
+        let names: BTreeSet<_> = names.collect();
+        if names.contains(name) {
+            format!("`gaugebox query {name}` shows its labels")
+        } else if names.is_empty() {
+            "`gaugebox status` shows whether its source has reported".into()
+        } else {
+            format!("try {}", Vec::from_iter(names.into_iter().take(MOST_SUGGESTIONS)).join(", "))
+        }
+    }
+}
+
+/// Returns once nobody reads its output. It outlasts a restart of the daemon.
+fn watch(args: &Args, first: Found) -> anyhow::Result<()> {
+    let mut answer = Ok(first);
+    loop {
+        let remark = match &answer {
+            Ok(found) => args.remark(found),
+            Err(error) => Some(format!("{error:#}")),
+        };
+        let matches = answer.as_ref().map_or(&[][..], |found| &found.matches);
+        let text = match (args.format, &answer) {
+            (Format::Json, Ok(found)) => {
+                untrusted::escape_in_quotes(&serde_json::to_string(found)?) + "\n"
+            }
+            (Format::Json, Err(_)) => String::new(),
+            (Format::Table, _) => Room::now().frame(matches),
+        };
+        if !super::print_to_reader(text.as_bytes())? {
+            return Ok(());
+        }
+        remark.iter().for_each(|remark| note(remark));
+        std::thread::sleep(WATCH_INTERVAL);
+        answer = args.ask();
+    }
+}
+
+/// How many columns and lines the output may take.
+struct Room {
+    width: usize,
+    height: usize,
+}
+
+impl Room {
+    /// A pipe has no bounds, unless `COLUMNS` gives it a width.
+    fn now() -> Self {
+        let size = rustix::termios::tcgetwinsize(io::stdout()).ok();
+        let given = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let bound = |cells: Option<u16>| cells.filter(|&n| n > 0).map_or(usize::MAX, usize::from);
+        Self {
+            width: bound(given.or(size.map(|size| size.ws_col))),
+            height: bound(size.map(|size| size.ws_row)),
+        }
+    }
+
+    /// One of the tables of `--watch`. On a terminal it replaces the one before.
+    fn frame(&self, matches: &[Match]) -> String {
+        if !io::stdout().is_terminal() {
+            return table::render(matches, self.width) + "\n";
+        }
+        let rows = self.height.saturating_sub(table::OTHER_LINES + 2).max(1).min(matches.len());
+        let more = match matches.len() - rows {
+            0 => String::new(),
+            more => format!("and {more} more\n"),
+        };
+        [CLEAR_SCREEN, &table::render(&matches[..rows], self.width), &more].concat()
+    }
+}
