@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 core=(commands compatibility events files http life manifests merging network plugin_directory
-    programs recordings refusals reload state swaps)
+    programs query recordings refusals reload search state swaps)
 
 cargo fmt --all --check
 cargo clippy --workspace --all-targets --locked -- --deny warnings

@@ -21,6 +21,8 @@ fn a_search_gives_the_first_matches_of_all_its_words() {
         ("q=%C3%A9t%C3%A9+mail", 2),
         ("q=source_up+mail", 1),
         ("q=depth+absent", 0),
+        ("q=queue%3Dout", 1),
+        ("q=queue%3Dou", 0),
     ] {
         assert_eq!(search(query)["total"], total, "{query}");
     }
@@ -31,7 +33,40 @@ fn a_search_gives_the_first_matches_of_all_its_words() {
     assert_eq!(found, json!({"total": 2, "matches": [first]}));
     assert_eq!(search("")["matches"][0]["name"], "age");
 
-    for bad in ["limit=501", "limit=-1", "query=a", &format!("q={}", "a".repeat(201))] {
+    for bad in
+        ["limit=10001", "limit=-1", "query=a", "sort=name", &format!("q={}", "a".repeat(1001))]
+    {
         assert_eq!(daemon.request("GET", &format!("/v1/search?{bad}"), &[]).status, 400, "{bad}");
     }
+}
+
+#[test]
+fn a_selector_finds_the_largest_of_all_its_matches() {
+    let values = ["3", "NaN", "-inf", "40", "5", "inf", "5", "-1"];
+    let record = |(index, value)| {
+        format!("{{ labels = [['n', '{index}']], metrics = [['gauge', 'depth', '{value}']] }}")
+    };
+    let records: Vec<_> = values.into_iter().enumerate().map(record).collect();
+    let machine = Machine::with_puppet(&format!(
+        "[sources.puppet]\ninterval = '100ms'\nconfig = {{ count = true, records = [{}] }}",
+        records.join(",")
+    ));
+    let daemon = machine.start();
+    let order = |selector, more| {
+        let found = daemon.search(selector, more);
+        let matches = found["matches"].as_array().unwrap().iter();
+        let order: String = matches.map(|it| it["labels"]["n"].as_str().unwrap_or("-")).collect();
+        (found["total"].as_u64().unwrap(), order)
+    };
+    assert_eq!(order("depth{}", ""), (8, "01234567".into()));
+    assert_eq!(order("depth{}", "sort=value"), (8, "53460721".into()));
+    assert_eq!(order("depth{n!~'5|6'}", "sort=value&limit=2"), (6, "34".into()));
+    assert_eq!(order("depth{}", "sort=rate&limit=0"), (8, String::new()));
+    // What has a rate comes before any value.
+    wait_for(|| match order("{__name__=~'depth|calls_total'}", "sort=rate&limit=3") {
+        (9, order) if order == "-53" => Ok(()),
+        other => Err(format!("{other:?}")),
+    });
+    let refusal = daemon.search("depth{n=~'('}", "");
+    assert_contains(refusal["error"].as_str().unwrap(), "regular expression for `n`");
 }

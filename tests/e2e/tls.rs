@@ -161,6 +161,9 @@ fn status_trusts_the_daemons_own_certificate_and_no_other() {
         [(0, "--ca-file"), (1, "--cert-file"), (3, "--token-file"), (4, "puppet")]
     {
         assert_contains(&status(&elsewhere, &flags[..given]), expected);
+        let query = [&["query", "puppet_info", "--listen", &address], &flags[..given]].concat();
+        let ran = elsewhere.run(&query);
+        assert_contains(&(ran.stdout + &ran.stderr), expected);
     }
     assert_contains(&status(&machine, &[]), "--cert-file");
 }

@@ -62,6 +62,12 @@ impl Daemon {
         snapshot["sources"][0]["records"].as_array().unwrap().clone()
     }
 
+    /// `more` is the rest of the query, such as `limit=5`.
+    pub fn search(&self, question: &str, more: &str) -> Value {
+        let question: String = url::form_urlencoded::byte_serialize(question.as_bytes()).collect();
+        self.request("GET", &format!("/v1/search?q={question}&{more}"), &[]).json()
+    }
+
     #[track_caller]
     pub fn wait_for_source(&self, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
         wait_for(|| {

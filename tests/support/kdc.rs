@@ -86,8 +86,7 @@ impl Kdc {
     }
 
     pub fn restart_an_hour_ahead(&mut self) {
-        let library = self.libraries().join("faketime/libfaketime.so.1");
-        assert!(library.exists(), "{} is missing; tests/fetch-tools.sh gets it", library.display());
+        let library = super::faketime_library().expect("the KDC's clock cannot be set without it");
         let mut command = self.program("krb5kdc");
         command.env("LD_PRELOAD", library).env("FAKETIME", "+1h");
         self.run(command);

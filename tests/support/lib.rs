@@ -42,7 +42,7 @@ pub use node_exporter::{
     CORE_COLLECTORS, FURTHER_COLLECTORS, node_exporter, node_exporter_command,
 };
 pub use origin::{Origin, application_page};
-pub use outside::{promtool_remarks, reference_data, skip, tool};
+pub use outside::{faketime_library, promtool_remarks, reference_data, skip, tool};
 pub use registry::Registry;
 pub use rogues::{Rogue, rogues};
 pub use server::{Reply, Server, client, free_address};

@@ -31,6 +31,17 @@ pub fn tool(name: &str) -> Option<PathBuf> {
     found
 }
 
+/// The library that, once preloaded, sets one process's clock.
+pub fn faketime_library() -> Option<PathBuf> {
+    let library = format!("usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", env::consts::ARCH);
+    let roots = [repository().join("target/tools"), "/".into()];
+    let found = roots.into_iter().map(|root| root.join(&library)).find(|path| path.is_file());
+    if found.is_none() {
+        skip("libfaketime is missing; tests/fetch-tools.sh gets it");
+    }
+    found
+}
+
 /// Other projects' test data, which is not part of this one. Without it a test skips, even in
 /// CI, as no package holds it.
 pub fn reference_data(name: &str) -> Option<PathBuf> {

@@ -77,7 +77,8 @@ fn no_text_panics_the_parser() {
     let pieces =
         ["a", "é", "{", "}", "=", "~", "!", "\"", "'", "`", "\\", ",", " ", "1", "a=\"b\""];
     let mut random = fastrand::Rng::with_seed(1);
-    let mut text = || String::from_iter((0..5).map(|_| random.choice(pieces).unwrap()));
+    let mut text =
+        || String::from_iter((0..random.usize(..8)).map(|_| random.choice(pieces).unwrap()));
     let parsed = (0..20_000).filter(|_| format!("a{{{}", text()).parse::<Selector>().is_ok());
     assert!(parsed.count() > 0);
 }
