@@ -144,14 +144,16 @@ impl Room {
 
     /// One of the tables of `--watch`. On a terminal it replaces the one before.
     fn frame(&self, matches: &[Match]) -> String {
+        let table = table::render(matches, self.width);
         if !io::stdout().is_terminal() {
-            return table::render(matches, self.width) + "\n";
+            return table + "\n";
         }
-        let rows = self.height.saturating_sub(table::OTHER_LINES + 2).max(1).min(matches.len());
-        let more = match matches.len() - rows {
-            0 => String::new(),
-            more => format!("and {more} more\n"),
-        };
-        [CLEAR_SCREEN, &table::render(&matches[..rows], self.width), &more].concat()
+        // What follows takes a line, a remark may take another, and the cursor takes the last.
+        let mut lines = table.split_inclusive('\n');
+        let shown: String = lines.by_ref().take(self.height.saturating_sub(3).max(3)).collect();
+        match lines.count() {
+            0 => format!("{CLEAR_SCREEN}{shown}"),
+            more => format!("{CLEAR_SCREEN}{shown}and {more} more lines\n"),
+        }
     }
 }

@@ -9,8 +9,6 @@ use crate::export::formats::json::Metric;
 use crate::export::formats::search::Match;
 use crate::model::text::untrusted;
 
-/// What is shared, the headings, and which labels are left out.
-pub const OTHER_LINES: usize = 3;
 const GAP: &str = "  ";
 /// A narrower cell would say nothing.
 const NARROWEST: usize = 8;
@@ -198,7 +196,7 @@ cpu_seconds_total{runtime=\"docker\"}
 name          id                               RATE    VALUE
 web           /system.slice/d…0000.952.scope  95.2%  1.5 min
 数据库\\u{1b}  /system.slice/d…00000.07.scope   7.0%  1.5 min
-web           /system.slice/d…00000000.scope   0.0%  1.5 min
+web           /system.slice/d…00000000.scope     0%  1.5 min
 No room for: image
 ";
         assert_eq!(render(&containers(), 60), expected);

@@ -39,6 +39,7 @@ pub fn value(name: &str, value: f64) -> String {
 /// Seconds in a second are a share of the time: for CPU time, of one core.
 pub fn rate(name: &str, rate: f64) -> String {
     match scale_of(name) {
+        SECONDS if rate < 0.01 => scaled(rate, PERCENT),
         SECONDS => format!("{:.1}%", rate * 100.0),
         scale => scaled(rate, scale) + "/s",
     }
@@ -103,6 +104,7 @@ mod tests {
     #[test]
     fn the_rate_of_seconds_is_a_percentage() {
         assert_eq!(rate("cpu_seconds_total", 0.745), "74.5%");
+        assert_eq!(rate("cpu_seconds_total", 0.000_4), "0.04%");
         assert_eq!(rate("sent_bytes_total", 3e6), "2.86 MiB/s");
         assert_eq!(rate("collections_total", 0.100_02), "0.1/s");
     }
