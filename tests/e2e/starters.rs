@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use support::*;
 
-/// The Makefile that 0.2.0 wrote for a Go project named `queue`.
-const OLD_MAKEFILE: &str = include_str!("../frozen/starter-0.2.0.mk");
+/// The Makefile that 0.1.0 wrote for a Go project named `queue`.
+const OLD_MAKEFILE: &str = include_str!("../frozen/starter-0.1.0.mk");
 
 /// The files below a folder, but for hidden ones and what a build or a test leaves.
 fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -101,7 +101,7 @@ fn an_update_replaces_the_helper_keeps_what_it_replaces_and_leaves_the_author_s_
 #[test]
 fn the_makefile_of_0_2_0_is_replaced_unless_its_author_has_changed_it() {
     let machine = Machine::bare();
-    machine.write("queue/gaugebox/gaugebox.go", "the helper of 0.2.0");
+    machine.write("queue/gaugebox/gaugebox.go", "the helper of 0.1.0");
     machine.write("queue/go.mod", "module example.org/queue // Renamed.\r\n");
     machine.write("queue/Makefile", format!("{OLD_MAKEFILE}\nclean:\n"));
     let before = files_in(&machine.path("queue"));

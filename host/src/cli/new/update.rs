@@ -26,7 +26,7 @@ const MARKS: [(Language, &str); 6] = [
     (Language::C, "gaugebox.h"),
 ];
 
-/// The hashes of the Makefiles of 0.2.0, which held the rules that are now in `gaugebox.mk`.
+/// The hashes of the Makefiles of 0.1.0, which held the rules that are now in `gaugebox.mk`.
 const MAKEFILES_WITH_RULES: [&str; 5] = [
     "90aa01a34319b3a746e15308ad0c5db1cfc1f998287343a6d84f440e0b861726",
     "b394b07500c23390fe5e1bc5c934c3dcbdea0119ec6a8a4fd8e2e93cb85360e9",
@@ -83,7 +83,7 @@ fn go_module(folder: &Path) -> Option<String> {
     Some(name.split_whitespace().next()?.trim_matches('"').into())
 }
 
-/// A project of 0.2.0 needs a Makefile that includes it, and a manifest for it to pack.
+/// A project of 0.1.0 needs a Makefile that includes it, and a manifest for it to pack.
 fn files_for_gaugebox_mk(folder: &Path, language: Language) -> anyhow::Result<Project> {
     let path = folder.join("Makefile");
     let makefile = match read_text(&path) {
