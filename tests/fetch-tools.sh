@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Puts Debian packages, schemathesis from PyPI, and oras and cosign from conda-forge into
-# target/tools, where the tests and the benchmark look for programs. Nothing is installed elsewhere,
-# and no service is started.
+# Puts Debian packages, schemathesis from PyPI, oras and cosign from conda-forge, and a build of
+# tests/otlp into target/tools, where the tests and the benchmark look for programs. Nothing is
+# installed elsewhere, and no service is started.
 set -euo pipefail
 
-tools="$(cd "$(dirname "$0")/.." && pwd)/target/tools"
+repository=$(cd "$(dirname "$0")/.." && pwd)
+tools=$repository/target/tools
 mkdir -p "$tools/usr/bin"
 cd "$tools"
 
@@ -12,9 +13,15 @@ if (($# == 0)); then
     set -- prometheus prometheus-node-exporter victoria-metrics docker-registry schemathesis oras cosign \
         nginx redis-server redis-tools libjemalloc2 liblzf1 \
         krb5-kdc krb5-admin-server libkdb5-10 libkadm5srv-mit12 libgssrpc4 libverto1 libverto-libev1 \
-        libev4 libfaketime logrotate libpopt0 wrk libluajit-5.1-2
+        libev4 libfaketime logrotate libpopt0 wrk libluajit-5.1-2 tinyproxy-bin otlp-receiver
 fi
 for package in "$@"; do
+    if [[ $package == otlp-receiver ]]; then
+        # Go builds it again only if its source has changed.
+        GOWORK=off go -C "$repository/tests/otlp" build -trimpath -buildvcs=false \
+            -o "$tools/usr/bin/$package"
+        continue
+    fi
     if [[ -x usr/bin/$package || -d usr/share/doc/$package ]]; then
         continue
     fi

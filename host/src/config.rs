@@ -32,7 +32,7 @@ use grants::credentials::Credential;
 pub use limits::Limits;
 pub use manifest::Manifest;
 pub use pin::Pin;
-pub use push::PushSettings;
+pub use push::{PushProtocol, PushSettings};
 pub use server::ServerSettings;
 use source::Settings;
 pub use source::SourceSpec;

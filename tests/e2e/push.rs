@@ -1,6 +1,8 @@
 //! What is pushed.
 
 mod faults;
+mod otlp;
+mod protocol_changes;
 mod proxies;
 mod refusals;
 
@@ -43,6 +45,12 @@ fn wait_for_error(daemon: &Daemon, part: &str) {
         let push = &daemon.get("/v1/sources").json()["pushes"][0];
         push["error"].as_str().filter(|why| why.contains(part)).map(drop).ok_or(push.to_string())
     });
+}
+
+/// Waits until this many more requests are in the buffer, from which none may be sent meanwhile.
+fn wait_for_backlog(machine: &Machine, push: &str, more: usize) {
+    let wanted = machine.buffer_files(push).len() + more;
+    wait_for(|| (machine.buffer_files(push).len() >= wanted).then_some(()).ok_or("too few".into()));
 }
 
 fn odd_records() -> String {
@@ -319,10 +327,8 @@ fn a_source_that_is_slow_to_start_again_is_not_marked_stale() {
 fn a_buffer_of_format_1_is_sent_whole() {
     let store = FaultyStore::new(FaultyStore::OK);
     let machine = pushing(&store.url, "", "name = 'frozen'");
-    for file in fs::read_dir(repository().join("tests/frozen/push-1")).unwrap().flatten() {
-        let path = format!("data/gaugebox/push/ffb304816a109031/{}", file.file_name().display());
-        machine.write(path, fs::read(file.path()).unwrap());
-    }
+    assert!(buffer_directory("frozen").ends_with("/ffb304816a109031"));
+    machine.thaw_buffer("frozen", "push-1");
     let _daemon = machine.start();
     store.wait_for_sample(|sample| sample.name() == "frozen_total" && sample.is_stale());
     let samples = store.taken();

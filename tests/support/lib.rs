@@ -16,6 +16,7 @@ mod machine;
 mod mounts;
 mod node_exporter;
 mod origin;
+pub mod otlp;
 mod outside;
 mod registry;
 pub mod remote_write;
@@ -24,6 +25,7 @@ mod rogues;
 mod server;
 mod services;
 mod stores;
+mod tinyproxy;
 pub mod yarn;
 
 use std::path::Path;
@@ -48,6 +50,7 @@ pub use rogues::{Rogue, rogues};
 pub use server::{Reply, Server, client, free_address};
 pub use services::{Nginx, Redis, with_its_libraries};
 pub use stores::Store;
+pub use tinyproxy::Tinyproxy;
 
 /// Only a broken test waits this long. Beside other tests, compiling all the built-ins at the
 /// compiler's low priority can take half of it.

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, thread};
 
@@ -9,7 +10,7 @@ use parking_lot::Mutex;
 use prost::Message;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use super::{Labels, Machine, wait_for};
+use super::{Labels, Machine, repository, wait_for};
 
 #[derive(Message)]
 struct WriteRequest {
@@ -100,11 +101,25 @@ impl Machine {
 
     /// The samples of each request in a push's buffer, oldest first.
     pub fn buffered(&self, push: &str) -> Vec<Vec<Sample>> {
+        self.buffer_files(push).iter().flat_map(fs::read).map(|file| decode(&file[16..])).collect()
+    }
+
+    /// The requests in a push's buffer, oldest first.
+    pub fn buffer_files(&self, push: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path(buffer_directory(push))).into_iter().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "request"));
         paths.sort();
-        paths.iter().flat_map(fs::read).map(|file| decode(&file[16..])).collect()
+        paths
+    }
+
+    /// Gives a push the buffer that a folder of `tests/frozen` holds.
+    pub fn thaw_buffer(&self, push: &str, folder: &str) {
+        for file in fs::read_dir(repository().join("tests/frozen").join(folder)).unwrap().flatten()
+        {
+            let path = format!("{}/{}", buffer_directory(push), file.file_name().display());
+            self.write(path, fs::read(file.path()).unwrap());
+        }
     }
 }
 
@@ -207,7 +222,8 @@ impl FaultyStore {
     }
 }
 
-/// An error's text is the request's own head, as some servers' is.
+/// An answer may have a body after an empty line. Otherwise an error's text is the request's own
+/// head, as some servers' is.
 fn converse(stream: impl Read + Write, shared: &Mutex<Shared>) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
@@ -223,10 +239,11 @@ fn converse(stream: impl Read + Write, shared: &Mutex<Shared>) -> io::Result<()>
             received.push(Received { head: head.clone(), body, answer: answer.clone() });
             answer
         };
-        let text = match &*answer {
+        let (answer, body) = answer.split_once("\r\n\r\n").unwrap_or((&answer, &head));
+        let text = match answer {
             FaultyStore::OK => "",
             _ if answer.contains("text/html") => "<!DOCTYPE html><title>A proxy's page</title>",
-            _ => &head,
+            _ => body,
         };
         if answer != FaultyStore::HANG {
             let reply =

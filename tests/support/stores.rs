@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::remote_write::Sample;
-use super::server::client;
+use super::server::{own_address, poster};
 use super::{Labels, Machine, Server, tool, wait_for};
 
 pub struct Store {
@@ -31,10 +31,7 @@ impl Store {
     }
 
     fn new(program: PathBuf) -> Self {
-        // A loopback address of its own, so that no other test takes its port while it is down.
-        let [a, b, c] = [(); 3].map(|()| fastrand::u8(1..255));
-        let address = format!("127.{a}.{b}.{c}:19090");
-        Self { server: None, machine: Machine::bare(), program, address }
+        Self { server: None, machine: Machine::bare(), program, address: own_address(19090) }
     }
 
     pub fn is_prometheus(&self) -> bool {
@@ -77,14 +74,7 @@ impl Store {
 
     /// A function that sends it the body of a write, and gives the status of its answer.
     pub fn writer(&self) -> impl Fn(&[u8]) -> String + Send + use<> {
-        let url = self.write_url();
-        let client = client();
-        move |body| {
-            let request = client.post(&url).content_type("application/x-protobuf");
-            // The store may have stopped, at the end of a test.
-            let reply = request.header("Content-Encoding", "snappy").send(body);
-            reply.map_or("502 Bad Gateway".into(), |reply| reply.status().to_string())
-        }
+        poster(self.write_url(), "snappy")
     }
 
     /// Waits until it has these samples of the job `gaugebox`, none of which it may have twice.

@@ -6,12 +6,16 @@
 mod buffer;
 mod delivery;
 mod directories;
+mod identity;
 mod last_round;
+mod otlp;
+mod points;
 pub(super) mod protocol;
 pub(super) mod remote_write;
 mod sampler;
 mod sender;
 mod store;
+mod stored;
 mod supervisor;
 
 use std::path::PathBuf;
@@ -31,11 +35,13 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::collect::Dispatcher;
-use crate::config::{Config, PushSettings};
+use crate::config::{Config, PushProtocol, PushSettings};
 use crate::snapshot::{PushState, Registry};
 
 /// How long a push that ends waits for its store. What is not taken by then stays in the buffer.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
+/// How long a push waits for sources to start, where it needs to know all their series.
+const START_PATIENCE: Duration = Duration::from_secs(10);
 const WARNING_INTERVAL: Duration = Duration::from_mins(5);
 
 pub struct Pushes {
@@ -81,7 +87,6 @@ impl Pushes {
 struct Push {
     name: String,
     settings: watch::Receiver<Arc<PushSettings>>,
-    protocol: &'static dyn Protocol,
     registry: Arc<Registry>,
     dispatcher: Arc<Dispatcher>,
     /// The sampler notifies it when the buffer has gained a request.
@@ -145,6 +150,12 @@ impl Push {
         });
     }
 
+    /// Returns false if the push began to end meanwhile.
+    async fn wait_for_sources(&self) -> bool {
+        let ready = tokio::time::timeout(START_PATIENCE, self.registry.wait_until_ready());
+        self.ending.run_until_cancelled(ready).await.is_some()
+    }
+
     fn settings(&self) -> Arc<PushSettings> {
         self.settings.borrow().clone()
     }
@@ -160,6 +171,13 @@ impl Push {
                 change(state);
             }
         });
+    }
+}
+
+fn implementation(protocol: PushProtocol) -> &'static dyn Protocol {
+    match protocol {
+        PushProtocol::RemoteWrite => &remote_write::RemoteWrite,
+        PushProtocol::Otlp => &otlp::Otlp,
     }
 }
 

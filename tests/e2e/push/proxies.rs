@@ -1,10 +1,13 @@
 //! Pushing through a proxy. A plain request to a proxy is one to its store but for its target, so
-//! the test's store plays both.
+//! the test's store plays both where the proxy must misbehave.
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 
+use serde_json::json;
+use support::certificates::{authority, identity};
+use support::otlp::Collector;
 use support::remote_write::FaultyStore;
 use support::*;
 
@@ -103,4 +106,47 @@ fn the_environment_names_the_proxy_for_all_but_loopback() {
         server.wait_for_sample(|sample| sample.name() == "one");
     }
     assert!(proxy.received().iter().all(|request| request.head.contains(BEHIND_THE_PROXY)));
+}
+
+#[test]
+fn remote_write_arrives_through_a_real_proxy() {
+    let (Some(mut store), Some(proxy)) = (Store::prometheus(), Tinyproxy::start()) else { return };
+    store.start();
+    let machine = pushing(&store.write_url(), "", &format!("proxy = '{}'", proxy.url()));
+    let _daemon = machine.start();
+    store.wait_for_values("one", &[1.0]);
+    proxy.wait_for_request(&format!("POST {}", store.write_url()));
+}
+
+#[test]
+fn otlp_arrives_through_a_real_proxy_once_the_password_is_right() {
+    let (Some(collector), Some(proxy)) = (Collector::started(), Tinyproxy::start()) else { return };
+    let keys = |proxy: &str| format!("protocol = 'otlp'\nproxy = '{proxy}'");
+    let machine = pushing(&collector.url(), "", &keys(&proxy.url().replace("s3cr3t", "wrong")));
+    let daemon = machine.start();
+    wait_for_error(&daemon, "the store answered 40");
+    assert!(collector.points().is_empty());
+
+    machine.configure(&super::config(&collector.url(), "", &keys(&proxy.url())));
+    collector.wait_for_point(|point| point.name == "one");
+    proxy.wait_for_request(&format!("POST {}", collector.url()));
+    assert_eq!(daemon.get("/v1/sources").json()["pushes"][0]["dropped_samples"], 0);
+}
+
+#[test]
+fn otlp_over_tls_arrives_through_a_real_proxys_tunnel() {
+    let (Some(mut collector), Some(proxy)) = (Collector::new(), Tinyproxy::start()) else { return };
+    let authority = authority("collector");
+    let (host, _) = collector.address.split_once(':').unwrap();
+    collector.machine.write("server.pem", identity(&authority, host));
+    collector.start_with(json!({"tls": {"cert_file": "server.pem", "key_file": "server.pem"}}));
+    let keys = format!(
+        "protocol = 'otlp'\nproxy = '{}'\n[[push.credentials]]\nca-file = 'ca.pem'",
+        proxy.url()
+    );
+    let machine = pushing(&collector.url().replace("http:", "https:"), "", &keys);
+    machine.write("ca.pem", authority.pem());
+    let _daemon = machine.start();
+    collector.wait_for_point(|point| point.name == "one");
+    proxy.wait_for_request(&format!("CONNECT {}", collector.address));
 }

@@ -18,11 +18,10 @@ pub use queue::{Entry, Load};
 use rustix::io::Errno;
 
 use super::protocol::Request;
+use super::stored::Stored;
 use crate::sys::disk;
 use crate::sys::disk::checksummed::{self, Unusable};
 
-/// It holds the request's body.
-const REQUEST: checksummed::Format = checksummed::Format { magic: b"GBXWRITE", version: 1 };
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
 pub struct Buffer {
@@ -110,12 +109,17 @@ impl Buffer {
         Added { dropped_samples: excess.iter().map(|entry| entry.samples).sum(), written }
     }
 
-    /// The entry holds the body itself if the write fails.
-    fn write(&self, number: u64, Request { samples, body }: Request) -> (Entry, io::Result<()>) {
-        let mut entry = Entry::new(number, samples, checksummed::HEADER_BYTES + body.len() as u64);
-        let written = REQUEST.write(&self.path(&entry), &body);
-        entry.held = written.is_err().then_some(body);
+    /// The entry holds the request itself if the write fails.
+    fn write(&self, number: u64, request: Request) -> (Entry, io::Result<()>) {
+        let file_bytes = checksummed::HEADER_BYTES + request.body.len() as u64;
+        let mut entry = Entry::new(number, request.samples, file_bytes);
+        let written = self.write_file(&entry, &request);
+        entry.held = written.is_err().then(|| request.into());
         (entry, written)
+    }
+
+    fn write_file(&self, entry: &Entry, request: &Request) -> io::Result<()> {
+        Stored::Request.write(&self.path(entry), request.protocol, &request.body)
     }
 
     /// Tries again to write the requests that are only in memory. Returns how many samples still
@@ -125,7 +129,7 @@ impl Buffer {
         let held = self.queue.lock().held();
         let mut unwritten = 0;
         for (index, mut entry) in held {
-            match entry.held.take().map(|body| REQUEST.write(&self.path(&entry), &body)) {
+            match entry.held.take().map(|request| self.write_file(&entry, &request)) {
                 Some(Ok(())) => self.queue.lock().replace(index, entry),
                 _ => unwritten += entry.samples,
             }
@@ -146,15 +150,18 @@ impl Buffer {
         self.queue.lock().is_lent = false;
     }
 
-    /// Of the lent request, only these samples are to be sent again. They must be fewer.
+    /// Of the lent request, only these samples are to be sent again.
     pub fn keep_only(&self, rest: Request) {
         let _changing = self.changing.lock();
         let Some(whole) = self.queue.lock().oldest() else { return };
         let (entry, written) = self.write(whole.number, rest);
         // To send some samples twice is better than to have the others only in memory.
         if written.is_ok() || whole.held.is_some() {
+            // A converted rest may count as many samples, and has then replaced the file.
+            if entry.samples != whole.samples {
+                self.remove_file(&whole);
+            }
             self.queue.lock().replace(0, entry);
-            self.remove_file(&whole);
         }
         self.keep();
     }
@@ -173,9 +180,9 @@ impl Buffer {
         queue.remove(0)
     }
 
-    pub fn body(&self, lent: &Entry) -> Result<Bytes, Unread> {
-        if let Some(body) = &lent.held {
-            return Ok(body.clone());
+    pub fn read(&self, lent: &Entry) -> Result<Request, Unread> {
+        if let Some(request) = &lent.held {
+            return Ok(Request::clone(request));
         }
         let path = self.path(lent);
         let file = disk::read_regular(&path, MAX_FILE_BYTES).map(Bytes::from).map_err(|error| {
@@ -187,13 +194,14 @@ impl Buffer {
             self.forget();
             Unread::ForGood(why)
         })?;
-        REQUEST.contents(&file).map(|body| file.slice_ref(body)).map_err(|why| {
+        let (protocol, body) = Stored::Request.contents(&file).map_err(|why| {
             match why {
                 Unusable::Damaged => self.settle(),
                 Unusable::Newer => drop(self.forget()),
             }
             Unread::ForGood(format!("cannot use {}, which {why}", path.display()))
-        })
+        })?;
+        Ok(Request { protocol, samples: lent.samples, body: file.slice_ref(body) })
     }
 
     fn path(&self, entry: &Entry) -> PathBuf {

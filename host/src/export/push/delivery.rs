@@ -14,7 +14,7 @@ use part_size::PartSize;
 use search::SearchHistory;
 
 use super::protocol::{Request, Unpacked};
-use super::store::{Answer, Failure, Refusal};
+use super::store::{Answer, Failure, Receipt, Refusal};
 
 /// A sample is dropped for its size only by a store that takes this much. A lower limit is a
 /// mistake that would cost ordinary samples, and they wait until it is mended.
@@ -40,6 +40,8 @@ pub struct Outcome {
     pub dropped: u64,
     /// What the store said of the samples that were dropped.
     pub refusal: Option<String>,
+    /// What the store warned of, though it took every sample.
+    pub remark: Option<String>,
     /// Why some samples are neither taken nor dropped.
     pub halt: Option<Halt>,
     /// The samples that are neither taken nor dropped, unless they are the whole request.
@@ -145,17 +147,26 @@ impl<D: Destination> Delivery<'_, D> {
 
     /// Sends some samples, and settles them if they are taken.
     async fn offer(&mut self, part: &[usize]) -> Result<Option<Refusal>, Halt> {
-        let refusal = self.write(self.request.part(part).body).await?;
-        if refusal.is_none() {
-            part.iter().for_each(|&index| self.is_settled[index] = true);
-            self.outcome.taken += part.len() as u64;
-            self.history.search.note_taken(part.iter().map(|&index| self.request.labels(index)));
+        let Receipt { rejected, remark } = match self.write(self.request.part(part).body).await? {
+            Ok(receipt) => receipt,
+            Err(refusal) => return Ok(Some(refusal)),
+        };
+        part.iter().for_each(|&index| self.is_settled[index] = true);
+        self.history.search.note_taken(part.iter().map(|&index| self.request.labels(index)));
+        // The store has kept the others and does not say which they are, so none is sent again.
+        let rejected = rejected.min(part.len() as u64);
+        self.outcome.taken += part.len() as u64 - rejected;
+        self.outcome.dropped += rejected;
+        if rejected > 0 {
+            self.outcome.refusal = remark;
+        } else if remark.is_some() {
+            self.outcome.remark = remark;
         }
-        Ok(refusal)
+        Ok(None)
     }
 
     async fn is_probe_taken(&mut self, bytes: usize) -> Result<bool, Halt> {
-        Ok(self.write(self.request.probe(bytes)).await?.is_none())
+        Ok(self.write(self.request.probe(bytes)).await?.is_ok())
     }
 
     /// Halts if a probe shows that the refusal was not for the samples.
@@ -169,13 +180,13 @@ impl<D: Destination> Delivery<'_, D> {
         Err(Halt::Failed(Failure::new(why)))
     }
 
-    async fn write(&mut self, body: Bytes) -> Result<Option<Refusal>, Halt> {
+    async fn write(&mut self, body: Bytes) -> Result<Result<Receipt, Refusal>, Halt> {
         if self.destination.is_time_up() {
             return Err(Halt::TimeUp);
         }
         match self.destination.write(body).await {
-            Answer::Taken => Ok(None),
-            Answer::Refused(refusal) => Ok(Some(refusal)),
+            Answer::Taken(receipt) => Ok(Ok(receipt)),
+            Answer::Refused(refusal) => Ok(Err(refusal)),
             Answer::Failed(failure) => Err(Halt::Failed(failure)),
         }
     }

@@ -9,15 +9,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::protocol::SeriesList;
-use crate::sys::disk::{self, checksummed};
+use super::stored::Stored;
+use crate::config::PushProtocol;
+use crate::sys::disk;
 
 pub const FILE: &str = "series";
-/// It holds a [`SeriesList`], compressed with Snappy.
-const FORMAT: checksummed::Format = checksummed::Format { magic: b"GBXSERIE", version: 1 };
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
 pub struct LastRound {
     path: PathBuf,
+    protocol: PushProtocol,
     series: SeriesList,
     is_written: bool,
 }
@@ -25,17 +26,25 @@ pub struct LastRound {
 impl LastRound {
     pub fn open(directory: &Path) -> Self {
         let path = directory.join(FILE);
-        let series = read(&path);
-        Self { path, is_written: series.is_some(), series: series.unwrap_or_default() }
+        let stored = read(&path);
+        let is_written = stored.is_some();
+        let (protocol, series) = stored.unwrap_or_default();
+        Self { path, protocol, series, is_written }
+    }
+
+    /// The protocol that made the list of series, and alone can read it.
+    pub fn protocol(&self) -> PushProtocol {
+        self.protocol
     }
 
     pub fn series(&self) -> &SeriesList {
         &self.series
     }
 
-    pub fn set_series(&mut self, series: SeriesList) {
-        if series != self.series || !self.is_written {
-            self.is_written = write(&self.path, &series).is_ok();
+    pub fn set_series(&mut self, protocol: PushProtocol, series: SeriesList) {
+        if protocol != self.protocol || series != self.series || !self.is_written {
+            self.is_written = write(&self.path, protocol, &series).is_ok();
+            self.protocol = protocol;
             self.series = series;
         }
     }
@@ -53,12 +62,13 @@ impl LastRound {
     }
 }
 
-fn read(path: &Path) -> Option<SeriesList> {
+fn read(path: &Path) -> Option<(PushProtocol, SeriesList)> {
     let file = disk::read_regular(path, MAX_FILE_BYTES).ok()?;
-    let list = snap::raw::Decoder::new().decompress_vec(FORMAT.contents(&file).ok()?).ok()?;
-    Some(SeriesList(list.into()))
+    let (protocol, contents) = Stored::Series.contents(&file).ok()?;
+    let list = snap::raw::Decoder::new().decompress_vec(contents).ok()?;
+    Some((protocol, SeriesList(list.into())))
 }
 
-fn write(path: &Path, series: &SeriesList) -> io::Result<()> {
-    FORMAT.write(path, &snap::raw::Encoder::new().compress_vec(&series.0)?)
+fn write(path: &Path, protocol: PushProtocol, series: &SeriesList) -> io::Result<()> {
+    Stored::Series.write(path, protocol, &snap::raw::Encoder::new().compress_vec(&series.0)?)
 }

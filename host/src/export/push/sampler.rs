@@ -3,17 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until};
 
 use super::buffer::{Added, Buffer};
 use super::last_round::LastRound;
 use super::protocol::{Round, SeriesList};
-use super::{Push, RareWarning, blocking};
+use super::{Push, RareWarning, blocking, implementation};
 use crate::snapshot::{Filter, Snapshot};
 use crate::sys::schedule::Schedule;
 
-/// For sources to start, so that the first samples are of all of them.
-const START_PATIENCE: Duration = Duration::from_secs(10);
 /// A clock that is set back by more than this was wrong, and is not waited for.
 const LONGEST_STEP_BACK: Duration = Duration::from_mins(10);
 
@@ -46,9 +44,7 @@ impl Sampler {
     pub async fn run(mut self) {
         let push = self.push.clone();
         let mut settings = self.push.settings.clone();
-        let ready = timeout(START_PATIENCE, push.registry.wait_until_ready());
-        let has_begun = push.ending.run_until_cancelled(ready).await.is_some();
-        if !has_begun && push.stopping.is_cancelled() {
+        if !push.wait_for_sources().await && push.stopping.is_cancelled() {
             return;
         }
         // The instance sets the grid, which spreads a fleet that was started all at once.
@@ -106,10 +102,7 @@ impl Sampler {
     fn add_round(&mut self, snapshot: Option<&Snapshot>, is_whole: bool, milliseconds: u64) {
         let push = &*self.push;
         let buffer = &*self.buffer;
-        let none = SeriesList::default();
-        let earlier = if is_whole { self.last_round.series() } else { &none };
-        let round = Round { snapshot, earlier, instance: &self.instance, milliseconds };
-        let series = push.protocol.encode(&round, &mut |request| {
+        let mut add = |request| {
             let Added { dropped_samples, written } =
                 buffer.add(request, push.settings().buffer_bytes);
             push.publish(buffer, |state| state.overflowed += dropped_samples);
@@ -127,9 +120,19 @@ impl Sampler {
                            store, or raise `buffer`";
                 self.full.log(push, why);
             }
-        });
+        };
+        let none = SeriesList::default();
+        let earlier = if is_whole { self.last_round.series() } else { &none };
+        let mut round = Round { snapshot, earlier, instance: &self.instance, milliseconds };
+        let protocol = push.settings().protocol;
+        if self.last_round.protocol() != protocol && *earlier != none {
+            // The sender converts these markers, as it does the rest of that protocol's requests.
+            implementation(self.last_round.protocol()).encode_ended(&round, &mut add);
+            round.earlier = &none;
+        }
+        let series = implementation(protocol).encode(&round, &mut add);
         if is_whole {
-            self.last_round.set_series(series);
+            self.last_round.set_series(protocol, series);
         }
     }
 }

@@ -8,9 +8,11 @@ use tokio::time::{Instant, sleep};
 
 use super::buffer::{Buffer, Entry, Unread};
 use super::delivery::{Destination, Halt, History, Outcome, deliver};
-use super::protocol::{Protocol, Unpacked};
+use super::protocol::{Request, Unpacked};
 use super::store::{Answer, Failure, Store};
-use super::{Push, RareWarning, blocking};
+use super::{Push, RareWarning, blocking, implementation};
+use crate::config::{PushProtocol, PushSettings};
+use crate::snapshot::Registry;
 use crate::sys::schedule::Backoff;
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
@@ -27,11 +29,19 @@ pub struct Sender {
     rejected_samples: u64,
     last_rejection: Option<Rejection>,
     damaged: RareWarning,
+    remarked: RareWarning,
+    has_waited_for_sources: bool,
 }
 
 struct Rejection {
     at: Instant,
     why: String,
+}
+
+enum Opened {
+    Ready(Box<dyn Unpacked>),
+    /// It was buffered before the push changed its protocol.
+    Foreign(Request),
 }
 
 enum Next {
@@ -53,6 +63,8 @@ impl Sender {
             rejected_samples: 0,
             last_rejection: None,
             damaged: RareWarning::default(),
+            remarked: RareWarning::default(),
+            has_waited_for_sources: false,
         }
     }
 
@@ -86,8 +98,8 @@ impl Sender {
     async fn send_oldest(&mut self, deadline: Option<Instant>) -> Next {
         let Some(entry) = self.buffer.lend() else { return Next::WaitForSamples };
         let samples = entry.samples;
-        let protocol = self.push.protocol;
-        let request = match self.on_disk(move |buffer| unpack(protocol, buffer, &entry)).await {
+        let settings = self.push.settings();
+        let request = match self.open(entry, settings.protocol).await {
             Ok(request) => request,
             Err(Unread::ForNow(why)) => {
                 self.buffer.keep();
@@ -99,7 +111,7 @@ impl Sender {
                 return Next::Continue;
             }
         };
-        let mut attempt = Attempt { store: &mut self.store, push: &self.push, deadline };
+        let mut attempt = Attempt { store: &mut self.store, push: &self.push, settings, deadline };
         let mut outcome = deliver(&mut attempt, &mut self.history, &*request).await;
         match (&outcome.halt, outcome.rest.take()) {
             (None, _) => self.on_disk(Buffer::settle).await,
@@ -112,6 +124,31 @@ impl Sender {
             Some(Halt::Failed(failure)) => self.retry(failure),
             Some(Halt::TimeUp) => Next::Pause(Duration::ZERO),
         }
+    }
+
+    /// Reads the lent request, in the protocol that it is to be sent in.
+    async fn open(
+        &mut self,
+        lent: Entry,
+        protocol: PushProtocol,
+    ) -> Result<Box<dyn Unpacked>, Unread> {
+        let opened = self.on_disk(move |buffer| {
+            let request = buffer.read(&lent)?;
+            if request.protocol != protocol {
+                return Ok(Opened::Foreign(request));
+            }
+            unpack(Some(request), buffer).map(Opened::Ready)
+        });
+        let foreign = match opened.await? {
+            Opened::Ready(request) => return Ok(request),
+            Opened::Foreign(request) => request,
+        };
+        // The conversion takes types from the snapshot, which is empty just after a start.
+        if !std::mem::replace(&mut self.has_waited_for_sources, true) {
+            self.push.wait_for_sources().await;
+        }
+        let registry = self.push.registry.clone();
+        self.on_disk(move |buffer| unpack(convert(&foreign, protocol, &registry), buffer)).await
     }
 
     fn on_disk<T: Send + 'static, F: FnOnce(&Buffer) -> T + Send + 'static>(
@@ -135,6 +172,9 @@ impl Sender {
             // is refused each time.
             let interval = self.push.settings().interval;
             self.last_rejection.take_if(|rejection| rejection.at.elapsed() > interval);
+        }
+        if let Some(remark) = &outcome.remark {
+            self.remarked.log(&self.push, remark);
         }
         let is_finished = outcome.halt.is_none();
         if is_finished || outcome.taken > 0 {
@@ -172,12 +212,15 @@ impl Sender {
     }
 }
 
-fn unpack(
-    protocol: &dyn Protocol,
-    buffer: &Buffer,
-    lent: &Entry,
-) -> Result<Box<dyn Unpacked>, Unread> {
-    protocol.unpack(buffer.body(lent)?).ok_or_else(|| {
+fn convert(request: &Request, protocol: PushProtocol, registry: &Registry) -> Option<Request> {
+    let batch = implementation(request.protocol).to_batch(&request.body, &registry.snapshot())?;
+    implementation(protocol).encode_batch(&batch)
+}
+
+fn unpack(request: Option<Request>, buffer: &Buffer) -> Result<Box<dyn Unpacked>, Unread> {
+    let unpacked =
+        request.and_then(|request| implementation(request.protocol).unpack(request.body));
+    unpacked.ok_or_else(|| {
         buffer.settle();
         Unread::ForGood(format!("a file in {} holds no request", buffer.directory().display()))
     })
@@ -187,16 +230,21 @@ fn unpack(
 struct Attempt<'a> {
     store: &'a mut Store,
     push: &'a Push,
+    /// The request is in their protocol, so the time is up when they change.
+    settings: Arc<PushSettings>,
     /// Without a deadline, the time is up when the push begins to end.
     deadline: Option<Instant>,
 }
 
 impl Destination for Attempt<'_> {
     async fn write(&mut self, body: Bytes) -> Answer {
-        self.store.send(self.push.settings(), self.push.protocol.headers(), body).await
+        self.store.send(self.settings.clone(), body).await
     }
 
     fn is_time_up(&self) -> bool {
+        if !Arc::ptr_eq(&self.settings, &self.push.settings()) {
+            return true;
+        }
         match self.deadline {
             Some(deadline) => Instant::now() >= deadline,
             None => self.push.ending.is_cancelled(),

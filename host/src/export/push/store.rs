@@ -1,14 +1,16 @@
 //! Sends one request to a store, and judges the reply.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use reqwest::{Client, Response, StatusCode, header};
 use tokio::time::{Instant, timeout};
 
-use crate::config::PushSettings;
+use super::implementation;
+use super::protocol::Reply;
 use crate::config::grants::credentials::{Secrets, hide};
+use crate::config::{PushProtocol, PushSettings};
 use crate::model::text::untrusted;
 use crate::sys::disk::followed::{Followed, HUNG_AFTER};
 use crate::sys::{client, tls};
@@ -22,15 +24,25 @@ const MAX_REPLY_BYTES: usize = 128 << 10;
 const SHOWN_REPLY_BYTES: usize = 300;
 /// From what Go's servers, nginx and Apache say to plain HTTP on a TLS port.
 const PLAIN_TO_TLS: [&str; 3] = ["an HTTPS server", "HTTPS port", "SSL-enabled server"];
+/// The OpenTelemetry collector says this with a 400, also of a body's size once it is unpacked.
+const TOO_LARGE: &str = "http: request body too large";
+const OTLP_GRPC_PORT: u16 = 4317;
 /// How a web page begins, in lower case.
 const PAGE_STARTS: [&str; 2] = ["<!doctype html", "<html"];
 
 pub enum Answer {
-    Taken,
+    Taken(Receipt),
     /// The fault may be in what the request holds.
     Refused(Refusal),
     /// The fault is elsewhere, and the same request may be taken later.
     Failed(Failure),
+}
+
+#[derive(Default)]
+pub struct Receipt {
+    /// How many samples the store left out, as OTLP lets it.
+    pub rejected: u64,
+    pub remark: Option<String>,
 }
 
 pub struct Refusal {
@@ -65,25 +77,25 @@ struct Connection {
 }
 
 impl Store {
-    pub async fn send(
-        &mut self,
-        settings: Arc<PushSettings>,
-        headers: &[(&str, &str)],
-        body: Bytes,
-    ) -> Answer {
-        let exchanged = timeout(settings.timeout, self.exchange(&settings, headers, body)).await;
+    pub async fn send(&mut self, settings: Arc<PushSettings>, body: Bytes) -> Answer {
+        let exchanged = timeout(settings.timeout, self.exchange(&settings, body)).await;
         let (connection, secrets, mut reply) = match exchanged {
             Ok(Ok(exchanged)) => exchanged,
-            Ok(Err(why)) => return Answer::Failed(Failure::new(untrusted::line(&why))),
+            Ok(Err(why)) => {
+                let why = untrusted::line(&why).to_string() + port_advice(&settings);
+                return Answer::Failed(Failure::new(why));
+            }
             Err(_) => {
                 let time = humantime::format_duration(settings.timeout);
                 let why = format!("no answer in {time}; mend the store, or raise `timeout`");
                 return Answer::Failed(Failure::new(why));
             }
         };
-        let mut text = Vec::new();
-        let is_whole = timeout(REPLY_BODY_TIME, read(&mut reply, &mut text)).await == Ok(true);
+        let mut body = Vec::new();
+        let is_whole = timeout(REPLY_BODY_TIME, read(&mut reply, &mut body)).await == Ok(true);
         self.idle = is_whole.then_some(connection);
+        let Reply { mut text, rejected } =
+            implementation(settings.protocol).read_reply(reply.status().is_success(), body);
         secrets.hide_in(&mut text);
         if !text.is_empty()
             && let Some(login) = settings.proxy.login_for(&settings.url)
@@ -91,7 +103,7 @@ impl Store {
             hide(&login, &mut text);
         }
         match secrets.check_reply(reply.status().as_u16(), reply.headers(), &text) {
-            Ok(()) => judge(&reply, &text),
+            Ok(()) => judge(&reply, &text, rejected, &settings),
             Err(why) => Answer::Failed(Failure::new(why)),
         }
     }
@@ -104,7 +116,6 @@ impl Store {
     async fn exchange(
         &mut self,
         settings: &Arc<PushSettings>,
-        headers: &[(&str, &str)],
         body: Bytes,
     ) -> Result<(Connection, Secrets, Response), String> {
         let mut secrets = self.read_secrets(settings).await?;
@@ -126,7 +137,7 @@ impl Store {
             }
         };
         let mut request = connection.client.post(settings.url.clone()).body(body);
-        for &(name, value) in headers {
+        for &(name, value) in implementation(settings.protocol).headers() {
             request = request.header(name, value);
         }
         // Unlike `header`, this replaces an earlier value.
@@ -175,28 +186,46 @@ async fn read(reply: &mut Response, text: &mut Vec<u8>) -> bool {
     false
 }
 
-fn judge(reply: &Response, body: &[u8]) -> Answer {
+fn judge(reply: &Response, text: &[u8], rejected: Option<u64>, settings: &PushSettings) -> Answer {
     let status = reply.status();
-    let text = String::from_utf8_lossy(body);
+    let text = String::from_utf8_lossy(text);
     let text = text.trim();
+    let quoted = || {
+        let colon = if text.is_empty() { "" } else { ": " };
+        format!("{colon}{}", untrusted::escape(text, SHOWN_REPLY_BYTES))
+    };
+    if let Some(rejected) = rejected {
+        let what = if rejected > 0 { "only part of a request" } else { "a request with a warning" };
+        let remark = Some(format!("the store took {what}{}", quoted()));
+        return Answer::Taken(Receipt { rejected, remark });
+    }
     // A login page, or a site that has a page for every path, says 200 and stores nothing.
     if status.is_success() && !is_web_page(text) {
-        return Answer::Taken;
+        return Answer::Taken(Receipt::default());
     }
-    let why = format!(
-        "the store answered {status}{}{}{}",
-        if text.is_empty() { "" } else { ": " },
-        untrusted::escape(text, SHOWN_REPLY_BYTES),
-        advice(status.as_u16(), text)
-    );
+    let why = format!("the store answered {status}{}", quoted());
+    // An OTLP receiver takes remote write's probes, so every sample would be dropped as bad.
+    let content_type = reply.headers().get(header::CONTENT_TYPE);
+    if content_type.is_some_and(|value| value == "application/x-protobuf")
+        && let Some(mismatch) = settings.protocol.mismatch(&settings.url)
+    {
+        return Answer::Failed(Failure::new(format!("{why}; {mismatch}")));
+    }
+    let why = why + advice(status.as_u16(), text, settings.protocol);
     if may_be_about_samples(status.as_u16(), text) {
-        let is_too_large = status == StatusCode::PAYLOAD_TOO_LARGE;
+        let is_too_large = status == StatusCode::PAYLOAD_TOO_LARGE || text.contains(TOO_LARGE);
         return Answer::Refused(Refusal { why, is_too_large });
     }
-    let asked_wait = reply.headers().get(header::RETRY_AFTER);
-    let seconds = asked_wait.and_then(|value| value.to_str().ok()?.parse().ok());
-    let retry_after = Duration::from_secs(seconds.unwrap_or(0)).min(LONGEST_RETRY_AFTER);
-    Answer::Failed(Failure { why, retry_after })
+    let asked = reply.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
+    let retry_after = asked.and_then(|value| asked_wait(value, SystemTime::now()));
+    Answer::Failed(Failure { why, retry_after: retry_after.unwrap_or_default() })
+}
+
+/// `Retry-After` is a number of seconds or a date.
+fn asked_wait(value: &str, now: SystemTime) -> Option<Duration> {
+    let until_date = || httpdate::parse_http_date(value).ok()?.duration_since(now).ok();
+    let wait = value.parse().ok().map(Duration::from_secs).or_else(until_date)?;
+    Some(wait.min(LONGEST_RETRY_AFTER))
 }
 
 /// The specification has any 4xx but 429 dropped. Most are about the token, the path or a proxy,
@@ -217,8 +246,13 @@ fn is_web_page(text: &str) -> bool {
 }
 
 /// This is only for the operator, and has no say in what becomes of the samples.
-fn advice(status: u16, text: &str) -> &'static str {
-    let wrong_path = "; check the path in `url`, and that the store takes remote write";
+fn advice(status: u16, text: &str, protocol: PushProtocol) -> &'static str {
+    let wrong_path = match protocol {
+        PushProtocol::RemoteWrite => {
+            "; check the path in `url`, and that the store takes remote write"
+        }
+        PushProtocol::Otlp => "; check the path in `url`, which for OTLP ends in /v1/metrics",
+    };
     match status {
         200..=299 => "; that is a web page, so check `url` and the push's `credentials`",
         300..=399 => "; no redirect is followed, so put its target in `url`",
@@ -231,6 +265,34 @@ fn advice(status: u16, text: &str) -> &'static str {
         404 | 405 => wrong_path,
         407 => "; put the user and password in the URL of the proxy",
         413 => "; raise the limit on a request's size, in the store or its proxy",
+        415 => "; check that the store takes the push's `protocol` at this `url`",
         _ => "",
+    }
+}
+
+fn port_advice(settings: &PushSettings) -> &'static str {
+    if settings.protocol == PushProtocol::Otlp && settings.url.port() == Some(OTLP_GRPC_PORT) {
+        return "; port 4317 is usually for gRPC, and OTLP over HTTP is on 4318";
+    }
+    ""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_is_capped() {
+        let now = httpdate::parse_http_date("Thu, 01 Oct 2026 12:00:00 GMT").unwrap();
+        for (value, seconds) in [
+            ("7", Some(7)),
+            ("86400", Some(300)),
+            ("Thu, 01 Oct 2026 12:00:42 GMT", Some(42)),
+            ("Fri, 02 Oct 2026 12:00:00 GMT", Some(300)),
+            ("Thu, 01 Oct 2026 11:00:00 GMT", None),
+            ("soon", None),
+        ] {
+            assert_eq!(asked_wait(value, now), seconds.map(Duration::from_secs), "{value}");
+        }
     }
 }

@@ -9,7 +9,6 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::directories::Directories;
-use super::remote_write::RemoteWrite;
 use super::{Push, blocking};
 use crate::collect::Dispatcher;
 use crate::config::PushSettings;
@@ -88,7 +87,6 @@ impl PushSupervisor {
         let push = Push {
             name,
             settings,
-            protocol: &RemoteWrite,
             registry: self.registry.clone(),
             dispatcher: self.dispatcher.clone(),
             filled: Notify::new(),

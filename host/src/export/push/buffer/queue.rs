@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use bytes::Bytes;
+use crate::export::push::protocol::Request;
 
 /// A file takes whole blocks, and counting them bounds the number of files too.
 pub const BLOCK_BYTES: u64 = 4096;
@@ -29,8 +29,8 @@ pub struct Entry {
     pub(super) number: u64,
     pub samples: u64,
     bytes: u64,
-    /// The body, if the disk would not take it. A full disk is just when metrics are wanted.
-    pub(super) held: Option<Bytes>,
+    /// The request, if the disk would not take it. A full disk is just when metrics are wanted.
+    pub(super) held: Option<Box<Request>>,
 }
 
 impl Entry {

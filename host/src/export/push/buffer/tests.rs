@@ -1,14 +1,16 @@
 use super::queue::BLOCK_BYTES;
 use super::*;
+use crate::config::PushProtocol::{Otlp, RemoteWrite};
 
 fn add(buffer: &Buffer, samples: u64, body_bytes: usize, limit_bytes: u64) -> u64 {
-    buffer.add(Request { samples, body: vec![0; body_bytes].into() }, limit_bytes).dropped_samples
+    let request = Request { protocol: RemoteWrite, samples, body: vec![0; body_bytes].into() };
+    buffer.add(request, limit_bytes).dropped_samples
 }
 
 /// The samples of each request that could be read.
 fn drain(buffer: &Buffer) -> Vec<u64> {
     let lent = std::iter::from_fn(|| buffer.lend());
-    let read = lent.filter(|entry| buffer.body(entry).is_ok()).inspect(|_| buffer.settle());
+    let read = lent.filter(|entry| buffer.read(entry).is_ok()).inspect(|_| buffer.settle());
     read.map(|entry| entry.samples).collect()
 }
 
@@ -59,9 +61,21 @@ fn the_rest_of_a_request_keeps_its_place() {
     let buffer = Buffer::open(directory.path().into());
     assert_eq!([9, 2].map(|samples| add(&buffer, samples, 5000, u64::MAX)), [0; 2]);
     buffer.lend().unwrap();
-    buffer.keep_only(Request { samples: 4, body: "rest".into() });
+    buffer.keep_only(Request { protocol: RemoteWrite, samples: 4, body: "rest".into() });
     assert_eq!((buffer.load().samples, buffer.load().bytes), (6, 3 * BLOCK_BYTES));
     assert_eq!(drain(&Buffer::open(directory.path().into())), [4, 2]);
+}
+
+#[test]
+fn a_rest_in_another_protocol_may_count_as_many_samples_as_the_whole() {
+    let directory = tempfile::tempdir().unwrap();
+    let buffer = Buffer::open(directory.path().into());
+    add(&buffer, 9, 10, u64::MAX);
+    buffer.lend().unwrap();
+    buffer.keep_only(Request { protocol: Otlp, samples: 9, body: "rest".into() });
+    let reopened = Buffer::open(directory.path().into());
+    let rest = reopened.read(&reopened.lend().unwrap()).ok().unwrap();
+    assert_eq!((rest.protocol, &*rest.body), (Otlp, &b"rest"[..]));
 }
 
 #[test]

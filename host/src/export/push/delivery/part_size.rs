@@ -3,6 +3,8 @@
 /// After this many parts in a row are taken, a larger one is tried, as the limit may have been
 /// raised.
 const PARTS_BEFORE_GROWTH: u32 = 32;
+/// A request is made to fit in this, but may outgrow it when it is converted to another protocol.
+const LARGEST_BYTES: usize = 1 << 20;
 
 pub struct PartSize {
     /// The size of the next part, before compression.
@@ -12,7 +14,7 @@ pub struct PartSize {
 
 impl Default for PartSize {
     fn default() -> Self {
-        Self { max_bytes: usize::MAX, taken_in_a_row: 0 }
+        Self { max_bytes: LARGEST_BYTES, taken_in_a_row: 0 }
     }
 }
 
@@ -33,7 +35,7 @@ impl PartSize {
     pub fn note_taken(&mut self) {
         self.taken_in_a_row += 1;
         if self.taken_in_a_row == PARTS_BEFORE_GROWTH {
-            *self = Self { max_bytes: self.max_bytes.saturating_mul(2), taken_in_a_row: 0 };
+            *self = Self { max_bytes: LARGEST_BYTES.min(self.max_bytes * 2), taken_in_a_row: 0 };
         }
     }
 }

@@ -28,7 +28,7 @@ impl Destination for Model {
         match (self.status)(&write) {
             204 => {
                 self.stored.extend(write.series);
-                Answer::Taken
+                Answer::Taken(Receipt::default())
             }
             503 => Answer::Failed(Failure::new("down".into())),
             status => Answer::Refused(Refusal { why: "no".into(), is_too_large: status == 413 }),

@@ -1,18 +1,16 @@
 //! A snapshot as a store sees it: series, each with its sorted labels and a value.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::wire;
-use crate::export::push::protocol::SeriesList;
-use crate::model::report::{Labels, Sample, Value};
+use crate::export::push::identity::{record_labels, served};
+use crate::export::push::protocol::{STALE, SeriesList, pushed_value};
+use crate::model::report::Value;
 use crate::model::text::number::number_text;
-use crate::snapshot::{Snapshot, View};
-
-const JOB: &str = "gaugebox";
+use crate::snapshot::Snapshot;
 
 // In a list, each series is its length as a little-endian `u32`, and its labels as a request has
 // them.
@@ -57,8 +55,6 @@ struct Listing {
 #[derive(Default)]
 struct Listings(Mutex<HashMap<String, Arc<Listing>>>);
 
-type Pairs<'a> = Vec<(Cow<'a, str>, Cow<'a, str>)>;
-
 impl Samples {
     pub fn new(snapshot: &Snapshot, instance: &str) -> Self {
         let listings = snapshot.arrangement.renderings.get::<Listings>();
@@ -66,10 +62,7 @@ impl Samples {
         let listing = listings.0.lock().entry(instance.into()).or_insert_with(list).clone();
         let mut values = Vec::new();
         for (_, value) in snapshot.views.iter().flat_map(served) {
-            // A plugin's NaN may have any bits, even those of the stale marker.
-            value.for_each_series(|_, _, value| {
-                values.push(if value.is_nan() { f64::NAN } else { value })
-            });
+            value.for_each_series(|_, _, value| values.push(pushed_value(value, false)));
         }
         Self { listing, values }
     }
@@ -78,20 +71,20 @@ impl Samples {
         &self.listing.series
     }
 
-    /// Its samples, and a stale marker for each of the `earlier` series that it lacks.
-    pub fn with_stale_markers<'a>(
-        &'a self,
-        earlier: &'a SeriesList,
-    ) -> impl Iterator<Item = (&'a [u8], f64)> {
+    pub fn live(&self) -> impl Iterator<Item = (&[u8], f64)> {
         let Listing { series, repeats } = &*self.listing;
-        let mut ended = Vec::new();
-        if earlier != series {
-            let mut seen: HashSet<_> = each_series(series).collect();
-            ended.extend(each_series(earlier).filter(|&labels| seen.insert(labels)));
+        let all = each_series(series).zip(self.values.iter().copied()).enumerate();
+        all.filter(|(position, _)| !repeats.contains(position)).map(|(_, sample)| sample)
+    }
+
+    /// A marker for each of the `earlier` series that it lacks.
+    pub fn stale_markers<'a>(&self, earlier: &'a SeriesList) -> Vec<(&'a [u8], f64)> {
+        if earlier == self.series() {
+            return Vec::new();
         }
-        let own = each_series(series).zip(self.values.iter().copied()).enumerate();
-        let own = own.filter(|(position, _)| !repeats.contains(position)).map(|(_, sample)| sample);
-        own.chain(ended.into_iter().map(|labels| (labels, wire::STALE)))
+        let mut seen: HashSet<_> = each_series(self.series()).collect();
+        let ended = each_series(earlier).filter(|&labels| seen.insert(labels));
+        ended.map(|labels| (labels, STALE)).collect()
     }
 }
 
@@ -99,13 +92,13 @@ impl Listing {
     fn new(snapshot: &Snapshot, instance: &str) -> Self {
         let mut list = Vec::new();
         for view in &snapshot.views {
-            let source = view.source.map(|source| &snapshot.sources[source].state);
-            let is_operators =
-                |name: &str| source.is_none_or(|state| state.spec.rules.labels.contains_key(name));
-            let records = view.layout().records.iter();
-            let records: Vec<_> =
-                records.map(|labels| identified(labels, instance, is_operators)).collect();
-            add_view(&mut list, view, &records);
+            let records = record_labels(snapshot, view, instance);
+            for (sample, value) in served(view) {
+                let name = &view.layout().families[sample.family].name;
+                label_each(name, &records[sample.record], value, |labels, _| {
+                    add_series(&mut list, labels);
+                });
+            }
         }
         list.shrink_to_fit();
         let series = SeriesList(list.into());
@@ -117,45 +110,20 @@ impl Listing {
     }
 }
 
-fn served(view: &View) -> impl Iterator<Item = (&Sample, &Value)> {
-    let samples = view.layout().samples.iter().zip(&view.part.report.values).enumerate();
-    samples.filter(|&(index, _)| view.serves(index)).map(|(_, sample)| sample)
-}
-
-fn add_view(list: &mut Vec<u8>, view: &View, records: &[Pairs]) {
-    for (sample, value) in served(view) {
-        value.for_each_series(|suffix, point, _| {
-            let name = [&view.layout().families[sample.family].name, suffix].concat();
-            let point = point.map(|(label, number)| (label, number_text(number)));
-            let mut labels = vec![("__name__", &*name)];
-            labels.extend(records[sample.record].iter().map(|(name, value)| (&**name, &**value)));
-            labels.extend(point.iter().map(|(label, number)| (*label, &**number)));
-            labels.sort_unstable_by_key(|&(name, _)| name);
-            add_series(list, &labels);
-        });
-    }
-}
-
-/// Adds `job` and `instance`, unless the operator has set them. A plugin's own are renamed, as in a
-/// scrape, or one plugin's series from all machines would be one series.
-fn identified<'a>(
-    labels: &'a Labels,
-    instance: &'a str,
-    is_operators: impl Fn(&str) -> bool,
-) -> Pairs<'a> {
-    let mut pairs: Pairs = labels.iter().map(|(name, value)| (name.into(), value)).collect();
-    for (name, value) in [("job", JOB), ("instance", instance)] {
-        if let Some(index) = pairs.iter().position(|(label, _)| label == name) {
-            if is_operators(name) {
-                continue;
-            }
-            let mut renamed = name.to_owned();
-            while pairs.iter().any(|(label, _)| *label == renamed) {
-                renamed.insert_str(0, "exported_");
-            }
-            pairs[index].0 = renamed.into();
-        }
-        pairs.push((name.into(), value.into()));
-    }
-    pairs
+/// Gives the sorted labels and the value of each series that one metric of a record makes.
+pub fn label_each(
+    name: &str,
+    record: &[(impl AsRef<str>, impl AsRef<str>)],
+    value: &Value,
+    mut visit: impl FnMut(&[(&str, &str)], f64),
+) {
+    value.for_each_series(|suffix, point, value| {
+        let name = [name, suffix].concat();
+        let point = point.map(|(label, number)| (label, number_text(number)));
+        let mut labels = vec![("__name__", &*name)];
+        labels.extend(record.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
+        labels.extend(point.iter().map(|(label, number)| (*label, &**number)));
+        labels.sort_unstable_by_key(|&(name, _)| name);
+        visit(&labels, value);
+    });
 }

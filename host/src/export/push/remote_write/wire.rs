@@ -12,13 +12,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use crate::export::push::protocol::{Request, Unpacked};
-
-/// Tells a store that a series has ended.
-pub const STALE: f64 = f64::from_bits(0x7ff0_0000_0000_0002);
-/// A request takes no more series once it is this large, before compression. Proxies commonly
-/// refuse a body of over 1 MiB.
-const MAX_REQUEST_BYTES: usize = 1_000_000;
+use crate::config::PushProtocol;
+use crate::export::push::protocol::{MAX_REQUEST_BYTES, Request, Unpacked, padding};
 
 /// A field's number, and how it is written.
 const FIRST_AS_BYTES: u8 = 1 << 3 | 2;
@@ -81,15 +76,13 @@ impl Unpacked for WriteRequest {
             let sample = |&index: &usize| &self.message[self.samples[index].whole.clone()];
             compress(&indexes.iter().map(sample).collect::<Vec<_>>().concat())
         };
-        Request { samples: indexes.len() as u64, body }
+        Request { protocol: PushProtocol::RemoteWrite, samples: indexes.len() as u64, body }
     }
 
     fn probe(&self, bytes: usize) -> Bytes {
         let mut message = Vec::new();
         if let Some(length) = bytes.checked_sub(PADDING_OVERHEAD_BYTES) {
-            // Snappy cannot shrink random letters, and no firewall takes them for an attack.
-            let padding: String = (0..length).map(|_| fastrand::alphabetic()).collect();
-            write_field(&mut message, UNKNOWN_AS_BYTES, padding.as_bytes());
+            write_field(&mut message, UNKNOWN_AS_BYTES, padding(length).as_bytes());
         }
         compress(&message)
     }
@@ -104,6 +97,14 @@ pub fn write_label(out: &mut Vec<u8>, name: &str, value: &str) {
 /// Each series has one sample in a request, so a store that gets a request twice finds only its
 /// latest samples repeated, which Prometheus passes over.
 pub fn requests<'a>(
+    samples: impl Iterator<Item = (&'a [u8], f64)>,
+    milliseconds: u64,
+) -> impl Iterator<Item = Request> {
+    requests_up_to(MAX_REQUEST_BYTES, samples, milliseconds)
+}
+
+pub fn requests_up_to<'a>(
+    max_bytes: usize,
     mut samples: impl Iterator<Item = (&'a [u8], f64)>,
     milliseconds: u64,
 ) -> impl Iterator<Item = Request> {
@@ -114,7 +115,7 @@ pub fn requests<'a>(
     std::iter::from_fn(move || {
         let mut count = 0;
         message.clear();
-        while message.len() < MAX_REQUEST_BYTES
+        while message.len() < max_bytes
             && let Some((labels, value)) = samples.next()
         {
             write_head(&mut message, FIRST_AS_BYTES, labels.len() + field_bytes(sample_bytes));
@@ -125,7 +126,11 @@ pub fn requests<'a>(
             message.extend_from_slice(&time);
             count += 1;
         }
-        (count > 0).then(|| Request { samples: count, body: compress(&message) })
+        (count > 0).then(|| Request {
+            protocol: PushProtocol::RemoteWrite,
+            samples: count,
+            body: compress(&message),
+        })
     })
 }
 
