@@ -102,6 +102,7 @@ impl Sampler {
     fn add_round(&mut self, snapshot: Option<&Snapshot>, is_whole: bool, milliseconds: u64) {
         let push = &*self.push;
         let buffer = &*self.buffer;
+        push.publish(buffer, |state| state.note_round(push.settings().interval));
         let mut add = |request| {
             let Added { dropped_samples, written } =
                 buffer.add(request, push.settings().buffer_bytes);
