@@ -29,7 +29,11 @@ impl Outage {
         let name = if keeps_name { "main".into() } else { store.url.clone() };
         let keys = format!("protocol = '{protocol}'\n{name_key}");
         let machine = pushing_every_kind(&store.url, &keys);
+        // The push begins once the sources run, so that every round has all their series.
+        let with_push = config(&store.url, TEXTFILE, &keys);
+        machine.configure(with_push.split_once("[[push]]").unwrap().0);
         let daemon = machine.start();
+        machine.configure(&with_push);
         wait_for_backlog(&machine, &name, 3);
         Self { store, machine, daemon, name_key, name }
     }
