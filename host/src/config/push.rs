@@ -33,29 +33,6 @@ impl PushProtocol {
             Self::Otlp => "otlp",
         }
     }
-
-    /// How the paths end at which stores take it.
-    fn usual_paths(self) -> &'static [&'static str] {
-        match self {
-            Self::RemoteWrite => &["/api/v1/write", "/api/v1/push", "/api/v1/receive"],
-            Self::Otlp => &["/v1/metrics"],
-        }
-    }
-
-    /// Says what to mend, if the URL plainly belongs to another protocol.
-    pub fn mismatch(self, url: &Url) -> Option<String> {
-        let path = url.path().trim_end_matches('/');
-        Self::ALL.into_iter().filter(|&other| other != self).find_map(|other| {
-            let ending = other.usual_paths().iter().find(|&ending| path.ends_with(ending))?;
-            Some(format!(
-                "`url` ends in {ending}, which is a path for another protocol; set `protocol = \
-                 \"{}\"`, or use the store's path for {}, such as {}",
-                other.name(),
-                self.name(),
-                self.usual_paths()[0]
-            ))
-        })
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -100,12 +77,6 @@ impl PushSettings {
         let url = url.ok_or_else(|| {
             table.error("add `url`, such as \"http://127.0.0.1:9090/api/v1/write\"")
         })?;
-        // A store may have any path for remote write, and naming that protocol says that it does.
-        if protocol != Some(PushProtocol::RemoteWrite)
-            && let Some(why) = protocol.unwrap_or_default().mismatch(&url)
-        {
-            return Err(table.error(&why));
-        }
         // A query may hold a secret.
         let plain_url = &url[..Position::AfterPath];
         let mut credentials = Vec::new();

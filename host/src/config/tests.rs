@@ -242,8 +242,6 @@ fn a_bad_push_or_server_names_the_cause_and_the_fix() {
         ("[push]", "each written [[push]]"),
         ("[[push]]", "0.toml:1: push: add `url`"),
         ("[[push]]\nurl = 'http://a'\nprotocol = 'grpc'", "push.protocol: expected \"remote-write"),
-        ("[[push]]\nurl = 'http://a/v1/metrics'", "set `protocol = \"otlp\"`"),
-        ("[[push]]\nurl = 'http://a/api/v1/write'\nprotocol = 'otlp'", "such as /v1/metrics"),
         ("[[push]]\nurl = 'store:9090'", "0.toml:2: push.url: expected a URL"),
         ("push = [{ url = 'http://me:secret@a' }]", "no user or password; use `credentials`"),
         ("push = [{ url = 'http://a', bufer = '1MiB' }]", "the nearest valid key is `buffer`"),

@@ -240,10 +240,20 @@ fn a_wrong_path_costs_no_samples_and_is_named() {
     wait_for_error(&daemon, "which for OTLP ends in /v1/metrics");
 
     // The collector would take a probe of remote write, as it is an empty message.
-    let keys = "name = 'main'\nprotocol = 'remote-write'";
-    machine.configure(&super::config(&collector.url(), "", keys));
+    machine.configure(&super::config(&collector.url(), "", "name = 'main'"));
     wait_for_error(&daemon, "set `protocol = \"otlp\"`");
     assert_eq!(dropped(&daemon.metrics(), "rejected"), 0.0);
+}
+
+#[test]
+fn a_store_of_remote_write_costs_no_samples_and_is_named() {
+    for mut store in [Store::prometheus(), Store::victoria_metrics()].into_iter().flatten() {
+        store.start();
+        let machine = pushing(&store.write_url(), "", OTLP);
+        let daemon = machine.start();
+        wait_for_error(&daemon, "take out `protocol`");
+        assert_eq!(dropped(&daemon.metrics(), "rejected"), 0.0);
+    }
 }
 
 #[test]

@@ -204,12 +204,15 @@ fn judge(reply: &Response, text: &[u8], rejected: Option<u64>, settings: &PushSe
         return Answer::Taken(Receipt::default());
     }
     let why = format!("the store answered {status}{}", quoted());
-    // An OTLP receiver takes remote write's probes, so every sample would be dropped as bad.
+    // Only an OTLP receiver words its errors in protobuf. It takes remote write's probes, so every
+    // sample would be dropped as bad.
     let content_type = reply.headers().get(header::CONTENT_TYPE);
-    if content_type.is_some_and(|value| value == "application/x-protobuf")
-        && let Some(mismatch) = settings.protocol.mismatch(&settings.url)
+    if settings.protocol == PushProtocol::RemoteWrite
+        && status == StatusCode::BAD_REQUEST
+        && content_type.is_some_and(|value| value == "application/x-protobuf")
     {
-        return Answer::Failed(Failure::new(format!("{why}; {mismatch}")));
+        let fix = "that is an OTLP receiver, so set `protocol = \"otlp\"`";
+        return Answer::Failed(Failure::new(format!("{why}; {fix}")));
     }
     let why = why + advice(status.as_u16(), text, settings.protocol);
     if may_be_about_samples(status.as_u16(), text) {
@@ -258,6 +261,9 @@ fn advice(status: u16, text: &str, protocol: PushProtocol) -> &'static str {
         300..=399 => "; no redirect is followed, so put its target in `url`",
         // As VictoriaMetrics has it.
         400 if text.contains("unsupported path") => wrong_path,
+        400 if protocol == PushProtocol::Otlp && text.contains("snappy") => {
+            "; that store expects remote write, so take out `protocol`"
+        }
         400 if PLAIN_TO_TLS.iter().any(|words| text.contains(words)) => {
             "; begin `url` with https://"
         }
