@@ -76,7 +76,7 @@ enum Command {
 
     /// Ask the running daemon for some series, with the rates of counters
     ///
-    /// A rate is per second, over the last one or two intervals of its source. That of a counter of
+    /// A rate is per second, between two recent reports of its source. That of a counter of
     /// seconds is a percentage: for CPU time, of one core.
     Query(query::Args),
 

@@ -16,14 +16,14 @@ use std::sync::Arc;
 
 pub use arrangement::{Arrangement, Member, Placement};
 pub use filter::Filter;
-pub use host::{HostState, PushState, PushTally};
+pub use host::{HostState, PushCounts, PushState};
 pub use index::Index;
 pub use registry::{Registration, Registry};
-pub use state::{EventCounts, Needs, PastFailure, Phase, SourceState, SourceTally, Status};
+pub use state::{EventCounts, Needs, PastFailure, Phase, SourceCounts, SourceState, Status};
 
 use crate::model::Renderings;
 use crate::model::rates::Rates;
-use crate::model::report::{Family, Layout, Report};
+use crate::model::report::{Family, Kind, Layout, Report};
 
 /// One report of a source, or the host's own. It outlasts any snapshot that serves it.
 #[derive(Default)]
@@ -65,7 +65,8 @@ impl Snapshot {
             return view.part.rates.of(sample);
         }
         let (name, labels) = view.layout().series(sample);
-        own::rate(self, name, labels)
+        let is_counter = view.layout().family_of(sample).kind == Kind::Counter;
+        is_counter.then(|| own::rate(self, name, labels)).flatten()
     }
 }
 

@@ -41,6 +41,22 @@ fn a_search_gives_the_first_matches_of_all_its_words() {
 }
 
 #[test]
+fn a_slow_regular_expression_is_stopped_and_holds_up_no_scrape() {
+    let machine = Machine::new("[sources.textfile]\nconfig.directory = '$HERE/text'");
+    let line = |index| format!("long{{id=\"{index}{}\"}} 1\n", "a".repeat(2000));
+    machine.write("text/long.prom", (0..2000).map(line).collect::<String>());
+    let daemon = machine.start();
+    let selector = format!("long{{{}}}", ["id!~'(.*){200}x'"; 20].join(","));
+    std::thread::scope(|scope| {
+        let search = scope.spawn(|| daemon.search(&selector, ""));
+        // Were the serving thread searching, only those before it would be answered.
+        let scrape = |_: &usize| daemon.get("/metrics?metric=gaugebox_source_up").status == 200;
+        assert!((0..).take_while(|_| !search.is_finished()).filter(scrape).count() > 10);
+        assert_contains(search.join().unwrap()["error"].as_str().unwrap(), "takes too long");
+    });
+}
+
+#[test]
 fn a_selector_finds_the_largest_of_all_its_matches() {
     let values = ["3", "NaN", "-inf", "40", "5", "inf", "5", "-1"];
     let record = |(index, value)| {

@@ -1,5 +1,6 @@
 //! `gaugebox query`
 
+mod column;
 mod table;
 mod units;
 
@@ -52,7 +53,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     }
     match args.format {
         Format::Json => super::print_json(&found)?,
-        Format::Table => super::print(table::render(&found.matches, Room::now().width).as_bytes())?,
+        Format::Table => {
+            super::print(table::render(&found.matches, Screen::now().width).as_bytes())?
+        }
     }
     args.remark(&found).iter().for_each(|remark| note(remark));
     Ok(ExitCode::SUCCESS)
@@ -86,16 +89,18 @@ impl Args {
 
     fn suggestion(&self) -> String {
         let name = self.selector.split('{').next().unwrap_or_default().trim();
-        let alike = (!name.is_empty()).then(|| self.search(name, "limit=1000").ok()).flatten();
-        let names = alike.into_iter().flat_map(|found| found.matches).map(|found| found.name);
-        let names: BTreeSet<_> = names.collect();
-        if names.contains(name) {
-            format!("`gaugebox query {name}` shows its labels")
-        } else if names.is_empty() {
-            "`gaugebox status` shows whether its source has reported".into()
-        } else {
-            format!("try {}", Vec::from_iter(names.into_iter().take(MOST_SUGGESTIONS)).join(", "))
+        let matches = |question: &str| {
+            let found = (!name.is_empty()).then(|| self.search(question, "limit=1000").ok());
+            found.flatten().map(|found| found.matches).unwrap_or_default()
+        };
+        if !matches(&format!("{name}{{}}")).is_empty() {
+            return format!("`gaugebox query {name}` shows its labels");
         }
+        let alike: BTreeSet<_> = matches(name).into_iter().map(|found| found.name).collect();
+        if alike.is_empty() {
+            return "`gaugebox status` shows whether its source has reported".into();
+        }
+        format!("try {}", Vec::from_iter(alike.into_iter().take(MOST_SUGGESTIONS)).join(", "))
     }
 }
 
@@ -113,7 +118,7 @@ fn watch(args: &Args, first: Found) -> anyhow::Result<()> {
                 untrusted::escape_in_quotes(&serde_json::to_string(found)?) + "\n"
             }
             (Format::Json, Err(_)) => String::new(),
-            (Format::Table, _) => Room::now().frame(matches),
+            (Format::Table, _) => Screen::now().frame(matches),
         };
         if !super::print_to_reader(text.as_bytes())? {
             return Ok(());
@@ -125,12 +130,12 @@ fn watch(args: &Args, first: Found) -> anyhow::Result<()> {
 }
 
 /// How many columns and lines the output may take.
-struct Room {
+struct Screen {
     width: usize,
     height: usize,
 }
 
-impl Room {
+impl Screen {
     /// A pipe has no bounds, unless `COLUMNS` gives it a width.
     fn now() -> Self {
         let size = rustix::termios::tcgetwinsize(io::stdout()).ok();

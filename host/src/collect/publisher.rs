@@ -16,7 +16,7 @@ use crate::config::Manifest;
 use crate::config::manifest::Offer;
 use crate::model::builtins::{Builtin, WakesOn};
 use crate::model::journal::Journal;
-use crate::model::rates::{Meter, Moment, Trail};
+use crate::model::rates::{Moment, RateTracker, RateWindow};
 use crate::model::report::{Family, Report};
 use crate::model::{Failure, Reason};
 use crate::snapshot::{Needs, Part, PastFailure, Phase, Registration, Registry, SourceState};
@@ -30,8 +30,8 @@ pub struct Publisher {
     registration: Registration,
     registry: Arc<Registry>,
     finished: FinishedRecords,
-    /// It starts over whenever the counters may have, as one can pass its old value unseen.
-    meter: Meter,
+    /// Rates start over whenever the counters may have, as a counter can pass its old value unseen.
+    tracker: RateTracker,
     /// Whether there has been a call since it last published.
     was_called: bool,
     report_warnings: Vec<String>,
@@ -49,7 +49,7 @@ impl Publisher {
             registry: registry.clone(),
             state,
             finished: FinishedRecords::default(),
-            meter: Meter::default(),
+            tracker: RateTracker::default(),
             was_called: false,
             report_warnings: Vec::new(),
             swap_error: None,
@@ -70,7 +70,7 @@ impl Publisher {
         state.needs = None;
         state.called_at = None;
         state.cost.memory_bytes = 0;
-        state.trail = None;
+        state.window = None;
         self.report_warnings = Vec::new();
         self.swap_error = None;
     }
@@ -134,13 +134,13 @@ impl Publisher {
         state.cost.memory_bytes = version.memory_bytes();
         self.report_warnings = outcome.warnings;
         self.was_called = true;
-        if outcome.is_first {
-            self.meter = Meter::default();
+        if outcome.timing.is_first {
+            self.tracker = RateTracker::default();
         }
         match outcome.live {
             Ok(report) => {
-                let moment = Moment { at: outcome.read_at, interval: version.spec.interval };
-                let rates = self.meter.read(&report, moment);
+                let moment = Moment { at: outcome.timing.read_at, interval: version.spec.interval };
+                let rates = self.tracker.read(&report, moment);
                 state.phase = Phase::Running;
                 state.live = Some(Part::with_rates(report, rates));
                 state.collected_at = Some(SystemTime::now());
@@ -171,7 +171,7 @@ impl Publisher {
 
     /// Stops serving the live series, so that no stale value passes as fresh.
     fn withdraw(&mut self, phase: Phase) {
-        self.meter = Meter::default();
+        self.tracker = RateTracker::default();
         let state = &mut self.state;
         if let Some(live) = state.live.take() {
             let families = live.report.layout.families.iter();
@@ -185,7 +185,7 @@ impl Publisher {
 
     /// A failure that costs no series, as a new instance follows at once.
     pub fn count_passing_failure(&mut self, failure: Failure) {
-        self.meter = Meter::default();
+        self.tracker = RateTracker::default();
         self.status_log.passing_failure(&self.state, &failure.message);
         self.count_failure(failure);
     }
@@ -263,8 +263,8 @@ impl Publisher {
             self.swap_error.iter().chain(&self.report_warnings).cloned().collect();
         if std::mem::take(&mut self.was_called) {
             let moment = Moment { at: steady_seconds(), interval: self.state.spec.interval };
-            let tally = self.state.tally();
-            Trail::extend(&mut self.state.trail, tally, moment);
+            let counts = self.state.counts();
+            RateWindow::extend(&mut self.state.window, counts, moment);
         }
         self.status_log.catch_up(&self.state, Instant::now());
         self.registration.publish(self.state.clone());

@@ -33,6 +33,8 @@ pub struct Version {
     /// The most series that the instance has reported at once.
     peak_series: usize,
     validator: Validator,
+    /// That of the latest call.
+    timing: Timing,
 }
 
 /// What came of one call.
@@ -42,10 +44,16 @@ pub struct Outcome {
     pub finished: Report,
     pub warnings: Vec<String>,
     pub duration: Duration,
+    pub timing: Timing,
+}
+
+/// What rates need to know of a call of `get-metrics`.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
     /// When the plugin read its counters, by [`steady_seconds`]. The middle of the call is the best
     /// guess.
     pub read_at: f64,
-    /// Whether it was an instance's first call, before which its counters may have started over.
+    /// Whether the call needed a new instance, whose counters may have started over.
     pub is_first: bool,
 }
 
@@ -63,6 +71,7 @@ impl Version {
             context,
             instance: None,
             peak_series: 0,
+            timing: Timing::default(),
         }
     }
 
@@ -151,14 +160,11 @@ impl Version {
     /// Nothing is stored: the caller saves `progress` before it serves the report.
     pub async fn collect(&mut self, scheduled: bool, progress: &mut Progress) -> Outcome {
         let started = Instant::now();
-        self.refresh_secrets().await;
-        let is_first = !self.has_instance();
         let (live, finished, warnings) = match self.report(scheduled, progress).await {
             Ok(Validated { live, finished, warnings }) => (live, finished, warnings),
             Err(failure) => (Err(failure), Report::default(), Vec::new()),
         };
         let duration = started.elapsed();
-        let read_at = steady_seconds() - duration.as_secs_f64() / 2.0;
         let source = &self.spec.name;
         match &live {
             Ok(report) => {
@@ -168,7 +174,7 @@ impl Version {
                 tracing::debug!(%source, scheduled, "failed after {duration:.1?}: {}", failure.message)
             }
         }
-        Outcome { live, finished, warnings, duration, read_at, is_first }
+        Outcome { live, finished, warnings, duration, timing: self.timing }
     }
 
     async fn report(
@@ -176,6 +182,7 @@ impl Version {
         scheduled: bool,
         progress: &mut Progress,
     ) -> Result<Validated, Failure> {
+        self.refresh_secrets().await;
         let (mut raw, saved) = self.call(scheduled, progress).await.inspect_err(|failure| {
             if failure.is_shortage {
                 progress.end_bisection();
@@ -205,24 +212,35 @@ impl Version {
         let is_bisecting = progress.bisection().is_some();
         let kept = self.instance.take().filter(|_| !is_bisecting);
         progress.start_call(kept.is_none());
+        self.timing.is_first = kept.is_none();
         let mut instance = match kept {
             Some(instance) => instance,
             None => self.start(progress).await?,
         };
 
-        let mut returned = redeliver_and_get_metrics(&mut *instance, progress, scheduled).await;
+        let mut returned = match redeliver(&mut *instance, progress).await {
+            Ok(()) => self.get_metrics(&mut *instance, scheduled).await,
+            Err(failure) => Err(failure),
+        };
         let mut suspects_a_batch = is_bisecting;
         if is_error(&returned) && !is_bisecting && progress.has_given_any() {
             // As a rule an error comes of something outside, and the instance is worth keeping. Its
             // events are suspected only if it goes on failing where one without them works.
             suspects_a_batch = self.works_without_events(scheduled, progress).await;
             if suspects_a_batch {
-                returned = instance.get_metrics(scheduled).await;
+                returned = self.get_metrics(&mut *instance, scheduled).await;
             }
         }
         if returned.is_ok() || (is_error(&returned) && !suspects_a_batch) {
             self.instance = Some(instance);
         }
+        returned
+    }
+
+    async fn get_metrics(&mut self, instance: &mut dyn Instance, scheduled: bool) -> Returned {
+        let started = steady_seconds();
+        let returned = instance.get_metrics(scheduled).await;
+        self.timing.read_at = started.midpoint(steady_seconds());
         returned
     }
 
@@ -252,16 +270,12 @@ fn is_error(returned: &Returned) -> bool {
     matches!(returned, Err(failure) if failure.reason == Reason::Error)
 }
 
-async fn redeliver_and_get_metrics(
-    instance: &mut dyn Instance,
-    progress: &mut Progress,
-    scheduled: bool,
-) -> Returned {
+async fn redeliver(instance: &mut dyn Instance, progress: &mut Progress) -> Result<(), Failure> {
     while let Some(batch) = progress.next_to_give() {
         if let Verdict::Refused(why) = instance.on_events(&batch.events).await? {
             progress.drop_last_given(format!("a new instance refused them: {why}"));
         }
         tokio::task::coop::consume_budget().await;
     }
-    instance.get_metrics(scheduled).await
+    Ok(())
 }

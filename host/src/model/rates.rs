@@ -17,12 +17,12 @@ const EARLY: f64 = 0.9;
 const SHORTEST_SPAN: f64 = 0.9;
 
 /// The readings that a rate is taken from. Readers can have a source report far more often than its
-/// interval, so the reading to compare with is not the one before, but one that is between one and
-/// two intervals old.
+/// interval, so the reading to compare with is not the one before, but the base, which is at least
+/// an interval old and under three.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Trail<T> {
+pub struct RateWindow<T> {
     base: Reading<T>,
-    /// It becomes the base once it is an interval old.
+    /// This reading replaces the base once it is an interval old.
     next_base: Reading<T>,
     latest: Reading<T>,
 }
@@ -40,21 +40,21 @@ pub struct Moment {
     pub interval: Duration,
 }
 
-impl<T: Copy> Trail<T> {
+impl<T: Copy> RateWindow<T> {
     pub fn new(value: T, Moment { at, .. }: Moment) -> Self {
         let reading = Reading { value, at };
         Self { base: reading, next_base: reading, latest: reading }
     }
 
-    /// Adds a reading to a trail, or starts one with it.
-    pub fn extend(trail: &mut Option<Self>, value: T, moment: Moment) {
-        trail.get_or_insert(Self::new(value, moment)).add(value, moment);
+    /// Adds a reading to a window, or starts one with it.
+    pub fn extend(window: &mut Option<Self>, value: T, moment: Moment) {
+        window.get_or_insert(Self::new(value, moment)).add(value, moment);
     }
 
     fn add(&mut self, value: T, Moment { at, interval }: Moment) {
         let span = EARLY * interval.min(LONGEST_INTERVAL).as_secs_f64();
         if at - self.base.at < span.min(SHORTEST_SPAN) {
-            // The time stays, so that there is no rate yet. The value tells of a reset.
+            // It is too soon for a rate, so the time is not kept. The value is, to notice a reset.
             self.latest.value = value;
             return;
         }
@@ -87,40 +87,40 @@ impl Rates {
 
 /// Follows one source's counters from report to report.
 #[derive(Default)]
-pub struct Meter {
+pub struct RateTracker {
     layout: Arc<Layout>,
     /// There is one for each of the layout's counters, in their order.
-    trails: Vec<Option<Trail<f64>>>,
+    windows: Vec<Option<RateWindow<f64>>>,
 }
 
-impl Meter {
+impl RateTracker {
     pub fn read(&mut self, report: &Report, moment: Moment) -> Rates {
         if !Arc::ptr_eq(&self.layout, &report.layout) {
             self.carry_over_to(&report.layout);
         }
-        if self.trails.is_empty() {
+        if self.windows.is_empty() {
             return Rates::default();
         }
         let mut rates = vec![f64::NAN; report.values.len()];
-        for (sample, trail) in counters(&report.layout).zip(&mut self.trails) {
+        for (sample, window) in counters(&report.layout).zip(&mut self.windows) {
             let Value::Counter(value) = report.values[sample] else { continue };
             // After a reset the counter may pass its base again before that is replaced.
-            trail.take_if(|trail| !is_rate(value - trail.latest.value));
-            Trail::extend(trail, value, moment);
-            let rate = trail.and_then(|trail| trail.rate(|&value| Some(value)));
+            window.take_if(|window| !is_rate(value - window.latest.value));
+            RateWindow::extend(window, value, moment);
+            let rate = window.and_then(|window| window.rate(|&value| Some(value)));
             rates[sample] = rate.unwrap_or(f64::NAN);
         }
         Rates(rates)
     }
 
-    /// A counter keeps its trail when other series come and go.
+    /// A counter keeps its window when other series come and go.
     fn carry_over_to(&mut self, layout: &Arc<Layout>) {
         let old = std::mem::replace(&mut self.layout, layout.clone());
-        let known = counters(&old).map(|sample| old.series(sample)).zip(&self.trails);
+        let known = counters(&old).map(|sample| old.series(sample)).zip(&self.windows);
         let known: HashMap<_, _> = known.collect();
-        let trail_of = |sample| known.get(&layout.series(sample)).and_then(|trail| **trail);
-        self.trails = counters(layout).map(trail_of).collect();
-        self.trails.shrink_to_fit();
+        let window_of = |sample| known.get(&layout.series(sample)).and_then(|window| **window);
+        self.windows = counters(layout).map(window_of).collect();
+        self.windows.shrink_to_fit();
     }
 }
 

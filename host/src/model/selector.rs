@@ -34,9 +34,14 @@ impl Selector {
         }
     }
 
-    /// A histogram or a summary also goes by the names of its series, such as `_count`.
+    /// A histogram or a summary also goes by the names of its series, such as `_count`, unless its
+    /// own name is excluded.
     pub fn selects_family(&self, family: &Family) -> bool {
-        family.names().any(|name| self.of_name.iter().all(|condition| condition.holds(&name)))
+        let mut exclusions = self.of_name.iter().filter(|condition| condition.is_negated);
+        exclusions.all(|condition| condition.holds(&family.name))
+            && family
+                .names()
+                .any(|name| self.of_name.iter().all(|condition| condition.holds(&name)))
     }
 
     /// An absent label counts as an empty one.

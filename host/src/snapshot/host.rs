@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use crate::model::rates::{Moment, Trail};
+use crate::model::rates::{Moment, RateWindow};
 use crate::sys::process::steady_seconds;
 
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ pub struct HostState {
     /// Only a daemon serves what its own process uses.
     pub is_daemon: bool,
     /// The CPU time of that process, read whenever a source publishes.
-    pub cpu_trail: Option<Trail<f64>>,
+    pub cpu_window: Option<RateWindow<f64>>,
     pub pushes: BTreeMap<String, PushState>,
 }
 
@@ -41,13 +41,13 @@ pub struct PushState {
     pub buffered: u64,
     pub buffered_bytes: u64,
     pub limit_bytes: u64,
-    /// It is read at each round of samples, as the counts move once a round.
-    pub trail: Option<Trail<PushTally>>,
+    /// The counts are added to it at each round of samples, as they move once a round.
+    pub window: Option<RateWindow<PushCounts>>,
 }
 
 /// A push's counts at one moment.
 #[derive(Clone, Copy, PartialEq)]
-pub struct PushTally {
+pub struct PushCounts {
     pub sent: u64,
     pub overflowed: u64,
     pub rejected: u64,
@@ -56,15 +56,15 @@ pub struct PushTally {
 }
 
 impl PushState {
-    pub fn tally(&self) -> PushTally {
+    pub fn counts(&self) -> PushCounts {
         let Self { sent, overflowed, rejected, damaged, retries, .. } = *self;
-        PushTally { sent, overflowed, rejected, damaged, retries }
+        PushCounts { sent, overflowed, rejected, damaged, retries }
     }
 
     /// Notes that a round of samples starts.
     pub fn note_round(&mut self, interval: Duration) {
-        let tally = self.tally();
-        Trail::extend(&mut self.trail, tally, Moment { at: steady_seconds(), interval });
+        let counts = self.counts();
+        RateWindow::extend(&mut self.window, counts, Moment { at: steady_seconds(), interval });
     }
 
     /// Gives `None` until the first request has ended.

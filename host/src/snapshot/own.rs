@@ -126,18 +126,18 @@ fn records(sources: &[MergedSource], host: &HostState) -> RawRecords {
     let enabled = || sources.iter().filter(|source| source.state.phase != Phase::Disabled);
     for source in enabled() {
         let name = source.state.name();
-        let tally = source.state.tally();
-        let counts = count(&counters::PER_SOURCE, &tally);
-        own.add(&[("source", name)], measure(&PER_SOURCE, source).chain(counts));
-        for (reason, count) in counters::failures(&tally) {
+        let counts = source.state.counts();
+        let counted = count(&counters::PER_SOURCE, &counts);
+        own.add(&[("source", name)], measure(&PER_SOURCE, source).chain(counted));
+        for (reason, count) in counters::failures(&counts) {
             own.add(&[("source", name), ("reason", reason)], [(FAILURES.0, Counter(count as f64))]);
         }
     }
     for (name, push) in &host.pushes {
-        let tally = push.tally();
-        let counts = count(&counters::PER_PUSH, &tally);
-        own.add(&[("push", name)], measure(&PER_PUSH, push).chain(counts));
-        for (reason, count) in counters::drops(&tally) {
+        let counts = push.counts();
+        let counted = count(&counters::PER_PUSH, &counts);
+        own.add(&[("push", name)], measure(&PER_PUSH, push).chain(counted));
+        for (reason, count) in counters::drops(&counts) {
             own.add(&[("push", name), ("reason", reason)], [(DROPPED.0, Counter(count as f64))]);
         }
     }
@@ -166,9 +166,9 @@ fn measure<T, const N: usize>(
 
 fn count<T, const N: usize>(
     counters: &Counters<T, N>,
-    tally: &T,
+    counts: &T,
 ) -> impl Iterator<Item = (&'static str, Value)> {
-    counters.iter().filter_map(|(name, _, count)| Some((*name, Counter(count(tally)?))))
+    counters.iter().filter_map(|(name, _, count)| Some((*name, Counter(count(counts)?))))
 }
 
 /// The host's own labels are a promise, so in a clash it is the operator's that is renamed. `ours`

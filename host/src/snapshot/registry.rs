@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::own::OwnMetrics;
 use super::{Arrangement, HostState, Phase, Snapshot, SourceState, merge};
-use crate::model::rates::{Moment, Trail};
+use crate::model::rates::{Moment, RateWindow};
 use crate::sys::process;
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Contents {
     fn note_cpu_time(&mut self) {
         // The sources have their own intervals, so the rate goes by the longest that any rate does.
         let moment = Moment { at: process::steady_seconds(), interval: Duration::MAX };
-        Trail::extend(&mut self.host.cpu_trail, process::cpu_seconds(), moment);
+        RateWindow::extend(&mut self.host.cpu_window, process::cpu_seconds(), moment);
     }
 
     /// It stays ready, so that a new plugin does not take the machine out of service.

@@ -13,7 +13,7 @@ use super::Part;
 use crate::config::manifest::Offer;
 use crate::config::{Manifest, SourceSpec};
 use crate::model::journal::Journal;
-use crate::model::rates::Trail;
+use crate::model::rates::RateWindow;
 use crate::model::{Failure, PluginInfo, Rank, Reason};
 
 /// A reader of a `refresh` source gets a report no older than this.
@@ -45,8 +45,8 @@ pub struct SourceState {
     pub next_retry: Option<SystemTime>,
     pub recent_failures: Vec<PastFailure>,
     pub cost: Cost,
-    /// It is read after each call, as the counts move once a call.
-    pub trail: Option<Trail<SourceTally>>,
+    /// The counts are added to it after each call, as they move once a call.
+    pub window: Option<RateWindow<SourceCounts>>,
     pub journal: Arc<Journal>,
 }
 
@@ -111,7 +111,7 @@ pub struct Cost {
 
 /// A source's counts at one moment.
 #[derive(Clone, Copy)]
-pub struct SourceTally {
+pub struct SourceCounts {
     pub collections: u64,
     pub failures: [u64; Reason::ALL.len()],
     pub missed_ticks: u64,
@@ -147,7 +147,7 @@ impl SourceState {
             next_retry: None,
             recent_failures: Vec::new(),
             cost: Cost::default(),
-            trail: None,
+            window: None,
             journal,
         }
     }
@@ -195,15 +195,15 @@ impl SourceState {
         })
     }
 
-    pub fn tally(&self) -> SourceTally {
+    pub fn counts(&self) -> SourceCounts {
         let Cost { collections, failures, missed_ticks, .. } = self.cost;
         let (cpu_seconds, events) = (self.journal.cpu_seconds(), self.event_counts());
-        SourceTally { collections, failures, missed_ticks, cpu_seconds, events }
+        SourceCounts { collections, failures, missed_ticks, cpu_seconds, events }
     }
 
     /// How much of one core it has taken of late.
     pub fn cpu_share(&self) -> Option<f64> {
-        self.trail.as_ref()?.rate(|tally| Some(tally.cpu_seconds))
+        self.window.as_ref()?.rate(|counts| Some(counts.cpu_seconds))
     }
 
     /// Whether a read that arrived at `time` should have it collected first.

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use unicode_width::UnicodeWidthStr;
-
+use super::column::{Column, shorten, width_of};
 use super::units;
 use crate::export::formats::json::Metric;
 use crate::export::formats::search::Match;
@@ -13,24 +12,7 @@ const GAP: &str = "  ";
 /// A narrower cell would say nothing.
 const NARROWEST: usize = 8;
 
-/// Its first cell is its heading. All are escaped, as their text may have come from a plugin.
-struct Column {
-    cells: Vec<String>,
-    width: usize,
-}
-
-impl Column {
-    fn new(heading: &str, cells: impl Iterator<Item = impl AsRef<str>>) -> Self {
-        let cells = cells.map(|cell| untrusted::escape(cell.as_ref(), usize::MAX));
-        let cells: Vec<_> = std::iter::once(untrusted::name(heading)).chain(cells).collect();
-        Self { width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0), cells }
-    }
-
-    fn varies(&self) -> bool {
-        self.cells[1..].iter().any(|cell| *cell != self.cells[1])
-    }
-}
-
+/// No number is ever cut, so on a very narrow terminal the rows wrap.
 pub fn render(matches: &[Match], width: usize) -> String {
     let Some(first) = matches.first() else { return String::new() };
     let names = Column::new("METRIC", matches.iter().map(|found| &found.name));
@@ -43,15 +25,30 @@ pub fn render(matches: &[Match], width: usize) -> String {
     let left_out = leave_out(&mut varying, room);
     narrow(&mut varying, room);
 
-    let shared =
-        if shared.is_empty() { String::new() } else { format!("{{{}}}", shared.join(",")) };
-    let title = untrusted::escape(&[name, &shared].concat(), usize::MAX);
-    let mut lines = Vec::from_iter(Some(title).filter(|title| !title.is_empty()));
-    lines.extend((0..=matches.len()).map(|row| line(&varying, &numbers, row)));
+    let mut lines = title(name, &shared, width);
+    let labels: Vec<_> = varying.iter().map(Column::to_the_left).collect();
+    let cells = [labels, numbers.iter().map(Column::to_the_right).collect()].concat();
+    let line = |row: usize| Vec::from_iter(cells.iter().map(|column| &*column[row])).join(GAP);
+    lines.extend((0..=matches.len()).map(line));
     if !left_out.is_empty() {
-        lines.push(format!("No room for: {}", left_out.join(", ")));
+        lines.push(shorten(&format!("No room for: {}", left_out.join(", ")), width));
     }
-    lines.iter().map(|line| shorten(line.trim_end(), width) + "\n").collect()
+    lines.iter().map(|line| line.trim_end().to_owned() + "\n").collect()
+}
+
+/// `name{labels}`, in lines that break between labels.
+fn title(name: &str, labels: &[String], width: usize) -> Vec<String> {
+    let mut lines = vec![untrusted::escape(name, usize::MAX)];
+    for (index, label) in labels.iter().enumerate() {
+        let opening = if index == 0 { "{" } else { "" };
+        let closing = if index + 1 == labels.len() { "}" } else { "," };
+        let piece = [opening, label, closing].concat();
+        match lines.last_mut() {
+            Some(line) if width_of(line) + width_of(&piece) <= width => *line += &piece,
+            _ => lines.push(format!("{GAP}{piece}")),
+        }
+    }
+    lines.iter().filter(|line| !line.is_empty()).map(|line| shorten(line, width)).collect()
 }
 
 /// A column for each label that varies, with `name` and then the narrowest first, and the other
@@ -63,7 +60,10 @@ fn labels(matches: &[Match]) -> (Vec<Column>, Vec<String>) {
         let values = matches.iter().map(|found| found.labels.get(name).map_or("", String::as_str));
         match Column::new(name, values) {
             column if column.varies() => varying.push(column),
-            column => shared.push(format!("{name}=\"{}\"", column.cells[1])),
+            _ => {
+                let value = matches[0].labels.get(name).map_or("", String::as_str);
+                shared.push(format!("{}={}", untrusted::name(name), untrusted::toml(value)));
+            }
         }
     }
     varying.sort_by_key(|column| (column.cells[0] != "name", column.width));
@@ -94,7 +94,7 @@ fn numbers(matches: &[Match]) -> Vec<Column> {
         Column::new("VALUE", matches.iter().map(value)),
         Column::new("", matches.iter().map(state)),
     ];
-    let is_used = |column: &Column| column.cells[1..].iter().any(|cell| !cell.is_empty());
+    let is_used = |column: &Column| column.values().next().is_some();
     columns.into_iter().filter(is_used).collect()
 }
 
@@ -141,30 +141,6 @@ fn narrow(columns: &mut [Column], room: usize) {
     }
 }
 
-fn line(labels: &[Column], numbers: &[Column], row: usize) -> String {
-    let padding =
-        |column: &Column, cell: &str| " ".repeat(column.width.saturating_sub(cell.width()));
-    let labels = labels.iter().map(|column| {
-        let cell = shorten(&column.cells[row], column.width);
-        [&*cell, &padding(column, &cell)].concat()
-    });
-    let numbers =
-        numbers.iter().map(|column| padding(column, &column.cells[row]) + &column.cells[row]);
-    labels.chain(numbers).collect::<Vec<_>>().join(GAP)
-}
-
-/// Cuts out the middle, as names and paths that are alike differ at either end.
-fn shorten(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.into();
-    }
-    let half = width.saturating_sub(1) / 2;
-    let places = text.char_indices().map(|(place, _)| place);
-    let head = places.clone().take_while(|&end| text[..end].width() <= width / 2).last();
-    let tail = places.rev().take_while(|&start| text[start..].width() <= half).last();
-    format!("{}…{}", &text[..head.unwrap_or(0)], &text[tail.unwrap_or(text.len())..])
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -194,9 +170,9 @@ mod tests {
         let expected = "\
 cpu_seconds_total{runtime=\"docker\"}
 name          id                               RATE    VALUE
-web           /system.slice/d…0000.952.scope  95.2%  1.5 min
-数据库\\u{1b}  /system.slice/d…00000.07.scope   7.0%  1.5 min
-web           /system.slice/d…00000000.scope     0%  1.5 min
+web           …0000000000000000000.952.scope  95.2%  1.5 min
+数据库\\u{1b}  …00000000000000000000.07.scope   7.0%  1.5 min
+web           …00000000000000000000000.scope     0%  1.5 min
 No room for: image
 ";
         assert_eq!(render(&containers(), 60), expected);
@@ -204,12 +180,24 @@ No room for: image
 
     #[test]
     fn no_line_is_wider_than_the_terminal_and_a_pipe_gets_all() {
-        for width in 1..200 {
+        for width in 36..200 {
             let table = render(&containers(), width);
-            assert!(table.lines().all(|line| line.width() <= width), "{width}:\n{table}");
+            assert!(table.lines().all(|line| width_of(line) <= width), "{width}:\n{table}");
         }
         let whole = render(&containers(), usize::MAX);
         assert!(whole.contains("registry.example/team/web:1") && !whole.contains('…'), "{whole}");
+    }
+
+    #[test]
+    fn a_single_match_shows_every_label() {
+        let labels = json!({"name": "web", "namespace": "shop", "pod": "web-\"0\""});
+        let matches = [found("jobs", labels, json!({"type": "gauge", "value": 1}))];
+        let expected = r#"jobs{name="web",namespace="shop",
+  pod="web-\"0\""}
+VALUE
+    1
+"#;
+        assert_eq!(render(&matches, 40), expected);
     }
 
     #[test]

@@ -59,7 +59,7 @@ pub fn find(
     let mut members = snapshot.arrangement.groups.concat();
     members.sort_by_key(|&member| &snapshot.family(member).name);
 
-    let mut best = Best { candidates: Vec::new(), limit, seen: 0 };
+    let mut largest = Largest { candidates: Vec::new(), limit, seen: 0 };
     let check_time = || {
         let why = "the search takes too long; name a metric, or use a simpler regular expression";
         if Instant::now() < deadline { Ok(()) } else { Err(why) }
@@ -69,27 +69,27 @@ pub fn find(
         let family = snapshot.family(member);
         let source = view.source.map_or("", |source| snapshot.sources[source].state.name());
         check_time()?;
-        let Some(of_labels) = question.left_for_labels(source, family) else { continue };
+        let Some(label_test) = question.label_test_for(source, family) else { continue };
         for sample in family.samples.clone().filter(|&sample| view.serves(sample)) {
             check_time()?;
-            if of_labels.selects(view.layout().labels_of(sample)) {
-                best.add(Candidate::new(snapshot, view, sample, sort));
+            if label_test.selects(view.layout().labels_of(sample)) {
+                largest.add(Candidate::new(snapshot, view, sample, sort));
             }
         }
     }
-    best.cut();
-    let matches = best.candidates.iter().map(|found| found.describe(snapshot)).collect();
-    Ok(Found { total: best.seen, matches })
+    largest.cut();
+    let matches = largest.candidates.iter().map(|found| found.describe(snapshot)).collect();
+    Ok(Found { total: largest.seen, matches })
 }
 
 /// Keeps few more candidates than will be given, however many match.
-struct Best<'a> {
+struct Largest<'a> {
     candidates: Vec<Candidate<'a>>,
     limit: usize,
     seen: usize,
 }
 
-impl<'a> Best<'a> {
+impl<'a> Largest<'a> {
     fn add(&mut self, candidate: Candidate<'a>) {
         self.seen += 1;
         self.candidates.push(candidate);

@@ -47,7 +47,7 @@ pub async fn search(
     let SearchQuery { q, sort, limit } = query::search(request.uri())?;
     let encoding = Encoding::accepted(request.headers());
     renderer.dispatcher.refresh(&Filter::default()).await;
-    let body = renderer.render(Queue::Selection, move |snapshot| {
+    let body = renderer.render(Queue::Search, move |snapshot| {
         let found = search::find(snapshot, &q.parse()?, sort, limit)?;
         Ok(encoding.encode_to_fit(json::to_bytes(&found)))
     });

@@ -22,8 +22,11 @@ const INLINE_SERIES: usize = 5000;
 pub enum Queue {
     /// Replies without a filter.
     Whole,
-    /// Filters and searches.
+    /// Replies with a filter.
     Selection,
+    /// A regular expression can take seconds over few series, so these never run on the serving
+    /// thread.
+    Search,
     /// How the sources are doing.
     Status,
 }
@@ -68,7 +71,7 @@ impl Renderer {
         queue: Queue,
         work: impl FnOnce(&Snapshot) -> T + Send + 'static,
     ) -> Result<T, ApiError> {
-        self.run(self.wait_for_turn(queue).await, work).await
+        self.run(queue, self.wait_for_turn(queue).await, work).await
     }
 
     /// The unfiltered reply, which its snapshot keeps. All who wait for it get the same one, so a
@@ -88,7 +91,7 @@ impl Renderer {
             let turn = self.wait_for_turn(Queue::Whole).await;
             // Whoever comes from here on may be owed a later snapshot.
             self.waiting.lock().remove(&kind);
-            self.run(turn, move |snapshot| {
+            self.run(Queue::Whole, turn, move |snapshot| {
                 whole_reply(snapshot, kind).get_or_init(|| work(snapshot)).clone()
             })
             .await
@@ -113,10 +116,11 @@ impl Renderer {
 
     async fn run<T: Send + 'static>(
         &self,
+        queue: Queue,
         turn: Turn,
         work: impl FnOnce(&Snapshot) -> T + Send + 'static,
     ) -> Result<T, ApiError> {
-        if self.registry.weight() <= INLINE_SERIES {
+        if queue != Queue::Search && self.registry.weight() <= INLINE_SERIES {
             return Ok(work(&self.registry.snapshot()));
         }
         // The turn goes along, as the work runs on if its connection is closed. It comes back, so

@@ -6,20 +6,24 @@ use crate::model::report::testing::{names, raw, rules};
 
 struct Source {
     validator: Validator,
-    meter: Meter,
+    tracker: RateTracker,
     interval: Duration,
 }
 
 impl Source {
     fn every(seconds: f64) -> Self {
         let interval = Duration::from_secs_f64(seconds);
-        Self { validator: Validator::with_rules(rules()), meter: Meter::default(), interval }
+        Self {
+            validator: Validator::with_rules(rules()),
+            tracker: RateTracker::default(),
+            interval,
+        }
     }
 
     /// The rates that there are, by series.
     fn report(&mut self, at: f64, records: &[(&str, &str)]) -> BTreeMap<String, f64> {
         let report = self.validator.validate(raw(records)).live.unwrap();
-        let rates = self.meter.read(&report, Moment { at, interval: self.interval });
+        let rates = self.tracker.read(&report, Moment { at, interval: self.interval });
         let named = names(&report).into_iter().enumerate();
         named.filter_map(|(sample, name)| Some((name, rates.of(sample)?))).collect()
     }
@@ -58,11 +62,13 @@ fn readers_at_any_pace_leave_the_rate_of_a_coarse_counter_right() {
 }
 
 #[test]
-fn under_a_fast_reader_a_rate_forgets_what_is_two_intervals_old() {
-    for interval in [10.0, 3600.0] {
+fn under_any_reader_a_rate_forgets_what_is_30_seconds_old() {
+    for (interval, pace) in [(10.0, 1.0), (10.0, 8.9), (3600.0, 2.0), (3600.0, 15.0)] {
         let mut source = Source::every(interval);
-        let rates = (0..=60).map(f64::from).map(|at| source.count(at, at.min(40.0)));
-        assert_eq!(rates.last(), Some(Some(0.0)));
+        for at in (0..100).map(|read| f64::from(read) * pace) {
+            let rate = source.count(at, at.min(40.0));
+            assert!(at < 70.0 || rate == Some(0.0), "{rate:?} at {at}");
+        }
     }
 }
 

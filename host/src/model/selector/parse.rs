@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use regex_lite::RegexBuilder;
+use regex_lite::{Regex, RegexBuilder};
 
 use super::{Condition, NAME, Pattern, Selector};
 
@@ -48,6 +48,10 @@ pub fn is_name(text: &str) -> bool {
     Parser(text).name() == Some(text)
 }
 
+fn compile(pattern: &str) -> Result<Regex, regex_lite::Error> {
+    RegexBuilder::new(pattern).dot_matches_new_line(true).size_limit(MAX_REGEX_BYTES).build()
+}
+
 /// The text that is left. Each step passes over the blanks before it.
 struct Parser<'a>(&'a str);
 
@@ -73,10 +77,8 @@ impl<'a> Parser<'a> {
         let operator = operator.ok_or_else(|| self.expected("`=`, `!=`, `=~` or `!~`"))?;
         let value = self.quoted()?;
         let pattern = if operator.ends_with('~') {
-            let regex = RegexBuilder::new(&format!("^(?:{value})$"))
-                .dot_matches_new_line(true)
-                .size_limit(MAX_REGEX_BYTES)
-                .build();
+            // It is compiled alone first, as a stray `)` would break out of the anchors.
+            let regex = compile(&value).and_then(|_| compile(&format!("^(?:{value})$")));
             let explain = |why| format!("mend the regular expression for `{label}`: {why}");
             Pattern::Regex(regex.map_err(explain)?)
         } else {

@@ -36,6 +36,7 @@ fn matchers_mean_what_they_do_to_prometheus() {
         (r#"{__name__=~"cpu.*",mode=""}"#, &[guest]),
         (r#"{path=~".\...",__name__!="cpu_guest"}"#, &[wait]),
         (guest, &[guest]),
+        (r#"{path!="",__name__!="wait"}"#, &[guest]),
         (r#"wait_count{path=`é."\`}"#, &[wait]),
     ] {
         assert_eq!(selected(selector), expected, "{selector}");
@@ -53,6 +54,7 @@ fn a_mistake_is_named() {
         ("cpu{a='1' b='2'}", "`,` or `}` at `b='2'}`"),
         ("cpu{a='1\\'}", "lacks its closing '"),
         ("cpu{a=~'('}", "regular expression for `a`"),
+        ("cpu{a=~'x)|(y'}", "regular expression for `a`"),
         ("cpu{a=~'(.{99}){99}'}", "size limit"),
         ("rate(cpu[1m])", "`(cpu[1m])` cannot follow"),
         ("cpu_*", "`*` cannot follow"),

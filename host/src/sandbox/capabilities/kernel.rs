@@ -27,7 +27,9 @@ impl Kernel {
             || (TARGET.into(), "clock".into()),
         )?;
         let (state, clock) = adjtimex().map_err(|error| {
-            AccessError::Denied(format!("{error}; allow adjtimex in any filter of system calls"))
+            AccessError::Denied(format!(
+                "{error}; allow adjtimex and clock_adjtime in any filter of system calls"
+            ))
         })?;
         Ok(in_base_units(state, &clock))
     }

@@ -18,7 +18,7 @@ pub struct Word {
 }
 
 /// The part of a question that a metric's name has not settled.
-pub enum OfLabels<'a> {
+pub enum LabelTest<'a> {
     Words(Vec<&'a Word>),
     Selector(&'a Selector),
 }
@@ -40,21 +40,21 @@ impl FromStr for Question {
 
 impl Question {
     /// Gives `None` if no sample of the family can match.
-    pub fn left_for_labels(&self, source: &str, family: &Family) -> Option<OfLabels<'_>> {
+    pub fn label_test_for(&self, source: &str, family: &Family) -> Option<LabelTest<'_>> {
         match self {
             Self::Words(words) => {
                 let names = format!("{} {source}", family.name.to_lowercase());
                 let unmet = words.iter().filter(|word| !names.contains(&word.text));
-                Some(OfLabels::Words(unmet.collect()))
+                Some(LabelTest::Words(unmet.collect()))
             }
             Self::Selector(selector) => {
-                selector.selects_family(family).then_some(OfLabels::Selector(selector))
+                selector.selects_family(family).then_some(LabelTest::Selector(selector))
             }
         }
     }
 }
 
-impl OfLabels<'_> {
+impl LabelTest<'_> {
     pub fn selects(&self, labels: &Labels) -> bool {
         match self {
             Self::Words(words) if words.is_empty() => true,
