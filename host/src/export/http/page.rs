@@ -10,22 +10,43 @@ use sha2::{Digest, Sha256};
 
 use super::gzip::Encoding;
 
-const STYLES: [&str; 2] = [include_str!("page/base.css"), include_str!("page/tables.css")];
+const STYLES: [&str; 8] = [
+    include_str!("page/styles/theme.css"),
+    include_str!("page/styles/base.css"),
+    include_str!("page/styles/frame.css"),
+    include_str!("page/styles/summary.css"),
+    include_str!("page/styles/tables.css"),
+    include_str!("page/styles/overview.css"),
+    include_str!("page/styles/sources.css"),
+    include_str!("page/styles/metrics.css"),
+];
 
 /// Each comes after those that it imports. They become one module, so they share their top-level
 /// names, and an import must be one line that renames nothing.
-const MODULES: [&str; 12] = [
+const MODULES: [&str; 24] = [
     include_str!("page/dom.mjs"),
     include_str!("page/api.mjs"),
     include_str!("page/poller.mjs"),
     include_str!("page/units.mjs"),
     include_str!("page/history.mjs"),
     include_str!("page/sparkline.mjs"),
+    include_str!("page/meter.mjs"),
+    include_str!("page/table.mjs"),
+    include_str!("page/states.mjs"),
     include_str!("page/summary.mjs"),
+    include_str!("page/failures.mjs"),
     include_str!("page/details.mjs"),
     include_str!("page/sources.mjs"),
+    include_str!("page/records.mjs"),
+    include_str!("page/devices.mjs"),
+    include_str!("page/machine.mjs"),
+    include_str!("page/yarn.mjs"),
+    include_str!("page/containers.mjs"),
+    include_str!("page/container-tables.mjs"),
+    include_str!("page/overview.mjs"),
     include_str!("page/metrics.mjs"),
     include_str!("page/search.mjs"),
+    include_str!("page/views.mjs"),
     include_str!("page/main.mjs"),
 ];
 

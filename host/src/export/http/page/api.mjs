@@ -15,6 +15,9 @@ let clock = { daemon: Date.now(), page: performance.now() };
 
 export class Unauthorized extends Error {}
 
+/** The daemon is there, and its message says what is wrong with the request. */
+export class BadRequest extends Error {}
+
 /**
  * @template T
  * @param {(storage: Storage) => T} use
@@ -72,6 +75,7 @@ export async function getJson(path, signal) {
   if (reply.status === 401) throw new Unauthorized();
 
   const body = parseJson(text);
+  if (reply.status === 400 && body?.error) throw new BadRequest(body.error);
   if (!reply.ok) throw new Error(body?.error ?? `the reply had the status ${reply.status}`);
   if (body === null) throw new Error("the reply is not gaugebox's");
   setClock(reply);

@@ -35,6 +35,19 @@ export function byId(id, type) {
 }
 
 /**
+ * Calls `act` with the value of each button of this name that is pressed within `parent`.
+ * @param {HTMLElement} parent
+ * @param {string} name
+ * @param {(value: string) => void} act
+ */
+export function onPress(parent, name, act) {
+  parent.addEventListener("click", ({ target }) => {
+    const button = target instanceof Element ? target.closest("button") : null;
+    if (button?.name === name) act(button.value);
+  });
+}
+
+/**
  * Spells out the characters that would be invisible, or would turn the text around.
  * @param {string} text
  */

@@ -33,30 +33,16 @@ export class Tracks {
 }
 
 /**
- * A counter's increase per second, from each point to the next. One that fell began again at zero.
+ * How fast the count of a histogram or summary rises from each point to the next. The daemon gives
+ * rates only for counters. A count that fell began again at zero.
  * @param {Point[]} points
  * @returns {Point[]}
  */
-export function rates(points) {
+export function countRates(points) {
   return points.slice(1).map(({ time, value }, n) => {
     const before = points[n];
     const increase = value < before.value ? value : value - before.value;
     const known = Number.isFinite(before.value) && Number.isFinite(value);
     return { time, value: known ? (1000 * increase) / (time - before.time) : NaN };
   });
-}
-
-/**
- * The mean rate of a counter that rises once a period, or null until the points span one. It is
- * taken over whole periods, as any other span would make it swing.
- * @param {Point[]} points
- * @param {number} periodMs
- */
-export function meanRate(points, periodMs) {
-  const reset = points.findLastIndex((it, n) => n > 0 && it.value < points[n - 1].value);
-  const [first, last] = [points[Math.max(reset, 0)], points[points.length - 1]];
-  const span = Math.floor((last.time - first.time) / periodMs) * periodMs;
-  if (span === 0) return null;
-  const start = points.findLast((it) => it.time <= last.time - span) ?? first;
-  return rates([start, last])[0].value;
 }

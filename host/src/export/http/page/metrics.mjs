@@ -1,12 +1,13 @@
 // The table of the series that a search found.
 
 import { view } from "./dom.mjs";
-import { rates } from "./history.mjs";
+import { countRates } from "./history.mjs";
 import { sparkline } from "./sparkline.mjs";
+import { sortHeading } from "./table.mjs";
 import { count, inUnit, isTime, perSecond, relative, shortened, toNumber } from "./units.mjs";
 
-/** @import { Tracks } from "./history.mjs" */
-/** @import { Found, Match } from "./replies.d.ts" */
+/** @import { Point, Tracks } from "./history.mjs" */
+/** @import { Found, Match, Metric } from "./replies.d.ts" */
 
 const MAX_LABELS = 20;
 const MAX_LABEL_LENGTH = 120;
@@ -17,29 +18,44 @@ const MAX_TOOLTIP_LENGTH = 2000;
 export function foundText({ total, matches }) {
   if (total === 0) return "No series matches";
   if (total === matches.length) return `${count(total)} series`;
-  return `Showing ${count(matches.length)} of ${count(total)}; add words to narrow it`;
+  return `Showing ${count(matches.length)} of ${count(total)}`;
 }
 
 /**
  * Adds each match to its track, and describes the table.
  * @param {Match[]} matches
+ * @param {string} order
  * @param {Tracks} tracks
  * @param {number} now
  */
-export function metricRows(matches, tracks, now) {
+export function metricRows(matches, order, tracks, now) {
   if (matches.length === 0) return [];
   const titles = [
-    ["labels", "Labels and source"],
-    ["number", "Value"],
-    ["number", "Rate"],
-    ["number.trend", "Trend"],
-  ].map(([classes, title]) => view(`th.${classes}`, [title], { scope: "col" }));
-  const bodies = [...new Set(matches.map((it) => it.name))].map((name) => {
-    const family = matches.filter((it) => it.name === name);
-    const rows = family.map((match) => seriesRow(match, tracks, now));
-    return view("tbody", [familyRow(family[0]), ...rows], { key: name });
+    sortHeading("labels", "Series", "name", order === "name" ? "ascending" : null),
+    sortHeading("number", "Value", "value", order === "value" ? "descending" : null),
+    sortHeading("number.rate", "Rate", "rate", order === "rate" ? "descending" : null),
+    view("th.number.trend", ["Trend"], { scope: "col" }),
+  ];
+  const bodies = runsOfOneName(matches).map((run) => {
+    const rows = run.map((match) => seriesRow(match, tracks, now));
+    return view("tbody", [familyRow(run[0]), ...rows], { key: run[0].name });
   });
   return [view("thead", [view("tr", titles)]), ...bodies];
+}
+
+/**
+ * In an order by value or rate, a name can come back after others.
+ * @param {Match[]} matches
+ */
+function runsOfOneName(matches) {
+  /** @type {Match[][]} */
+  const runs = [];
+  for (const match of matches) {
+    const run = runs.at(-1);
+    if (run?.[0].name === match.name) run.push(match);
+    else runs.push([match]);
+  }
+  return runs;
 }
 
 /** @param {Match} match */
@@ -61,10 +77,9 @@ function seriesRow(match, tracks, now) {
   const value = toNumber("value" in metric ? metric.value : metric.count);
   // The host's own metrics have no report, and are as of the reply.
   const time = collected === null ? now : Date.parse(collected);
-  const points = finished ? [] : tracks.add(key, { time, value });
+  const trend = finished ? [] : trendOf(metric, (value) => tracks.add(key, { time, value }));
 
   const counts = metric.type !== "gauge" && metric.type !== "untyped";
-  const trend = counts ? rates(points) : points;
   // A distribution's count is not in the unit of its name.
   const unit = "value" in metric ? name : "";
   /** @param {number} it */
@@ -79,12 +94,23 @@ function seriesRow(match, tracks, now) {
   const cells = [
     view("td.labels", labels(match)),
     view("td.number.value", shown, { title: String(value) }),
-    view("td.number.rate", [rate ? describe(rate.value) : null]),
+    view("td.number.rate", [rate ? describe(rate.value) : counts && !finished ? "–" : null]),
     view("td.number", [
       finished ? view("span.quiet", ["finished"]) : sparkline(trend, counts, describe),
     ]),
   ];
   return view("tr", cells, { key });
+}
+
+/**
+ * The points of a sparkline: a gauge's values, and the rates of what counts.
+ * @param {Metric} metric
+ * @param {(value: number) => Point[]} track Adds a point, and gives all so far.
+ */
+function trendOf(metric, track) {
+  if ("count" in metric) return countRates(track(toNumber(metric.count)));
+  if (metric.type !== "counter") return track(toNumber(metric.value));
+  return metric.rate === null ? [] : track(toNumber(metric.rate));
 }
 
 /** @param {Match} match */

@@ -1,4 +1,4 @@
-// The replies of /v1/sources and /v1/search, as far as the page reads them.
+// The replies of /v1/sources, /v1/snapshot and /v1/search, as far as the page reads them.
 
 export type Status = "failed" | "degraded" | "starting" | "ok" | "disabled";
 
@@ -30,13 +30,14 @@ export interface Source {
   requests: { key: string; value: string; words: string; broad: string | null }[];
   to_allow: { file: string; table: string } | null;
   to_install: string | null;
-  limits: Record<string, number | boolean> & { interval_seconds: number };
+  limits: Record<string, number | boolean> & { interval_seconds: number; refresh: boolean };
   cost: {
     collections: number;
     failures: number;
     missed_ticks: number;
     duration_seconds: number | null;
     cpu_seconds: number;
+    cpu_share: number | null;
     memory_bytes: number;
     series: number;
   };
@@ -69,9 +70,28 @@ export interface Match {
   labels: Record<string, string>;
   finished: boolean;
   collected_at: string | null;
-  metric:
-    | { type: "gauge" | "counter" | "untyped"; value: Figure }
-    | { type: "histogram" | "summary"; count: Figure; sum: Figure };
+  metric: Metric;
 }
+
+export interface Snapshot {
+  sources: Report[];
+}
+
+export interface Report {
+  name: string;
+  collected_at: string | null;
+  records: MetricRecord[];
+}
+
+export interface MetricRecord {
+  labels: Record<string, string>;
+  finished: boolean;
+  metrics: Record<string, Metric | undefined>;
+}
+
+export type Metric =
+  | { type: "counter"; value: Figure; rate: Figure | null }
+  | { type: "gauge" | "untyped"; value: Figure }
+  | { type: "histogram" | "summary"; count: Figure; sum: Figure };
 
 export type Figure = number | "NaN" | "+Inf" | "-Inf";

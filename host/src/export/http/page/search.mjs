@@ -1,22 +1,23 @@
-// The search field, its place in the URL, and its results.
+// The view of metrics: the search field, its place in the URL, and its results.
 
-import { Unauthorized, daemonNow, getJson } from "./api.mjs";
-import { byId, render, view } from "./dom.mjs";
+import { BadRequest, Unauthorized, daemonNow, getJson } from "./api.mjs";
+import { byId, onPress, render, view } from "./dom.mjs";
 import { Tracks } from "./history.mjs";
 import { foundText, metricRows } from "./metrics.mjs";
-import { Poller } from "./poller.mjs";
+import { Poller, readingPeriod } from "./poller.mjs";
 
-/** @import { Found } from "./replies.d.ts" */
+/** @import { Found, Source } from "./replies.d.ts" */
 
-const DEBOUNCE_MS = 200;
+const DEBOUNCE_MS = 300;
 
 export class Search {
   #field = byId("query", HTMLInputElement);
   #found = byId("found", HTMLElement);
   #table = byId("metrics", HTMLTableElement);
+  #link = byId("to-metrics", HTMLAnchorElement);
   #tracks = new Tracks();
   #poller;
-  #running = false;
+  #order = "name";
   /** The query that the table answers. */
   #answered = "";
 
@@ -27,63 +28,73 @@ export class Search {
       (found) => this.#show(found),
       (error) => (error instanceof Unauthorized ? onUnauthorized() : this.#fail(error)),
     );
-    this.#readFragment();
     this.#field.addEventListener("input", () => this.#poller.restart(DEBOUNCE_MS));
-    addEventListener("hashchange", () => {
-      this.#readFragment();
-      if (this.#running) this.#poller.restart();
+    onPress(this.#table, "sort", (order) => {
+      this.#order = order;
+      this.#poller.restart();
     });
-    addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.metaKey || event.target instanceof HTMLInputElement) return;
-      event.preventDefault();
-      this.#focus();
-    });
-    byId("to-search", HTMLButtonElement).addEventListener("click", () => this.#focus());
   }
 
-  /** Does nothing if it runs already. */
+  /** @param {Source[]} sources */
+  update(sources) {
+    this.#poller.periodMs = readingPeriod(sources);
+  }
+
+  /** Runs the search that the URL holds. */
   start() {
-    if (!this.#running) this.#poller.restart();
-    this.#running = true;
+    const fragment = new URLSearchParams(location.hash.slice(1));
+    const order = fragment.get("sort");
+    this.#field.value = fragment.get("q") ?? "";
+    this.#order = order === "value" || order === "rate" ? order : "name";
+    if (this.#answered !== this.#field.value) this.#clear();
+    this.#poller.restart();
   }
 
-  /** Also forgets all that it has found. */
   stop() {
-    this.#running = false;
     this.#poller.stop();
-    this.#tracks.clear();
-    render(this.#found, []);
-    render(this.#table, []);
   }
 
-  #focus() {
+  forget() {
+    this.#tracks.clear();
+    this.#clear();
+  }
+
+  focus() {
     this.#field.focus();
     this.#field.select();
-    this.#field.scrollIntoView();
   }
 
-  #readFragment() {
-    this.#field.value = new URLSearchParams(location.hash.slice(1)).get("q") ?? "";
+  #clear() {
+    render(this.#found, []);
+    render(this.#table, []);
   }
 
   /** @param {AbortSignal} signal */
   async #ask(signal) {
     const parameters = new URLSearchParams({ q: this.#field.value });
-    const url = new URL(location.href);
-    url.hash = this.#field.value === "" ? "" : String(parameters);
-    if (url.href !== location.href) history.replaceState(null, "", url);
+    if (this.#order !== "name") parameters.set("sort", this.#order);
+    this.#link.hash = String(parameters);
+    if (this.#link.hash !== location.hash) history.replaceState(null, "", this.#link.hash);
     return /** @type {Found} */ (await getJson(`v1/search?${parameters}`, signal));
   }
 
   /** @param {Found} found */
   #show(found) {
     this.#answered = this.#field.value;
+    this.#table.classList.remove("outdated");
     render(this.#found, [foundText(found)]);
-    render(this.#table, metricRows(found.matches, this.#tracks, daemonNow()));
+    render(this.#table, metricRows(found.matches, this.#order, this.#tracks, daemonNow()));
   }
 
   /** @param {Error} error */
   #fail(error) {
+    this.#table.classList.add("outdated");
+    if (error instanceof BadRequest) {
+      // Most selectors are malformed until their last character, so this is a hint and no alarm.
+      render(this.#found, [error.message]);
+      this.#poller.stop();
+      return;
+    }
     render(this.#found, [view("span.failed", [`Not current: ${error.message}`])]);
     if (this.#answered !== this.#field.value) render(this.#table, []);
   }

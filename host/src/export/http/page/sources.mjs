@@ -1,116 +1,176 @@
-// The table of sources.
+// The view of sources: how each is doing, and what it costs.
 
 import { daemonNow } from "./api.mjs";
 import { details } from "./details.mjs";
-import { render, selectionEnds, view } from "./dom.mjs";
-import { Tracks, meanRate } from "./history.mjs";
-import { STATUSES, badge } from "./summary.mjs";
-import { age, bytes, count, cpuPercent, seconds, shortened } from "./units.mjs";
+import { byId, onPress, render, view } from "./dom.mjs";
+import { STATES, badge, stateOf } from "./states.mjs";
+import { ListTable } from "./table.mjs";
+import { age, bytes, count, cpuPercent, orDash, seconds, shortened } from "./units.mjs";
 
+/** @import { View } from "./dom.mjs" */
 /** @import { Source } from "./replies.d.ts" */
+/** @import { Column } from "./table.mjs" */
 
-const SOURCE_COLUMNS = [
-  ["name", "Source", "Press a name for its details"],
-  ["state", "State", "How its last call went"],
-  ["number.age", "Age", "Of its last report"],
-  ["number.took", "Took", "The duration of its last collection"],
-  ["number.cpu", "CPU", "Its share of one core; ~ marks an estimate from its totals"],
-  ["number.memory", "Memory", "The plugin's memories and tables"],
-  ["number.series", "Series", "Live series served"],
+/**
+ * @param {string} title
+ * @param {string} help
+ * @param {(source: Source) => number | null} measure
+ * @param {(value: number) => string} describe
+ * @returns {Column<Source>}
+ */
+function costColumn(title, help, measure, describe) {
+  /** @param {Source} source */
+  const sortKey = (source) => (source.status === "disabled" ? null : measure(source));
+  /** @param {Source} source */
+  const cell = (source) =>
+    source.status === "disabled" ? [] : [orDash(measure(source), describe)];
+  return { name: title.toLowerCase(), title, help, sortKey, cell };
+}
+
+/** @param {Source} source */
+function reportAge({ collected_at: collected }) {
+  return collected === null ? null : daemonNow() - Date.parse(collected);
+}
+
+const COST_COLUMNS = [
+  costColumn("Age", "The age of its last report", reportAge, age),
+  costColumn("Took", "How long its last call took", ({ cost }) => cost.duration_seconds, seconds),
+  costColumn("CPU", "Its share of one core", ({ cost }) => cost.cpu_share, cpuPercent),
+  costColumn("Memory", "The plugin's memories and tables", ({ cost }) => cost.memory_bytes, bytes),
+  costColumn("Series", "Live series served", ({ cost }) => cost.series, count),
 ];
 
-export class SourceTable {
+export class SourceView {
+  /** @type {string | null} The one state that is listed, if the reader has chosen one. */
+  chosenState = null;
+  #filter = byId("source-filter", HTMLInputElement);
+  #choice = byId("chosen-state", HTMLElement);
   #table;
-  /** @type {{source: Source, cpu: string}[]} In the order shown. */
-  #rows = [];
+  #visible = false;
+  /** @type {Source[]} */
+  #sources = [];
   /** @type {Set<string>} */
   #open = new Set();
-  #cpuSeconds = new Tracks();
 
-  /** @param {HTMLTableElement} table */
-  constructor(table) {
-    this.#table = table;
-    table.addEventListener("click", ({ target }) => {
-      if (!(target instanceof HTMLButtonElement)) return;
-      if (!this.#open.delete(target.value)) this.#open.add(target.value);
-      this.draw();
+  constructor() {
+    const element = byId("sources", HTMLElement);
+    /** @type {Column<Source>[]} */
+    const columns = [
+      {
+        name: "name",
+        title: "Source",
+        help: "Press a name for its details",
+        isText: true,
+        sortKey: ({ name }) => name,
+        cell: ({ name }) => [this.#toggle(name)],
+      },
+      {
+        name: "state",
+        title: "State",
+        help: "The worst come first",
+        isText: true,
+        sortKey: (source) => STATES.indexOf(stateOf(source)),
+        cell: (source) => [badge(stateOf(source))],
+      },
+      ...COST_COLUMNS,
+    ];
+    this.#table = new ListTable(element, this.#filter, {
+      label: "Sources",
+      columns,
+      sortedBy: "state",
+      pageSize: 50,
+      key: ({ name }) => name,
+      text: (source) =>
+        [source.name, source.plugin.name, stateOf(source), remark(source)].join(" "),
+      body: (source, row) => this.#body(source, row, columns.length),
+    });
+    onPress(element, "details", (name) => {
+      if (!this.#open.delete(name)) this.#open.add(name);
+      this.#draw();
     });
   }
 
   /** @param {Source[]} sources */
-  show(sources) {
-    const places = new Map(this.#rows.map(({ source }, place) => [source.name, place]));
-    // The worst come first, but no row moves from under its reader.
-    /** @type {(source: Source) => number} */
-    const rank = this.#inUse()
-      ? (source) => places.get(source.name) ?? places.size
-      : (source) => STATUSES.indexOf(source.status);
-    const sorted = sources.toSorted((a, b) => rank(a) - rank(b));
-    this.#rows = sorted.map((source) => ({ source, cpu: this.#cpuShare(source) }));
-    this.draw();
+  update(sources) {
+    this.#sources = sources;
+    this.#draw();
   }
 
-  draw() {
-    const now = daemonNow();
-    const titles = SOURCE_COLUMNS.map(([classes, name, title]) =>
-      view(`th.${classes}`, [name], { scope: "col", title }),
-    );
-    const bodies = this.#rows.map(({ source, cpu }) =>
-      sourceRows(source, cpu, this.#open.has(source.name), now),
-    );
-    render(this.#table, [view("thead", [view("tr", titles)]), ...bodies]);
+  start() {
+    this.#visible = true;
+    this.#draw();
   }
 
-  #inUse() {
-    return (
-      this.#rows.some(({ source }) => this.#open.has(source.name)) ||
-      this.#table.querySelector(":focus-visible") !== null ||
-      selectionEnds().some((end) => this.#table.contains(end))
-    );
+  stop() {
+    this.#visible = false;
   }
 
-  /** @param {Source} source */
-  #cpuShare({ name, cost, limits }) {
-    const points = this.#cpuSeconds.add(name, { time: performance.now(), value: cost.cpu_seconds });
-    const measured = meanRate(points, 1000 * limits.interval_seconds);
-    if (measured !== null) return cpuPercent(measured);
-    const ticks = cost.collections + cost.missed_ticks;
-    if (ticks === 0) return "–";
-    return cpuPercent(cost.cpu_seconds / (ticks * limits.interval_seconds)).replace(/^\d/, "~$&");
+  forget() {
+    this.#sources = [];
+    this.#filter.value = "";
+    this.#table.show([], null);
   }
-}
 
-/**
- * @param {Source} source
- * @param {string} cpu
- * @param {boolean} open
- * @param {number} now
- */
-function sourceRows(source, cpu, open, now) {
-  const { name, status, collected_at: collected, cost } = source;
-  const toggle = view("button.toggle", [name], { value: name, "aria-expanded": String(open) });
-  const figures = [
-    collected === null ? "–" : age(now - Date.parse(collected)),
-    cost.duration_seconds === null ? "–" : seconds(cost.duration_seconds),
-    cpu,
-    bytes(cost.memory_bytes),
-    count(cost.series),
-  ];
-  const cells = [
-    view("th.name", [toggle], { scope: "row" }),
-    view("td.state", [badge(status)]),
-    ...figures.map((it, n) =>
-      view(`td.${SOURCE_COLUMNS[n + 2][0]}`, [status === "disabled" ? null : it]),
-    ),
-  ];
-  const across = { colspan: String(SOURCE_COLUMNS.length) };
-  const why = open ? null : remark(source);
-  const rows = [
-    view("tr", cells),
-    why ? view("tr.trouble", [view("td", [shortened(why, 200)], across)]) : null,
-    open ? view("tr.details", [view("td", [details(source, now)], across)]) : null,
-  ];
-  return view("tbody", rows, { key: name, "data-status": status });
+  /** @param {string | null} state Lists only the sources in this state, or with null all. */
+  choose(state) {
+    this.#narrow(state, "");
+  }
+
+  /** @param {string} name Lists this failed source, and opens it. */
+  reveal(name) {
+    this.#open = new Set([name]);
+    this.#narrow("failed", name);
+  }
+
+  /**
+   * @param {string | null} state
+   * @param {string} words
+   */
+  #narrow(state, words) {
+    this.chosenState = state;
+    this.#filter.value = words;
+    this.#draw();
+    this.#table.rewind();
+  }
+
+  #draw() {
+    if (!this.#visible) return;
+    const state = this.chosenState;
+    const listed = this.#sources.filter((source) => state === null || stateOf(source) === state);
+    this.#table.show(listed, state === null ? "There are no sources." : `No source is ${state}.`);
+    const showAll = (/** @type {string} */ value) => [
+      view("span.quiet", [`Only ${value}`]),
+      view("button", ["Show all"], { name: "state", value }),
+    ];
+    render(this.#choice, state === null ? [] : showAll(state));
+  }
+
+  /** @param {string} name */
+  #toggle(name) {
+    const expanded = String(this.#open.has(name));
+    return view("button.toggle", [name], {
+      name: "details",
+      value: name,
+      "aria-expanded": expanded,
+    });
+  }
+
+  /**
+   * @param {Source} source
+   * @param {View} row
+   * @param {number} width
+   */
+  #body(source, row, width) {
+    const across = { colspan: String(width) };
+    const open = this.#open.has(source.name);
+    const why = open ? null : remark(source);
+    const rows = [
+      row,
+      why ? view("tr.trouble", [view("td", [shortened(why, 200)], across)]) : null,
+      open ? view("tr.details", [view("td", [details(source, daemonNow())], across)]) : null,
+    ];
+    return view("tbody", rows, { "data-state": stateOf(source) });
+  }
 }
 
 /**
@@ -120,8 +180,8 @@ function sourceRows(source, cpu, open, now) {
  */
 function remark({ error, warnings, requests, refused, idle }) {
   const lacks = [
-    ...requests.map((it) => `Asks to ${it.words}`),
-    ...refused.map((it) => `Refused: ${it.target}`),
+    ...requests.map(({ words }) => `Asks to ${words}`),
+    ...refused.map(({ target }) => `Refused: ${target}`),
   ];
-  return error ?? warnings.at(0) ?? lacks.at(0) ?? (idle === null ? undefined : `Idle: ${idle}`);
+  return error ?? warnings.at(0) ?? lacks.at(0) ?? idle ?? undefined;
 }

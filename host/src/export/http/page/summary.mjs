@@ -1,48 +1,39 @@
 // The daemon at a glance: its sources, its config and its pushes.
 
 import { view } from "./dom.mjs";
+import { STATES, badge, stateOf } from "./states.mjs";
 import { bytes, count, relative } from "./units.mjs";
 
 /** @import { Child } from "./dom.mjs" */
-/** @import { Push, SourceList, Status } from "./replies.d.ts" */
-
-/** @type {Status[]} The worst comes first. */
-export const STATUSES = ["failed", "degraded", "starting", "ok", "disabled"];
+/** @import { Push, SourceList } from "./replies.d.ts" */
 
 const FIXED_AT_START = "listen, data-dir, root or [server]";
-const MARKS = { failed: "✕", degraded: "▲", starting: "◌", ok: "●", disabled: "○" };
-
-/**
- * A status by shape and word, as well as by colour.
- * @param {Status} status
- * @param {string} text
- */
-export function badge(status, text = status) {
-  const mark = view("span", [`${MARKS[status]} `], { "aria-hidden": "true" });
-  return view(`span.${status}`, [mark, text]);
-}
 
 /**
  * @param {SourceList} list
+ * @param {string | null} chosen The state that the table of sources is narrowed to.
  * @param {number} now
  * @returns {Child[]}
  */
-export function summary({ sources, config_error, restart_needed, tls_error, pushes }, now) {
-  const tallies = STATUSES.map((status) => {
-    const number = sources.filter((it) => it.status === status).length;
-    return number > 0 ? badge(status, `${count(number)} ${status}`) : null;
+export function summary(list, chosen, now) {
+  const { sources, config_error, restart_needed, tls_error, pushes } = list;
+  const states = sources.map(stateOf);
+  const tallies = STATES.map((state) => {
+    const number = states.filter((other) => other === state).length;
+    if (number === 0) return null;
+    const attributes = { name: "state", value: state, "aria-pressed": String(state === chosen) };
+    return view("button.choice", [badge(state, `${count(number)} ${state}`)], attributes);
   });
-  const series = sources.reduce((sum, it) => sum + it.cost.series, 0);
-  const memory = sources.reduce((sum, it) => sum + it.cost.memory_bytes, 0);
-  const figures = [
-    figure("Sources", sources.length > 0 ? tallies : ["none"]),
-    figure("Plugin series", [count(series)]),
-    figure("Plugin memory", [bytes(memory)]),
-    figure("Config", [config_error === null ? badge("ok", "valid") : badge("failed", "invalid")]),
-    ...pushes.map((push) => figure(`Push ${push.name}`, pushHealth(push, now))),
+  const series = sources.reduce((sum, { cost }) => sum + cost.series, 0);
+  const memory = sources.reduce((sum, { cost }) => sum + cost.memory_bytes, 0);
+  const facts = [
+    fact("Sources", sources.length > 0 ? tallies : ["none"]),
+    fact("Config", [config_error === null ? badge("ok", "valid") : badge("failed", "invalid")]),
+    fact("Plugins", [`${count(series)} series, ${bytes(memory)}`]),
+    ...pushes.map((push) => fact(`Push ${push.name}`, pushHealth(push, now))),
   ];
   return [
-    view("dl", figures),
+    view("dl", facts),
     notice("The config on disk is not in use. The old one stays until it is fixed.", config_error),
     notice("The certificates on disk are not in use. The old ones stay.", tls_error),
     notice("A change waits for a restart.", restart_needed ? FIXED_AT_START : null),
@@ -54,7 +45,7 @@ export function summary({ sources, config_error, restart_needed, tls_error, push
  * @param {string} title
  * @param {Child[]} value
  */
-function figure(title, value) {
+function fact(title, value) {
   return view("div", [view("dt", [title]), view("dd", value)]);
 }
 

@@ -67,7 +67,26 @@ export function count(value) {
 export function cpuPercent(share) {
   const percent = share * 100;
   if (percent > 0 && percent < 0.01) return "<0.01%";
-  return `${percent.toFixed(percent >= 10 || percent === 0 ? 0 : percent >= 1 ? 1 : 2)}%`;
+  return `${percent.toFixed(percent >= 100 || percent === 0 ? 0 : percent >= 1 ? 1 : 2)}%`;
+}
+
+/** @param {number} share Of a whole, where a tenth of a percent is of no interest. */
+export function wholePercent(share) {
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;
+}
+
+/** @param {number} rate */
+export function bytesPerSecond(rate) {
+  return `${bytes(Math.round(rate))}/s`;
+}
+
+/**
+ * A dash stands for what is not known.
+ * @param {number | null} value
+ * @param {(value: number) => string} describe
+ */
+export function orDash(value, describe) {
+  return value === null ? "–" : describe(value);
 }
 
 /**
@@ -117,7 +136,16 @@ export function inUnit(name, value) {
  * @param {number} rate
  */
 export function perSecond(name, rate) {
-  return Number.isFinite(rate) ? `${inUnit(name, rate)}/s` : inUnit(name, rate);
+  if (!Number.isFinite(rate)) return inUnit(name, rate);
+  return isCpuTime(name) ? `${cpuPercent(rate)} of a core` : `${inUnit(name, rate)}/s`;
+}
+
+/**
+ * Time spent waiting for a CPU, or kept from one, is no use of a core.
+ * @param {string} name
+ */
+function isCpuTime(name) {
+  return /(^|_)cpu_(\w+_)?seconds_total$/.test(name) && !/pressure|throttled/.test(name);
 }
 
 /**

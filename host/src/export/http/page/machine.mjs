@@ -1,0 +1,192 @@
+// The machine at a glance: a card each for CPU, memory, disks and network.
+
+import { fileSystems, outerInterfaces, physicalDisks } from "./devices.mjs";
+import { view } from "./dom.mjs";
+import { meter } from "./meter.mjs";
+import { distinct, onlyValue, rateOf, shareOf, sumOf, valueOf } from "./records.mjs";
+import { sparkline } from "./sparkline.mjs";
+import { badge } from "./states.mjs";
+import { bytes, bytesPerSecond, count, orDash, shortened, wholePercent } from "./units.mjs";
+
+/** @import { Child } from "./dom.mjs" */
+/** @import { Point } from "./history.mjs" */
+/** @import { MetricRecord } from "./replies.d.ts" */
+
+/**
+ * @typedef {object} Card
+ * @property {string} scope What the card covers.
+ * @property {number | null} value
+ * @property {(value: number) => string} describe
+ * @property {string} meaning The words after the value.
+ * @property {Child[]} lines
+ */
+
+export const MACHINE_METRICS = [
+  "node_cpu_seconds_total",
+  "node_load{1,5,15}",
+  "node_memory_{MemTotal,MemAvailable,SwapTotal,SwapFree}_bytes",
+  "node_disk_{read,written}_bytes_total",
+  "node_filesystem_{size_bytes,free_bytes,avail_bytes,device_error}",
+  "node_network_{receive_bytes_total,transmit_bytes_total,flags,iface_id,iface_link}",
+];
+
+const MAX_FILE_SYSTEMS = 2;
+
+/**
+ * @param {MetricRecord[]} records
+ * @param {(title: string, value: number) => Point[]} track Adds a point, and gives all so far.
+ */
+export function machineCards(records, track) {
+  const cards = { CPU: cpuCard, Memory: memoryCard, Disks: diskCard, Network: networkCard };
+  return Object.entries(cards).map(([title, read]) => {
+    const card = read(records);
+    const heading = view("div.title", [
+      view("h2", [title]),
+      card && view("span.quiet", [shortened(card.scope, 200)]),
+    ]);
+    const named = { role: "group", "aria-label": title };
+    if (card === null) return view("div.card", [heading, view("p.quiet", ["Not reported"])], named);
+    const { value, describe, meaning, lines } = card;
+    const headline = view("div.headline", [
+      view("p", [view("strong", [orDash(value, describe)]), view("span.quiet", [` ${meaning}`])]),
+      value === null ? null : sparkline(track(title, value), true, describe),
+    ]);
+    return view("div.card", [heading, headline, ...lines], named);
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {Child} value
+ * @param {Child} bar
+ */
+function cardLine(name, value, bar = null) {
+  return view("p.line", [view("span.quiet", [name]), bar, view("span", [value])]);
+}
+
+/**
+ * @param {MetricRecord[]} records
+ * @returns {Card | null}
+ */
+function cpuCard(records) {
+  const name = "node_cpu_seconds_total";
+  const times = distinct(records, name, "cpu", "mode");
+  if (times.length === 0) return null;
+  /** @param {(mode: string) => boolean} counts */
+  const rate = (counts) =>
+    sumOf(times.filter(({ labels }) => counts(labels.mode)).map((time) => rateOf(time, name)));
+  const all = rate(() => true);
+  /** @param {string} wanted */
+  const inMode = (wanted) =>
+    orDash(
+      shareOf(
+        rate((mode) => mode === wanted),
+        all,
+      ),
+      wholePercent,
+    );
+  const loads = [1, 5, 15].map((minutes) => onlyValue(records, `node_load${minutes}`));
+  const cores = distinct(times, name, "cpu").length;
+  return {
+    scope: cores === 1 ? "1 core" : `${count(cores)} cores`,
+    value: shareOf(
+      rate((mode) => mode !== "idle" && mode !== "iowait"),
+      all,
+    ),
+    describe: wholePercent,
+    meaning: "busy",
+    lines: [
+      cardLine("Load", loads.map((load) => orDash(load, (it) => it.toFixed(2))).join("  ")),
+      cardLine("I/O wait", inMode("iowait")),
+      cardLine("Steal", inMode("steal")),
+    ],
+  };
+}
+
+/**
+ * @param {MetricRecord[]} records
+ * @returns {Card | null}
+ */
+function memoryCard(records) {
+  const [total, available, swap, freeSwap] = [
+    "MemTotal",
+    "MemAvailable",
+    "SwapTotal",
+    "SwapFree",
+  ].map((part) => onlyValue(records, `node_memory_${part}_bytes`));
+  if (total === null || available === null) return null;
+  const share = shareOf(total - available, total);
+  const swapped = swap === null || freeSwap === null ? null : swap - freeSwap;
+  return {
+    scope: bytes(total),
+    value: share,
+    describe: wholePercent,
+    meaning: "used",
+    lines: [
+      cardLine("Used", bytes(total - available), meter(share)),
+      cardLine("Available", bytes(available)),
+      cardLine("Swap used", swap === 0 ? "no swap" : orDash(swapped, bytes)),
+    ],
+  };
+}
+
+/**
+ * @param {MetricRecord[]} records
+ * @returns {Card | null}
+ */
+function diskCard(records) {
+  const disks = physicalDisks(records);
+  const systems = fileSystems(records);
+  const unreadable = records.filter((record) => valueOf(record, "node_filesystem_device_error"));
+  if (disks.length + systems.length + unreadable.length === 0) return null;
+  const [read, written] = ["read", "written"].map((way) =>
+    sumOf(disks.map((disk) => rateOf(disk, `node_disk_${way}_bytes_total`))),
+  );
+  const mounts = [
+    ...unreadable.slice(0, 1).map(({ labels }) => {
+      const others = unreadable.length > 1 ? ` and ${count(unreadable.length - 1)} more` : "";
+      return cardLine(labels.mountpoint + others, badge("degraded", "unreadable"));
+    }),
+    ...systems.map(({ mountPoint, share }) =>
+      cardLine(mountPoint, `${wholePercent(share)} full`, meter(share)),
+    ),
+  ];
+  return {
+    scope: deviceNames(disks),
+    value: sumOf([read, written]),
+    describe: bytesPerSecond,
+    meaning: "",
+    lines: [
+      cardLine("Read", orDash(read, bytesPerSecond)),
+      cardLine("Written", orDash(written, bytesPerSecond)),
+      ...mounts.slice(0, MAX_FILE_SYSTEMS),
+    ],
+  };
+}
+
+/**
+ * @param {MetricRecord[]} records
+ * @returns {Card | null}
+ */
+function networkCard(records) {
+  const links = outerInterfaces(records);
+  if (links.length === 0) return null;
+  const [received, sent] = ["receive", "transmit"].map((way) =>
+    sumOf(links.map((link) => rateOf(link, `node_network_${way}_bytes_total`))),
+  );
+  return {
+    scope: deviceNames(links),
+    value: sumOf([received, sent]),
+    describe: bytesPerSecond,
+    meaning: "",
+    lines: [
+      cardLine("Received", orDash(received, bytesPerSecond)),
+      cardLine("Sent", orDash(sent, bytesPerSecond)),
+    ],
+  };
+}
+
+/** @param {MetricRecord[]} devices */
+function deviceNames(devices) {
+  return devices.map(({ labels }) => labels.device).join(", ");
+}
