@@ -1,10 +1,12 @@
 //! The status page. What it does in a browser is checked by `tests/page`, on these daemons.
 
 use std::net::TcpListener;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
 
+use support::replayed::{Replayed, captured, captured_beans};
 use support::*;
 
 const MARKUP: &str = "</script><img src=x onerror=alert(1)><b>&amp;";
@@ -52,6 +54,16 @@ fn mixed() -> Machine {
         max-log-rate = "1MiB"
         config = {{ count = true, fault = "log-lines 50" }}
 
+        [sources.slow]
+        plugin = "puppet"
+        interval = "5s"
+
+        [sources.spinning]
+        plugin = "puppet"
+        interval = "5s"
+        timeout = "400ms"
+        config.fault = "spin"
+
         [sources.changing]
         {FOLLOWER}
         "#
@@ -60,9 +72,12 @@ fn mixed() -> Machine {
     machine
 }
 
-/// An idle built-in, and a dropped-in file whose manifest has markup.
+/// The built-ins as they are without a config, on a machine with no cgroups, and a dropped-in file
+/// whose manifest has markup.
 fn explaining() -> Machine {
-    let machine = Machine::new("[sources.textfile]");
+    let machine = Machine::new("");
+    machine.write("gaugebox.toml", "root = 'root'");
+    machine.write("root/proc/loadavg", "1 1 1 1/1 1\n");
     let manifest = format!("name = 'a'\nrequests.allow.read = ['/etc/**', '/srv/{MARKUP}']");
     machine.write("plugins.d/asking.wasm", with_manifest(&puppet("1"), manifest));
     machine
@@ -92,6 +107,49 @@ fn large(store: &TcpListener) -> Machine {
     machine
 }
 
+/// A machine with six named containers and this many more, whose counters the tests move.
+fn with_containers(node: &Path, workers: usize, config: &str) -> Machine {
+    let machine = Machine::with_puppet(&format!(
+        "root = 'root'\n{config}\n[sources.node-utilization]\n\
+         [sources.container-usage]\nconfig.docker-dir = '/var/lib/docker'"
+    ));
+    let mut command = Command::new(node);
+    command.arg(repository().join("tests/page/made-up-machine.mjs"));
+    Ran::of(command.arg(machine.path("root")).arg(workers.to_string())).success();
+    machine
+}
+
+/// 1,000 containers and 200 sources, at the default interval.
+fn crowded(node: &Path) -> Machine {
+    let sources: String =
+        (0..200).map(|n| format!("sources.app-{n}.plugin = 'puppet'\n")).collect();
+    with_containers(node, 994, &format!("defaults.timeout = '60s'\n{sources}"))
+}
+
+/// A few containers, beside a ResourceManager that two sources poll.
+fn worker(node: &Path, beans: &Origin, manager: &Replayed) -> Machine {
+    let config = format!(
+        r#"
+        defaults = {{ interval = "1s", timeout = "60s", retain = "1h" }}
+        sources.hadoop-jmx.config.urls = ["http://{}"]
+        sources.cluster-utilization.config.urls = ["{}"]
+        "#,
+        beans.address, manager.url
+    );
+    with_containers(node, 0, &config)
+}
+
+/// The captured beans of a ResourceManager with a root queue and one below it.
+fn resource_manager() -> Origin {
+    Origin::answering(|request| {
+        let body = match request.split(' ').nth(1)? {
+            replayed::INFO => captured("info-active.json"),
+            _ => captured_beans(&["cluster.json", "queues.json"]),
+        };
+        Some(("200 OK".into(), body.into()))
+    })
+}
+
 fn guarded() -> Machine {
     let machine = Machine::with_puppet("server.read-token-file = 'token'");
     machine.write("token", TOKEN);
@@ -105,8 +163,11 @@ fn it_works_in_chromium() {
         return skip("playwright-core is missing; run tests/page/set-up.sh");
     }
     let store = TcpListener::bind("127.0.0.1:0").unwrap();
-    let machines = [mixed(), large(&store), guarded(), explaining()];
-    let [mixed, large, guarded, explaining] = machines.each_ref().map(Machine::start);
+    let (beans, manager) = (resource_manager(), Replayed::active());
+    let worker = worker(&node, &beans, &manager);
+    let machines = [mixed(), large(&store), guarded(), explaining(), crowded(&node), worker];
+    let [mixed, large, guarded, explaining, crowded, worker] =
+        machines.each_ref().map(Machine::start);
     machines[1].configure("no-such-key = 1");
 
     let url = |daemon: &Daemon| format!("http://{}/", daemon.address);
@@ -118,6 +179,10 @@ fn it_works_in_chromium() {
         "explaining": url(&explaining),
         "large": url(&large),
         "largeScript": machines[1].path("script.json"),
+        "crowded": url(&crowded),
+        "crowdedRoot": machines[4].path("root"),
+        "worker": url(&worker),
+        "workerRoot": machines[5].path("root"),
         "guarded": url(&guarded),
         "guardedPid": guarded.pid().as_raw_nonzero().get(),
         "token": TOKEN,

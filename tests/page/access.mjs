@@ -48,6 +48,9 @@ export function accessTests({ mixed, guarded, token, guardedPid }, tab) {
       await metric(page, "puppet_info").waitFor();
       assert.deepEqual(await stored(), [1, 0]);
 
+      await page.getByRole("link", { name: "Sources" }).click();
+      await source(page, "puppet").waitFor();
+      await page.getByRole("link", { name: "Metrics" }).click();
       await page.getByRole("button", { name: "Forget token" }).click();
       assert.deepEqual(await stored(), [0, 0]);
       assert.doesNotMatch(await page.locator("main").textContent(), /puppet/);
@@ -60,13 +63,15 @@ export function accessTests({ mixed, guarded, token, guardedPid }, tab) {
       await shows(page.locator("header"), /Last reply \d+ s ago/);
       await shows(page.getByRole("status"), "Not current");
       assert.match(await page.title(), /^\(stale\)/);
-      assert.ok(await source(page, "puppet").isVisible());
+      assert.ok(await metric(page, "puppet_info").isVisible());
+      await page.getByRole("link", { name: "Sources" }).click();
+      await source(page, "puppet").waitFor();
     }));
 
   it("works under a proxy's prefix, and recovers from an outage", async (test) => {
     const proxy = await startProxy(test, mixed);
     await tab(proxy.url, { expected: /status of 502/ }, async (page) => {
-      await page.goto(proxy.url);
+      await page.goto(`${proxy.url}#q=`);
       await shows(page.getByRole("status"), "Showing 50 of");
       proxy.down = true;
       await shows(page.getByRole("alert"), /Stale data.*502/);

@@ -11,6 +11,9 @@ const { chromium } = createRequire(new URL("../../target/page/", import.meta.url
 /** Only a broken test waits this long. */
 const PATIENCE_MS = 90_000;
 
+export const LAPTOP = { viewport: { width: 1280, height: 800 } };
+export const PHONE = { viewport: { width: 390, height: 760 }, isMobile: true, hasTouch: true };
+
 export function launch(executablePath) {
   const args = [
     "--disable-gpu",
@@ -31,7 +34,7 @@ export function launch(executablePath) {
  * leaves `root`. Chromium logs each failed request; `expected` matches those that are meant.
  */
 export async function withTab(browser, root, { expected, ...options }, use) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  const context = await browser.newContext({ ...LAPTOP, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
   const faults = [];
@@ -62,6 +65,24 @@ export function source(page, name) {
   return page.locator("#sources tbody", { has: toggle });
 }
 
+/** The names in the rows of the table with this id, in their order. */
+export function names(page, id) {
+  return page.locator(`#${id} tbody .name > :first-child`);
+}
+
+/** The button that sorts the table with this id by a column. */
+export function heading(page, id, name) {
+  return page.locator(`#${id} thead`).getByRole("button", { name, exact: true });
+}
+
+/** The next reply from a route that `holds` is true of. */
+export async function nextReply(page, route, holds = () => true) {
+  const reply = await page.waitForResponse(
+    async (reply) => route.test(reply.url()) && holds(await reply.json()),
+  );
+  return reply.json();
+}
+
 /** Opens a source, and gives a function that finds a part of its details by title. */
 export async function expand(page, name) {
   await source(page, name).getByRole("button").click();
@@ -83,4 +104,18 @@ export function isFocused(locator) {
 
 export function scrollsSideways(page) {
   return page.locator("html").evaluate((html) => html.scrollWidth > html.clientWidth);
+}
+
+/** Whether it is on the screen, with nothing over it. */
+export function isInView(locator) {
+  return locator.evaluate((element) => {
+    const { x, y, width, height } = element.getClientRects()[0];
+    return element.contains(document.elementFromPoint(x + Math.min(width / 2, 20), y + height / 2));
+  });
+}
+
+/** One action: a press on something that takes no scrolling to reach. */
+export async function pressInView(locator) {
+  assert.ok(await isInView(locator));
+  await locator.click();
 }

@@ -4,24 +4,40 @@ import assert from "node:assert/strict";
 import { it } from "node:test";
 
 import * as history from "../../host/src/export/http/page/history.mjs";
-import { age, inUnit, isTime } from "../../host/src/export/http/page/units.mjs";
+import { pauseAfter, readingPeriod } from "../../host/src/export/http/page/pace.mjs";
+import { age, inUnit, isTime, perSecond } from "../../host/src/export/http/page/units.mjs";
 
 const everyTwoSeconds = (values) => values.map((value, n) => ({ time: 2000 * n, value }));
 
 export function figureTests() {
-  it("takes a counter that fell as reset, and one that is not finite as unknown", () => {
-    const rates = history.rates(everyTwoSeconds([10, 30, 4, NaN, 8, Infinity, 2, 2]));
+  it("takes a histogram's count that fell as reset, and one that is not finite as unknown", () => {
+    const rates = history.countRates(everyTwoSeconds([10, 30, 4, NaN, 8, Infinity, 2, 2]));
     assert.deepEqual(
       rates.map((it) => it.value),
       [10, 2, NaN, NaN, NaN, NaN, 0],
     );
   });
 
-  it("takes a share of CPU over whole intervals, and since any restart", () => {
-    const share = (values) => history.meanRate(everyTwoSeconds(values), 4000);
-    assert.equal(share([0, 1]), null);
-    assert.equal(share([0, 1, 1, 2]), 0.25);
-    assert.equal(share([9, 9, 9, 0, 2, 2]), 0.5);
+  it("reads at the pace of the sources that a read refreshes, and in step with other pages", () => {
+    const source = (interval, refresh) => ({
+      limits: { interval_seconds: interval, refresh },
+      collected_at: "2027-01-05T10:00:00Z",
+    });
+    assert.equal(readingPeriod([source(10, true), source(1, true)]), 10_000);
+    assert.equal(readingPeriod([source(5, true), source(3600, false)]), 5000);
+    assert.equal(readingPeriod([source(0.1, true)]), 2000);
+    for (const now of [20_100, 23_456, 27_000]) {
+      assert.equal(now + pauseAfter(now, 10_000, 100), 30_000);
+    }
+    // A slow daemon gets four times as long to rest.
+    assert.equal(pauseAfter(21_500, 2000, 1500), 6500);
+  });
+
+  it("writes the rate of CPU time as a share of a core", () => {
+    assert.equal(perSecond("node_cpu_seconds_total", 0.745), "74.5% of a core");
+    assert.equal(perSecond("container_cpu_usage_seconds_total", 2.5), "250% of a core");
+    assert.equal(perSecond("container_pressure_cpu_waiting_seconds_total", 0.745), "745 ms/s");
+    assert.equal(perSecond("node_disk_io_time_seconds_total", 0.745), "745 ms/s");
   });
 
   it("bounds its history", () => {

@@ -4,8 +4,12 @@ import { after, before, describe } from "node:test";
 
 import { accessTests } from "./access.mjs";
 import { launch, withTab } from "./browser.mjs";
+import { crowdTests } from "./crowd.mjs";
+import { deviceTests } from "./devices.mjs";
 import { figureTests } from "./figures.mjs";
+import { keepMoving } from "./made-up-machine.mjs";
 import { metricTests } from "./metrics.mjs";
+import { overviewTests } from "./overview.mjs";
 import { readingTests } from "./reading.mjs";
 import { sourceTests } from "./sources.mjs";
 
@@ -16,8 +20,16 @@ describe("the status page", { concurrency: 4 }, () => {
   let browser;
   before(async () => (browser = await launch(setting.chromium)));
   after(() => browser.close());
+  after(keepMoving(setting.crowdedRoot, 994));
+  after(keepMoving(setting.workerRoot, 0));
   const tab = (root, options, use) => withTab(browser, root, options, use);
-  for (const tests of [metricTests, accessTests, readingTests, sourceTests, figureTests]) {
-    tests(setting, tab);
-  }
+  const inBrowser = [
+    overviewTests,
+    metricTests,
+    accessTests,
+    readingTests,
+    sourceTests,
+    crowdTests,
+  ];
+  for (const tests of [...inBrowser, figureTests, deviceTests]) tests(setting, tab);
 });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 
-import { direct, expand, isFocused, metric, shows, source } from "./browser.mjs";
+import { direct, expand, isFocused, isInView, metric, names, shows, source } from "./browser.mjs";
 
 /** Runs in the page. Gives the luminance of its background, and the least contrast of any text. */
 function measureColours() {
@@ -25,14 +25,24 @@ function measureColours() {
   return { background: behind(document.body), contrast: Math.min(...contrasts) };
 }
 
-export function readingTests({ mixed, large, largeScript }, tab) {
+export function readingTests({ mixed, large, largeScript, worker }, tab) {
   it("works by keyboard alone", () =>
     tab(mixed, {}, async (page) => {
+      const tabTo = async (target) => {
+        await target.waitFor();
+        for (let presses = 0; !(await isFocused(target)); presses++) {
+          assert.ok(presses < 30);
+          await page.keyboard.press("Tab");
+        }
+      };
       await page.goto(mixed);
+      await tabTo(page.getByRole("link", { name: "Sources" }));
+      await page.keyboard.press("Enter");
+      await tabTo(page.getByRole("button", { name: "Source", exact: true }));
+      await page.keyboard.press("Enter");
+      await shows(page.locator('#sources [aria-sort="ascending"]'), "Source");
       const toggle = source(page, "trapping").getByRole("button");
-      await toggle.waitFor();
-      await page.keyboard.press("Tab");
-      assert.ok(await isFocused(toggle));
+      await tabTo(toggle);
       assert.equal(await toggle.evaluate((it) => getComputedStyle(it).outlineStyle), "solid");
       await page.keyboard.press("Enter");
       assert.equal(await toggle.getAttribute("aria-expanded"), "true");
@@ -49,35 +59,48 @@ export function readingTests({ mixed, large, largeScript }, tab) {
     }));
 
   it("follows the colour scheme, with WCAG's contrast in both", () =>
-    tab(mixed, {}, async (page) => {
-      await page.goto(mixed);
+    tab("http://127.0.0.1:", {}, async (page) => {
+      const measure = async () => {
+        for (const colorScheme of ["light", "dark"]) {
+          await page.emulateMedia({ colorScheme });
+          const { background, contrast } = await page.evaluate(measureColours);
+          assert.equal(background > 0.5, colorScheme === "light");
+          assert.ok(contrast >= 4.5, `${colorScheme} has a contrast of ${contrast}`);
+        }
+      };
+      await page.goto(`${mixed}#sources`);
       await expand(page, "trapping");
+      await page.getByRole("link", { name: "Metrics" }).click();
       await shows(page.getByRole("status"), "Showing");
-      for (const colorScheme of ["light", "dark"]) {
-        await page.emulateMedia({ colorScheme });
-        const { background, contrast } = await page.evaluate(measureColours);
-        assert.equal(background > 0.5, colorScheme === "light");
-        assert.ok(contrast >= 4.5, `${colorScheme} has a contrast of ${contrast}`);
-      }
+      await measure();
+      await page.goto(worker);
+      await shows(names(page, "containers"), "postgres");
+      await measure();
     }));
 
-  it("moves a source that begins to fail to the top, once nobody is reading it", () =>
+  it("puts a new failure in view, and moves its row to the top once nobody is reading", () =>
     tab(large, {}, async (page) => {
-      await page.goto(large);
-      const part = await expand(page, "wavering");
-      const names = () => page.locator("#sources .toggle").allTextContents();
-      const before = await names();
-      assert.ok(before.indexOf("wavering") > 200);
+      await page.goto(`${large}#sources`);
+      await expand(page, "small-40");
+      const before = await names(page, "sources").allTextContents();
+      assert.ok(!before.includes("wavering"));
+      assert.ok(await page.evaluate(() => globalThis.scrollY > 0));
+
       direct(largeScript, { fault: "error" });
-      await shows(part("Error"), "the queue is away");
-      assert.deepEqual(await names(), before);
-      await source(page, "wavering").getByRole("button").click();
-      await shows(page.locator("#sources .toggle").nth(1), "wavering");
+      const failure = page.getByRole("button", { name: "wavering failed" });
+      await shows(page.locator("#failures"), /wavering failed.*the queue is away.*and 1 more/);
+      assert.ok(await isInView(failure));
+      assert.deepEqual(await names(page, "sources").allTextContents(), before);
+
+      await source(page, "small-40").getByRole("button").click();
+      await shows(names(page, "sources").nth(1), "wavering");
+      await failure.click();
+      await shows(source(page, "wavering").locator(".details"), "the queue is away");
     }));
 
   it("updates without moving the focus, the selection or the scroll", () =>
     tab(mixed, { viewport: { width: 800, height: 400 } }, async (page) => {
-      await page.goto(mixed);
+      await page.goto(`${mixed}#sources`);
       const part = await expand(page, "ticking");
       // Each reply replaces all its lines, so one is found and selected in a single step.
       await part("Log")

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::gzip::Encoding;
 
-const STYLES: [&str; 8] = [
+const STYLES: &[&str] = &[
     include_str!("page/styles/theme.css"),
     include_str!("page/styles/base.css"),
     include_str!("page/styles/frame.css"),
@@ -23,9 +23,10 @@ const STYLES: [&str; 8] = [
 
 /// Each comes after those that it imports. They become one module, so they share their top-level
 /// names, and an import must be one line that renames nothing.
-const MODULES: [&str; 24] = [
+const MODULES: &[&str] = &[
     include_str!("page/dom.mjs"),
     include_str!("page/api.mjs"),
+    include_str!("page/pace.mjs"),
     include_str!("page/poller.mjs"),
     include_str!("page/units.mjs"),
     include_str!("page/history.mjs"),

@@ -59,7 +59,7 @@ export function physicalDisks(records) {
  */
 export function fileSystems(records) {
   const longestFirst = records
-    .filter(({ labels }) => "mountpoint" in labels && !NOT_STORAGE.includes(labels.fstype))
+    .filter(isStorageMount)
     .toSorted((a, b) => b.labels.mountpoint.length - a.labels.mountpoint.length);
   const systems = distinct(longestFirst, "node_filesystem_size_bytes", "device").flatMap(
     (record) => {
@@ -72,4 +72,19 @@ export function fileSystems(records) {
     },
   );
   return systems.sort((a, b) => b.share - a.share);
+}
+
+/**
+ * The mount points that hang, or that gaugebox may not look at.
+ * @param {MetricRecord[]} records
+ */
+export function unreadableMounts(records) {
+  const name = "node_filesystem_device_error";
+  const mounts = distinct(records.filter(isStorageMount), name, "mountpoint");
+  return mounts.filter((mount) => valueOf(mount, name)).map(({ labels }) => labels.mountpoint);
+}
+
+/** @param {MetricRecord} record */
+function isStorageMount({ labels }) {
+  return "mountpoint" in labels && !NOT_STORAGE.includes(labels.fstype);
 }

@@ -1,9 +1,9 @@
 // The machine at a glance: a card each for CPU, memory, disks and network.
 
-import { fileSystems, outerInterfaces, physicalDisks } from "./devices.mjs";
+import { fileSystems, outerInterfaces, physicalDisks, unreadableMounts } from "./devices.mjs";
 import { view } from "./dom.mjs";
 import { meter } from "./meter.mjs";
-import { distinct, onlyValue, rateOf, shareOf, sumOf, valueOf } from "./records.mjs";
+import { distinct, onlyValue, rateOf, shareOf, sumOf } from "./records.mjs";
 import { sparkline } from "./sparkline.mjs";
 import { badge } from "./states.mjs";
 import { bytes, bytesPerSecond, count, orDash, shortened, wholePercent } from "./units.mjs";
@@ -137,15 +137,15 @@ function memoryCard(records) {
 function diskCard(records) {
   const disks = physicalDisks(records);
   const systems = fileSystems(records);
-  const unreadable = records.filter((record) => valueOf(record, "node_filesystem_device_error"));
+  const unreadable = unreadableMounts(records);
   if (disks.length + systems.length + unreadable.length === 0) return null;
   const [read, written] = ["read", "written"].map((way) =>
     sumOf(disks.map((disk) => rateOf(disk, `node_disk_${way}_bytes_total`))),
   );
   const mounts = [
-    ...unreadable.slice(0, 1).map(({ labels }) => {
+    ...unreadable.slice(0, 1).map((mountPoint) => {
       const others = unreadable.length > 1 ? ` and ${count(unreadable.length - 1)} more` : "";
-      return cardLine(labels.mountpoint + others, badge("degraded", "unreadable"));
+      return cardLine(mountPoint + others, badge("degraded", "unreadable"));
     }),
     ...systems.map(({ mountPoint, share }) =>
       cardLine(mountPoint, `${wholePercent(share)} full`, meter(share)),

@@ -6,7 +6,8 @@ import { CONTAINER_METRICS, readContainers } from "./containers.mjs";
 import { byId, render, view } from "./dom.mjs";
 import { Tracks } from "./history.mjs";
 import { MACHINE_METRICS, machineCards } from "./machine.mjs";
-import { Poller, readingPeriod } from "./poller.mjs";
+import { readingPeriod } from "./pace.mjs";
+import { Poller } from "./poller.mjs";
 import { shortened } from "./units.mjs";
 import { YARN_METRICS, YARN_PLUGINS, yarnFigures } from "./yarn.mjs";
 

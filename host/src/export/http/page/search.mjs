@@ -4,7 +4,8 @@ import { BadRequest, Unauthorized, daemonNow, getJson } from "./api.mjs";
 import { byId, onPress, render, view } from "./dom.mjs";
 import { Tracks } from "./history.mjs";
 import { foundText, metricRows } from "./metrics.mjs";
-import { Poller, readingPeriod } from "./poller.mjs";
+import { readingPeriod } from "./pace.mjs";
+import { Poller } from "./poller.mjs";
 
 /** @import { Found, Source } from "./replies.d.ts" */
 
