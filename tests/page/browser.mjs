@@ -83,6 +83,20 @@ export async function nextReply(page, route, holds = () => true) {
   return reply.json();
 }
 
+/**
+ * Checks over several replies that a cell never falls to zero, and then waits until it has the text
+ * that `describe` makes of the latest reply.
+ */
+export async function followsReplies(page, route, cell, describe) {
+  for (let replies = 1; ; replies++) {
+    const expected = describe(await nextReply(page, route));
+    const shown = await cell.textContent();
+    assert.match(shown, /[1-9]/);
+    if (replies > 3 && shown === expected) return;
+    assert.ok(replies < 40, `${shown} is shown for ${expected}`);
+  }
+}
+
 /** Opens a source, and gives a function that finds a part of its details by title. */
 export async function expand(page, name) {
   await source(page, name).getByRole("button").click();

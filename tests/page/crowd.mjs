@@ -70,6 +70,19 @@ export function crowdTests({ crowded }, tab) {
       assert.deepEqual(await names(page, "containers").allTextContents(), ["search"]);
     }));
 
+  it("sorts without a layout for each cell, which would freeze the tab", () =>
+    tab(crowded, {}, async (page) => {
+      await page.goto(`${crowded}#sources`);
+      await names(page, "sources").first().waitFor();
+      const devtools = await page.context().newCDPSession(page);
+      await devtools.send("Performance.enable");
+      await heading(page, "sources", "Series").click();
+      assert.ok(await isInView(names(page, "sources").first()));
+      const { metrics } = await devtools.send("Performance.getMetrics");
+      const layouts = metrics.find(({ name }) => name === "LayoutCount").value;
+      assert.ok(layouts > 0 && layouts < 40, `${layouts} layouts`);
+    }));
+
   it("reads only what it shows, at a slow pace, and only while it shows it", () =>
     tab(crowded, {}, async (page) => {
       // Noted in the page, by a clock that only the test moves.

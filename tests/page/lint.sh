@@ -12,4 +12,4 @@ check_format "$page" tests/page/*.mjs
 check_lints --rule 'no-undef: off' "$page"/*.mjs
 check_types "$page/jsconfig.json"
 check_lints --global process,URL,document,getSelection,getComputedStyle,sessionStorage,Event \
-    --global localStorage,performance tests/page/*.mjs
+    --global localStorage,performance,setInterval,clearInterval tests/page/*.mjs

@@ -4,7 +4,16 @@ import assert from "node:assert/strict";
 import { it } from "node:test";
 
 import { perSecond } from "../../host/src/export/http/page/units.mjs";
-import { PHONE, direct, heading, isInView, metric, nextReply, shows } from "./browser.mjs";
+import {
+  PHONE,
+  direct,
+  followsReplies,
+  heading,
+  isInView,
+  metric,
+  nextReply,
+  shows,
+} from "./browser.mjs";
 
 export function metricTests({ mixed, large, worker, mixedScript }, tab) {
   it("draws a point for each report, and a counter as its rate", () =>
@@ -25,11 +34,9 @@ export function metricTests({ mixed, large, worker, mixedScript }, tab) {
       const cell = metric(page, "gaugebox_source_collections_total").locator(".rate");
       await shows(cell, "/s");
       // The source is called every 5 s, so most of these replies have the same count as the last.
-      for (let poll = 0; poll < 4; poll++) {
-        const { rate } = (await nextReply(page, /search/)).matches[0].metric;
-        assert.ok(rate > 0);
-        await shows(cell, perSecond("collections_total", rate));
-      }
+      await followsReplies(page, /search/, cell, ({ matches: [{ metric }] }) =>
+        perSecond("collections_total", metric.rate),
+      );
     }));
 
   it("takes a selector, or a label among words, and gives CPU time as a share of a core", () =>
@@ -127,15 +134,5 @@ export function metricTests({ mixed, large, worker, mixedScript }, tab) {
       const paths = new Set(fetched.map((it) => new URL(it.name).pathname));
       assert.deepEqual(paths, new Set(["/v1/sources", "/v1/search"]));
       assert.ok(fetched.every((it) => it.transferSize < 50_000));
-
-      // A layout for each changed cell would freeze the tab for seconds.
-      const devtools = await page.context().newCDPSession(page);
-      await devtools.send("Performance.enable");
-      await page.waitForRequest(/sources$/);
-      // The next request comes after that reply is drawn.
-      await page.waitForRequest(/sources$/);
-      const { metrics } = await devtools.send("Performance.getMetrics");
-      const layouts = metrics.find((it) => it.name === "LayoutCount").value;
-      assert.ok(layouts > 0 && layouts < 100, `${layouts} layouts`);
     }));
 }

@@ -3,34 +3,32 @@
 
 import { execFileSync, execSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-import { expand, launch, shows, withTab } from "./browser.mjs";
+import { launch, names, shows, withTab } from "./browser.mjs";
+import { endContainer, keepMoving, startContainer, writeMachine } from "./made-up-machine.mjs";
 
 const PICTURE = fileURLToPath(new URL("../../docs/status-page.png", import.meta.url));
-const QUERY = "node_cpu_seconds";
 const POINTS = 30;
+const JOBS = [
+  { name: "report", image: "shop/report:2.0", cores: 0, memory: 500, limit: 512, kills: 1 },
+  { name: "backup", image: "restic:0.17", cores: 0, memory: 140, limit: 1024 },
+];
 
 const directory = mkdtempSync(join(tmpdir(), "gaugebox-"));
-mkdirSync(join(directory, "jobs"));
-writeFileSync(join(directory, "jobs/cron.prom"), 'job_ok{job="rotate"} 1\njob_ok{job="sync"} 1\n');
+const machine = join(directory, "root");
+writeMachine(machine, 0);
+for (const job of JOBS) startContainer(machine, job);
+const stopMoving = keepMoving(machine, 0);
 writeFileSync(
   join(directory, "gaugebox.toml"),
-  `[sources]
-  textfile.config.directory = "${directory}/jobs"
-  backups.plugin = "textfile"
-  backups.labels.team = "storage"
-  backups.config.directory = "/var/lib/backups"
-  backups.allow.read = []
-  jobs = { plugin = "textfile", config.directory = "${directory}/jobs", max-series = 2 }
-  cluster-rate.enabled = false
-  cluster-utilization.enabled = false
-  fs-perf.enabled = false
-  localization.enabled = false`,
+  `root = "root"
+  defaults.interval = "2s"
+  sources.container-usage.config.docker-dir = "/var/lib/docker"`,
 );
 
 async function addressOf(daemon) {
@@ -49,20 +47,26 @@ const exited = once(daemon, "exit");
 try {
   const root = `http://${await addressOf(daemon)}/`;
   daemon.stderr.resume();
-  await withTab(browser, root, { viewport: { width: 1280, height: 806 } }, async (page) => {
-    await page.goto(`${root}#q=${QUERY}`);
-    await shows(page.locator("#summary dd"), /^(?!.*starting).* disabled$/);
-    await expand(page, "backups");
-    await page.getByRole("heading", { name: "gaugebox" }).click();
-    await page.waitForFunction(
-      (points) => document.querySelector(".line")?.getAttribute("d").split("L").length >= points,
-      POINTS,
-      { timeout: 300_000 },
-    );
+  await withTab(browser, root, { viewport: { width: 1200, height: 510 } }, async (page) => {
+    const hasDrawn = (points) =>
+      page.waitForFunction(
+        (points) =>
+          document.querySelector("path.line")?.getAttribute("d").split("L").length >= points,
+        points,
+        { timeout: 300_000 },
+      );
+    await page.goto(root);
+    for (const [place, { name }] of JOBS.entries()) {
+      await hasDrawn((POINTS * (place + 1)) / (JOBS.length + 1));
+      endContainer(machine, name);
+      await shows(names(page, "ended"), name);
+    }
+    await hasDrawn(POINTS);
     const input = await page.screenshot();
     writeFileSync(PICTURE, execFileSync("pngquant", ["--nofs", "--speed=1", "-"], { input }));
   });
 } finally {
+  stopMoving();
   await browser.close();
   daemon.kill();
   await exited;

@@ -7,10 +7,10 @@ import { cpuPercent } from "../../host/src/export/http/page/units.mjs";
 import {
   PHONE,
   expand,
+  followsReplies,
   isInView,
   metric,
   names,
-  nextReply,
   scrollsSideways,
   shows,
   source,
@@ -77,12 +77,9 @@ export function sourceTests({ mixed, large, explaining, markup }, tab) {
       await page.goto(`${mixed}#sources`);
       const cell = source(page, "spinning").locator("td.cpu");
       await shows(cell, "%");
-      for (let poll = 0; poll < 4; poll++) {
-        const { sources } = await nextReply(page, /sources$/);
-        const share = sources.find(({ name }) => name === "spinning").cost.cpu_share;
-        assert.ok(share > 0);
-        await shows(cell, cpuPercent(share));
-      }
+      await followsReplies(page, /sources$/, cell, ({ sources }) =>
+        cpuPercent(sources.find(({ name }) => name === "spinning").cost.cpu_share),
+      );
     }));
 
   it("says what a dropped-in file asks for", () =>
