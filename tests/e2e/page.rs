@@ -54,6 +54,9 @@ fn mixed() -> Machine {
         max-log-rate = "1MiB"
         config = {{ count = true, fault = "log-lines 50" }}
 
+        [sources.node-utilization]
+        config.collectors = ["no-such-collector"]
+
         [sources.slow]
         plugin = "puppet"
         interval = "5s"

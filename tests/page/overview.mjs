@@ -71,7 +71,7 @@ export function overviewTests({ worker, workerRoot, mixed, explaining, markup },
   it("says why figures are missing, and has no place for an absent YARN", async () => {
     await tab(mixed, {}, async (page) => {
       await page.goto(mixed);
-      await shows(page.locator("#machine"), "node-utilization is disabled");
+      await shows(page.locator("#machine"), /node-utilization failed.*no-such-collector/);
       await shows(page.locator("#containers"), "container-usage is disabled");
     });
     await tab(explaining, {}, async (page) => {

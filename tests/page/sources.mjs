@@ -20,10 +20,10 @@ export function sourceTests({ mixed, large, explaining, markup }, tab) {
   it("puts a failing source first, and says why it fails", () =>
     tab(mixed, {}, async (page) => {
       await page.goto(`${mixed}#sources`);
-      await shows(page.locator("#summary"), /2 failed.*1 degraded.*1 refused.*3 ok/);
-      assert.match(await page.title(), /^\(2 failed\)/);
+      await shows(page.locator("#summary"), /3 failed.*1 degraded.*1 refused.*3 ok/);
+      assert.match(await page.title(), /^\(3 failed\)/);
       const first = (await names(page, "sources").allTextContents()).slice(0, 5);
-      assert.deepEqual(first, ["spinning", "trapping", "hostile", "prying", "changing"]);
+      assert.deepEqual(first, ["node-utilization", "spinning", "trapping", "hostile", "prying"]);
       assert.match(await source(page, "trapping").innerText(), /✕ failed[^]*told to/);
 
       const part = await expand(page, "trapping");
