@@ -1,13 +1,11 @@
 // Repeats a request while the tab is visible, one at a time.
 
-const PERIOD_MS = 2000;
-
-/** The pause is at least this many times as long as the work, to spare a busy daemon. */
-const REST_FACTOR = 4;
-const MAX_PAUSE_MS = 10_000;
+import { daemonNow } from "./api.mjs";
+import { SHORTEST_PERIOD_MS, pauseAfter } from "./pace.mjs";
 
 /** @template T */
 export class Poller {
+  periodMs = SHORTEST_PERIOD_MS;
   #ask;
   #show;
   #fail;
@@ -55,7 +53,7 @@ export class Poller {
       if (!signal.aborted) this.#fail(error instanceof Error ? error : new Error(String(error)));
     }
     if (signal.aborted) return;
-    const rest = Math.min(REST_FACTOR * (performance.now() - start), MAX_PAUSE_MS);
-    this.#timer = setTimeout(() => this.#poll(), Math.max(PERIOD_MS, rest));
+    const pause = pauseAfter(daemonNow(), this.periodMs, performance.now() - start);
+    this.#timer = setTimeout(() => this.#poll(), pause);
   }
 }
