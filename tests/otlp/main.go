@@ -3,10 +3,12 @@
 //
 //	otlp-receiver CONFIG FILE
 //
-// CONFIG is the receiver's protocols.http table, as JSON.
+// CONFIG is the receiver's protocols.http table, as JSON. While a file named "refuse" exists, the
+// pipeline refuses for good each request that holds that file's text.
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +19,7 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
@@ -71,6 +74,9 @@ func appendingTo(path string) (consumer.Metrics, error) {
 		line, err := new(pmetric.JSONMarshaler).MarshalMetrics(metrics)
 		if err != nil {
 			return err
+		}
+		if text, err := os.ReadFile("refuse"); err == nil && bytes.Contains(line, text) {
+			return consumererror.NewPermanent(errors.New("the store refuses it"))
 		}
 		_, err = file.Write(append(line, '\n'))
 		return err

@@ -1,12 +1,11 @@
 //! The OpenTelemetry collector's own OTLP receiver, as `tests/otlp` runs it.
 
 use std::fs;
-use std::io::Read;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::server::{own_address, poster};
+use super::server::own_address;
 use super::{Labels, Machine, Server, tool, wait_for};
 
 const KINDS: [&str; 4] = ["gauge", "sum", "histogram", "summary"];
@@ -70,11 +69,6 @@ impl Collector {
         format!("http://{}/v1/metrics", self.address)
     }
 
-    /// A function that sends it the body of a request, and gives the status of its answer.
-    pub fn writer(&self) -> impl Fn(&[u8]) -> String + Send + use<> {
-        poster(self.url(), "gzip")
-    }
-
     /// The points of each request that it has taken, oldest first.
     pub fn requests(&self) -> Vec<Vec<Point>> {
         let file = fs::read(self.machine.path("taken.jsonl")).unwrap_or_default();
@@ -91,13 +85,6 @@ impl Collector {
     pub fn wait_for_point(&self, holds: impl Fn(&Point) -> bool) -> Point {
         wait_for(|| self.points().into_iter().find(&holds).ok_or("no such point".into()))
     }
-}
-
-/// The message in a request's body, as text in which to look for names.
-pub fn message_text(body: &[u8]) -> String {
-    let mut message = Vec::new();
-    flate2::read::GzDecoder::new(body).read_to_end(&mut message).unwrap();
-    String::from_utf8_lossy(&message).into()
 }
 
 fn points_of(request: &Value) -> Vec<Point> {

@@ -38,17 +38,6 @@ pub fn client() -> ureq::Agent {
     ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into()
 }
 
-/// A function that posts protobuf, compressed with `encoding`, and gives the status of the answer.
-pub fn poster(url: String, encoding: &'static str) -> impl Fn(&[u8]) -> String + Send {
-    let client = client();
-    move |body| {
-        let request = client.post(&url).content_type("application/x-protobuf");
-        // The server may have stopped, at the end of a test.
-        let reply = request.header("Content-Encoding", encoding).send(body);
-        reply.map_or("502 Bad Gateway".into(), |reply| reply.status().to_string())
-    }
-}
-
 /// For a program that cannot choose its own port, or say in time which it chose.
 pub fn free_address() -> String {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()

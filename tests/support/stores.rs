@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::remote_write::Sample;
-use super::server::{own_address, poster};
+use super::server::{client, own_address};
 use super::{Labels, Machine, Server, tool, wait_for};
 
 pub struct Store {
@@ -74,7 +74,14 @@ impl Store {
 
     /// A function that sends it the body of a write, and gives the status of its answer.
     pub fn writer(&self) -> impl Fn(&[u8]) -> String + Send + use<> {
-        poster(self.write_url(), "snappy")
+        let url = self.write_url();
+        let client = client();
+        move |body| {
+            let request = client.post(&url).content_type("application/x-protobuf");
+            // The store may have stopped, at the end of a test.
+            let reply = request.header("Content-Encoding", "snappy").send(body);
+            reply.map_or("502 Bad Gateway".into(), |reply| reply.status().to_string())
+        }
     }
 
     /// Waits until it has these samples of the job `gaugebox`, none of which it may have twice.

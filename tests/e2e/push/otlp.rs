@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use support::otlp::{Collector, Point, message_text};
+use support::otlp::{Collector, Point};
 use support::remote_write::FaultyStore;
 use support::*;
 
@@ -189,19 +189,11 @@ fn a_large_snapshot_is_split_to_fit_the_collectors_limit() {
 #[test]
 fn only_the_point_that_a_receiver_refuses_is_dropped() {
     let Some(collector) = Collector::started() else { return };
-    let gateway = FaultyStore::new("503 Down");
-    let pass_on = collector.writer();
-    gateway.answer_by(move |body| {
-        if message_text(body).contains("poison") {
-            // A `google.rpc.Status`.
-            return "400 Bad\r\n\r\n\x08\x03\x12\x09no poison".into();
-        }
-        pass_on(body)
-    });
-    let machine = pushing(&gateway.url, "", OTLP);
+    collector.machine.write("refuse", "poison");
+    let machine = pushing(&collector.url(), "", OTLP);
     report(&machine, &["one", "poison", "two"]);
     let daemon = machine.start();
-    wait_for_error(&daemon, "400 Bad Request: no poison");
+    wait_for_error(&daemon, "500 Internal Server Error: Permanent error: the store refuses it");
     let first = collector.wait_for_point(|point| point.name == "one").milliseconds;
     collector.wait_for_point(|point| point.milliseconds > first);
     let mut counts = BTreeMap::new();
@@ -209,6 +201,21 @@ fn only_the_point_that_a_receiver_refuses_is_dropped() {
         *counts.entry(point.name).or_insert(0) += 1;
     }
     assert_eq!(["one", "poison", "two"].map(|name| counts.get(name)), [Some(&1), None, Some(&1)]);
+}
+
+#[test]
+fn a_pipeline_that_refuses_everything_costs_no_samples() {
+    let Some(collector) = Collector::started() else { return };
+    collector.machine.write("refuse", "");
+    let machine = pushing(&collector.url(), "", OTLP);
+    let daemon = machine.start();
+    wait_for_error(&daemon, "the store refuses it");
+    daemon.wait_for_metrics(|metrics| metrics.get("gaugebox_push_retries_total", &[]) > Some(1.0));
+
+    collector.machine.remove("refuse");
+    let metrics =
+        daemon.wait_for_metrics(|metrics| metrics.get("gaugebox_push_up", &[]) == Some(1.0));
+    assert_eq!(dropped(&metrics, "rejected"), 0.0);
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::snapshot::Snapshot;
 
 pub struct Otlp;
 
-/// An arrangement keeps its list of series for each `instance`.
+/// The list of series for each `instance`, which is made once while the names stay the same.
 #[derive(Default)]
 struct Lists(Mutex<HashMap<String, SeriesList>>);
 

@@ -30,7 +30,6 @@ pub struct Sender {
     last_rejection: Option<Rejection>,
     damaged: RareWarning,
     remarked: RareWarning,
-    has_waited_for_sources: bool,
 }
 
 struct Rejection {
@@ -64,7 +63,6 @@ impl Sender {
             last_rejection: None,
             damaged: RareWarning::default(),
             remarked: RareWarning::default(),
-            has_waited_for_sources: false,
         }
     }
 
@@ -137,18 +135,23 @@ impl Sender {
             if request.protocol != protocol {
                 return Ok(Opened::Foreign(request));
             }
-            unpack(Some(request), buffer).map(Opened::Ready)
+            unpack(request).map(Opened::Ready).ok_or_else(|| discard(buffer, "holds no request"))
         });
         let foreign = match opened.await? {
             Opened::Ready(request) => return Ok(request),
             Opened::Foreign(request) => request,
         };
         // The conversion takes types from the snapshot, which is empty just after a start.
-        if !std::mem::replace(&mut self.has_waited_for_sources, true) {
-            self.push.wait_for_sources().await;
-        }
         let registry = self.push.registry.clone();
-        self.on_disk(move |buffer| unpack(convert(&foreign, protocol, &registry), buffer)).await
+        let ready = self.push.ending.run_until_cancelled(registry.wait_until_ready()).await;
+        if ready.is_none() && !registry.is_ready() {
+            return Err(Unread::ForNow("they are converted once the sources have started".into()));
+        }
+        self.on_disk(move |buffer| {
+            let converted = convert(&foreign, protocol, &registry).and_then(unpack);
+            converted.ok_or_else(|| discard(buffer, "cannot be converted to the new protocol"))
+        })
+        .await
     }
 
     fn on_disk<T: Send + 'static, F: FnOnce(&Buffer) -> T + Send + 'static>(
@@ -217,13 +220,14 @@ fn convert(request: &Request, protocol: PushProtocol, registry: &Registry) -> Op
     implementation(protocol).encode_batch(&batch)
 }
 
-fn unpack(request: Option<Request>, buffer: &Buffer) -> Result<Box<dyn Unpacked>, Unread> {
-    let unpacked =
-        request.and_then(|request| implementation(request.protocol).unpack(request.body));
-    unpacked.ok_or_else(|| {
-        buffer.settle();
-        Unread::ForGood(format!("a file in {} holds no request", buffer.directory().display()))
-    })
+fn unpack(request: Request) -> Option<Box<dyn Unpacked>> {
+    implementation(request.protocol).unpack(request.body)
+}
+
+/// Removes the lent request's file, which is of no use.
+fn discard(buffer: &Buffer, why: &str) -> Unread {
+    buffer.settle();
+    Unread::ForGood(format!("a file in {} {why}", buffer.directory().display()))
 }
 
 /// The store, for as long as the push may write to it.

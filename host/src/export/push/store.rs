@@ -238,7 +238,9 @@ fn may_be_about_samples(status: u16, text: &str) -> bool {
         400 | 409 | 413 | 422 => true,
         // Prometheus said this of a sample behind its out-of-order window, until it changed to 400
         // in 2024. Sending that again would hold up the push for good.
-        500 => text == "too old sample",
+        500 if text == "too old sample" => true,
+        // The OpenTelemetry collector, when its pipeline will never take a request.
+        500 => text.contains("Permanent error"),
         _ => false,
     }
 }

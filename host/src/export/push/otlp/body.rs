@@ -1,18 +1,21 @@
 //! The bodies of OTLP's requests, which are messages in gzip.
 
 use std::io::Read;
+use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::{GzDecoder, GzEncoder};
 use prost::Message;
 
-use super::messages::ExportRequest;
+use super::messages::{ExportRequest, RESOURCE_KEYS};
 use super::{decode, encode};
 use crate::config::PushProtocol;
 use crate::export::push::points::{Batch, Point};
 use crate::export::push::protocol::{MAX_REQUEST_BYTES, Request, Unpacked, padding};
+use crate::model::report::Value;
 
+const PROBE_NAME: &str = "gaugebox_push_probe";
 /// Higher levels take much longer, and save little.
 const LEVEL: Compression = Compression::new(2);
 /// Room for what protobuf and gzip put around padding.
@@ -65,9 +68,23 @@ impl Unpacked for ExportBody {
         Request { protocol: PushProtocol::Otlp, samples: indexes.len() as u64, body }
     }
 
+    /// A collector takes an empty request without asking its pipeline. So this one has a point,
+    /// which ends a series that never began.
     fn probe(&self, bytes: usize) -> Bytes {
-        let padding = padding(bytes.saturating_sub(PADDING_OVERHEAD_BYTES));
-        compress(&ExportRequest { resources: Vec::new(), padding }, Compression::none())
+        let labels = self.batch.points.iter().take(1).flat_map(|point| point.labels.iter());
+        let is_resource = |name: &str| RESOURCE_KEYS.iter().any(|&(label, _)| label == name);
+        let marker = Point {
+            name: PROBE_NAME.into(),
+            help: None,
+            labels: labels.filter(|(name, _)| is_resource(name)).cloned().collect(),
+            value: Value::Gauge(0.0),
+            is_stale: true,
+        };
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        let mut message = encode::message([&marker], now.as_millis() as u64);
+        message.padding =
+            padding(bytes.saturating_sub(message.encoded_len() + PADDING_OVERHEAD_BYTES));
+        compress(&message, Compression::none())
     }
 }
 

@@ -86,17 +86,19 @@ fn what_is_left_of_a_histogram_is_converted_without_loss() {
         let rest: Vec<_> = (0..whole.samples()).filter(|&index| index != missing).collect();
         let batch = RemoteWrite.to_batch(&whole.part(&rest).body, &snapshot).unwrap();
         let series = batch.points.iter().map(|point| point.value.series());
+        assert!(series.clone().all(|count| [1, 5].contains(&count)), "it has other buckets");
         assert_eq!(series.sum::<usize>(), rest.len());
     }
 }
 
 #[test]
-fn a_probe_holds_no_points_and_is_about_as_large_as_asked() {
+fn a_probe_holds_no_value_and_is_about_as_large_as_asked() {
     let request = Otlp.unpack(push(&Otlp, &snapshot(&[]), &SeriesList::default()).0).unwrap();
-    for bytes in [40, 1000, 100_000] {
+    for bytes in [200, 1000, 100_000] {
         let probe = request.probe(bytes);
         assert!(probe.len().abs_diff(bytes) < 32, "{} for {bytes}", probe.len());
-        assert!(body::read(&probe).unwrap().points.is_empty());
+        let points = body::read(&probe).unwrap().points;
+        assert!(matches!(&points[..], [Point { is_stale: true, .. }]), "{points:?}");
     }
 }
 

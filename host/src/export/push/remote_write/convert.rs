@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use prost::Message;
 
 use super::{series, wire};
@@ -15,6 +15,8 @@ use crate::model::report::{Distribution, Family, Kind, Value, deriving_metric};
 use crate::snapshot::Snapshot;
 
 type Families<'a> = HashMap<&'a str, &'a Family>;
+/// A histogram's name and bounds, or a summary's name and ranks. The numbers are as bits.
+type Shape<'a> = (&'a str, Vec<u64>);
 
 #[derive(Message)]
 struct WriteRequest {
@@ -61,14 +63,37 @@ pub fn to_batch(body: &[u8], snapshot: &Snapshot) -> Option<Batch> {
     let singles = series.into_iter().map(|series| single(series, &families));
     let singles: Vec<_> = singles.collect::<Option<_>>()?;
 
+    let shapes: HashSet<_> = shapes_in(snapshot).collect();
     let mut points = Vec::new();
     // The series of a distribution stand together, and its count is the last of them.
     for run in singles.split_inclusive(|point| point.name.ends_with("_count")) {
-        let (others, whole) = split_off_distribution(run, &families).unzip();
-        points.extend_from_slice(others.unwrap_or(run));
-        points.extend(whole);
+        match split_off_distribution(run, &families) {
+            // With other buckets it may be the tail of one that began in another request.
+            Some((others, whole))
+                if shape(&whole.name, &whole.value).is_some_and(|it| shapes.contains(&it)) =>
+            {
+                points.extend_from_slice(others);
+                points.push(whole);
+            }
+            _ => points.extend_from_slice(run),
+        }
     }
     Some(Batch { milliseconds, points })
+}
+
+fn shapes_in(snapshot: &Snapshot) -> impl Iterator<Item = Shape<'_>> {
+    snapshot.views.iter().flat_map(|view| {
+        let values = view.part.report.values.iter().enumerate();
+        values.filter_map(|(sample, value)| shape(&view.layout().family_of(sample).name, value))
+    })
+}
+
+fn shape<'a>(name: &'a str, value: &Value) -> Option<Shape<'a>> {
+    let (Value::Histogram(distribution) | Value::Summary(distribution)) = value else {
+        return None;
+    };
+    // Adding 0 makes -0 the same as 0, which is how a label spells it.
+    Some((name, distribution.points.iter().map(|(place, _)| (place + 0.0).to_bits()).collect()))
 }
 
 fn single(mut series: TimeSeries, families: &Families) -> Option<Point> {
