@@ -134,18 +134,21 @@ fn worker(node: &Path, beans: &Origin, manager: &Replayed) -> Machine {
     let config = format!(
         r#"
         defaults = {{ interval = "1s", timeout = "60s", retain = "1h" }}
-        sources.hadoop-jmx.config.urls = ["http://{}"]
+        sources.hadoop-jmx.config.urls = ["http://{beans}", "http://{beans}/gone"]
         sources.cluster-utilization.config.urls = ["{}"]
         "#,
-        beans.address, manager.url
+        manager.url,
+        beans = beans.address,
     );
     with_containers(node, 0, &config)
 }
 
-/// The captured beans of a ResourceManager with a root queue and one below it.
+/// The captured beans of a ResourceManager with a root queue and one below it. Under `/gone` it
+/// stands for a daemon that is down.
 fn resource_manager() -> Origin {
     Origin::answering(|request| {
         let body = match request.split(' ').nth(1)? {
+            path if path.starts_with("/gone") => return Some(("503 Down".into(), "".into())),
             replayed::INFO => captured("info-active.json"),
             _ => captured_beans(&["cluster.json", "queues.json"]),
         };

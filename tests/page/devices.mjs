@@ -5,11 +5,7 @@ import { it } from "node:test";
 
 import { readContainers } from "../../host/src/export/http/page/containers.mjs";
 import * as devices from "../../host/src/export/http/page/devices.mjs";
-
-function record(labels, values, finished = false) {
-  const metrics = Object.entries(values).map(([name, value]) => [name, { type: "gauge", value }]);
-  return { labels, finished, metrics: Object.fromEntries(metrics) };
-}
+import { record } from "./made-up-records.mjs";
 
 function link(device, { received = 1, flags = 0x1003, through = 1 } = {}) {
   const values = {
@@ -34,6 +30,22 @@ export function deviceTests() {
     assert.deepEqual(counted(...members, link("bond0", { flags: 0x1403 })), ["bond0"]);
     assert.deepEqual(counted(link("lo", { received: 9 }), link("eth0", { through: 7 })), ["eth0"]);
     assert.deepEqual(counted(link("br0"), link("wan", { received: 5 })), ["wan"]);
+  });
+
+  it("counts a VRF's members in its place", () => {
+    const vrfs = ["blue", "engineering"].map((name) => link(name, { flags: 0x481 }));
+    const modem = link("wwan0", { flags: 0x1091 });
+    const counted = devices.outerInterfaces([...vrfs, link("eth0"), modem]);
+    assert.deepEqual(namesOf(counted), ["eth0", "wwan0"]);
+  });
+
+  it("counts a partition only if its disk is not listed", () => {
+    const whole = ["mmcblk0", "sdaa", "nbd0", "rbd0", "pmem0", "dasda", "sdp", "nbd1", "nbd10"];
+    const parts = ["mmcblk0p1", "sdaa1", "nbd0p1", "rbd0p12", "pmem0p1", "dasda1", "sdp1"];
+    const disks = [...whole, ...parts, "xvdaa1"].map((device) =>
+      record({ device }, { node_disk_read_bytes_total: 1 }),
+    );
+    assert.deepEqual(namesOf(devices.physicalDisks(disks)), [...whole, "xvdaa1"]);
   });
 
   it("counts each block once", () => {

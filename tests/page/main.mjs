@@ -10,6 +10,7 @@ import { figureTests } from "./figures.mjs";
 import { keepMoving } from "./made-up-machine.mjs";
 import { metricTests } from "./metrics.mjs";
 import { overviewTests } from "./overview.mjs";
+import { panelTests } from "./panels.mjs";
 import { readingTests } from "./reading.mjs";
 import { sourceTests } from "./sources.mjs";
 
@@ -31,5 +32,5 @@ describe("the status page", { concurrency: 4 }, () => {
     sourceTests,
     crowdTests,
   ];
-  for (const tests of [...inBrowser, figureTests, deviceTests]) tests(setting, tab);
+  for (const tests of [...inBrowser, figureTests, deviceTests, panelTests]) tests(setting, tab);
 });

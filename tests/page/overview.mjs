@@ -66,6 +66,7 @@ export function overviewTests({ worker, workerRoot, mixed, explaining, markup },
       await shows(figure("Applications"), /^1 running/);
       await shows(figure("Memory allocated"), /^2 GiBof 4 GiB$/);
       await shows(figure("Nodes"), /^1 healthy$/);
+      await shows(figure("Hadoop daemons"), /1 of 2 down$/);
     }));
 
   it("says why figures are missing, and has no place for an absent YARN", async () => {

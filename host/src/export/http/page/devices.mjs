@@ -6,12 +6,15 @@ import { distinct, shareOf, valueOf } from "./records.mjs";
 
 /** The names that the kernel and udev give to network hardware. A dot marks a VLAN. */
 const NETWORK_HARDWARE = /^(eth|en|em\d|p\d+p\d|wl|ww|ib|usb)[^.]*$/;
+const IFF_NOARP = 0x80;
 const IFF_MASTER = 0x400;
 const IFF_SLAVE = 0x800;
 
 /** These pass their I/O on to other disks, or keep it in memory. */
 const VIRTUAL_DISK = /^(dm-|md|bcache|drbd|zd|zram)[\d_]/;
 const NVME_PATH = /^(nvme\d+)c\d+(n\d+)$/;
+/** The kernel puts a `p` before a partition's number if the disk's name ends in a digit. */
+const PARTITION_SUFFIX = /(?<=\d)p\d+$|(?<=\D)\d+$/;
 
 /** These are in memory, or are images that are always full. */
 const NOT_STORAGE = ["tmpfs", "ramfs", "squashfs", "erofs", "iso9660"];
@@ -29,7 +32,9 @@ export function outerInterfaces(records) {
     const index = valueOf(record, "node_network_iface_id");
     const sendsThrough = valueOf(record, "node_network_iface_link") ?? index;
     if (flags & IFF_SLAVE || (index !== null && sendsThrough !== index)) return false;
-    return flags & IFF_MASTER || NETWORK_HARDWARE.test(record.labels.device);
+    // A VRF is a master too, but without ARP. Its members are not marked, and count for themselves.
+    if (flags & IFF_MASTER) return !(flags & IFF_NOARP);
+    return NETWORK_HARDWARE.test(record.labels.device);
   });
   const used = outer.filter((record) => valueOf(record, received));
   if (used.length > 0) return used;
@@ -40,16 +45,19 @@ export function outerInterfaces(records) {
 }
 
 /**
- * The disks at the bottom of any RAID, volume manager or NVMe multipath.
+ * The disks at the bottom of any RAID, volume manager or NVMe multipath, without their partitions.
  * @param {MetricRecord[]} records
  */
 export function physicalDisks(records) {
   const all = distinct(records, "node_disk_read_bytes_total", "device");
-  const paths = all.map(({ labels }) => labels.device).filter((name) => NVME_PATH.test(name));
+  const names = new Set(all.map(({ labels }) => labels.device));
+  const paths = [...names].filter((name) => NVME_PATH.test(name));
   const multipath = new Set(paths.map((name) => name.replace(NVME_PATH, "$1$2")));
-  return all.filter(
-    ({ labels: { device } }) => !VIRTUAL_DISK.test(device) && !multipath.has(device),
-  );
+  return all.filter(({ labels: { device } }) => {
+    const disk = device.replace(PARTITION_SUFFIX, "");
+    const isPartition = disk !== device && names.has(disk);
+    return !isPartition && !VIRTUAL_DISK.test(device) && !multipath.has(device);
+  });
 }
 
 /**
@@ -81,7 +89,17 @@ export function fileSystems(records) {
 export function unreadableMounts(records) {
   const name = "node_filesystem_device_error";
   const mounts = distinct(records.filter(isStorageMount), name, "mountpoint");
-  return mounts.filter((mount) => valueOf(mount, name)).map(({ labels }) => labels.mountpoint);
+  return mounts
+    .filter((mount) => valueOf(mount, name) && !isPrivateFuseMount(mount))
+    .map(({ labels }) => labels.mountpoint);
+}
+
+/**
+ * By default FUSE refuses everyone but the user who mounted it, so that is no sign of trouble.
+ * @param {MetricRecord} record
+ */
+function isPrivateFuseMount({ labels }) {
+  return /^fuse(\.|$)/.test(labels.fstype) && labels.device_error === "permission denied";
 }
 
 /** @param {MetricRecord} record */

@@ -73,32 +73,23 @@ function cpuCard(records) {
   const times = distinct(records, name, "cpu", "mode");
   if (times.length === 0) return null;
   /** @param {(mode: string) => boolean} counts */
-  const rate = (counts) =>
+  const rateIn = (counts) =>
     sumOf(times.filter(({ labels }) => counts(labels.mode)).map((time) => rateOf(time, name)));
-  const all = rate(() => true);
-  /** @param {string} wanted */
-  const inMode = (wanted) =>
-    orDash(
-      shareOf(
-        rate((mode) => mode === wanted),
-        all,
-      ),
-      wholePercent,
-    );
+  const all = rateIn(() => true);
+  const busy = rateIn((mode) => mode !== "idle" && mode !== "iowait");
+  const waiting = rateIn((mode) => mode === "iowait");
+  const stolen = rateIn((mode) => mode === "steal");
   const loads = [1, 5, 15].map((minutes) => onlyValue(records, `node_load${minutes}`));
   const cores = distinct(times, name, "cpu").length;
   return {
     scope: cores === 1 ? "1 core" : `${count(cores)} cores`,
-    value: shareOf(
-      rate((mode) => mode !== "idle" && mode !== "iowait"),
-      all,
-    ),
+    value: shareOf(busy, all),
     describe: wholePercent,
     meaning: "busy",
     lines: [
       cardLine("Load", loads.map((load) => orDash(load, (it) => it.toFixed(2))).join("  ")),
-      cardLine("I/O wait", inMode("iowait")),
-      cardLine("Steal", inMode("steal")),
+      cardLine("I/O wait", orDash(shareOf(waiting, all), wholePercent)),
+      cardLine("Steal", orDash(shareOf(stolen, all), wholePercent)),
     ],
   };
 }
@@ -142,15 +133,11 @@ function diskCard(records) {
   const [read, written] = ["read", "written"].map((way) =>
     sumOf(disks.map((disk) => rateOf(disk, `node_disk_${way}_bytes_total`))),
   );
-  const mounts = [
-    ...unreadable.slice(0, 1).map((mountPoint) => {
-      const others = unreadable.length > 1 ? ` and ${count(unreadable.length - 1)} more` : "";
-      return cardLine(mountPoint + others, badge("degraded", "unreadable"));
-    }),
-    ...systems.map(({ mountPoint, share }) =>
+  const fullest = systems
+    .slice(0, MAX_FILE_SYSTEMS)
+    .map(({ mountPoint, share }) =>
       cardLine(mountPoint, `${wholePercent(share)} full`, meter(share)),
-    ),
-  ];
+    );
   return {
     scope: deviceNames(disks),
     value: sumOf([read, written]),
@@ -159,9 +146,17 @@ function diskCard(records) {
     lines: [
       cardLine("Read", orDash(read, bytesPerSecond)),
       cardLine("Written", orDash(written, bytesPerSecond)),
-      ...mounts.slice(0, MAX_FILE_SYSTEMS),
+      ...fullest,
+      unreadableLine(unreadable),
     ],
   };
+}
+
+/** @param {string[]} mountPoints */
+function unreadableLine([first, ...others]) {
+  if (first === undefined) return null;
+  const name = others.length > 0 ? `${first} and ${count(others.length)} more` : first;
+  return cardLine(name, badge("degraded", "unreadable"));
 }
 
 /**

@@ -9,6 +9,7 @@ import { bytes, count, inUnit, seconds, wholePercent } from "./units.mjs";
 /** @import { Child } from "./dom.mjs" */
 /** @import { MetricRecord, Report } from "./replies.d.ts" */
 /** @typedef {(records: MetricRecord[]) => Child[] | null} Reading Null if its metrics are absent. */
+/** @typedef {{name: string, daemon?: string, records: MetricRecord[]}} Reporter */
 
 export const YARN_PLUGINS = [
   "hadoop-jmx",
@@ -19,6 +20,7 @@ export const YARN_PLUGINS = [
 ];
 
 export const YARN_METRICS = [
+  "hadoop_daemon_up",
   "hadoop_yarn_{nodemanagers,capacity_bytes,capacity_vcores}",
   "hadoop_yarn_queue_{applications,containers,memory_bytes,vcores}",
   "hadoop_nodemanager_containers",
@@ -110,8 +112,19 @@ function slowestOperation(records) {
   return slowest ? [seconds(slowest.mean), view("small", [slowest.operation])] : null;
 }
 
-/** @type {Record<string, Reading>} */
-const YARN_READINGS = {
+/**
+ * A daemon that is down does not tell its kind, so those of HDFS count too.
+ * @type {Reading}
+ */
+function downDaemons(records) {
+  const states = records.map((record) => valueOf(record, "hadoop_daemon_up"));
+  const all = states.filter((state) => state !== null).length;
+  const down = states.filter((state) => state === 0).length;
+  return down > 0 ? [badge("failed", `${count(down)} of ${count(all)} down`)] : null;
+}
+
+/** @type {Record<string, Reading>} Each ResourceManager gives these for a whole cluster. */
+const CLUSTER_READINGS = {
   NodeManagers: stateReading("hadoop_yarn_nodemanagers", "active", {
     unhealthy: "trouble",
     lost: "trouble",
@@ -128,6 +141,11 @@ const YARN_READINGS = {
     "hadoop_yarn_capacity_vcores",
     count,
   ),
+};
+
+/** @type {Record<string, Reading>} These have no `daemon` label, or can be added over it. */
+const SOURCE_READINGS = {
+  "Hadoop daemons": downDaemons,
   "NodeManager's containers": stateReading("hadoop_nodemanager_containers", "running", {
     initializing: "waiting",
   }),
@@ -143,19 +161,45 @@ const YARN_READINGS = {
 };
 
 /**
- * Two sources may watch one cluster or two, so their figures are never added. A figure that more
- * than one of them gives is shown for each, with the source's name.
+ * Two sources or ResourceManagers may stand for one cluster or two, so they are never added up.
  * @param {Report[]} reports
  */
 export function yarnFigures(reports) {
-  return Object.entries(YARN_READINGS).flatMap(([title, read]) => {
-    const readings = reports.flatMap(({ name, records }) => {
-      const content = read(records);
-      return content === null ? [] : [{ name, content }];
-    });
-    return readings.map(({ name, content }) => {
-      const term = readings.length > 1 ? `${title} (${name})` : title;
-      return view("div", [view("dt", [term]), view("dd", content)], { key: term });
-    });
+  const daemons = reports.flatMap(splitByDaemon);
+  return [
+    ...Object.entries(CLUSTER_READINGS).flatMap(([title, read]) => figures(title, read, daemons)),
+    ...Object.entries(SOURCE_READINGS).flatMap(([title, read]) => figures(title, read, reports)),
+  ];
+}
+
+/** @param {Report} report */
+function splitByDaemon({ name, records }) {
+  /** @type {Map<string, Reporter>} */
+  const daemons = new Map();
+  for (const record of records) {
+    const { daemon } = record.labels;
+    const reporter = daemons.get(daemon) ?? { name, daemon, records: [] };
+    reporter.records.push(record);
+    daemons.set(daemon, reporter);
+  }
+  return [...daemons.values()];
+}
+
+/**
+ * A figure for each reporter that gives it, named by what tells that reporter from the others.
+ * @param {string} title
+ * @param {Reading} read
+ * @param {Reporter[]} reporters
+ */
+function figures(title, read, reporters) {
+  const readings = reporters.flatMap(({ name, daemon, records }) => {
+    const content = read(records);
+    return content === null ? [] : [{ name, daemon, content }];
+  });
+  return readings.map(({ name, daemon, content }) => {
+    const ofSource = readings.filter((other) => other.name === name).length;
+    const origin = [ofSource < readings.length && name, ofSource > 1 && daemon].filter(Boolean);
+    const term = origin.length > 0 ? `${title} (${origin.join(", ")})` : title;
+    return view("div", [view("dt", [term]), view("dd", content)], { key: term });
   });
 }
