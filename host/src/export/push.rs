@@ -40,8 +40,6 @@ use crate::snapshot::{PushState, Registry};
 
 /// How long a push that ends waits for its store. What is not taken by then stays in the buffer.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
-/// How long a push waits for sources to start, where it needs to know all their series.
-const START_PATIENCE: Duration = Duration::from_secs(10);
 const WARNING_INTERVAL: Duration = Duration::from_mins(5);
 
 pub struct Pushes {
@@ -148,12 +146,6 @@ impl Push {
                 () = patience => {}
             }
         });
-    }
-
-    /// Returns false if the push began to end meanwhile.
-    async fn wait_for_sources(&self) -> bool {
-        let ready = tokio::time::timeout(START_PATIENCE, self.registry.wait_until_ready());
-        self.ending.run_until_cancelled(ready).await.is_some()
     }
 
     fn settings(&self) -> Arc<PushSettings> {

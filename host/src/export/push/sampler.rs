@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::buffer::{Added, Buffer};
 use super::last_round::LastRound;
@@ -12,6 +12,8 @@ use super::{Push, RareWarning, blocking, implementation};
 use crate::snapshot::{Filter, Snapshot};
 use crate::sys::schedule::Schedule;
 
+/// For sources to start, so that the first samples are of all of them.
+const START_PATIENCE: Duration = Duration::from_secs(10);
 /// A clock that is set back by more than this was wrong, and is not waited for.
 const LONGEST_STEP_BACK: Duration = Duration::from_mins(10);
 
@@ -44,7 +46,9 @@ impl Sampler {
     pub async fn run(mut self) {
         let push = self.push.clone();
         let mut settings = self.push.settings.clone();
-        if !push.wait_for_sources().await && push.stopping.is_cancelled() {
+        let ready = timeout(START_PATIENCE, push.registry.wait_until_ready());
+        let has_begun = push.ending.run_until_cancelled(ready).await.is_some();
+        if !has_begun && push.stopping.is_cancelled() {
             return;
         }
         // The instance sets the grid, which spreads a fleet that was started all at once.
