@@ -54,6 +54,15 @@ fn it_says_what_to_try_when_nothing_matches() {
 }
 
 #[test]
+fn it_says_when_the_top_counters_have_no_rates_yet() {
+    let machine = Machine::with_puppet("[sources.puppet]\ninterval = '100h'\nconfig.count = true");
+    let daemon = machine.start();
+    let ran = machine.run(&["query", "calls_total", "--top=1", "--listen", &daemon.address]);
+    assert_contains(&ran.stderr, "no rate is known yet");
+    assert_contains(&ran.success(), "RATE  VALUE\n   -      1\n");
+}
+
+#[test]
 fn watching_follows_the_values_and_ends_with_its_reader() {
     let machine = Machine::with_puppet("[sources.puppet]\ninterval = '50ms'\nconfig.count = true");
     let daemon = machine.start();

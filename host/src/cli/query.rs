@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::{Format, note};
+use crate::export::formats::json::Metric;
 use crate::export::formats::search::{Found, MAX_MATCHES, Match};
 use crate::model::selector::Selector;
 use crate::model::text::untrusted;
@@ -82,6 +83,12 @@ impl Args {
         let Found { total, matches } = found;
         if *total == 0 {
             return Some(format!("no series matches; {}", self.suggestion()));
+        }
+        let lacks_rate = |found: &Match| {
+            !found.finished && matches!(found.metric, Metric::Counter { rate: None, .. })
+        };
+        if self.top.is_some() && matches.iter().all(lacks_rate) {
+            return Some("no rate is known yet, so these are the largest totals; ask again".into());
         }
         let is_cut = self.top.is_none() && matches.len() < *total;
         is_cut.then(|| format!("these are {} of {total}; add a label, or --top", matches.len()))

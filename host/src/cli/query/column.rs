@@ -31,7 +31,7 @@ impl Column {
         self.cells.iter().map(|cell| self.padding(cell) + cell).collect()
     }
 
-    /// A value that is too wide first loses what all values start and end with, and then its middle.
+    /// A value that is too wide loses what all values start and end with, and then its middle.
     pub fn to_the_left(&self) -> Vec<String> {
         let start = shared(self.values().map(|value| value.chars()));
         let end = shared(self.values().map(|value| value.chars().rev()));

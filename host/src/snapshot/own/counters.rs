@@ -1,5 +1,5 @@
-//! The host's own counters. Each is taken from a set of counts, so that the same table gives its value now
-//! and its rate between two earlier sets.
+//! The host's own counters. Each is taken from a set of counts, so that the same table gives its
+//! value now, and its rate between two earlier sets.
 
 use crate::model::Reason;
 use crate::model::rates::RateWindow;
