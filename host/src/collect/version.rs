@@ -33,7 +33,7 @@ pub struct Version {
     /// The most series that the instance has reported at once.
     peak_series: usize,
     validator: Validator,
-    /// That of the latest call.
+    /// The timing of the latest call.
     timing: Timing,
 }
 

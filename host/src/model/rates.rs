@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::report::{Kind, Layout, Report, Value};
 
 /// A source with a longer interval can still be read more often, and its rates then tell of now.
-const LONGEST_INTERVAL: Duration = Duration::from_secs(10);
+pub const LONGEST_INTERVAL: Duration = Duration::from_secs(10);
 /// A call that is a little early must count as an interval's worth.
 const EARLY: f64 = 0.9;
 /// Over less time than this, the steps in which a counter moves would outweigh its rate.
@@ -41,7 +41,7 @@ pub struct Moment {
 }
 
 impl<T: Copy> RateWindow<T> {
-    pub fn new(value: T, Moment { at, .. }: Moment) -> Self {
+    fn new(value: T, Moment { at, .. }: Moment) -> Self {
         let reading = Reading { value, at };
         Self { base: reading, next_base: reading, latest: reading }
     }

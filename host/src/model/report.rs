@@ -17,6 +17,7 @@ mod warnings;
 
 use std::sync::Arc;
 
+pub(super) use labels::is_identifier;
 pub use labels::{Labels, check_label_name};
 pub use layout::{Family, Layout, Sample, Size};
 pub use raw::{Names, RawRecords, RawReport, RecordSize};

@@ -4,7 +4,7 @@ mod parse;
 
 use regex_lite::Regex;
 
-use super::report::{Family, Labels};
+use super::report::{Family, Labels, is_identifier};
 
 /// The label that stands for a metric's name.
 const NAME: &str = "__name__";
@@ -30,7 +30,7 @@ impl Selector {
         let Some((name, matchers)) = text.split_once('{') else { return false };
         match name.trim_ascii() {
             "" => matchers.contains(['=', '~']),
-            name => parse::is_name(name),
+            name => is_identifier(name, b':'),
         }
     }
 

@@ -41,7 +41,7 @@ pub struct PushState {
     pub buffered: u64,
     pub buffered_bytes: u64,
     pub limit_bytes: u64,
-    /// The counts are added to it at each round of samples, as they move once a round.
+    /// Gives the rates of the counts above. It is fed at each round of samples, when they move.
     pub window: Option<RateWindow<PushCounts>>,
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::own::OwnMetrics;
 use super::{Arrangement, HostState, Phase, Snapshot, SourceState, merge};
-use crate::model::rates::{Moment, RateWindow};
+use crate::model::rates::{LONGEST_INTERVAL, Moment, RateWindow};
 use crate::sys::process;
 
 #[derive(Default)]
@@ -56,8 +55,8 @@ impl Contents {
     }
 
     fn note_cpu_time(&mut self) {
-        // The sources have their own intervals, so the rate goes by the longest that any rate does.
-        let moment = Moment { at: process::steady_seconds(), interval: Duration::MAX };
+        // The process has no interval of its own.
+        let moment = Moment { at: process::steady_seconds(), interval: LONGEST_INTERVAL };
         RateWindow::extend(&mut self.host.cpu_window, process::cpu_seconds(), moment);
     }
 

@@ -45,7 +45,7 @@ pub struct SourceState {
     pub next_retry: Option<SystemTime>,
     pub recent_failures: Vec<PastFailure>,
     pub cost: Cost,
-    /// The counts are added to it after each call, as they move once a call.
+    /// Gives the rates of the source's own counts. It is fed after each call, when they move.
     pub window: Option<RateWindow<SourceCounts>>,
     pub journal: Arc<Journal>,
 }

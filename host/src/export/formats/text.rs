@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use template::Template;
 
-use crate::model::report::{Family, Report};
+use crate::model::report::{Family, Report, Size};
 use crate::model::text::number::write_number;
 use crate::snapshot::{Filter, Member, Snapshot};
 
@@ -80,10 +80,11 @@ fn render_selection(snapshot: &Snapshot, filter: &Filter) -> Vec<u8> {
 
     // A buffer that grew by doubling would leave as much again to the allocator, for each reader.
     let bytes_of = |&(_, report, run): &(usize, &Report, &[usize])| -> usize {
-        let Report { layout, values } = report;
-        let line =
-            |sample| layout.family_of(sample).name.len() + layout.labels_of(sample).as_text().len();
-        run.iter().map(|&sample| values[sample].series() * (line(sample) + LINE_BYTES)).sum()
+        let sizes = run.iter().map(|&sample| {
+            let (name, labels) = report.layout.series(sample);
+            Size::of(name, labels, &report.values[sample])
+        });
+        sizes.map(|size| size.bytes + size.series * LINE_BYTES).sum()
     };
     let mut out = Vec::with_capacity(runs.iter().map(bytes_of).sum());
     for of_group in runs.chunk_by(|one, other| one.0 == other.0) {

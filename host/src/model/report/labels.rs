@@ -81,7 +81,7 @@ pub fn check_label_name(name: &str) -> Result<(), &'static str> {
     }
 }
 
-pub(super) fn is_identifier(name: &str, also: u8) -> bool {
+pub(in crate::model) fn is_identifier(name: &str, also: u8) -> bool {
     name.bytes().next().is_some_and(|first| !first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == also)
 }

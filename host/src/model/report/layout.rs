@@ -79,7 +79,7 @@ impl Size {
         Self { series, bytes: series.saturating_mul(1024).max(16 << 20) }
     }
 
-    pub(super) fn of(name: &str, labels: &Labels, value: &Value) -> Self {
+    pub fn of(name: &str, labels: &Labels, value: &Value) -> Self {
         let series = value.series();
         Self { series, bytes: series.saturating_mul(name.len() + labels.as_text().len()) }
     }

@@ -44,10 +44,6 @@ impl FromStr for Selector {
     }
 }
 
-pub fn is_name(text: &str) -> bool {
-    Parser(text).name() == Some(text)
-}
-
 fn compile(pattern: &str) -> Result<Regex, regex_lite::Error> {
     RegexBuilder::new(pattern).dot_matches_new_line(true).size_limit(MAX_REGEX_BYTES).build()
 }

@@ -3,7 +3,7 @@
 import { fileSystems, outerInterfaces, physicalDisks, unreadableMounts } from "./devices.mjs";
 import { view } from "./dom.mjs";
 import { meter } from "./meter.mjs";
-import { distinct, onlyValue, rateOf, shareOf, sumOf } from "./records.mjs";
+import { distinct, onlyValue, shareOf, sumOf, totalRate } from "./records.mjs";
 import { sparkline } from "./sparkline.mjs";
 import { badge } from "./states.mjs";
 import { bytes, bytesPerSecond, count, orDash, shortened, wholePercent } from "./units.mjs";
@@ -73,9 +73,11 @@ function cpuCard(records) {
   const times = distinct(records, name, "cpu", "mode");
   if (times.length === 0) return null;
   /** @param {(mode: string) => boolean} counts */
-  const rateIn = (counts) =>
-    sumOf(times.filter(({ labels }) => counts(labels.mode)).map((time) => rateOf(time, name)));
-  const all = rateIn(() => true);
+  const rateIn = (counts) => {
+    const counted = times.filter(({ labels }) => counts(labels.mode));
+    return totalRate(counted, name);
+  };
+  const all = totalRate(times, name);
   const busy = rateIn((mode) => mode !== "idle" && mode !== "iowait");
   const waiting = rateIn((mode) => mode === "iowait");
   const stolen = rateIn((mode) => mode === "steal");
@@ -130,9 +132,8 @@ function diskCard(records) {
   const systems = fileSystems(records);
   const unreadable = unreadableMounts(records);
   if (disks.length + systems.length + unreadable.length === 0) return null;
-  const [read, written] = ["read", "written"].map((way) =>
-    sumOf(disks.map((disk) => rateOf(disk, `node_disk_${way}_bytes_total`))),
-  );
+  const read = totalRate(disks, "node_disk_read_bytes_total");
+  const written = totalRate(disks, "node_disk_written_bytes_total");
   const fullest = systems
     .slice(0, MAX_FILE_SYSTEMS)
     .map(({ mountPoint, share }) =>
@@ -166,9 +167,8 @@ function unreadableLine([first, ...others]) {
 function networkCard(records) {
   const links = outerInterfaces(records);
   if (links.length === 0) return null;
-  const [received, sent] = ["receive", "transmit"].map((way) =>
-    sumOf(links.map((link) => rateOf(link, `node_network_${way}_bytes_total`))),
-  );
+  const received = totalRate(links, "node_network_receive_bytes_total");
+  const sent = totalRate(links, "node_network_transmit_bytes_total");
   return {
     scope: deviceNames(links),
     value: sumOf([received, sent]),

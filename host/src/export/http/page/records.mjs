@@ -30,6 +30,14 @@ export function sumOf(numbers) {
 }
 
 /**
+ * @param {MetricRecord[]} records
+ * @param {string} name
+ */
+export function totalRate(records, name) {
+  return sumOf(records.map((record) => rateOf(record, name)));
+}
+
+/**
  * @param {number | null} part
  * @param {number | null} whole
  */

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::bufread::{GzDecoder, GzEncoder};
 use prost::Message;
 
-use super::messages::{ExportRequest, RESOURCE_KEYS};
+use super::messages::{ExportRequest, belongs_to_resource};
 use super::{decode, encode};
 use crate::config::PushProtocol;
 use crate::export::push::points::{Batch, Point};
@@ -72,11 +72,10 @@ impl Unpacked for ExportBody {
     /// which ends a series that never began.
     fn probe(&self, bytes: usize) -> Bytes {
         let labels = self.batch.points.iter().take(1).flat_map(|point| point.labels.iter());
-        let is_resource = |name: &str| RESOURCE_KEYS.iter().any(|&(label, _)| label == name);
         let marker = Point {
             name: PROBE_NAME.into(),
             help: None,
-            labels: labels.filter(|(name, _)| is_resource(name)).cloned().collect(),
+            labels: labels.filter(|(name, _)| belongs_to_resource(name)).cloned().collect(),
             value: Value::Gauge(0.0),
             is_stale: true,
         };

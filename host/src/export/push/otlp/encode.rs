@@ -5,6 +5,7 @@ use foldhash::fast::RandomState;
 use super::messages::{
     AnyValue, Attribute, CUMULATIVE, ExportRequest, HistogramPoint, Metric, NO_RECORDED_VALUE,
     NumberPoint, Quantile, RESOURCE_KEYS, Resource, ResourceMetrics, ScopeMetrics, SummaryPoint,
+    belongs_to_resource,
 };
 use crate::export::push::points::Point;
 use crate::export::push::protocol::pushed_value;
@@ -134,8 +135,7 @@ fn whole_count(point: &Point, count: f64) -> u64 {
 }
 
 fn attributes(point: &Point) -> Vec<Attribute> {
-    let is_own = |name: &str| RESOURCE_KEYS.iter().all(|&(label, _)| label != name);
-    let own = point.labels.iter().filter(|(name, _)| is_own(name));
+    let own = point.labels.iter().filter(|(name, _)| !belongs_to_resource(name));
     own.map(|(name, value)| attribute(name, value)).collect()
 }
 

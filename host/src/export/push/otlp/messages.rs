@@ -6,6 +6,11 @@ use prost::Message;
 /// The resource's attributes that stand for `job` and `instance`.
 pub const RESOURCE_KEYS: [(&str, &str); 2] =
     [("job", "service.name"), ("instance", "service.instance.id")];
+
+pub fn belongs_to_resource(label: &str) -> bool {
+    RESOURCE_KEYS.iter().any(|&(known, _)| known == label)
+}
+
 /// The flag of a data point whose series has ended.
 pub const NO_RECORDED_VALUE: u32 = 1;
 /// The `temporality` of values that count from a fixed start.
